@@ -1,0 +1,12 @@
+# Writes the manifests, the hook and the probe into a source file, embedded_source. An edit to one runs CMake again.
+file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS manifests/*.toml installer/hook/*.py installer/probe.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
+
+set(entries "")
+foreach(name ${embedded})
+  file(READ ${PROJECT_SOURCE_DIR}/${name} text)
+  string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
+endforeach()
+
+set(embedded_source ${PROJECT_BINARY_DIR}/embedded.cpp)
+configure_file(cmake/embedded.cpp.in ${embedded_source} @ONLY)

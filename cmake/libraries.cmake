@@ -1,0 +1,29 @@
+# Finds the libraries, as the target zludapack_libraries. Linux links the distribution's shared ones; the exe links the
+# static ones that scripts/lib/windows-libraries builds.
+add_library(zludapack_libraries INTERFACE)
+
+foreach(header archive.h brotli/encode.h curl/curl.h openssl/evp.h fmt/format.h CLI/CLI.hpp nlohmann/json.hpp toml++/toml.h)
+  string(MAKE_C_IDENTIFIER "folder_of_${header}" folder)
+  find_path(${folder} ${header} REQUIRED)
+  target_include_directories(zludapack_libraries SYSTEM INTERFACE ${${folder}})
+endforeach()
+
+set(libraries archive brotlienc brotlidec brotlicommon curl crypto fmt)
+if(WIN32)
+  set(platform windows)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  list(APPEND libraries zstd lzma z)
+  set(system_libraries ws2_32 crypt32 bcrypt winhttp rstrtmgr)
+  target_compile_definitions(zludapack_libraries INTERFACE CURL_STATICLIB LIBARCHIVE_STATIC NOMINMAX WIN32_LEAN_AND_MEAN
+                                                           UNICODE _WIN32_WINNT=0x0A00)
+  target_link_options(zludapack_libraries INTERFACE -static -Wl,--no-insert-timestamp)
+else()
+  set(platform posix)
+  set(system_libraries pthread)
+endif()
+
+foreach(name ${libraries})
+  find_library(library_${name} ${name} REQUIRED)
+  target_link_libraries(zludapack_libraries INTERFACE ${library_${name}})
+endforeach()
+target_link_libraries(zludapack_libraries INTERFACE ${system_libraries})

@@ -1,0 +1,40 @@
+"""torch's backends that ZLUDA cannot run."""
+
+from __future__ import annotations
+
+from types import ModuleType
+from typing import Callable
+
+# Every public way to change a backend ends in one of these functions of torch._C.
+SETTERS = {
+    "cudnn": "_set_cudnn_enabled",
+    "flash_sdp": "_set_sdp_use_flash",
+    "mem_efficient_sdp": "_set_sdp_use_mem_efficient",
+    "cudnn_sdp": "_set_sdp_use_cudnn",
+    "math_sdp": "_set_sdp_use_math",
+}
+
+
+def held_at(setter: Callable[[bool], None], value: bool) -> Callable[[bool], None]:
+    def set_anyway(_requested: bool) -> None:
+        setter(value)
+
+    return set_anyway
+
+
+def apply(torch: ModuleType, wanted: dict[str, bool], hold: bool) -> None:
+    """With `hold`, an app that turns a switch back changes nothing."""
+    core = getattr(torch, "_C", None)
+    for name, value in wanted.items():
+        setter = getattr(core, SETTERS[name], None)
+        if setter is None:  # older versions lack some
+            continue
+        setter(value)
+        if not hold:
+            continue
+        setattr(core, SETTERS[name], held_at(setter, value))
+        if name == "cudnn":
+            # `cudnn.enabled = True` goes through a property that has kept the setter from before.
+            enabled = vars(type(torch.backends.cudnn)).get("enabled")
+            if hasattr(enabled, "setter"):
+                setattr(enabled, "setter", held_at(setter, value))  # noqa: B010

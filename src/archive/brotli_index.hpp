@@ -1,0 +1,35 @@
+#pragma once
+
+// A stream of ours is a row of chunks that each decode alone, and ends with a metadata block that lists them.
+// Other decoders skip that block. It holds, in little-endian order:
+//
+//   for each chunk   u32 packed size, u32 plain size, the first 8 bytes of the packed bytes' SHA-256
+//   then             u32 number of chunks, u8 window bits, 8 such bytes over all of the above, "ZLUDAIX1"
+//
+// The byte 03 follows, and ends the stream.
+
+#include <optional>
+#include <vector>
+
+#include "base/stream.hpp"
+
+namespace zludapack {
+
+struct BrotliChunk {
+  uint32_t packed_size = 0;
+  uint32_t plain_size = 0;
+  uint64_t checksum = 0;
+};
+
+struct BrotliIndex {
+  int window_bits = 0;
+  std::vector<BrotliChunk> chunks;
+};
+
+uint64_t chunk_checksum(std::string_view packed);
+/// The bytes that follow the last chunk.
+std::string end_of_stream(const BrotliIndex& index);
+/// Nothing for a stream that another program wrote. Throws if the index is damaged.
+std::optional<BrotliIndex> read_brotli_index(const RandomAccess& stream);
+
+}  // namespace zludapack

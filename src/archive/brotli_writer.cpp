@@ -1,0 +1,84 @@
+#include "archive/brotli_writer.hpp"
+
+#include <brotli/encode.h>
+
+#include <utility>
+
+namespace zludapack {
+
+std::string compress_chunk(std::string_view plain, uint64_t offset, const BrotliSettings& settings) {
+  const std::shared_ptr<BrotliEncoderState> encoder(BrotliEncoderCreateInstance(nullptr, nullptr, nullptr),
+                                                    BrotliEncoderDestroyInstance);
+  if (!encoder) throw std::bad_alloc();
+  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_QUALITY, static_cast<uint32_t>(settings.quality));
+  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_LGWIN, static_cast<uint32_t>(settings.window_bits));
+  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_SIZE_HINT, static_cast<uint32_t>(plain.size()));
+  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_STREAM_OFFSET, static_cast<uint32_t>(std::min(offset, kGiB)));
+
+  std::string packed;
+  packed.reserve(BrotliEncoderMaxCompressedSize(plain.size()));
+  size_t left = plain.size();
+  const auto* input = reinterpret_cast<const uint8_t*>(plain.data());
+  for (;;) {
+    size_t size = 0;
+    if (BrotliEncoderCompressStream(encoder.get(), BROTLI_OPERATION_FLUSH, &left, &input, &size, nullptr, nullptr) ==
+        0) {
+      throw std::bad_alloc();
+    }
+    // Only here does this mean that the flush is complete: after taking output, more may be still to come.
+    if (left == 0 && BrotliEncoderHasMoreOutput(encoder.get()) == 0) return packed;
+    const uint8_t* output = BrotliEncoderTakeOutput(encoder.get(), &size);
+    packed.append(reinterpret_cast<const char*>(output), size);
+  }
+}
+
+BrotliWriter::BrotliWriter(Sink& out, const BrotliSettings& settings, std::vector<BrotliChunk> written)
+    : out_(out), settings_(settings), index_{settings.window_bits, std::move(written)}, work_(settings.jobs) {
+  for (const auto& chunk : index_.chunks) offset_ += chunk.plain_size;
+}
+
+void BrotliWriter::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    filling_.reserve(settings_.chunk_size);
+    const auto piece = bytes.substr(0, settings_.chunk_size - filling_.size());
+    filling_ += piece;
+    bytes.remove_prefix(piece.size());
+    if (filling_.size() == settings_.chunk_size) submit();
+  }
+}
+
+void BrotliWriter::submit() {
+  const uint64_t offset = std::exchange(offset_, offset_ + filling_.size());
+  work_.add([plain = std::move(filling_), offset, settings = settings_]() mutable {
+    std::string bytes = compress_chunk(plain, offset, settings);
+    const uint64_t checksum = chunk_checksum(bytes);
+    return Packed{std::move(plain), std::move(bytes), checksum};
+  });
+  filling_ = work_.is_full() ? write_oldest() : "";
+  filling_.clear();
+}
+
+std::string BrotliWriter::write_oldest() {
+  Packed packed = work_.take();
+  out_.write(packed.bytes);
+  index_.chunks.push_back(
+      {static_cast<uint32_t>(packed.bytes.size()), static_cast<uint32_t>(packed.plain.size()), packed.checksum});
+  return std::move(packed.plain);
+}
+
+void BrotliWriter::cut() {
+  if (!filling_.empty()) submit();
+}
+
+const std::vector<BrotliChunk>& BrotliWriter::flush() {
+  cut();
+  while (!work_.empty()) write_oldest();
+  return index_.chunks;
+}
+
+void BrotliWriter::finish() {
+  // With no chunk there is no header yet, and this one byte is a whole empty stream.
+  out_.write(flush().empty() ? "\x06" : end_of_stream(index_));
+}
+
+}  // namespace zludapack

@@ -1,0 +1,106 @@
+#include "archive/parts.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+
+namespace zludapack {
+namespace {
+
+constexpr size_t kMaxParts = 999;
+
+std::string part_name(const std::string& name, size_t number) { return fmt::format("{}.{:03}", name, number); }
+
+/// The name of the whole file, if this is the name of a part.
+std::optional<std::string> whole_name(const std::string& name) {
+  const size_t dot = name.rfind('.');
+  if (dot == std::string::npos || dot + 4 != name.size() || !parse_number(name.substr(dot + 1))) return std::nullopt;
+  return name.substr(0, dot);
+}
+
+class Joined final : public RandomAccess {
+ public:
+  explicit Joined(std::vector<Bytes> parts) : parts_(std::move(parts)) {
+    for (const auto& part : parts_) size_ += part->size();
+  }
+  uint64_t size() const override { return size_; }
+  size_t read_at(uint64_t offset, std::span<char> buffer) const override {
+    size_t done = 0;
+    for (const auto& part : parts_) {
+      if (offset < part->size()) done += part->read_at(offset, buffer.subspan(done));
+      offset -= std::min(offset, part->size());
+    }
+    return done;
+  }
+
+ private:
+  std::vector<Bytes> parts_;
+  uint64_t size_ = 0;
+};
+
+}  // namespace
+
+Bytes open_joined(const Path& path, std::string_view what) {
+  require_file(path, what);
+  const auto whole = whole_name(path.name());
+  if (!whole) return open_file(path);
+  if (path.name() != part_name(*whole, 1)) {
+    throw usage_error(path.display() + " is a later part of a split file",
+                      "name the first part, " + part_name(*whole, 1));
+  }
+  std::vector<Bytes> parts;
+  for (const auto& name : list_folder(path.parent())) {
+    if (whole_name(name) != whole) continue;
+    if (const auto expected = part_name(*whole, parts.size() + 1); name != expected) {
+      throw Error(Fault::BadData, "bad-archive", fmt::format("the part {} is missing", expected),
+                  "put all of the parts in one folder");
+    }
+    parts.push_back(open_file(path.parent() / name));
+  }
+  return std::make_shared<Joined>(std::move(parts));
+}
+
+PartWriter::PartWriter(Disk& disk, Path path, std::optional<uint64_t> part_size)
+    : disk_(disk), path_(std::move(path)), part_size_(part_size) {
+  begin_part();
+}
+
+void PartWriter::begin_part() {
+  if (files_.size() == kMaxParts)
+    throw usage_error("this would take more than 999 parts", "give --split a larger size");
+  written_.push_back({part_size_ ? part_name(path_.name(), files_.size() + 1) : path_.name()});
+  files_.push_back(std::make_unique<AtomicFile>(disk_, path_.parent() / written_.back().name));
+  hash_ = std::make_unique<Sha256>(files_.back().get());
+}
+
+void PartWriter::end_part() {
+  written_.back().sha256 = hash_->finish();
+  files_.back()->seal();
+}
+
+void PartWriter::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    if (written_.back().size == part_size_) {
+      end_part();
+      begin_part();
+    }
+    const auto piece = bytes.substr(0, part_size_.value_or(UINT64_MAX) - written_.back().size);
+    hash_->write(piece);
+    written_.back().size += piece.size();
+    bytes.remove_prefix(piece.size());
+  }
+}
+
+std::vector<WrittenFile> PartWriter::commit() {
+  end_part();
+  for (const auto& name : list_folder(path_.parent())) {
+    const bool is_stale = whole_name(name).value_or(name) == path_.name() &&
+                          std::ranges::find(written_, name, &WrittenFile::name) == written_.end();
+    if (is_stale) disk_.remove_file(path_.parent() / name);
+  }
+  for (const auto& file : files_) file->commit();
+  return written_;
+}
+
+}  // namespace zludapack

@@ -1,0 +1,39 @@
+#pragma once
+
+// A file may be cut into `<name>.001`, `<name>.002` and so on, which join by concatenation.
+
+#include "base/disk.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+
+namespace zludapack {
+
+/// Opens a file that the user named. A first part stands for all of the parts.
+Bytes open_joined(const Path& path, std::string_view what);
+
+struct WrittenFile {
+  std::string name;
+  uint64_t size = 0;
+  Digest sha256;
+};
+
+/// Writes a file, whole or in parts. Nothing shows before `commit`, which also removes what an earlier run left.
+class PartWriter final : public Sink {
+ public:
+  PartWriter(Disk& disk, Path path, std::optional<uint64_t> part_size);
+  void write(std::string_view bytes) override;
+  std::vector<WrittenFile> commit();
+
+ private:
+  void begin_part();
+  void end_part();
+
+  Disk& disk_;
+  Path path_;
+  std::optional<uint64_t> part_size_;
+  std::vector<std::unique_ptr<AtomicFile>> files_;
+  std::vector<WrittenFile> written_;
+  std::unique_ptr<Sha256> hash_;
+};
+
+}  // namespace zludapack

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "archive/reader.hpp"
+
+namespace zludapack {
+
+enum class Container { Tar, TarGz, TarZst, Zip };
+
+struct ArchiveSettings {
+  Container container = Container::Tar;
+  int level = 0;
+  unsigned jobs = 1;
+  int64_t mtime = 0;
+};
+
+/// Writes an archive that depends on nothing but the files, their order and the settings.
+/// It refuses what `read_archive` would. Without `finish`, the archive gets no end.
+class ArchiveWriter {
+ public:
+  ArchiveWriter(Sink& out, const ArchiveSettings& settings);
+  ArchiveWriter(const ArchiveWriter&) = delete;
+  ArchiveWriter& operator=(const ArchiveWriter&) = delete;
+  ~ArchiveWriter();
+
+  /// Writes an entry for each new folder, then the file. `progress` is told the size of each piece.
+  FileRecord add(const FileEntry& file, const std::function<void(size_t)>& progress = {});
+  /// For a tar that continues another: the file and its folders are there already.
+  void assume(const FileRecord& file) { checker_.add_file(file.path, file.size); }
+  void finish();
+
+ private:
+  class Output;
+  std::unique_ptr<Output> output_;
+  EntryChecker checker_{kBundleLimits};
+};
+
+}  // namespace zludapack

@@ -1,0 +1,148 @@
+#include "base/file_set.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
+
+namespace zludapack {
+namespace {
+
+Error collision(const RelPath& path) {
+  return {Fault::BadData, "unsafe-path",
+          fmt::format("the path \"{}\" occurs twice, or differs from another only in letter case", path.str()),
+          "Windows cannot hold both; ask whoever made this for one without the clash"};
+}
+
+void scan(const Path& root, const std::string& prefix, const std::function<bool(const std::string&)>& skip,
+          FileSet& files) {
+  check_interrupt();
+  auto entries = read_folder(root / prefix);
+  std::ranges::sort(entries, {}, &FolderEntry::name);
+  for (const auto& [name, info] : entries) {
+    const std::string relative = prefix + name;
+    if (skip && skip(relative)) continue;
+    if (info.kind == FileKind::Folder) {
+      scan(root, relative + "/", skip, files);
+    } else if (info.kind == FileKind::File) {
+      files.add(RelPath(relative), Content::of_file(root / relative, info.size));
+    } else {
+      throw Error(Fault::Unsuitable, "linked-path",
+                  fmt::format("{} is a link or a special file", (root / relative).display()),
+                  "replace it with a copy of what it points to");
+    }
+  }
+}
+
+}  // namespace
+
+Content Content::of_text(std::string text) {
+  const Digest digest = sha256_of(text);
+  const Bytes bytes = bytes_of(std::move(text));
+  return {bytes->size(), digest, [bytes] { return stream_of(bytes); }};
+}
+
+Content Content::of_file(const Path& path, uint64_t size) {
+  return {size, std::nullopt, [path] { return stream_of(open_file(path)); }};
+}
+
+std::string Content::read() const { return read_all(*open(), kGiB, "a file"); }
+
+Digest Content::copy_to(Sink& sink, const std::string& name) const {
+  Sha256 hash(&sink);
+  const uint64_t copied = copy(*open(), hash);
+  const Digest digest = hash.finish();
+  if (copied != size || digest != sha256.value_or(digest)) {
+    throw Error(Fault::System, "file-unstable", name + " changed while it was being read",
+                "close programs that write to it, and try again");
+  }
+  return digest;
+}
+
+std::vector<RelPath> NameRegistry::add_folder(const RelPath& path) {
+  std::vector<RelPath> added;
+  for (std::optional<RelPath> at = path; at && !names_.contains(at->key()); at = at->parent()) added.push_back(*at);
+  std::ranges::reverse(added);
+  add(path, true);
+  return added;
+}
+
+bool NameRegistry::add(const RelPath& path, bool folder) {
+  const Name name{std::hash<std::string>{}(path.str()), folder};
+  const auto [known, is_new] = names_.try_emplace(path.key(), name);
+  if (!is_new) {
+    if (!folder || !known->second.folder || known->second.spelling != name.spelling) throw collision(path);
+    return false;
+  }
+  name_bytes_ += path.str().size();
+  if (const auto parent = path.parent()) add(*parent, true);
+  return true;
+}
+
+void FileSet::add(const RelPath& path, Content content) {
+  if (find(path) != nullptr) throw collision(path);
+  put(path, std::move(content));
+}
+
+void FileSet::put(const RelPath& path, Content content) {
+  if (first_inside(path) != nullptr) throw collision(path);
+  entries_.insert_or_assign(path.key(), FileEntry{respelled(path), std::move(content)});
+}
+
+const FileEntry* FileSet::first_inside(const RelPath& folder) const {
+  const std::string prefix = folder.key() + "/";
+  const auto at = entries_.lower_bound(prefix);
+  return at != entries_.end() && at->first.starts_with(prefix) ? &at->second : nullptr;
+}
+
+RelPath FileSet::respelled(const RelPath& path) const {
+  const auto folder = path.parent();
+  if (!folder) return path;
+  if (find(*folder) != nullptr) throw collision(*folder);
+  const FileEntry* neighbour = first_inside(*folder);
+  if (neighbour == nullptr) return respelled(*folder) / path.name();
+  const std::string& known = neighbour->path.str();
+  if (known.starts_with(folder->str() + "/")) return path;
+  size_t end = 0;
+  for (auto parts = std::ranges::count(path.str(), '/'); parts > 0; --parts) end = known.find('/', end) + 1;
+  return RelPath(known.substr(0, end) + path.name());
+}
+
+const Content* FileSet::find(const RelPath& path) const {
+  const auto at = entries_.find(path.key());
+  return at == entries_.end() ? nullptr : &at->second.content;
+}
+
+FileSet FileSet::below(const RelPath& folder) const {
+  FileSet inside;
+  for (auto at = entries_.lower_bound(folder.key() + "/"); at != entries_.end(); ++at) {
+    const auto relative = at->second.path.below(folder);
+    if (!relative) break;
+    inside.add(*relative, at->second.content);
+  }
+  return inside;
+}
+
+void FileSet::add_all(const RelPath& folder, const FileSet& files) {
+  for (const auto& [path, content] : files) add(folder / path, content);
+}
+
+uint64_t FileSet::total_size() const {
+  uint64_t total = 0;
+  for (const auto& entry : *this) total += entry.content.size;
+  return total;
+}
+
+std::vector<FileRecord> FileSet::records() const {
+  std::vector<FileRecord> records;
+  for (const auto& [path, content] : *this) records.push_back({path, content.size, content.digest()});
+  return records;
+}
+
+FileSet scan_folder(const Path& folder, const std::function<bool(const std::string&)>& skip) {
+  FileSet files;
+  scan(folder, "", skip, files);
+  return files;
+}
+
+}  // namespace zludapack

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <unordered_map>
+
+#include "base/files.hpp"
+
+namespace zludapack {
+
+/// A file's bytes, which can be read any number of times.
+struct Content {
+  uint64_t size = 0;
+  std::optional<Digest> sha256;  ///< if known without reading
+  std::function<std::unique_ptr<Source>()> open;
+
+  static Content of_text(std::string text);
+  static Content of_file(const Path& path, uint64_t size);
+
+  Digest digest() const { return sha256 ? *sha256 : sha256_of(*open()); }
+  std::string read() const;
+  /// Copies the bytes and returns their hash. Throws if they are not what `size` and `sha256` promised.
+  Digest copy_to(Sink& sink, const std::string& name) const;
+};
+
+/// What bundles and an environment's state remember of a file.
+struct FileRecord {
+  RelPath path;
+  uint64_t size = 0;
+  Digest sha256;
+  bool operator==(const FileRecord&) const = default;
+};
+
+/// Refuses paths that cannot stand together on Windows: duplicates, twins by letter case, a file used as a folder.
+class NameRegistry {
+ public:
+  void add_file(const RelPath& path) { add(path, false); }
+  /// Returns the folders that are new, outermost first.
+  std::vector<RelPath> add_folder(const RelPath& path);
+  size_t size() const { return names_.size(); }
+  uint64_t name_bytes() const { return name_bytes_; }
+
+ private:
+  struct Name {
+    size_t spelling;  ///< a hash, to keep large archives small in memory
+    bool folder;
+  };
+  bool add(const RelPath& path, bool folder);
+
+  std::unordered_map<std::string, Name> names_;
+  uint64_t name_bytes_ = 0;
+};
+
+struct FileEntry {
+  RelPath path;
+  Content content;
+};
+
+/// Files by checked relative path, sorted, and looked up in any letter case.
+class FileSet {
+ public:
+  /// Throws if the path is taken. A folder keeps the spelling that it was first given.
+  void add(const RelPath& path, Content content);
+  void put(const RelPath& path, Content content);
+  void remove(const RelPath& path) { entries_.erase(path.key()); }
+  const Content* find(const RelPath& path) const;
+  /// The files inside `folder`, relative to it.
+  FileSet below(const RelPath& folder) const;
+  /// Adds all of `files` inside `folder`.
+  void add_all(const RelPath& folder, const FileSet& files);
+
+  size_t size() const { return entries_.size(); }
+  bool empty() const { return entries_.empty(); }
+  uint64_t total_size() const;
+  std::vector<FileRecord> records() const;
+
+  class Iterator {
+   public:
+    explicit Iterator(std::map<std::string, FileEntry>::const_iterator at) : at_(at) {}
+    const FileEntry& operator*() const { return at_->second; }
+    void operator++() { ++at_; }
+    bool operator==(const Iterator&) const = default;
+
+   private:
+    std::map<std::string, FileEntry>::const_iterator at_;
+  };
+  Iterator begin() const { return Iterator(entries_.begin()); }
+  Iterator end() const { return Iterator(entries_.end()); }
+
+  /// `path`, with its folders spelled as this set spells them.
+  RelPath respelled(const RelPath& path) const;
+
+ private:
+  const FileEntry* first_inside(const RelPath& folder) const;
+
+  std::map<std::string, FileEntry> entries_;
+};
+
+/// Every file below a folder, except what `skip` names. Links are refused, since nothing that we write holds one.
+FileSet scan_folder(const Path& folder, const std::function<bool(const std::string&)>& skip = {});
+
+}  // namespace zludapack

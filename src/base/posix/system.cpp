@@ -1,0 +1,82 @@
+#include "base/system.hpp"
+
+#include <clocale>
+#include <csignal>
+#include <cstdlib>
+#include <cwctype>
+
+#include "base/interrupt.hpp"
+
+namespace zludapack {
+namespace {
+
+extern "C" void on_interrupt(int signal) {
+  if (request_interrupt()) return;
+  static_cast<void>(std::signal(signal, SIG_DFL));
+  static_cast<void>(std::raise(signal));
+}
+
+}  // namespace
+
+const char kPathSeparator = '/';
+const char kPathListSeparator = ':';
+
+Strings start_process(int argc, char** argv) {
+  // libarchive converts names through the locale, and ours are UTF-8 whatever the user's is.
+  static_cast<void>(std::setlocale(LC_CTYPE, "C.UTF-8"));
+  // zip stores local times, which must not depend on where a bundle is packed.
+  ::setenv("TZ", "UTC0", 1);
+  for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, on_interrupt));
+  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
+  return {argv + std::min(argc, 1), argv + argc};
+}
+
+std::optional<std::string> variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+Path user_cache_folder() {
+  if (const auto folder = variable("XDG_CACHE_HOME")) return Path(*folder) / "zludapack";
+  return Path(variable("HOME").value_or(".")) / ".cache/zludapack";
+}
+
+Path temporary_folder() { return Path(variable("TMPDIR").value_or("/tmp")); }
+
+std::string user_name() { return variable("USER").value_or(""); }
+
+std::string unicode_lower(std::string_view text) {
+  const std::string narrow(text);
+  std::wstring wide(narrow.size(), L'\0');
+  const size_t characters = std::mbstowcs(wide.data(), narrow.c_str(), wide.size());
+  if (characters == static_cast<size_t>(-1)) return lower(text);
+  wide.resize(characters);
+  // Windows compares by upper case. Letters that would turn into ASCII ones (the dotless i) stay apart there.
+  for (wchar_t& c : wide) {
+    const wint_t folded = std::towlower(std::towupper(static_cast<wint_t>(c)));
+    if (c < 0x80 || folded >= 0x80) c = static_cast<wchar_t>(folded);
+  }
+  std::string result(characters * 4, '\0');
+  result.resize(std::wcstombs(result.data(), wide.c_str(), result.size()));
+  return result;
+}
+
+std::string shell_word(std::string_view text) {
+  return is_word(text, "/._-+:=,@") ? std::string(text) : "'" + replace_all(std::string(text), "'", "'\\''") + "'";
+}
+
+std::string_view default_shell() { return "bash"; }
+
+std::optional<Path> windows_system_folder() { return std::nullopt; }
+
+Strings amd_driver_versions() { return {}; }
+
+bool has_ansi_name(const Path& /*path*/) { return true; }
+
+std::optional<ProxySettings> system_proxy() { return std::nullopt; }
+
+// Here a file can be moved and removed while a program has it open, and the program is none the worse.
+std::optional<BusyFile> find_busy_file(const std::vector<Path>& /*files*/) { return std::nullopt; }
+
+}  // namespace zludapack

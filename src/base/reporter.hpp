@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/stream.hpp"
+
+namespace zludapack {
+
+/// How the layers below `cli/` speak to the user. Any thread may call it. This base class is silent.
+class Reporter : public Interface {
+ public:
+  /// One past-tense line for a finished phase.
+  virtual void note(const std::string& /*line*/) {}
+  /// Shown only with `-v`.
+  virtual void detail(const std::string& /*line*/) {}
+  virtual void warn(const std::string& /*line*/) {}
+  /// In bytes. `total` is 0 if it is not known.
+  virtual void progress(const std::string& /*label*/, uint64_t /*done*/, uint64_t /*total*/) {}
+};
+
+}  // namespace zludapack

@@ -1,0 +1,24 @@
+#include "base/spool.hpp"
+
+#include "base/text.hpp"
+
+namespace zludapack {
+
+void Spool::append(std::string_view bytes) {
+  constexpr size_t kInMemory = 32 * kMiB;  // room for a ZLUDA release
+  if (!file_ && memory_.size() + bytes.size() <= kInMemory) {
+    memory_.reserve(kInMemory);
+    memory_ += bytes;
+    return;
+  }
+  if (!file_) file_ = make_scratch_file();
+  file_->append(bytes);
+}
+
+size_t Spool::read_at(uint64_t offset, std::span<char> buffer) const {
+  const size_t count = offset < memory_.size() ? memory_.copy(buffer.data(), buffer.size(), offset) : 0;
+  if (count == buffer.size() || !file_) return count;
+  return count + file_->read_at(offset + count - memory_.size(), buffer.subspan(count));
+}
+
+}  // namespace zludapack

@@ -1,0 +1,18 @@
+#include "base/system.hpp"
+
+#include "base/user_paths.hpp"
+
+namespace zludapack {
+
+bool is_switched_on(const std::string& name) {
+  return !has_name({"", "0", "false", "no", "off"}, trim(variable(name).value_or("")));
+}
+
+std::vector<Path> search_path() {
+  std::vector<Path> folders;
+  for (const auto& entry : split(variable("PATH").value_or(""), kPathListSeparator))
+    folders.push_back(typed_path(entry));
+  return folders;
+}
+
+}  // namespace zludapack

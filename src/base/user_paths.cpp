@@ -1,0 +1,39 @@
+#include "base/user_paths.hpp"
+
+#include "base/system.hpp"
+
+namespace zludapack {
+namespace {
+
+constexpr std::string_view kNamePlaceholder = "%USERNAME%";
+
+std::string_view home_placeholder() { return kPathSeparator == '/' ? "~" : "%USERPROFILE%"; }
+
+std::string home_folder() {
+  return Path(variable(kPathSeparator == '/' ? "HOME" : "USERPROFILE").value_or("")).display();
+}
+
+/// Only where the match ends a part of a path: "bob" is not in "bobcat".
+std::string replace_parts(std::string text, const std::string& part, std::string_view placeholder) {
+  for (size_t at = lower(text).find(lower(part)); at != std::string::npos; at = lower(text).find(lower(part), at + 1)) {
+    if (!is_word(text.substr(at + part.size(), 1), "_-")) text.replace(at, part.size(), placeholder);
+  }
+  return text;
+}
+
+}  // namespace
+
+Path typed_path(std::string_view text) {
+  std::string path = replace_all(trim(text, "\" \t\r\n"), kNamePlaceholder, user_name());
+  const std::string home(home_placeholder());
+  if (path == home || path.starts_with(home + kPathSeparator)) path.replace(0, home.size(), home_folder());
+  return Path(path);
+}
+
+std::string hide_user(std::string text) {
+  if (home_folder().size() > 3) text = replace_parts(std::move(text), home_folder(), home_placeholder());
+  if (user_name().empty()) return text;
+  return replace_parts(std::move(text), kPathSeparator + user_name(), kPathSeparator + std::string(kNamePlaceholder));
+}
+
+}  // namespace zludapack

@@ -1,0 +1,62 @@
+#include "bundle/index.hpp"
+
+#include "catalog/build_json.hpp"
+
+namespace zludapack {
+
+std::string format_index(const BundleIndex& index) {
+  Json head = {{"format", 1},
+               {"kind", index.is_runtime ? "runtime" : "overlay"},
+               {"zludapack", index.made_by},
+               {"build", index.build},
+               {"inputs", Json::array()}};
+  for (const auto& input : index.inputs) {
+    head["inputs"].push_back(
+        {{"name", input.name}, {"url", input.url}, {"sha256", or_null(input.sha256)}, {"license", input.license}});
+  }
+  if (!index.python.empty()) head["python"] = index.python;
+  if (!index.repository.empty()) head["repository"] = index.repository;
+  if (!index.commit.empty()) head["commit"] = index.commit;
+
+  // One file on each line, and never all of them in one tree of values: a runtime has a great many.
+  std::string text = dump_json(head);
+  text.replace(text.rfind('\n'), std::string::npos, ",\n  \"files\": [");
+  for (const auto& file : index.files)
+    text += (&file == index.files.data() ? "\n    " : ",\n    ") + dump_json(file, -1);
+  return text += "\n  ]\n}\n";
+}
+
+BundleIndex parse_index(std::string_view text) {
+  const auto read = [](const Json& json) {
+    require_format(json, 1, std::string(kIndexName), Fault::BadData);
+    BundleIndex index{.is_runtime = json.at("kind") == "runtime",
+                      .build = json.at("build").get<Build>(),
+                      .python = json.value("python", ""),
+                      .made_by = json.at("zludapack").get<std::string>(),
+                      .repository = json.value("repository", ""),
+                      .commit = json.value("commit", ""),
+                      .files = json.at("files").get<std::vector<FileRecord>>()};
+    if (!index.is_runtime && json.at("kind") != "overlay") throw bad_archive("its kind is not known");
+    for (const auto& input : json.at("inputs")) {
+      index.inputs.push_back({input.at("name").get<std::string>(), input.at("url").get<std::string>(),
+                              optional_at<Digest>(input, "sha256"), input.at("license").get<std::string>()});
+    }
+    return index;
+  };
+  return read_json(text, read,
+                   [](const std::string& problem) { return bad_archive("its zludapack.json is damaged: " + problem); });
+}
+
+const RelPath& release_folder() {
+  static const RelPath folder("zluda");
+  return folder;
+}
+
+const RelPath& bundled_site_packages() {
+  static const RelPath folder("Lib/site-packages");
+  return folder;
+}
+
+RelPath torch_lib_in(const RelPath& site_packages) { return site_packages / "torch/lib"; }
+
+}  // namespace zludapack

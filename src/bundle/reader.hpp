@@ -1,0 +1,39 @@
+#pragma once
+
+#include "archive/reader.hpp"
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "base/reporter.hpp"
+#include "bundle/index.hpp"
+
+namespace zludapack {
+
+struct BundleFile {
+  Bytes bytes;
+  std::string name;
+  /// Whether its own hash has been checked, which is all the proof that an archive without an index can have.
+  bool is_trusted = false;
+};
+
+/// Opens a bundle or its first part, and checks it against `sha256` if there is one.
+BundleFile open_bundle(const Path& path, const std::optional<Digest>& sha256);
+
+struct BundleSummary {
+  std::optional<BundleIndex> index;  ///< nothing if another program made the archive
+  uint64_t files = 0;
+  uint64_t size = 0;
+};
+
+/// Passes every entry to the visitor, the index too, and then checks them all against the index.
+/// So until this returns, nothing that the visitor saw can be relied on.
+BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const ArchiveVisitor& visitor);
+
+BundleSummary verify_bundle(const BundleFile& bundle, unsigned jobs, Reporter& reporter);
+/// Fills a folder that is empty or new. After a failure, nothing is left.
+BundleSummary unpack_bundle(Disk& disk, const BundleFile& bundle, const Path& folder, unsigned jobs,
+                            Reporter& reporter);
+
+/// For a file with no index, no pin and no `--sha256`.
+Error lacks_hash(const std::string& name);
+
+}  // namespace zludapack

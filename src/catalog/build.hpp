@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+
+namespace zludapack {
+
+/// One of ZLUDA's DLLs, under the name by which torch knows NVIDIA's.
+struct AliasRule {
+  std::string from;
+  std::string to;
+  std::string keep_original_as;  ///< may be empty
+};
+
+/// What the hook does when torch is imported.
+struct Launch {
+  std::map<std::string, std::string> env;
+  Strings preload;
+  Strings sdk_preload;
+  Strings optional;
+  std::map<std::string, bool> torch;
+};
+
+/// One ZLUDA release for one ROCm major version. Bundles and environments keep a copy, down to `launch`.
+struct Build {
+  std::string release;
+  int rocm = 0;
+  Strings hip;
+  std::string driver_before;
+  std::string url;
+  std::optional<Digest> sha256;
+  std::string license;
+  Strings torch_cuda;
+  std::vector<AliasRule> aliases;
+  /// The one SDK version whose DLLs this build imports by name, if there is one. Read from the files.
+  std::string only_hip;
+  Launch launch;
+
+  std::optional<uint64_t> size;
+  bool is_default = false;
+  std::string alias_set;
+  std::string hash_source;
+  std::string note;
+
+  /// "ZLUDA 3.9.5".
+  std::string name() const { return "ZLUDA " + release; }
+  /// "ZLUDA 3.9.5 for ROCm 6".
+  std::string label() const { return name() + " for ROCm " + std::to_string(rocm); }
+  bool is_optional(const std::string& file) const { return has_name(launch.optional, file); }
+  /// Whether its imports can be found in that SDK at all.
+  bool loads_with(const Version& sdk) const;
+  /// The SDK versions to ask for.
+  Strings wanted_sdks() const;
+  bool works_with_driver(const std::string& version) const;
+};
+
+// What is wrong with a value, if anything. Manifests, bundles and state are held to the same rules.
+using Problem = std::optional<std::string>;
+Problem release_problem(const std::string& release);
+Problem file_name_problem(const std::string& name);
+Problem aliases_problem(const std::vector<AliasRule>& aliases);
+Problem variable_problem(const std::string& name, const std::string& value);
+const Strings& torch_switches();
+
+}  // namespace zludapack

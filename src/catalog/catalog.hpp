@@ -1,0 +1,65 @@
+#pragma once
+
+#include "catalog/build.hpp"
+#include "hip/gpu.hpp"
+
+namespace zludapack {
+
+struct AliasSet {
+  Strings torch_cuda;
+  std::vector<AliasRule> dlls;
+};
+
+struct PythonPin {
+  std::string version;
+  std::string url;
+  Digest sha256;
+  std::string hash_source;
+};
+
+/// Values by axis. An exclusion drops each cell that has one of its values on every axis that it names.
+using Axes = std::map<std::string, Strings>;
+
+struct MatrixSpec {
+  Axes axes;
+  std::vector<Axes> exclusions;
+};
+
+const Strings& axis_names();
+const Strings& format_names();
+Problem axis_value_problem(const std::string& axis, const std::string& value);
+
+/// What goes into a runtime besides Python and ZLUDA.
+struct RuntimeSpec {
+  std::optional<Path> base;
+  std::optional<Path> lock;
+  std::vector<Path> wheels;
+  Strings exclude_files;
+};
+
+/// The embedded manifests, with the user's on top.
+struct Catalog {
+  std::map<std::string, AliasSet> alias_sets;
+  Launch launch;
+  std::vector<Build> builds;  ///< by release, then ROCm major
+  std::vector<PythonPin> pythons;
+  GpuFacts gpus;
+  MatrixSpec matrix;
+  RuntimeSpec runtime;
+  bool has_user_manifest = false;
+
+  const Build* find(const std::string& release, int rocm) const;
+  const Build* find(const Digest& sha256) const;
+  const Build* find_url(const std::string& url) const;
+  const Build* default_for(int rocm) const;
+  /// Throws a usage error if there is no such pin.
+  const PythonPin& python(const std::string& version) const;
+  /// Without a release, the default one. Throws a usage error that lists what there is.
+  const Build& select(const std::optional<std::string>& release, int rocm) const;
+  /// That release's builds, or else the default one for each ROCm major. Throws if there are none.
+  std::vector<const Build*> candidates(const std::optional<std::string>& release) const;
+  /// Every CUDA version that some build serves.
+  Strings torch_cuda() const;
+};
+
+}  // namespace zludapack

@@ -1,0 +1,122 @@
+#include "catalog/release.hpp"
+
+#include <fmt/format.h>
+
+#include "archive/reader.hpp"
+#include "base/system.hpp"
+#include "base/url.hpp"
+#include "pe/image.hpp"
+
+namespace zludapack {
+namespace {
+
+Error wrong_release(const std::string& message) {
+  return {Fault::BadData, "wrong-release", message,
+          "check the build's url, rocm and aliases; `zludapack pin ZIP` prints an entry that fits the zip"};
+}
+
+std::vector<PeImport> imports_of(const Content& dll) {
+  try {
+    return read_pe(*bytes_of(dll.read())).imports;
+  } catch (const Error& error) {
+    if (error.code() != "dll-damaged") throw;
+    return {};  // It gives no evidence, and `doctor` will name it if it matters.
+  }
+}
+
+}  // namespace
+
+FileSet Release::aliases() const {
+  FileSet set;
+  for (const auto& alias : build.aliases) set.add(RelPath(alias.to), *files.find(RelPath(alias.to)));
+  return set;
+}
+
+Release make_release(Build build, FileSet files, const std::string& name) {
+  if (const auto version = imported_hip_version(files, name)) {
+    if ((*version)[0] != build.rocm) {
+      throw wrong_release(
+          fmt::format("the DLLs in {} are built for ROCm {}, and not ROCm {}", name, (*version)[0], build.rocm));
+    }
+    build.only_hip = version->size() > 1 ? version->str() : "";
+  }
+  for (const auto& alias : build.aliases) {
+    const Content* source = files.find(RelPath(alias.from));
+    if (source == nullptr) {
+      throw wrong_release(fmt::format("{} has no {}, which the alias {} is made from", name, alias.from, alias.to));
+    }
+    const Content* taken = files.find(RelPath(alias.to));
+    if (taken != nullptr && taken->digest() != source->digest()) {
+      throw wrong_release(
+          fmt::format("{} has a {} of its own, so that cannot be an alias of {}", name, alias.to, alias.from));
+    }
+    files.put(RelPath(alias.to), *source);
+  }
+  return {std::move(build), std::move(files)};
+}
+
+FileSet without_top_folder(const FileSet& zip) {
+  if (zip.empty()) return zip;
+  FileSet inside = zip.below(RelPath(split((*zip.begin()).path.str(), '/')[0]));
+  return inside.size() == zip.size() ? inside : zip;
+}
+
+std::optional<Version> imported_hip_version(const FileSet& files, const std::string& name) {
+  std::optional<Version> found;
+  for (const auto& [path, content] : files) {
+    if (!path.key().ends_with(".dll")) continue;
+    for (const auto& import : imports_of(content)) {
+      const auto version = hip_version_of_import(import.dll);
+      if (version && found && (*version)[0] != (*found)[0]) {
+        throw wrong_release(fmt::format("{} mixes DLLs for ROCm {} and ROCm {}", name, (*found)[0], (*version)[0]));
+      }
+      if (version && (!found || version->size() > found->size())) found = version;
+    }
+  }
+  return found;
+}
+
+Build guess_build(const Catalog& catalog, const FileSet& files, int rocm) {
+  Build build{.rocm = rocm, .launch = catalog.launch};
+  const auto is_served = [&](const AliasRule& alias) { return files.find(RelPath(alias.from)) != nullptr; };
+  for (const auto& [name, set] : catalog.alias_sets) {
+    if (set.dlls.size() <= build.aliases.size() || !std::ranges::all_of(set.dlls, is_served)) continue;
+    build.alias_set = name;
+    build.torch_cuda = set.torch_cuda;
+    build.aliases = set.dlls;
+  }
+  return build;
+}
+
+Download download_of(const Build& build, const std::optional<Digest>& sha256, Reporter& reporter) {
+  if (!build.sha256 && !sha256) {
+    throw Error(Fault::Usage, "unpinned",
+                fmt::format("{} has no pinned hash, so a download cannot be verified", build.label()),
+                fmt::format("run `zludapack pin {}`, then pass its hash with --sha256, or its entry with --manifest",
+                            shell_word(public_url(build.url))));
+  }
+  if (!sha256 || sha256 == build.sha256) return {build.label(), build.url, build.sha256, build.size};
+  if (build.sha256) reporter.warn(fmt::format("--sha256 overrules the pinned hash of {}", build.label()));
+  return {build.label(), build.url, sha256};
+}
+
+Download download_of(const PythonPin& python) {
+  return {.label = "Python " + python.version, .url = python.url, .sha256 = python.sha256, .flag = "--python"};
+}
+
+Release fetch_release(const Build& build, const std::optional<Digest>& sha256, const Fetcher& fetcher,
+                      Reporter& reporter) {
+  const Download download = download_of(build, sha256, reporter);
+  const std::string name = url_file_name(build.url);
+  Build fetched = build;
+  fetched.sha256 = download.sha256;
+  return make_release(fetched, without_top_folder(load_archive(fetcher.fetch(download), name, kReleaseLimits)), name);
+}
+
+bool is_zluda_dll(const Content& dll) {
+  if (dll.size > 16 * kMiB) return false;  // ZLUDA's aliases are under 1 MB
+  const std::string bytes = lower(dll.read());
+  return has_text(bytes, "zluda") || has_text(bytes, "hiprtc");
+}
+
+}  // namespace zludapack

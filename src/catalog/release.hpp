@@ -1,0 +1,37 @@
+#pragma once
+
+#include "base/file_set.hpp"
+#include "catalog/catalog.hpp"
+#include "fetch/fetcher.hpp"
+
+namespace zludapack {
+
+/// A build with its files, aliases included: what goes into the folder `zluda`.
+struct Release {
+  Build build;
+  FileSet files;
+
+  /// What goes into `torch/lib`.
+  FileSet aliases() const;
+};
+
+/// Checks a release's files against its build, and adds the aliases. `name` is for messages.
+Release make_release(Build build, FileSet files, const std::string& name);
+
+/// The files of a ZLUDA zip, without the top folder that some have.
+FileSet without_top_folder(const FileSet& zip);
+/// The ROCm major that the DLLs' imports show, with a minor if they need exactly that one.
+std::optional<Version> imported_hip_version(const FileSet& files, const std::string& name);
+/// A build for files that no manifest lists, with the fullest alias set that they can serve.
+Build guess_build(const Catalog& catalog, const FileSet& files, int rocm);
+
+/// `sha256` overrules the pin. Throws if there is neither.
+Download download_of(const Build& build, const std::optional<Digest>& sha256, Reporter& reporter);
+Download download_of(const PythonPin& python);
+Release fetch_release(const Build& build, const std::optional<Digest>& sha256, const Fetcher& fetcher,
+                      Reporter& reporter);
+
+/// Whether a DLL is one of ZLUDA's, of any release, and so not NVIDIA's.
+bool is_zluda_dll(const Content& dll);
+
+}  // namespace zludapack

@@ -1,0 +1,72 @@
+#include "cli/console.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "base/system.hpp"
+#include "base/terminal.hpp"
+
+namespace zludapack {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+bool on_terminal() {
+  static const bool terminal = is_terminal(Stream::Err);
+  return terminal;
+}
+
+}  // namespace
+
+void Console::print(std::string_view colour, std::string_view label, const std::string& line) {
+  const std::scoped_lock lock(mutex_);
+  const bool in_colour = !label.empty() && on_terminal() && !variable("NO_COLOR");
+  write_to(Stream::Err, fmt::format("{}{}{}\n", std::exchange(bar_is_shown_, false) ? kEraseLine : "",
+                                    in_colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", colour, label) : std::string(label),
+                                    printable(line)));
+}
+
+void Console::note(const std::string& line) {
+  if (!options_.quiet) print("", "", line);
+}
+
+void Console::detail(const std::string& line) {
+  if (options_.verbose) print("", "", line);
+}
+
+void Console::warn(const std::string& line) {
+  print("33", "warning: ", line);
+  const std::scoped_lock lock(mutex_);
+  warnings_.push_back(line);
+}
+
+void Console::report(const Error& error) {
+  print("31", "error: ", error.what());
+  print("36", "hint: ", error.hint());
+}
+
+void Console::progress(const std::string& label, uint64_t done, uint64_t total) {
+  const std::scoped_lock lock(mutex_);
+  const auto now = std::chrono::steady_clock::now();
+  if (options_.quiet || now - last_progress_ < std::chrono::milliseconds(on_terminal() ? 100 : 5000)) return;
+  last_progress_ = now;
+  const std::string amount =
+      total == 0 ? format_size(done) : fmt::format("{} of {}", format_size(done), format_size(total));
+  if (!on_terminal()) {
+    write_to(Stream::Err, fmt::format("{}: {}\n", printable(label), amount));
+    return;
+  }
+  // Within 80 columns, since a line that wraps cannot be erased.
+  constexpr uint64_t kWidth = 16;
+  const std::string bar(total == 0 ? 0 : std::min(done, total) * kWidth / total, '#');
+  write_to(Stream::Err, fmt::format("{}{:.38} [{:<{}}] {}", kEraseLine, printable(label), bar, kWidth, amount));
+  bar_is_shown_ = true;
+}
+
+void Console::end_progress() {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(bar_is_shown_, false)) write_to(Stream::Err, kEraseLine);
+}
+
+}  // namespace zludapack

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+
+#include "base/error.hpp"
+#include "base/reporter.hpp"
+#include "cli/options.hpp"
+
+namespace zludapack {
+
+/// Everything that goes to stderr. Whatever it is given is shown as text.
+class Console final : public Reporter {
+ public:
+  explicit Console(const Options& options) : options_(options) {}
+
+  void note(const std::string& line) override;
+  void detail(const std::string& line) override;
+  void warn(const std::string& line) override;
+  void progress(const std::string& label, uint64_t done, uint64_t total) override;
+  void report(const Error& error);
+  void end_progress();
+
+  const Strings& warnings() const { return warnings_; }
+
+ private:
+  void print(std::string_view colour, std::string_view label, const std::string& line);
+
+  const Options& options_;
+  std::mutex mutex_;
+  Strings warnings_;
+  bool bar_is_shown_ = false;
+  std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace zludapack

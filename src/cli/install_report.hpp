@@ -1,0 +1,19 @@
+#pragma once
+
+// How installs, plans and findings are shown, for the commands that work on an environment.
+
+#include "cli/command.hpp"
+#include "install/findings.hpp"
+#include "install/workspace.hpp"
+
+namespace zludapack {
+
+Workspace workspace_of(const Options& options, Reporter& reporter);
+
+/// Null if nothing is installed.
+Json installed_json(const Step* step);
+/// The changes to the files. The command adds its own last words.
+Reply describe_change(const ChangeResult& result, const Environment& env, const Options& options);
+void add_findings(Reply& reply, const Findings& findings);
+
+}  // namespace zludapack

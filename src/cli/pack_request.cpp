@@ -1,0 +1,74 @@
+#include "cli/pack_request.hpp"
+
+#include <set>
+
+#include "base/url.hpp"
+
+namespace zludapack {
+namespace {
+
+RuntimeRecipe recipe_of(const Options& options, const Catalog& catalog) {
+  RuntimeRecipe recipe{.spec = catalog.runtime, .jobs = jobs_of(options)};
+  RuntimeSpec& spec = recipe.spec;
+  if (options.base && !options.python.empty())
+    throw usage_error("--base and --python each name the runtime's Python", "give one");
+  if (options.base || !options.python.empty()) spec.base = path_of(options.base, "--base");
+  if (options.lock) spec.lock = path_of(options.lock, "--lock");
+  for (const auto& wheel : options.wheels) spec.wheels.push_back(path_of(wheel, "--wheel").value());
+  spec.exclude_files.insert(spec.exclude_files.end(), options.exclude_files.begin(), options.exclude_files.end());
+  if (options.python.size() == 1 && lower(options.python[0]).ends_with(".zip"))
+    recipe.python_zip = path_of(options.python[0], "--python");
+  return recipe;
+}
+
+void require_consistent(const PackRequest& request, const MatrixSpec& matrix) {
+  const RuntimeSpec& spec = request.runtime.spec;
+  if (!matrix.axes.contains("python") && (spec.lock || !spec.wheels.empty() || !spec.exclude_files.empty())) {
+    throw usage_error("wheels, a lock file and --exclude-files are for a runtime",
+                      "name its Python with --python or --base");
+  }
+  std::set<std::pair<int, std::string>> builds;
+  for (const auto& cell : request.cells) {
+    builds.emplace(cell.rocm, cell.release);
+    quality_for({cell.format, request.settings.quality});
+  }
+  if (request.sha256 && builds.size() > 1)
+    throw usage_error("--sha256 covers one zip, and this would pack several", "choose one with --rocm and --release");
+}
+
+}  // namespace
+
+PackRequest pack_request_of(const Options& options, const Catalog& catalog, const Fetcher& fetcher,
+                            Reporter& reporter) {
+  PackRequest request{.sha256 = sha256_of(options),
+                      .runtime = recipe_of(options, catalog),
+                      .output = path_of(options.output, "-o").value_or(Path("dist")),
+                      .settings = {.quality = number_of(options.quality, "--quality", 0, 19),
+                                   .jobs = jobs_of(options),
+                                   .mtime = bundle_mtime()},
+                      .part_size = size_of(options.split, "--split"),
+                      .repository = public_url(options.repository.value_or("")),
+                      .commit = options.commit.value_or("")};
+  MatrixSpec matrix = catalog.matrix;
+  override_axes(matrix, options.config.value_or(""));
+  add_exclusions(matrix, options.exclude.value_or(""));
+  set_axis(matrix, "rocm", values_of(options.rocm));
+  set_axis(matrix, "format", values_of(options.formats));
+  if (options.release) set_axis(matrix, "release", values_of({*options.release}));
+  if (request.runtime.spec.base || request.runtime.python_zip) {
+    matrix.axes["python"] = {python_label(request.runtime, catalog)};
+  } else {
+    set_axis(matrix, "python", values_of(options.python));
+  }
+  if (options.from) {
+    request.release = load_release(build_wish_of(options), catalog, fetcher, reporter);
+    matrix.axes["rocm"] = {std::to_string(request.release->build.rocm)};
+    matrix.axes["release"] = {request.release->build.release};
+  }
+  request.cells = expand(matrix, catalog);
+  if (options.cell) request.cells = {find_cell(request.cells, *options.cell)};
+  require_consistent(request, matrix);
+  return request;
+}
+
+}  // namespace zludapack

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "catalog/catalog.hpp"
+#include "install/findings.hpp"
+
+namespace zludapack {
+
+struct Diagnosis {
+  Strings facts;  ///< the versions that a bug report needs
+  Findings findings;
+};
+
+/// Why the environment will not start on ZLUDA, root cause first. Changes nothing, and runs nothing from it.
+Diagnosis diagnose(const Environment& env, const Catalog& catalog);
+
+}  // namespace zludapack

@@ -1,0 +1,149 @@
+#include "doctor/machine_checks.hpp"
+
+#include <fmt/format.h>
+
+#include "base/system.hpp"
+#include "base/user_paths.hpp"
+
+namespace zludapack {
+namespace {
+
+class MachineChecker {
+ public:
+  MachineChecker(const Setup& setup, const SdkView& view, const Catalog& catalog)
+      : setup_(setup), env_(setup.env), view_(view), catalog_(catalog) {}
+
+  Findings run() {
+    check_driver();
+    if (view_.seen.unknown_because) {
+      findings_.push_back(
+          {"not-checked", Severity::Info, "the GPU was not checked: " + *view_.seen.unknown_because, "nothing"});
+    } else if (const auto gpu = selected_gpu()) {
+      if (!check_integrated(*gpu)) check_kernels(*gpu);
+      advise(*gpu);
+    }
+    return findings_;
+  }
+
+ private:
+  void add(const std::string& code, Severity severity, const std::string& message, const std::string& fix) {
+    findings_.push_back({code, severity, message, fix});
+  }
+
+  void check_driver() {
+    for (const auto& driver : amd_driver_versions()) {
+      if (setup_.build.works_with_driver(driver)) continue;
+      const Build* newer = catalog_.default_for(setup_.build.rocm);
+      add("driver-too-new", Severity::Error,
+          fmt::format("{} does not work with AMD's display driver {}", setup_.build.name(), driver),
+          env_.command("install", newer != nullptr ? "--release " + newer->release : "--upgrade"));
+      return;
+    }
+  }
+
+  /// The variable by which the user chooses a GPU, which the hook leaves alone.
+  static std::optional<std::string> users_variable() {
+    for (const std::string name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
+      if (variable(name)) return name;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Gpu> selected_gpu() {
+    const auto& gpus = view_.seen.gpus;
+    const std::string version = view_.sdk.version.str();
+    if (gpus.empty()) {
+      const auto sees =
+          std::ranges::find_if(setup_.sdks, [](const SdkView& other) { return !other.seen.gpus.empty(); });
+      add("gpu-missing", Severity::Error, fmt::format("HIP SDK {} sees no AMD GPU", version),
+          sees != setup_.sdks.end()
+              ? env_.command("install", "--upgrade")
+              : "install AMD's current Adrenalin driver; if the card is an older one, try an older HIP SDK");
+      return std::nullopt;
+    }
+    if (const auto name = users_variable()) {
+      const GpuList visible = list_gpus(view_.sdk, catalog_.gpus, variable(*name));
+      if (!visible.gpus.empty()) return visible.gpus[0];
+      if (!visible.unknown_because) {
+        add("gpu-missing", Severity::Error, fmt::format("{}={} hides every GPU", *name, variable(*name).value_or("")),
+            remove_advice(*name));
+      }
+      return std::nullopt;
+    }
+    const auto& bound = setup_.choices.gpu;
+    if (!bound) return gpus[0];
+    for (const auto& gpu : gpus) {
+      if (gpu.name == bound->name && gpu.gfx == bound->gfx) return gpu;
+    }
+    add("gpu-missing", Severity::Error,
+        fmt::format("the {} that this environment was set up for is gone", bound->label()), env_.command("install"));
+    return std::nullopt;
+  }
+
+  static std::string remove_advice(const std::string& name) {
+    return fmt::format("remove {} from your environment variables and from your app's .bat file", name);
+  }
+
+  bool check_integrated(const Gpu& gpu) {
+    const auto discrete = std::ranges::find(view_.seen.gpus, false, &Gpu::integrated);
+    if (!gpu.integrated || discrete == view_.seen.gpus.end()) return false;
+    const auto name = users_variable();
+    // Whoever asked for it with --gpu meant it.
+    if (!name && setup_.choices.gpu) return false;
+    const std::string fix = name ? remove_advice(*name)
+                            : setup_.origin == Origin::Wheel
+                                ? fmt::format("set HIP_VISIBLE_DEVICES={} before you start your app", discrete->index)
+                                : env_.command("install", fmt::format("--gpu {}", discrete->index));
+    add("igpu-selected", Severity::Error,
+        fmt::format("torch would use the integrated {}, and not the {}", gpu.label(), discrete->label()), fix);
+    return true;
+  }
+
+  void check_kernels(const Gpu& gpu) {
+    Path folder = setup_.choices.rocblas.empty() ? view_.sdk.kernel_folder() : setup_.kernel_pack() / "library";
+    const auto chosen = variable("ROCBLAS_TENSILE_LIBPATH");
+    if (chosen) folder = typed_path(*chosen);
+    if (has_kernels(list_folder(folder), gpu.gfx)) return;
+    add("rocblas-kernels-missing", Severity::Error,
+        fmt::format("rocBLAS has no kernels for {} in {}", gpu.label(), folder.display()),
+        chosen ? remove_advice("ROCBLAS_TENSILE_LIBPATH")
+               : fmt::format("get a community rocBLAS pack for {} and HIP SDK {}, then {}", gpu.gfx,
+                             view_.sdk.version.str(), env_.command("install", "--rocblas PACK")));
+  }
+
+  void advise(const Gpu& gpu) {
+    const auto local = variable("LOCALAPPDATA");
+    if (local && !is_file(Path(*local) / "ZLUDA/ComputeCache/zluda.db")) {
+      add("cold-kernel-cache", Severity::Info,
+          "ZLUDA has compiled no kernels yet, so the first run can take 30 minutes",
+          "let it finish; later runs start quickly");
+    }
+    if (matches_any(catalog_.gpus.native_torch, gpu.gfx)) {
+      add("native-rocm-available", Severity::Info, fmt::format("AMD's own PyTorch for Windows supports {}", gpu.gfx),
+          "if your app does not need a CUDA torch, consider that in place of ZLUDA");
+    } else if (matches_any(catalog_.gpus.preview_torch, gpu.gfx)) {
+      add("native-rocm-available", Severity::Info, fmt::format("ROCm/TheRock has PyTorch builds for {}", gpu.gfx),
+          "if your app does not need a CUDA torch, consider those in place of ZLUDA");
+    }
+  }
+
+  const Setup& setup_;
+  const Environment& env_;
+  const SdkView& view_;
+  const Catalog& catalog_;
+  Findings findings_;
+};
+
+}  // namespace
+
+Findings check_machine(const Setup& setup, const Catalog& catalog) {
+  if (!windows_system_folder()) {
+    return {{"not-checked", Severity::Info,
+             fmt::format("this is not Windows, so Windows' own DLLs, the driver{} were not checked",
+                         setup.sdk ? " and the GPU" : ", the HIP SDK and the GPU"),
+             "run zludapack doctor on the PC itself"}};
+  }
+  return setup.sdk && setup.sdk_fits() ? MachineChecker(setup, *setup.sdk, catalog).run() : Findings();
+}
+
+}  // namespace zludapack

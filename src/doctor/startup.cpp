@@ -1,0 +1,104 @@
+#include "doctor/startup.hpp"
+
+#include "base/system.hpp"
+
+namespace zludapack {
+namespace {
+
+class Startup {
+ public:
+  explicit Startup(const Setup& setup)
+      : setup_(setup),
+        system_(windows_system_folder()),
+        loader_(system_, [this](const std::string& dll) { return is_given(dll); }) {}
+
+  std::vector<StartupFailure> run(bool with_hook) {
+    if (with_hook) run_hook();
+    import_torch();
+    if (!with_hook) return failures_;
+    for (const auto& name : list_folder(setup_.zluda, "*.dll")) {
+      if (!setup_.build.is_optional(name)) note(load(setup_.zluda / name), false);
+    }
+    return failures_;
+  }
+
+ private:
+  /// Without Windows to look at, only what should be in the environment or the SDK can be called missing.
+  bool is_given(const std::string& dll) const {
+    if (matches_glob("python3*.dll", dll)) return true;
+    if (system_) return false;
+    if (is_sdk_library(dll)) return !setup_.sdk;
+    return setup_.torch.row_of_dll(dll) == nullptr && !has_name(setup_.build.launch.preload, dll);
+  }
+
+  Path program_folder() const { return setup_.env.base.value_or(setup_.env.root); }
+
+  std::optional<LoadFailure> load(const Path& dll) {
+    std::vector<Path> folders{dll.parent(), program_folder()};
+    folders.insert(folders.end(), registered_.rbegin(), registered_.rend());
+    if (system_) folders.push_back(*system_);
+    return loader_.load(dll, folders);
+  }
+
+  void note(const std::optional<LoadFailure>& failure, bool stops_import = true) {
+    if (failure) failures_.push_back({*failure, stops_import});
+  }
+
+  /// The same steps as installer/hook/launch.py.
+  void run_hook() {
+    const Launch& launch = setup_.build.launch;
+    const bool driver_has_runtime = driver_runtime(setup_.build.rocm).has_value();
+    registered_.push_back(setup_.zluda);
+    if (setup_.sdk && !driver_has_runtime) registered_.push_back(setup_.sdk->sdk.bin());
+    for (const auto& name : launch.preload) {
+      const auto failure = load(locate(setup_.zluda, name));
+      if (!setup_.build.is_optional(name)) note(failure);
+    }
+    if (setup_.sdk && driver_has_runtime) registered_.push_back(setup_.sdk->sdk.bin());
+    for (const auto& name : launch.sdk_preload) {
+      if (const Path packed = locate(setup_.kernel_pack(), name); !setup_.choices.rocblas.empty() && is_file(packed)) {
+        note(load(packed));
+      } else if (setup_.sdk) {
+        load(locate(setup_.sdk->sdk.bin(), name));
+      }
+    }
+    if (setup_.choices.mode != Mode::Preload) return;
+    for (const auto& alias : setup_.build.aliases) note(load(locate(setup_.zluda, alias.to)));
+  }
+
+  void import_torch() {
+    const Path lib = setup_.torch.lib();
+    const std::vector<Path> own{lib, locate(setup_.env.root, "Library/bin"), locate(program_folder(), "Library/bin")};
+    registered_.insert(registered_.end(), own.begin(), own.end());
+    // After error 126, torch puts its folders on PATH and tries the old search.
+    std::vector<Path> old_search{program_folder()};
+    if (system_) old_search.push_back(*system_);
+    old_search.insert(old_search.end(), own.begin(), own.end());
+    if (system_) std::ranges::copy(search_path(), std::back_inserter(old_search));
+    for (const auto& name : list_folder(lib, "*.dll")) {
+      const auto failure = load(lib / name);
+      const bool retries = failure && failure->kind == LoadFailure::Kind::Missing && !setup_.env.from_microsoft_store();
+      if (!retries || loader_.load(lib / name, old_search)) note(failure);
+    }
+  }
+
+  const Setup& setup_;
+  std::optional<Path> system_;
+  Loader loader_;
+  std::vector<Path> registered_;
+  std::vector<StartupFailure> failures_;
+};
+
+}  // namespace
+
+std::vector<StartupFailure> simulate_startup(const Setup& setup, bool with_hook) {
+  return Startup(setup).run(with_hook);
+}
+
+bool is_sdk_library(const std::string& dll) { return matches_glob("roc*.dll", dll) || matches_glob("hip*.dll", dll); }
+
+bool is_driver_runtime(const std::string& dll) { return matches_glob("amdhip64*.dll", dll); }
+
+bool is_on_search_path(const std::string& dll) { return Loader({}, {}).search(dll, search_path()).has_value(); }
+
+}  // namespace zludapack

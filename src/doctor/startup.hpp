@@ -1,0 +1,22 @@
+#pragma once
+
+#include "doctor/loader.hpp"
+#include "doctor/setup.hpp"
+
+namespace zludapack {
+
+struct StartupFailure {
+  LoadFailure failure;
+  /// False for a DLL in `zluda` that torch does not load as it starts.
+  bool stops_import = true;
+};
+
+/// Goes through the loads of `import torch`, with or without those of the hook before them.
+std::vector<StartupFailure> simulate_startup(const Setup& setup, bool with_hook);
+
+bool is_sdk_library(const std::string& dll);
+bool is_driver_runtime(const std::string& dll);
+/// Whether PATH has the DLL, which helps every Python but the Microsoft Store's.
+bool is_on_search_path(const std::string& dll);
+
+}  // namespace zludapack

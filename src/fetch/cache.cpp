@@ -1,0 +1,52 @@
+#include "fetch/cache.hpp"
+
+#include "base/interrupt.hpp"
+
+namespace zludapack {
+
+Bytes Cache::open(const Digest& digest) const {
+  if (inspect(file_of(digest)).kind != FileKind::File) return nullptr;
+  const Bytes bytes = open_file(file_of(digest));
+  return sha256_of(*stream_of(bytes)) == digest ? bytes : nullptr;
+}
+
+std::vector<CacheEntry> Cache::entries() const {
+  std::vector<CacheEntry> entries;
+  for (const auto& name : list_folder(files_)) {
+    const bool is_part = name.ends_with(".part");
+    if (const auto digest = Digest::parse(is_part ? name.substr(0, name.size() - 5) : name)) {
+      entries.push_back({*digest, inspect(files_ / name).size, !is_part});
+    }
+  }
+  return entries;
+}
+
+std::unique_ptr<FileLock> Cache::try_lock(Disk& disk, const Digest& digest) const {
+  make_folders(disk, files_);
+  return disk.try_lock(files_ / (digest.hex() + ".lock"));
+}
+
+std::unique_ptr<FileLock> Cache::lock(Disk& disk, const Digest& digest, Reporter& reporter) const {
+  auto held = try_lock(disk, digest);
+  if (!held) reporter.note("Waiting for another zludapack that is downloading the same file");
+  for (; !held; held = try_lock(disk, digest)) pause_for(std::chrono::milliseconds(100));
+  return held;
+}
+
+void Cache::store(Disk& disk, const Digest& digest, const Bytes& bytes) const {
+  make_folders(disk, files_);
+  write_file(disk, file_of(digest), *stream_of(bytes));
+}
+
+std::vector<CacheEntry> Cache::clear(Disk& disk) const {
+  std::vector<CacheEntry> removed;
+  for (const auto& entry : entries()) {
+    if (const auto held = try_lock(disk, entry.sha256)) {
+      disk.remove_file(entry.complete ? file_of(entry.sha256) : part_of(entry.sha256));
+      removed.push_back(entry);
+    }
+  }
+  return removed;
+}
+
+}  // namespace zludapack

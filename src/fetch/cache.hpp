@@ -1,0 +1,43 @@
+#pragma once
+
+// <cache>/v1/<sha256>        a download, which is hashed again each time that it is used
+// <cache>/v1/<sha256>.part   the start of one
+// <cache>/v1/<sha256>.lock   held while either is written
+
+#include "base/disk.hpp"
+#include "base/files.hpp"
+#include "base/reporter.hpp"
+
+namespace zludapack {
+
+struct CacheEntry {
+  Digest sha256;
+  uint64_t size = 0;
+  bool complete = true;
+};
+
+class Cache {
+ public:
+  explicit Cache(const Path& folder) : folder_(folder), files_(folder / "v1") {}
+
+  const Path& folder() const { return folder_; }
+  Path file_of(const Digest& digest) const { return files_ / digest.hex(); }
+  Path part_of(const Digest& digest) const { return files_ / (digest.hex() + ".part"); }
+  /// Null unless the entry is there and matches its hash.
+  Bytes open(const Digest& digest) const;
+  std::vector<CacheEntry> entries() const;
+
+  /// Waits while another run writes the entry.
+  std::unique_ptr<FileLock> lock(Disk& disk, const Digest& digest, Reporter& reporter) const;
+  void store(Disk& disk, const Digest& digest, const Bytes& bytes) const;
+  /// Removes nothing but entries, and none that is being written. Returns those that it removed.
+  std::vector<CacheEntry> clear(Disk& disk) const;
+
+ private:
+  std::unique_ptr<FileLock> try_lock(Disk& disk, const Digest& digest) const;
+
+  Path folder_;
+  Path files_;
+};
+
+}  // namespace zludapack

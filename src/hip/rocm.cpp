@@ -1,0 +1,94 @@
+#include "hip/rocm.hpp"
+
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/system.hpp"
+#include "base/user_paths.hpp"
+
+namespace zludapack {
+namespace {
+
+std::optional<Path> find_program(std::string_view name, std::vector<Path> folders = {}) {
+  for (auto& folder : search_path()) folders.push_back(std::move(folder));
+  for (const auto& folder : folders) {
+    bool found = false;
+    try_to([&] { found = is_file(folder / name); });
+    if (found) return folder / name;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> output_of(const std::optional<Path>& program, Strings arguments = {}) {
+  if (!program) return std::nullopt;
+  try {
+    // With the override set, ROCm reports the pretended target and not the real one.
+    Outcome outcome =
+        run({*program, std::move(arguments), {{"HSA_OVERRIDE_GFX_VERSION", {}}}, std::chrono::seconds(10)});
+    if (outcome.exit_code == 0) return std::move(outcome.output);
+  } catch (const OsError&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+bool is_agent(const std::string& word) { return word.starts_with("gfx") && is_word(word, "") && word != "gfx000"; }
+
+GpuList list_agents(const Rocm& rocm) {
+  const auto ask = [&](std::string_view name) { return output_of(find_program(name, {rocm.path / "bin"})); };
+  GpuList list;
+  if (const auto output = rocm.in_wsl ? std::nullopt : ask("rocm_agent_enumerator")) {
+    for (const auto& line : split(*output, '\n')) {
+      const std::string gfx = line.substr(0, line.find(':'));
+      if (is_agent(gfx)) list.gpus.push_back({static_cast<int>(list.gpus.size()), "AMD GPU", gfx});
+    }
+  } else if (const auto report = ask("rocminfo")) {
+    list.gpus = parse_rocminfo(*report);
+  } else {
+    list.unknown_because = "neither rocm_agent_enumerator nor rocminfo answered";
+  }
+  return list;
+}
+
+}  // namespace
+
+bool Rocm::supports_hipblaslt(const std::string& gfx) const {
+  const Path library(variable("HIPBLASLT_TENSILE_LIBPATH").value_or((path / "lib/hipblaslt/library").str()));
+  return is_file(library / ("TensileLibrary_lazy_" + gfx + ".dat")) || is_file(library / ("extop_" + gfx + ".co"));
+}
+
+std::vector<Gpu> parse_rocminfo(std::string_view output) {
+  std::vector<Gpu> gpus;
+  bool in_gpu = false;
+  for (const auto& line : split(output, '\n')) {
+    const std::string value = trim(line.substr(line.find(':') + 1));
+    if (line.starts_with("Name:")) {
+      in_gpu = is_agent(value);
+      if (in_gpu) gpus.push_back({static_cast<int>(gpus.size()), "AMD GPU", value});
+    } else if (in_gpu && line.starts_with("Marketing Name:") && !value.empty()) {
+      gpus.back().name = printable(value);
+    }
+  }
+  return gpus;
+}
+
+std::optional<Rocm> find_rocm(const GpuFacts& facts) {
+  if (windows_system_folder()) return std::nullopt;
+  std::vector<std::pair<Path, std::string>> places;
+  if (const auto program = find_program("hipconfig"))
+    places.emplace_back(real_path(*program).parent().parent(), "hipconfig");
+  if (const auto value = variable("ROCM_PATH")) places.emplace_back(typed_path(*value), "ROCM_PATH");
+  places.emplace_back(Path("/opt/rocm"), "/opt/rocm");
+  for (const auto& [path, found_by] : places) {
+    const Version version(trim(read_text(path / ".info/version").value_or("")));
+    if (version.empty()) continue;
+    Rocm rocm{absolute(path), version, found_by};
+    rocm.in_wsl = variable("WSL_DISTRO_NAME") || output_of(find_program("wslpath"), {"-w", "/"});
+    rocm.agents = list_agents(rocm);
+    for (auto& gpu : rocm.agents.gpus) gpu.integrated = matches_any(facts.integrated, gpu.gfx);
+    return rocm;
+  }
+  return std::nullopt;
+}
+
+}  // namespace zludapack

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "hip/gpu.hpp"
+
+namespace zludapack {
+
+/// ROCm as it is installed on Linux and in WSL.
+struct Rocm {
+  Path path;
+  Version version;
+  std::string found_by;
+  bool in_wsl = false;
+  GpuList agents;
+
+  bool supports_hipblaslt(const std::string& gfx) const;
+};
+
+std::optional<Rocm> find_rocm(const GpuFacts& facts);
+std::vector<Gpu> parse_rocminfo(std::string_view output);
+
+}  // namespace zludapack

@@ -1,0 +1,69 @@
+#include "install/choice.hpp"
+
+#include <fmt/format.h>
+
+#include "base/parallel.hpp"
+
+namespace zludapack {
+namespace {
+
+/// Reasons to prefer a fit, weightiest first.
+auto evidence(const Fit& fit, const Preferences& preferences) {
+  const HipSdk& sdk = fit.view->sdk;
+  const bool may_have_gpu = fit.gpu || fit.view->seen.unknown_because;
+  return std::tuple(sdk.path == preferences.bound_sdk && may_have_gpu, fit.gpu.has_value(), may_have_gpu,
+                    fit.gpu && !fit.gpu->integrated, has_runtime(sdk), fit.has_kernels);
+}
+
+}  // namespace
+
+std::vector<SdkView> view_sdks(const std::vector<HipSdk>& sdks, const GpuFacts& facts) {
+  std::vector<SdkView> views(sdks.size());
+  parallel_for(sdks.size(), 4, [&](size_t i) { views[i] = {sdks[i], list_gpus(sdks[i], facts)}; });
+  return views;
+}
+
+Fit fit_of(const Build& build, const SdkView& view, const Preferences& preferences) {
+  const Strings kernels =
+      preferences.pack_kernels.empty() ? list_folder(view.sdk.kernel_folder()) : preferences.pack_kernels;
+  const auto merit = [&](const Gpu& gpu) {
+    return std::tuple(preferences.bound_gpu && preferences.bound_gpu->is(gpu), !gpu.integrated,
+                      has_kernels(kernels, gpu.gfx));
+  };
+  Fit fit{&build, &view};
+  for (const auto& gpu : view.seen.gpus) {
+    if (preferences.gpu_index.value_or(gpu.index) == gpu.index && (!fit.gpu || merit(gpu) > merit(*fit.gpu)))
+      fit.gpu = gpu;
+  }
+  fit.has_kernels = fit.gpu && has_kernels(kernels, fit.gpu->gfx);
+  return fit;
+}
+
+std::vector<Fit> rank_fits(const std::vector<const Build*>& builds, const std::vector<SdkView>& views,
+                           const Preferences& preferences) {
+  std::vector<Fit> fits;
+  for (const Build* build : builds) {
+    for (const auto& view : views) {
+      if (build->loads_with(view.sdk.version)) fits.push_back(fit_of(*build, view, preferences));
+    }
+  }
+  std::ranges::stable_sort(fits, std::greater{}, [&](const Fit& fit) {
+    return std::tuple(evidence(fit, preferences), contains(fit.build->hip, fit.view->sdk.version.str()),
+                      fit.view->sdk.version);
+  });
+  return fits;
+}
+
+bool is_clearly_better(const Fit& first, const Fit& second, const Preferences& preferences) {
+  return evidence(first, preferences) > evidence(second, preferences);
+}
+
+std::optional<std::string> flags_that_fit(const Catalog& catalog, const std::vector<SdkView>& views, int present_rocm) {
+  const auto fits = rank_fits(catalog.candidates(std::nullopt), views, {});
+  if (fits.empty()) return std::nullopt;
+  const Build& build = *fits[0].build;
+  return fmt::format("--release {}{}", build.release,
+                     build.rocm == present_rocm ? "" : fmt::format(" --rocm {}", build.rocm));
+}
+
+}  // namespace zludapack

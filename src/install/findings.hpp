@@ -1,0 +1,44 @@
+#pragma once
+
+#include "base/error.hpp"
+#include "install/state.hpp"
+#include "python/torch.hpp"
+
+namespace zludapack {
+
+enum class Severity { Error, Warning, Info };
+std::string severity_name(Severity severity);
+
+struct Finding {
+  std::string code;
+  Severity severity = Severity::Error;
+  std::string message;
+  std::string fix;
+  std::string chain;  ///< the imports that lead to the cause, if there are any
+
+  static Finding of(const Error& error) { return {error.code(), Severity::Error, error.what(), error.hint()}; }
+};
+
+using Findings = std::vector<Finding>;
+bool has_error(const Findings& findings);
+
+/// `Quick` judges large files by their size alone.
+enum class Depth { Quick, Full };
+
+std::optional<Finding> find_interruption(const Environment& env);
+Finding not_installed(const Environment& env);
+/// Compares an install's files and backups with what the state says.
+Findings check_files(const Environment& env, const State& state, const Torch& torch, Depth depth);
+/// For a build whose nvrtc passes its work on to NVIDIA's. `next` is the zludapack command to run after pip.
+std::optional<Finding> find_lost_original(const Environment& env, const Torch& torch,
+                                          const std::vector<AliasRule>& aliases, std::string_view next);
+
+struct Status {
+  State state;
+  std::optional<Torch> torch;
+  Findings findings;
+};
+
+Status read_status(const Environment& env, Depth depth);
+
+}  // namespace zludapack

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "bundle/release_source.hpp"
+#include "install/workspace.hpp"
+
+namespace zludapack {
+
+/// What is left out stays as it was recorded, or else is chosen to fit the machine.
+struct InstallRequest {
+  BuildWish build;
+  std::optional<Mode> mode;
+  std::optional<bool> hook;
+  std::optional<Path> hip_path;
+  std::optional<int> gpu;
+  std::optional<Path> rocblas;
+  bool no_rocblas = false;
+  bool upgrade = false;
+  bool ignore_compatibility = false;
+};
+
+ChangeResult install(Workspace& workspace, const InstallRequest& request, const Catalog& catalog,
+                     const Fetcher& fetcher);
+
+/// The last part of `install`, once all is chosen.
+ChangeResult install_release(Workspace& workspace, const Release& release, const Choices& choices,
+                             const FileSet& kernel_pack = {});
+
+/// The SDK that a step is bound to, if it is still there.
+std::optional<HipSdk> bound_sdk(const Environment& env, const Choices& choices);
+HipSdk require_sdk(const Path& hip_path);
+
+}  // namespace zludapack

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "install/plan.hpp"
+#include "install/survey.hpp"
+
+namespace zludapack {
+
+/// Where an environment is to end up. Install adds a step, rollback drops one, uninstall all, and repair none.
+struct Goal {
+  std::string command;
+  std::vector<Step> steps;
+  /// Bytes that the environment may not have yet. The rest come from its store.
+  FileSet fresh;
+  bool force = false;
+};
+
+/// Compares the goal with the files as they are, by hash, since pip or the user may have been here since `before`.
+/// Changes nothing. Throws if the goal cannot be reached without loss.
+Plan make_plan(Survey& survey, const State& before, const Goal& goal);
+
+}  // namespace zludapack

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "install/state.hpp"
+#include "python/torch.hpp"
+
+namespace zludapack {
+
+/// The files of an environment as they are now, each looked at and hashed once.
+class Survey {
+ public:
+  explicit Survey(const Environment& env) : env_(env), torch_(own_torch(env)) {}
+
+  const Environment& env() const { return env_; }
+  const std::optional<Torch>& torch() const { return torch_; }
+
+  /// The path as the disk spells it. Throws if it, or a folder on the way to it, is a link.
+  RelPath place(const RelPath& path);
+  /// Nothing if it is missing. Throws if it is not a plain file.
+  std::optional<FileRecord> file(const RelPath& path);
+  /// Hashes these on all cores, ahead of `file`. NVIDIA's DLLs are most of the time that an install takes.
+  void prefetch(const std::vector<RelPath>& paths);
+
+  /// The path's hash in torch's RECORD, or empty.
+  std::string record_hash(const RelPath& path) const;
+  /// Whether these are the bytes that pip put there.
+  bool is_pips(const FileRecord& file) const { return file.sha256.record_form() == record_hash(file.path); }
+  /// Whether torch has been removed or has changed since the original was displaced.
+  bool is_stale(const Original& original) const { return original.record_hash != record_hash(original.file.path); }
+  /// Whether the file is there, and is not one of ZLUDA's DLLs.
+  bool holds_nvidias(const RelPath& path);
+
+ private:
+  const Environment& env_;
+  std::optional<Torch> torch_;
+  std::map<std::string, RelPath> places_;
+  std::map<RelPath, Digest> digests_;
+};
+
+}  // namespace zludapack

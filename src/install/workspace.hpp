@@ -1,0 +1,57 @@
+#pragma once
+
+#include "base/disk.hpp"
+#include "base/reporter.hpp"
+#include "install/planner.hpp"
+
+namespace zludapack {
+
+struct ChangeOptions {
+  bool dry_run = false;
+  bool force = false;
+};
+
+/// What a command did, or with `dry_run` would do.
+struct ChangeResult {
+  Plan plan;
+  std::optional<Step> before;
+  std::optional<Step> after;
+};
+
+/// An environment that this run may change: locked, recovered, and with its state read.
+/// Where there is no state, nothing is written until `lock` is called, and nothing stays unless a change is made.
+class Workspace {
+ public:
+  Workspace(Disk& disk, Environment env, ChangeOptions options, Reporter& reporter);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  const Environment& env() const { return env_; }
+  const State& state() const { return state_; }
+  Reporter& reporter() const { return reporter_; }
+
+  void lock();
+  /// Plans the way to these steps, and unless this is a dry run, takes it.
+  ChangeResult change_to(std::string command, std::vector<Step> steps, FileSet fresh = {});
+
+ private:
+  void acquire();
+  void release() noexcept;
+
+  Disk& disk_;
+  Environment env_;
+  ChangeOptions options_;
+  Reporter& reporter_;
+  std::unique_ptr<FileLock> lock_;
+  State state_;
+};
+
+/// Throws if the DLLs that a runtime left out would be needed, and pip has not brought them back.
+void require_nvidia_dlls(const Workspace& workspace);
+
+ChangeResult rollback(Workspace& workspace);
+ChangeResult uninstall(Workspace& workspace);
+ChangeResult repair(Workspace& workspace);
+
+}  // namespace zludapack

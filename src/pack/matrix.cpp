@@ -1,0 +1,143 @@
+#include "pack/matrix.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+
+namespace zludapack {
+namespace {
+
+constexpr size_t kMaxCells = 256;  // GitHub Actions' limit too
+
+/// Workflow inputs cannot be left empty in every form, so these words stand for "no change".
+bool means_no_change(std::string_view text) {
+  return same_name(trim(text), "Default") || same_name(trim(text), "None");
+}
+
+std::pair<std::string, std::string> split_axis(const std::string& text, std::string_view example) {
+  const size_t colon = text.find(':');
+  const std::string axis = lower(trim(text.substr(0, colon)));
+  if (colon == std::string::npos || !contains(axis_names(), axis)) {
+    throw usage_error(fmt::format("\"{}\" does not start with an axis and a colon", text),
+                      fmt::format("the axes are {}, as in {}", join_some(axis_names()), example));
+  }
+  return {axis, trim(text.substr(colon + 1))};
+}
+
+std::string checked(const std::string& axis, const std::string& text) {
+  std::string value = axis == "format" ? lower(text) : text;
+  if (const auto problem = axis_value_problem(axis, value)) {
+    throw usage_error(fmt::format("{} \"{}\" {}", axis, value, *problem), "correct that value");
+  }
+  return value;
+}
+
+bool is_excluded(const Cell& cell, const std::vector<Axes>& exclusions) {
+  const Axes values{{"rocm", {std::to_string(cell.rocm)}},
+                    {"release", {cell.release}},
+                    {"python", {cell.python}},
+                    {"format", {cell.format}}};
+  return std::ranges::any_of(exclusions, [&](const Axes& exclusion) {
+    return std::ranges::all_of(exclusion,
+                               [&](const auto& axis) { return has_name(axis.second, values.at(axis.first)[0]); });
+  });
+}
+
+std::string name_of(const Cell& cell, bool releases_vary) {
+  if (cell.format == "whl")
+    return fmt::format("zluda_runtime-{}+rocm{}-py3-none-win_amd64.whl", cell.release, cell.rocm);
+  return fmt::format("win32-x64-rocm{}{}{}.{}", cell.rocm, releases_vary ? "-zluda" + cell.release : "",
+                     cell.python.empty() ? "" : "-py" + cell.python, cell.format);
+}
+
+/// ROCm 5 and 6, or for a release that is named, those that it has builds for.
+Strings default_majors(const std::string& release, const Catalog& catalog) {
+  Strings majors;
+  for (const auto& build : catalog.builds) {
+    if (same_name(build.release, release)) majors.push_back(std::to_string(build.rocm));
+  }
+  return majors.empty() ? Strings{"5", "6"} : majors;
+}
+
+}  // namespace
+
+void set_axis(MatrixSpec& matrix, const std::string& axis, const Strings& values) {
+  if (values.empty()) return;
+  matrix.axes[axis].clear();
+  for (const auto& value : values) matrix.axes[axis].push_back(checked(axis, value));
+}
+
+void override_axes(MatrixSpec& matrix, std::string_view config) {
+  if (means_no_change(config)) return;
+  Strings seen;
+  for (const auto& group : split(config, ';')) {
+    const auto [axis, text] = split_axis(group, "--config 'rocm:5,6;python:3.12.10'");
+    const Strings values = split(text, ',');
+    if (values.empty() || contains(seen, axis)) {
+      throw usage_error(fmt::format("--config gives {} {}", axis, values.empty() ? "no value" : "twice"),
+                        "list its values once, with commas between them");
+    }
+    seen.push_back(axis);
+    if (same_name(text, "None")) matrix.axes.erase(axis);
+    if (!means_no_change(text)) set_axis(matrix, axis, values);
+  }
+}
+
+void add_exclusions(MatrixSpec& matrix, std::string_view exclude) {
+  if (means_no_change(exclude)) return;
+  for (const auto& group : split(exclude, ';')) {
+    Axes exclusion;
+    for (const auto& pair : split(group, ',')) {
+      const auto [axis, value] = split_axis(pair, "--exclude 'rocm:5,python:3.12.10;format:zip'");
+      exclusion[axis].push_back(checked(axis, value));
+    }
+    if (!exclusion.empty()) matrix.exclusions.push_back(std::move(exclusion));
+  }
+}
+
+std::vector<Cell> expand(const MatrixSpec& matrix, const Catalog& catalog) {
+  const auto values = [&](const std::string& axis, const Strings& otherwise) {
+    Strings unique;
+    for (const auto& value : matrix.axes.contains(axis) ? matrix.axes.at(axis) : otherwise) {
+      if (!has_name(unique, value)) unique.push_back(value);
+      if (unique.size() > kMaxCells) throw usage_error(axis + " has more than 256 values", "list fewer");
+    }
+    return unique;
+  };
+  const Strings releases = values("release", {""});
+  std::vector<Cell> cells;
+  const auto add = [&](Cell cell) {
+    const Build* usual = catalog.default_for(cell.rocm);
+    if (cell.release.empty() && usual != nullptr) cell.release = usual->release;
+    if (is_excluded(cell, matrix.exclusions)) return;
+    // A wheel serves every Python, so cells that differ only in that are one.
+    if (cell.format == "whl") cell.python.clear();
+    cell.name = name_of(cell, releases.size() > 1);
+    if (std::ranges::find(cells, cell.name, &Cell::name) == cells.end()) cells.push_back(std::move(cell));
+    if (cells.size() > kMaxCells)
+      throw usage_error("the matrix has more than the limit of 256 cells", "list fewer values");
+  };
+  for (const auto& python : values("python", {""})) {
+    for (const auto& release : releases) {
+      for (const auto& rocm : values("rocm", default_majors(release, catalog))) {
+        for (const auto& format : values("format", {"tar.br"})) add({Version(rocm)[0], release, python, format, ""});
+      }
+    }
+  }
+  if (cells.empty()) throw usage_error("the exclusions leave no cell to build", "exclude less");
+  return cells;
+}
+
+Cell find_cell(const std::vector<Cell>& cells, const std::string& name) {
+  std::vector<Cell> found;
+  Strings names;
+  for (const auto& cell : cells) {
+    if (cell.name == name || cell.name == name + "." + cell.format) found.push_back(cell);
+    names.push_back(cell.name);
+  }
+  if (found.size() == 1) return found[0];
+  throw usage_error(fmt::format("the matrix has no one cell named {}", name),
+                    fmt::format("pass the flags that `matrix` was given, and one of {}", join_some(names, 8)));
+}
+
+}  // namespace zludapack

@@ -1,0 +1,152 @@
+#include "pack/packer.hpp"
+
+#include <fmt/format.h>
+
+#include <mutex>
+
+#include "base/embedded.hpp"
+#include "pack/checksums.hpp"
+#include "pack/contents.hpp"
+
+namespace zludapack {
+namespace {
+
+/// Passes everything on, and keeps a copy for the cell's log.
+class CellLog final : public Reporter {
+ public:
+  explicit CellLog(Reporter& next) : next_(next) {}
+  void note(const std::string& line) override { next_.note(keep("", line)); }
+  void detail(const std::string& line) override { next_.detail(keep("", line)); }
+  void warn(const std::string& line) override { next_.warn(keep("warning: ", line)); }
+  void progress(const std::string& label, uint64_t done, uint64_t total) override {
+    next_.progress(label, done, total);
+  }
+
+  std::string keep(std::string_view prefix, const std::string& line) {
+    const std::scoped_lock lock(mutex_);
+    text += fmt::format("{}{}\n", prefix, printable(line));
+    return line;
+  }
+
+  std::string text;
+
+ private:
+  Reporter& next_;
+  std::mutex mutex_;
+};
+
+class Packer {
+ public:
+  Packer(Disk& disk, const PackRequest& request, const Catalog& catalog, const Fetcher& fetcher)
+      : disk_(disk), request_(request), catalog_(catalog), fetcher_(fetcher) {}
+
+  std::vector<WrittenFile> build(const Cell& cell, Reporter& log) {
+    const Fetcher fetcher = fetcher_.reporting_to(log);
+    const auto wanted = cell.release.empty() ? std::nullopt : std::optional(cell.release);
+    const Release release = request_.release
+                                ? *request_.release
+                                : fetch_release(catalog_.select(wanted, cell.rocm), request_.sha256, fetcher, log);
+    BundleSettings settings = request_.settings;
+    settings.format = cell.format;
+    if (cell.format == "whl") {
+      const auto files = wheel_contents(release, stamped({}));
+      PartWriter out(disk_, request_.output / cell.name, std::nullopt);
+      write_zip(out, files, settings);
+      return out.commit();
+    }
+    BundleContents contents =
+        cell.python.empty() ? overlay_contents(release) : runtime_contents(base_for(cell, fetcher, log), release);
+    contents.index = stamped(std::move(contents.index));
+    contents.index.python = cell.python;
+    PartWriter out(disk_, request_.output / cell.name, request_.part_size);
+    write_bundle(out, contents, settings, start_for(cell, release.build),
+                 [&](uint64_t done, uint64_t total) { log.progress("Packing " + cell.name, done, total); });
+    const auto keeps_original = [](const AliasRule& alias) { return !alias.keep_original_as.empty(); };
+    if (cell.python.empty() && std::ranges::any_of(release.build.aliases, keeps_original)) {
+      log.note(
+          fmt::format("Apply {} with `zludapack install --from`: extracting it over torch would destroy NVIDIA's nvrtc",
+                      cell.name));
+    }
+    return out.commit();
+  }
+
+ private:
+  BundleIndex stamped(BundleIndex index) const {
+    index.made_by = program_version();
+    index.repository = request_.repository;
+    index.commit = request_.commit;
+    return index;
+  }
+
+  const RuntimeBase& base_for(const Cell& cell, const Fetcher& fetcher, Reporter& log) {
+    if (python_ != cell.python) {
+      python_.clear();
+      base_ = {};
+      starts_.clear();
+      base_ = load_runtime_base(request_.runtime, cell.python, catalog_, fetcher, log);
+      python_ = cell.python;
+    }
+    return base_;
+  }
+
+  /// Runtimes start alike if they have one Python and replace the same DLLs. Null if no other cell could use it.
+  CompressedStart* start_for(const Cell& cell, const Build& build) {
+    const auto is_alike = [&](const Cell& other) { return other.python == cell.python && other.format == "tar.br"; };
+    if (cell.python.empty() || std::ranges::count_if(request_.cells, is_alike) < 2) return nullptr;
+    Strings replaced;
+    for (const auto& alias : build.aliases) replaced.push_back(alias.to + "|" + alias.keep_original_as);
+    return &starts_[replaced];
+  }
+
+  Disk& disk_;
+  const PackRequest& request_;
+  const Catalog& catalog_;
+  const Fetcher& fetcher_;
+  std::string python_;
+  RuntimeBase base_;
+  std::map<Strings, CompressedStart> starts_;
+};
+
+}  // namespace
+
+std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const Catalog& catalog, const Fetcher& fetcher,
+                             Reporter& reporter) {
+  if (const auto& base = request.runtime.spec.base;
+      base && (absolute(request.output) / "file").below(absolute(*base))) {
+    throw usage_error("the output folder is inside --base, which pack never changes", "name another with -o");
+  }
+  make_folders(disk, request.output / "logs");
+  Packer packer(disk, request, catalog, fetcher);
+  std::vector<CellResult> results;
+  for (const auto& cell : request.cells) {
+    // The prefix keeps the log from being taken for a part of its bundle.
+    CellResult result{.cell = cell, .log = request.output / "logs" / ("pack-" + cell.name + ".log")};
+    CellLog log(reporter);
+    log.keep(fmt::format("zludapack {} packs ", program_version()), cell.name);
+    try {
+      result.files = packer.build(cell, log);
+      update_checksums(disk, request.output, result.files);
+    } catch (const Error& error) {
+      if (error.fault() == Fault::Interrupted) throw;
+      result.error = error;
+      log.keep("error: ", error.what());
+      log.keep("hint: ", error.hint());
+    }
+    for (const auto& file : result.files)
+      log.keep("Wrote ", fmt::format("{} ({} bytes, SHA-256 {})", file.name, file.size, file.sha256.hex()));
+    if (!try_to([&] { write_file(disk, result.log, log.text); })) reporter.warn("cannot write " + result.log.display());
+    results.push_back(std::move(result));
+  }
+  return results;
+}
+
+int64_t bundle_mtime() {
+  constexpr uint64_t kStartOf1980 = 315'532'800;
+  const auto seconds = parse_number(trim(variable("SOURCE_DATE_EPOCH").value_or(std::to_string(kStartOf1980))));
+  if (!seconds || *seconds > UINT32_MAX) {
+    throw usage_error("SOURCE_DATE_EPOCH is not a number of seconds since 1970", "set it to one, or remove it");
+  }
+  return static_cast<int64_t>(*seconds);
+}
+
+}  // namespace zludapack

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "archive/parts.hpp"
+#include "bundle/release_source.hpp"
+#include "bundle/writer.hpp"
+#include "pack/matrix.hpp"
+#include "pack/runtime_base.hpp"
+
+namespace zludapack {
+
+struct PackRequest {
+  std::vector<Cell> cells;
+  std::optional<Release> release;  ///< from `--from`, in place of the catalogue's
+  std::optional<Digest> sha256;
+  RuntimeRecipe runtime;
+  Path output;
+  BundleSettings settings;  ///< each cell brings its own format
+  std::optional<uint64_t> part_size;
+  std::string repository;
+  std::string commit;
+};
+
+struct CellResult {
+  Cell cell;
+  std::vector<WrittenFile> files;
+  std::optional<Error> error;
+  Path log;
+};
+
+/// Builds every cell, whatever becomes of the others, and keeps SHA256SUMS up to date.
+std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const Catalog& catalog, const Fetcher& fetcher,
+                             Reporter& reporter);
+
+/// The time of every entry: SOURCE_DATE_EPOCH, or else the first day that a zip can hold.
+int64_t bundle_mtime();
+
+}  // namespace zludapack

@@ -1,0 +1,34 @@
+#pragma once
+
+// The tables of a Windows DLL or program that decide whether it loads. Symbols go by name, or as "#12" by ordinal.
+
+#include <map>
+#include <unordered_map>
+
+#include "base/stream.hpp"
+#include "base/text.hpp"
+
+namespace zludapack {
+
+struct PeImport {
+  std::string dll;
+  Strings symbols;
+};
+
+struct PeImage {
+  /// Without the delay-loaded ones, which are not needed to start.
+  std::vector<PeImport> imports;
+  std::unordered_map<std::string, uint32_t> ordinals_by_name;
+  std::vector<uint32_t> ordinals;  ///< sorted
+  /// Exports that live elsewhere: the ordinal, and "OTHER.symbol".
+  std::map<uint32_t, std::string> forwarders;
+
+  /// Nothing if the symbol is not exported; else its forwarder, or an empty text.
+  std::optional<std::string> find_export(const std::string& symbol) const;
+};
+
+/// Reads only headers and tables. Throws a `dll-damaged` error, whose message follows the file's name, for
+/// anything but a whole x64 image.
+PeImage read_pe(const RandomAccess& file);
+
+}  // namespace zludapack

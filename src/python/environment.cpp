@@ -1,0 +1,133 @@
+#include "python/environment.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "base/system.hpp"
+#include "base/user_paths.hpp"
+
+namespace zludapack {
+namespace {
+
+bool is_root(const Path& folder) {
+  const auto has = [&](std::string_view name) { return exists(locate(folder, name)); };
+  return has("pyvenv.cfg") || has("conda-meta") ||
+         (has("python.exe") && (has("Lib/site-packages") || !list_folder(folder, "python3*._pth").empty()));
+}
+
+void read_venv_config(const std::string& text, Environment& env) {
+  std::map<std::string, std::string> config;
+  for (const auto& line : split(text, '\n')) {
+    const size_t equals = line.find('=');
+    if (equals != std::string::npos) config[lower(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1));
+  }
+  env.layout = config.contains("uv") ? Layout::Uv : Layout::Venv;
+  env.python = locate(env.root, "Scripts/python.exe");
+  env.python_version = Version(config.contains("version") ? config["version"] : config["version_info"]);
+  env.sees_base_packages = lower(config["include-system-site-packages"]) == "true";
+  if (!config["home"].empty()) env.base = env.root.resolve(Path(config["home"]));
+}
+
+Environment open_environment(const Path& root) {
+  Environment env{.root = root, .python = locate(root, "python.exe")};
+  env.site_packages = spelled(root, env.site_packages);
+  for (const auto& name : list_folder(root, "python3*")) {
+    if (const auto version = python_version_in_name(name, ".dll")) env.python_version = *version;
+    if (python_version_in_name(name, "._pth")) env.pth_file = RelPath(name);
+  }
+  if (const auto config = read_text(locate(root, "pyvenv.cfg"))) {
+    read_venv_config(*config, env);
+  } else if (env.pth_file) {
+    env.layout = Layout::Embedded;
+  } else if (is_folder(locate(root, "conda-meta"))) {
+    env.layout = Layout::Conda;
+  }
+  env.for_linux = !is_folder(env.site()) && !list_folder(root / "lib", "python3*").empty();
+  return env;
+}
+
+Path root_in_app_folder(const Path& folder) {
+  Strings roots;
+  for (const auto& name : list_folder(folder)) {
+    // An app's folder can hold others that are closed to this user.
+    try_to([&] {
+      if (is_folder(folder / name) && is_root(folder / name)) roots.push_back((folder / name).display());
+    });
+  }
+  if (roots.size() == 1) return Path(roots[0]);
+  if (roots.empty()) {
+    throw Error(Fault::Unsuitable, "no-environment", "there is no Python environment in " + folder.display(),
+                "name your app's venv, python_embeded or conda folder; if it has none yet, run the app's setup first");
+  }
+  throw Error(Fault::Usage, "several-environments",
+              fmt::format("{} holds {} Python environments: {}", folder.display(), roots.size(), join_some(roots, 10)),
+              "name the one that your app uses");
+}
+
+}  // namespace
+
+bool Environment::from_microsoft_store() const { return has_text(lower(base.value_or(root).str()), "windowsapps"); }
+
+std::string_view Environment::layout_name() const {
+  constexpr std::array<std::string_view, 5> kNames{"venv", "uv", "conda", "embedded", "plain"};
+  return kNames.at(static_cast<size_t>(layout));
+}
+
+std::string Environment::command(std::string_view name, std::string_view flags) const {
+  return trim(fmt::format("zludapack {} {} {}", name, shell_word(root.display()), flags));
+}
+
+std::string Environment::pip(std::string_view verb, std::string_view arguments) const {
+  const std::string program = shell_word(python.display());
+  if (layout == Layout::Uv && !is_folder(locate(site(), "pip"))) {
+    return fmt::format("uv pip {} --python {} {}", verb, program, arguments);
+  }
+  return fmt::format("{} -m pip {} {}", program, verb, arguments);
+}
+
+Environment find_environment(const std::optional<Path>& named) {
+  Path path =
+      absolute(named.value_or(typed_path(variable("VIRTUAL_ENV").value_or(variable("CONDA_PREFIX").value_or(".")))));
+  if (!exists(path)) {
+    throw Error(Fault::Usage, "not-found", path.display() + " does not exist",
+                "check the path, and put it in quotes if it has spaces");
+  }
+  if (is_file(path)) {
+    if (!matches_glob("python*", path.name())) {
+      throw usage_error(path.display() + " is a file, and not python.exe", "name your app's folder, or its venv");
+    }
+    path = path.parent();
+  }
+  if ((same_name(path.name(), "Scripts") || path.name() == "bin") && is_root(path.parent())) path = path.parent();
+  return open_environment(is_root(path) ? path : root_in_app_folder(path));
+}
+
+std::optional<Version> python_version_in_name(std::string_view name, std::string_view extension) {
+  constexpr std::string_view kPrefix = "python3";
+  if (!lower(name).starts_with(kPrefix) || !lower(name).ends_with(extension)) return std::nullopt;
+  const auto minor = name.substr(kPrefix.size(), name.size() - kPrefix.size() - extension.size());
+  if (!parse_number(minor)) return std::nullopt;
+  return Version("3." + std::string(minor));
+}
+
+bool imports_site(std::string_view pth_text) {
+  // As Python reads it: a comment may follow.
+  return std::ranges::any_of(split(pth_text, '\n'), [](const std::string& line) {
+    return trim(line.substr(0, line.find('#'))) == "import site";
+  });
+}
+
+std::string with_import_site(std::string_view pth_text) {
+  std::string text(pth_text);
+  constexpr std::string_view kCommented = "\n#import site";
+  if (const size_t at = text.find(kCommented); at != std::string::npos) {
+    if (auto changed = std::string(text).erase(at + 1, 1); imports_site(changed)) return changed;
+  }
+  const std::string newline = has_text(text, "\r\n") ? "\r\n" : "\n";
+  return text + (text.empty() || text.ends_with('\n') ? "" : newline) + "import site" + newline;
+}
+
+}  // namespace zludapack

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "base/files.hpp"
+#include "base/version.hpp"
+
+namespace zludapack {
+
+enum class Layout { Venv, Uv, Conda, Embedded, Plain };
+
+/// A Python installation or virtual environment. Paths are spelled as they are on disk.
+struct Environment {
+  Path root;
+  Layout layout = Layout::Plain;
+  RelPath site_packages{"Lib/site-packages"};
+  Path python;
+  Version python_version;           ///< empty if it is not known
+  std::optional<RelPath> pth_file;  ///< embedded Python's `python3XY._pth`
+  std::optional<Path> base;         ///< the Python that a venv was made from
+  bool sees_base_packages = false;
+  bool for_linux = false;
+
+  Path site() const { return root / site_packages; }
+  bool is_venv() const { return layout == Layout::Venv || layout == Layout::Uv; }
+  bool from_microsoft_store() const;
+  std::string_view layout_name() const;
+  /// A zludapack command for this environment, ready to paste.
+  std::string command(std::string_view name, std::string_view flags = "") const;
+  /// Likewise for pip, or for uv where there is no pip.
+  std::string pip(std::string_view verb, std::string_view arguments) const;
+};
+
+/// Takes a root, its `python.exe`, or an app's folder that holds exactly one.
+/// Without a name: VIRTUAL_ENV, CONDA_PREFIX, then the current folder.
+Environment find_environment(const std::optional<Path>& named);
+
+/// "3.12" from "python312.dll" or "python312._pth".
+std::optional<Version> python_version_in_name(std::string_view name, std::string_view extension);
+
+/// Embedded Python runs no `.pth` file unless its `._pth` has the line `import site`.
+bool imports_site(std::string_view pth_text);
+std::string with_import_site(std::string_view pth_text);
+
+}  // namespace zludapack

@@ -1,0 +1,157 @@
+#include "python/markers.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/error.hpp"
+#include "python/wheel.hpp"
+
+namespace zludapack {
+namespace {
+
+constexpr std::string_view kOperatorCharacters = "<>=!~";
+
+Error malformed(std::string_view text) {
+  return usage_error(fmt::format("\"{}\" is not a valid marker or version specifier", text.substr(0, 200)),
+                     "write the lock file again");
+}
+
+template <typename Value>
+std::optional<bool> compare(const Value& left, const std::string& relation, const Value& right) {
+  if (relation == "==" || relation == "===") return left == right;
+  if (relation == "!=") return left != right;
+  if (relation == "<") return left < right;
+  if (relation == "<=") return left <= right;
+  if (relation == ">") return left > right;
+  if (relation == ">=") return left >= right;
+  return std::nullopt;
+}
+
+std::optional<bool> compare_versions(const Version& left, const std::string& relation, const std::string& text) {
+  const Version right(text);
+  if (right.empty()) return std::nullopt;
+  if (relation == "~=") return left >= right && left.first(right.size() - 1) == right.first(right.size() - 1);
+  // A final release comes after its own pre-releases, such as 3.13.0rc1.
+  if (left == right && text.find_first_of("abcd") != std::string::npos) return compare(1, relation, 0);
+  return compare(text.ends_with(".*") ? left.first(right.size()) : left, relation, right);
+}
+
+class Evaluator {
+ public:
+  Evaluator(std::string_view marker, const Version& python, const Strings& groups)
+      : marker_(marker), rest_(marker), groups_(groups) {
+    variables_ = {{"os_name", "nt"},
+                  {"sys_platform", "win32"},
+                  {"platform_system", "Windows"},
+                  {"platform_machine", "AMD64"},
+                  {"platform_release", "10"},
+                  {"platform_version", "10.0"},
+                  {"platform_python_implementation", "CPython"},
+                  {"implementation_name", "cpython"},
+                  {"implementation_version", python.first(3).str()},
+                  {"python_full_version", python.first(3).str()},
+                  {"python_version", python.first(2).str()},
+                  {"extra", ""},
+                  {"extras", ""},
+                  {"dependency_groups", ""}};
+  }
+
+  bool evaluate() {
+    const bool result = any_of(0);
+    if (!take().empty()) throw malformed(marker_);
+    return result;
+  }
+
+ private:
+  std::string take() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t"), rest_.size()));
+    if (rest_.empty()) return "";
+    size_t length = 1;
+    if (rest_[0] == '\'' || rest_[0] == '"') {
+      length = rest_.find(rest_[0], 1) + 1;
+      if (length == 0) throw malformed(marker_);
+    } else if (contains(kOperatorCharacters, rest_[0])) {
+      length = rest_.find_first_not_of(kOperatorCharacters);
+    } else if (is_word(rest_.substr(0, 1), "_")) {
+      length = rest_.find_first_of(" \t()'\"<>=!~");
+    }
+    const std::string_view token = rest_.substr(0, length);
+    rest_.remove_prefix(token.size());
+    return std::string(token);
+  }
+
+  bool accept(std::string_view token) {
+    const std::string_view before = rest_;
+    if (take() == token) return true;
+    rest_ = before;
+    return false;
+  }
+
+  bool any_of(int depth) {
+    bool result = all_of(depth);
+    while (accept("or")) result = all_of(depth) || result;
+    return result;
+  }
+
+  bool all_of(int depth) {
+    bool result = term(depth);
+    while (accept("and")) result = term(depth) && result;
+    return result;
+  }
+
+  bool term(int depth) {
+    if (!accept("(")) return comparison();
+    if (depth > 50) throw malformed(marker_);
+    const bool result = any_of(depth + 1);
+    if (!accept(")")) throw malformed(marker_);
+    return result;
+  }
+
+  std::string value_of(const std::string& token) const {
+    if (token.starts_with('\'') || token.starts_with('"')) return token.substr(1, token.size() - 2);
+    const auto known = variables_.find(token);
+    if (known == variables_.end()) throw malformed(marker_);
+    return known->second;
+  }
+
+  bool comparison() {
+    const std::string left = value_of(take());
+    const bool negated = accept("not");
+    const std::string relation = take();
+    const std::string token = take();
+    const std::string right = value_of(token);
+    if (relation == "in") {
+      const bool is_set = token == "dependency_groups" || token == "extras";
+      const bool found =
+          is_set ? token != "extras" && contains(groups_, normalise_package(left)) : has_text(right, left);
+      return found != negated;
+    }
+    auto result = Version(left).empty() ? std::nullopt : compare_versions(Version(left), relation, right);
+    if (!result) result = compare(left, relation, right);
+    if (!result || negated) throw malformed(marker_);
+    return *result;
+  }
+
+  std::string_view marker_;
+  std::string_view rest_;
+  const Strings& groups_;
+  std::map<std::string, std::string> variables_;
+};
+
+}  // namespace
+
+bool marker_holds(std::string_view marker, const Version& python, const Strings& groups) {
+  return Evaluator(marker, python, groups).evaluate();
+}
+
+bool meets_specifiers(const Version& version, std::string_view specifiers) {
+  return std::ranges::all_of(split(specifiers, ','), [&](const std::string& specifier) {
+    const std::string relation = specifier.substr(0, specifier.find_first_not_of(kOperatorCharacters));
+    const auto result = compare_versions(version, relation, trim(specifier.substr(relation.size())));
+    if (!result) throw malformed(specifiers);
+    return *result;
+  });
+}
+
+}  // namespace zludapack

@@ -1,0 +1,165 @@
+#include "python/torch.hpp"
+
+#include <fmt/format.h>
+
+#include "base/system.hpp"
+
+namespace zludapack {
+namespace {
+
+constexpr std::string_view kIndex = "--index-url https://download.pytorch.org/whl/cu";
+
+/// The package's `.dist-info` folder. A broken upgrade can leave two, so the right version goes first.
+std::optional<Path> dist_info(const Path& site, const std::string& package, const std::string& version = "") {
+  std::optional<Path> found;
+  for (const auto& name : list_folder(site, package + "-*.dist-info")) {
+    if (same_name(name, fmt::format("{}-{}.dist-info", package, version))) return site / name;
+    if (!Version(name.substr(package.size() + 1)).empty()) found = site / name;
+  }
+  return found;
+}
+
+std::optional<Torch> torch_in(const Path& site, TorchPlace place) {
+  Torch torch{.folder = locate(site, "torch"), .place = place};
+  const auto text = read_text(locate(torch.folder, "version.py"));
+  if (!text) return std::nullopt;
+  torch.build = parse_torch_version(*text);
+  torch.build.for_linux = !list_folder(torch.lib(), "libtorch*.so").empty();
+  if (const auto info = dist_info(site, "torch", torch.build.version)) {
+    torch.from_conda = trim(read_text(locate(*info, "INSTALLER")).value_or("")) == "conda";
+    if (const auto record = read_text(locate(*info, "RECORD"), Record::kMaxSize)) torch.record = Record(*record);
+  }
+  return torch;
+}
+
+/// The last release with a CUDA 11.8 build; Python 3.8 has to take an older one.
+std::string cuda_torch_command(const Environment& env) {
+  const bool is_old = !env.python_version.empty() && env.python_version < Version("3.9");
+  std::string packages = is_old ? "torch==2.2.1" : "torch==2.7.1";
+  if (dist_info(env.site(), "torchvision")) packages += is_old ? " torchvision==0.17.1" : " torchvision==0.22.1";
+  if (dist_info(env.site(), "torchaudio")) packages += is_old ? " torchaudio==2.2.1" : " torchaudio==2.7.1";
+  return env.pip("install", fmt::format("--force-reinstall {} {}118", packages, kIndex));
+}
+
+Error unsuitable(std::string code, const std::string& message, std::string hint = "") {
+  return {Fault::Unsuitable, std::move(code), message, std::move(hint)};
+}
+
+}  // namespace
+
+TorchBuild parse_torch_version(std::string_view text) {
+  TorchBuild build;
+  for (const auto& line : split(text, '\n')) {
+    const size_t equals = line.find('=');
+    if (equals == std::string::npos) continue;
+    const std::string name = trim(line.substr(0, line.find_first_of(":=")));
+    const std::string rest = trim(line.substr(equals + 1));
+    const bool is_text = rest.starts_with('\'') || rest.starts_with('"');
+    const std::string value = is_text ? rest.substr(1, rest.find(rest[0], 1) - 1) : "";
+    if (name == "__version__") build.version = value;
+    if (name == "cuda") build.cuda = value;
+    if (name == "hip") build.hip = value;
+  }
+  return build;
+}
+
+const RecordRow* Torch::row_of_dll(const std::string& name) const {
+  return record ? record->find("torch/lib/" + name) : nullptr;
+}
+
+std::optional<Torch> own_torch(const Environment& env) {
+  auto torch = torch_in(env.site(), TorchPlace::Own);
+  if (!torch) return torch;
+  for (Path part = torch->lib(); part.below(env.root); part = part.parent()) {
+    if (inspect(part).kind == FileKind::Link) torch->place = TorchPlace::Linked;
+  }
+  if (!torch->record && env.layout == Layout::Conda) torch->from_conda = true;
+  return torch;
+}
+
+std::optional<Path> user_site_torch(const Environment& env) {
+  const auto data = variable("APPDATA");
+  if (!data || variable("PYTHONNOUSERSITE") || (env.is_venv() && !env.sees_base_packages)) return std::nullopt;
+  const Path folder = locate(
+      Path(*data), fmt::format("Python/Python{}{}/site-packages/torch", env.python_version[0], env.python_version[1]));
+  if (!is_file(locate(folder, "version.py"))) return std::nullopt;
+  return folder;
+}
+
+std::optional<Torch> find_torch(const Environment& env) {
+  auto torch = own_torch(env);
+  // A venv looks in its own folder first. Embedded Python is started with -s, which hides the user's.
+  const bool own_comes_first = env.is_venv() || env.layout == Layout::Embedded;
+  if (torch && own_comes_first) return torch;
+  if (const auto folder = user_site_torch(env)) return torch_in(folder->parent(), TorchPlace::UserSite);
+  if (torch || !env.base || !env.sees_base_packages) return torch;
+  return torch_in(locate(*env.base, "Lib/site-packages"), TorchPlace::BasePython);
+}
+
+std::optional<Error> build_problem(const TorchBuild& build, const Strings& cuda_versions, const std::string& zluda) {
+  const std::string needs = fmt::format("{} needs CUDA {}", zluda, join(cuda_versions, " or "));
+  if (build.for_linux) {
+    return unsuitable("torch-linux",
+                      fmt::format("torch {} is a Linux build, and ZLUDA needs a Windows one", build.version));
+  }
+  if (!build.hip.empty() || has_text(build.version, "+rocm")) {
+    return unsuitable("torch-rocm", fmt::format("torch {} is built for ROCm, and {}", build.version, needs));
+  }
+  if (build.cuda.empty()) {
+    return unsuitable("torch-cpu", fmt::format("torch {} is built for the CPU only, and {}", build.version, needs));
+  }
+  if (!contains(cuda_versions, build.cuda)) {
+    return unsuitable("torch-cuda-unsupported",
+                      fmt::format("torch {} is built for CUDA {}, and {}", build.version, build.cuda, needs));
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> torch_problem(const Environment& env, const std::optional<Torch>& torch,
+                                   const Strings& cuda_versions, const std::string& zluda) {
+  if (env.for_linux) {
+    return unsuitable("torch-linux", env.root.display() + " is a Linux environment, and this ZLUDA is for Windows",
+                      fmt::format("on Windows, make a venv and run: python -m pip install torch==2.7.1 {}118", kIndex));
+  }
+  if (!torch) return unsuitable("torch-missing", "there is no torch in " + env.root.display(), cuda_torch_command(env));
+  if (const auto problem = build_problem(torch->build, cuda_versions, zluda)) {
+    return problem->with_hint(cuda_torch_command(env));
+  }
+  if (torch->from_conda) {
+    return unsuitable("torch-conda",
+                      fmt::format("torch {} is conda's own build, which keeps CUDA where ZLUDA cannot replace it",
+                                  torch->build.version),
+                      cuda_torch_command(env));
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> sharing_problem(const Environment& env, const Torch& torch) {
+  const std::string preload = "leave torch's files alone with: " + env.command("install", "--mode preload");
+  const auto shared = [&](std::string_view how, std::string_view others) {
+    return unsuitable("torch-shared",
+                      fmt::format("torch {} {}, so patching it would also change {}", how,
+                                  real_path(torch.lib()).parent().display(), others),
+                      preload);
+  };
+  switch (torch.place) {
+    case TorchPlace::Linked:
+      return shared("is linked to", "every app that shares that folder");
+    case TorchPlace::BasePython:
+      return shared("belongs to the base Python, in", "that Python and every venv that uses its packages");
+    case TorchPlace::UserSite:
+      return shared("is in your user site,", "every Python of this version that you run");
+    case TorchPlace::Own:
+      break;
+  }
+  if (torch.record) return std::nullopt;
+  return unsuitable("torch-unrecorded", "torch has no RECORD file, so its own DLLs cannot be told from others",
+                    fmt::format("{} (or {})", reinstall_command(env, torch.build), preload));
+}
+
+std::string reinstall_command(const Environment& env, const TorchBuild& build) {
+  return env.pip("install", fmt::format("--force-reinstall --no-deps torch=={} {}{}", Version(build.version).str(),
+                                        kIndex, replace_all(Version(build.cuda).str(), ".", "")));
+}
+
+}  // namespace zludapack

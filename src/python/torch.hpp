@@ -1,0 +1,50 @@
+#pragma once
+
+#include "base/error.hpp"
+#include "python/environment.hpp"
+#include "python/record.hpp"
+
+namespace zludapack {
+
+/// What `torch/version.py` assigns.
+struct TorchBuild {
+  std::string version;
+  std::string cuda;  ///< empty for None
+  std::string hip;
+  bool for_linux = false;
+};
+
+TorchBuild parse_torch_version(std::string_view text);
+
+enum class TorchPlace { Own, Linked, BasePython, UserSite };
+
+struct Torch {
+  TorchBuild build;
+  Path folder;
+  TorchPlace place = TorchPlace::Own;
+  std::optional<Record> record;  ///< nothing unless pip or uv installed it
+  bool from_conda = false;
+
+  Path lib() const { return locate(folder, "lib"); }
+  const RecordRow* row_of_dll(const std::string& name) const;
+};
+
+/// The torch in the environment's own site-packages. It is there only if `torch/version.py` is.
+std::optional<Torch> own_torch(const Environment& env);
+/// The torch that the environment's Python imports.
+std::optional<Torch> find_torch(const Environment& env);
+/// A torch in the user's own site-packages, if this Python can see that folder.
+std::optional<Path> user_site_torch(const Environment& env);
+
+/// Why ZLUDA cannot serve this build, if it cannot. `zluda` names it in the message.
+std::optional<Error> build_problem(const TorchBuild& build, const Strings& cuda_versions, const std::string& zluda);
+/// The same for an environment, with the command that mends it as the hint.
+std::optional<Error> torch_problem(const Environment& env, const std::optional<Torch>& torch,
+                                   const Strings& cuda_versions, const std::string& zluda);
+/// Why its DLLs may not be replaced, if they may not.
+std::optional<Error> sharing_problem(const Environment& env, const Torch& torch);
+
+/// The command that lays this same torch down again.
+std::string reinstall_command(const Environment& env, const TorchBuild& build);
+
+}  // namespace zludapack

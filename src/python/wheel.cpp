@@ -1,0 +1,124 @@
+#include "python/wheel.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace zludapack {
+namespace {
+
+/// As pip ranks them: the exact ABI, then the stable ABI, then none; and within each, the newest Python.
+std::optional<int> tag_fit(const std::string& tag, const std::string& abi, const Version& python) {
+  if (tag == "py3") return abi == "none" ? std::optional(0) : std::nullopt;
+  const auto minor = parse_number(tag.substr(std::min<size_t>(3, tag.size())));
+  if (!minor || std::cmp_greater(*minor, python[1])) return std::nullopt;
+  const bool is_this_cpython = tag == fmt::format("cp3{}", python[1]);
+  if (is_this_cpython && abi == tag) return 400;
+  if (tag.starts_with("cp3") && abi == "abi3") return 300 + static_cast<int>(*minor);
+  if (is_this_cpython && abi == "none") return 200;
+  if (tag.starts_with("py3") && abi == "none") return 1 + static_cast<int>(*minor);
+  return std::nullopt;
+}
+
+Error bad_wheel(const std::string& name, const std::string& problem) { return bad_archive(problem).within(name); }
+
+RelPath find_dist_info(const FileSet& wheel, const std::string& name) {
+  std::vector<RelPath> found;
+  for (const auto& [path, content] : wheel) {
+    if (path.name() == "WHEEL" && matches_glob("*.dist-info/WHEEL", path.str())) found.push_back(*path.parent());
+  }
+  if (found.size() != 1) throw bad_wheel(name, "it does not have exactly one .dist-info folder");
+  if (!has_text(lower(wheel.find(found[0] / "WHEEL")->read()), "wheel-version: 1.")) {
+    throw bad_wheel(name, "it is not a wheel of version 1");
+  }
+  return found[0];
+}
+
+bool is_record_or_signature(const RelPath& path, const RelPath& info) {
+  return path == info / "RECORD" || path == info / "RECORD.jws" || path == info / "RECORD.p7s";
+}
+
+/// Where a file goes, from the root.
+RelPath destination(const RelPath& path, const std::string& package, const std::string& name) {
+  const RelPath site("Lib/site-packages");
+  const Strings parts = split(path.str(), '/');
+  if (parts.size() < 3 || !parts[0].ends_with(".data")) return site / path;
+  const RelPath rest = *path.below(RelPath(parts[0]) / parts[1]);
+  if (parts[1] == "purelib" || parts[1] == "platlib") return site / rest;
+  if (parts[1] == "scripts") return RelPath("Scripts") / rest;
+  if (parts[1] == "headers") return RelPath("Include") / package / rest;
+  if (parts[1] == "data") return RelPath(rest.str());
+  throw bad_wheel(name, fmt::format("its .data folder has the unknown kind \"{}\"", parts[1]));
+}
+
+}  // namespace
+
+std::optional<WheelName> WheelName::parse(const std::string& file_name) {
+  if (!lower(file_name).ends_with(".whl")) return std::nullopt;
+  const Strings parts = split(lower(file_name.substr(0, file_name.size() - 4)), '-');
+  if (parts.size() != 5 && parts.size() != 6) return std::nullopt;
+  const auto tags = [&](size_t from_end) { return split(parts[parts.size() - from_end], '.'); };
+  return WheelName{normalise_package(parts[0]), parts[1], tags(3), tags(2), tags(1)};
+}
+
+std::optional<int> WheelName::fit(const Version& python) const {
+  const bool is_native = contains(platforms, "win_amd64");
+  if (!is_native && !contains(platforms, "any")) return std::nullopt;
+  std::optional<int> best;
+  for (const auto& tag : pythons) {
+    for (const auto& abi : abis) best = std::max(best, tag_fit(tag, abi, python));
+  }
+  if (best && is_native) *best += 1000;
+  return best;
+}
+
+std::string normalise_package(std::string_view name) {
+  return join(split(replace_all(replace_all(lower(name), "_", "-"), ".", "-"), '-'), "-");
+}
+
+RelPath check_wheel(const FileSet& wheel, const std::string& name) {
+  RelPath info = find_dist_info(wheel, name);
+  const Content* text = wheel.find(info / "RECORD");
+  if (text == nullptr || text->size > Record::kMaxSize) throw bad_wheel(name, "it has no usable RECORD");
+  const Record record(text->read());
+  for (const auto& [path, content] : wheel) {
+    if (is_record_or_signature(path, info)) continue;
+    const RecordRow* row = record.find(path.str());
+    if (row == nullptr) throw bad_wheel(name, fmt::format("\"{}\" is not in its RECORD", path.str()));
+    const std::string algorithm = row->hash.substr(0, row->hash.find('='));
+    const bool is_longer = algorithm == "sha384" || algorithm == "sha512";
+    if (row->hash != (is_longer ? record_hash(algorithm, *content.open()) : content.digest().record_form())) {
+      throw bad_wheel(name, fmt::format("\"{}\" does not match its RECORD", path.str()));
+    }
+  }
+  for (const auto& row : record.rows()) {
+    if (!row.hash.empty() && (RelPath::problem(row.path) || wheel.find(RelPath(row.path)) == nullptr)) {
+      throw bad_wheel(name, fmt::format("\"{}\" is in its RECORD but not in the wheel", row.path));
+    }
+  }
+  return info;
+}
+
+FileSet lay_out_wheel(const FileSet& wheel, const std::string& name) {
+  const RelPath info = check_wheel(wheel, name);
+  const RelPath site("Lib/site-packages");
+  FileSet files;
+  for (const auto& [path, content] : wheel) {
+    if (!is_record_or_signature(path, info)) {
+      files.add(destination(path, info.str().substr(0, info.str().find('-')), name), content);
+    }
+  }
+  files.put(site / info / "INSTALLER", Content::of_text("zludapack\n"));
+  std::vector<RecordRow> rows;
+  for (const auto& [path, content] : files) {
+    const auto inside = path.below(site);
+    rows.push_back(RecordRow::of(inside ? inside->str() : "../../" + path.str(), content));
+  }
+  rows.push_back({(info / "RECORD").str()});
+  files.put(site / info / "RECORD", Content::of_text(format_record(rows)));
+  return files;
+}
+
+}  // namespace zludapack

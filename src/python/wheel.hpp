@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/version.hpp"
+#include "python/record.hpp"
+
+namespace zludapack {
+
+/// `name-version[-build]-python-abi-platform.whl`.
+struct WheelName {
+  std::string package;  ///< normalised
+  std::string version;
+  Strings pythons;
+  Strings abis;
+  Strings platforms;
+
+  static std::optional<WheelName> parse(const std::string& file_name);
+  /// How well it suits that CPython on win_amd64: more is better, and nothing means not at all.
+  std::optional<int> fit(const Version& python) const;
+};
+
+/// Lower case, with each run of `-`, `_` and `.` as one `-`.
+std::string normalise_package(std::string_view name);
+
+/// Checks a wheel's files against its RECORD, and returns its `.dist-info` folder.
+RelPath check_wheel(const FileSet& wheel, const std::string& name);
+/// The files that installing the wheel gives, by their path from a Windows Python's root.
+FileSet lay_out_wheel(const FileSet& wheel, const std::string& name);
+
+}  // namespace zludapack
