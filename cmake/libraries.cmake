@@ -16,7 +16,8 @@ if(WIN32)
   set(system_libraries ws2_32 crypt32 bcrypt winhttp rstrtmgr)
   target_compile_definitions(zludapack_libraries INTERFACE CURL_STATICLIB LIBARCHIVE_STATIC NOMINMAX WIN32_LEAN_AND_MEAN
                                                            UNICODE _WIN32_WINNT=0x0A00)
-  target_link_options(zludapack_libraries INTERFACE -static -Wl,--no-insert-timestamp)
+  target_link_options(zludapack_libraries INTERFACE -static -Wl,--no-insert-timestamp -Wl,--wrap=setlocale
+                                                    -Wl,--undefined=__wrap_setlocale)
 else()
   set(platform posix)
   set(system_libraries pthread)

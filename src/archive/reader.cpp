@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/spool.hpp"
+#include "base/system.hpp"
 
 namespace zludapack {
 namespace {
@@ -83,8 +84,10 @@ class Reader final : public Source {
 
   /// Nothing for the entry of the archive's own root.
   std::optional<RelPath> path_of(archive_entry* entry) const {
-    const char* text = archive_entry_pathname_utf8(entry);
-    if (text == nullptr) throw bad_archive("a name in it is not UTF-8");
+    // On Windows, only the wide form of a name holds every letter.
+    const wchar_t* wide = archive_entry_pathname_w(entry);
+    if (wide == nullptr) throw bad_archive("a name in it is not UTF-8");
+    const std::string text = narrow(wide);
     // PowerShell's Compress-Archive writes backslashes, and `tar -C folder .` puts "./" before every name.
     std::string name = is_zip_ ? replace_all(text, "\\", "/") : text;
     if (name.size() > 1 && name.ends_with('/') && archive_entry_filetype(entry) == AE_IFDIR) name.pop_back();
@@ -150,7 +153,7 @@ void visit_entries(Reader& reader, EntryChecker& checker, const ArchiveVisitor& 
     const auto type = archive_entry_filetype(entry);
     if (!path && (type != AE_IFDIR || ++roots > 1)) throw bad_archive("an entry in it has no name");
     if (!path) continue;
-    if ((type != AE_IFREG && type != AE_IFDIR) || archive_entry_hardlink_utf8(entry) != nullptr) {
+    if ((type != AE_IFREG && type != AE_IFDIR) || archive_entry_hardlink_w(entry) != nullptr) {
       throw Error(Fault::BadData, "unsafe-path", fmt::format("\"{}\" is a link or a special file", path->str()),
                   "do not use this file; ask whoever made it for one with plain files only");
     }

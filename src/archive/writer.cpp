@@ -2,6 +2,7 @@
 
 #include "archive/libarchive.hpp"
 #include "base/error.hpp"
+#include "base/system.hpp"
 
 namespace zludapack {
 
@@ -35,7 +36,7 @@ class ArchiveWriter::Output final : public Sink {
 
   void begin(const RelPath& path, std::optional<uint64_t> file_size) {
     const std::shared_ptr<archive_entry> entry(archive_entry_new2(handle()), archive_entry_free);
-    archive_entry_set_pathname_utf8(entry.get(), (file_size ? path.str() : path.str() + "/").c_str());
+    archive_entry_copy_pathname_w(entry.get(), widen(file_size ? path.str() : path.str() + "/").c_str());
     archive_entry_set_filetype(entry.get(), file_size ? AE_IFREG : AE_IFDIR);
     // Wine, WSL and MSYS honour the executable bit.
     const bool runs = !file_size || path.key().ends_with(".exe") || path.key().ends_with(".dll");

@@ -14,6 +14,17 @@ template <typename Result>
 class OrderedWork {
  public:
   explicit OrderedWork(unsigned jobs) : jobs_(jobs) {}
+  OrderedWork(const OrderedWork&) = delete;
+  OrderedWork& operator=(const OrderedWork&) = delete;
+
+  // Not std::jthread and its stop token: built with MinGW 12, those hang now and then.
+  ~OrderedWork() {
+    std::unique_lock lock(mutex_);
+    stopping_ = true;
+    wake_.notify_all();
+    lock.unlock();
+    for (auto& thread : threads_) thread.join();
+  }
 
   /// Whether there is enough to keep every thread busy while the caller deals with one result.
   bool is_full() const { return results_.size() > jobs_; }
@@ -23,7 +34,7 @@ class OrderedWork {
   void add(Task task) {
     const std::scoped_lock lock(mutex_);
     results_.push_back(waiting_.emplace_back(std::move(task)).get_future());
-    if (threads_.size() < jobs_) threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
+    if (threads_.size() < jobs_) threads_.emplace_back([this] { serve(); });
     wake_.notify_one();
   }
 
@@ -35,9 +46,11 @@ class OrderedWork {
   }
 
  private:
-  void serve(const std::stop_token& stop) {
+  void serve() {
     std::unique_lock lock(mutex_);
-    while (wake_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
+    for (;;) {
+      wake_.wait(lock, [&] { return stopping_ || !waiting_.empty(); });
+      if (stopping_) return;
       auto task = std::move(waiting_.front());
       waiting_.pop_front();
       lock.unlock();
@@ -48,10 +61,11 @@ class OrderedWork {
 
   unsigned jobs_;
   std::mutex mutex_;
-  std::condition_variable_any wake_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
   std::deque<std::packaged_task<Result()>> waiting_;
   std::deque<std::future<Result>> results_;
-  std::vector<std::jthread> threads_;  // last, so that they stop before the rest goes
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace zludapack

@@ -25,6 +25,9 @@ Path user_cache_folder();
 Path temporary_folder();
 std::string user_name();
 
+/// Between UTF-8 and the platform's wide characters.
+std::wstring widen(std::string_view text);
+std::string narrow(std::wstring_view text);
 std::string unicode_lower(std::string_view text);
 /// One argument of a command that the user will paste into this platform's shell.
 std::string shell_word(std::string_view text);

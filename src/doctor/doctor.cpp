@@ -106,9 +106,9 @@ Diagnosis diagnose(const Environment& env, const Catalog& catalog) {
   if (const auto interruption = find_interruption(env)) return {{}, {*interruption}};
   const State state = load_state(env.root);
   const auto torch = find_torch(env);
-  const Step* step = state.current();
-  if (const auto problem = torch_problem(env, torch, step != nullptr ? step->build.torch_cuda : catalog.torch_cuda(),
-                                         step != nullptr ? step->build.name() : "ZLUDA")) {
+  if (const Step* step = state.current()) {
+    if (const auto finding = find_torch_problem(env, torch, *step)) return {{}, {*finding}};
+  } else if (const auto problem = torch_problem(env, torch, catalog.torch_cuda(), "ZLUDA")) {
     return {{}, {Finding::of(*problem)}};
   }
   if (const auto setup = find_setup(env, torch.value(), state, catalog))

@@ -2,6 +2,7 @@
 
 #include "base/disk.hpp"
 #include "base/error.hpp"
+#include "doctor/suppliers.hpp"
 
 namespace zludapack {
 namespace {
@@ -24,6 +25,11 @@ std::optional<Path> Loader::search(const std::string& name, const std::vector<Pa
     if (found) break;
   }
   return found;
+}
+
+// Such a DLL is taken as it is: no fix of ours could change it.
+bool Loader::is_part_of_windows(const Path& dll) const {
+  return system_folder_ && dll.below(*system_folder_) && !is_driver_runtime(dll.name()) && !is_vc_runtime(dll.name());
 }
 
 std::optional<LoadFailure> Loader::load(const Path& dll, const std::vector<Path>& folders) {
@@ -49,7 +55,7 @@ bool Loader::load_file(const Path& dll, Attempt& attempt) {
   const PeImage* image = map_file(dll, attempt);
   if (image == nullptr) return false;
   attempt.loaded.emplace(fold_case(dll.name()), dll);
-  // What Windows' own DLLs need is Windows' business.
+  // What the DLLs in System32 import is their installers' business.
   if ((system_folder_ && dll.below(*system_folder_)) || attempt.importers.size() >= kMaxDepth) return true;
   attempt.importers.push_back(dll);
   const bool loaded = std::ranges::all_of(
@@ -69,6 +75,7 @@ bool Loader::import_from(const std::string& name, const Strings& symbols, Attemp
     if (!found || !load_file(*found, attempt)) return false;
   }
   const Path dll = attempt.loaded.at(key);
+  if (is_part_of_windows(dll)) return true;
   for (const auto& symbol : symbols) {
     const auto forwarder = images_.at(dll).find_export(symbol);
     if (!forwarder || forwards > kMaxForwards) {

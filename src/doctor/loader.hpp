@@ -35,6 +35,7 @@ class Loader {
     std::vector<Path> importers;
     std::optional<LoadFailure> failure;
   };
+  bool is_part_of_windows(const Path& dll) const;
   const PeImage* map_file(const Path& dll, Attempt& attempt);
   bool load_file(const Path& dll, Attempt& attempt);
   bool import_from(const std::string& name, const Strings& symbols, Attempt& attempt, int forwards);

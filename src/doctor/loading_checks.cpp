@@ -4,15 +4,12 @@
 
 #include "base/system.hpp"
 #include "doctor/startup.hpp"
+#include "doctor/suppliers.hpp"
 
 namespace zludapack {
 namespace {
 
 using Kind = LoadFailure::Kind;
-
-bool is_vc_runtime(const std::string& dll) {
-  return matches_any({"vcruntime140*.dll", "msvcp140*.dll", "vcomp140.dll", "concrt140.dll"}, dll);
-}
 
 class Explainer {
  public:

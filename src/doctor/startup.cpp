@@ -1,6 +1,7 @@
 #include "doctor/startup.hpp"
 
 #include "base/system.hpp"
+#include "doctor/suppliers.hpp"
 
 namespace zludapack {
 namespace {
@@ -94,10 +95,6 @@ class Startup {
 std::vector<StartupFailure> simulate_startup(const Setup& setup, bool with_hook) {
   return Startup(setup).run(with_hook);
 }
-
-bool is_sdk_library(const std::string& dll) { return matches_glob("roc*.dll", dll) || matches_glob("hip*.dll", dll); }
-
-bool is_driver_runtime(const std::string& dll) { return matches_glob("amdhip64*.dll", dll); }
 
 bool is_on_search_path(const std::string& dll) { return Loader({}, {}).search(dll, search_path()).has_value(); }
 

@@ -14,8 +14,6 @@ struct StartupFailure {
 /// Goes through the loads of `import torch`, with or without those of the hook before them.
 std::vector<StartupFailure> simulate_startup(const Setup& setup, bool with_hook);
 
-bool is_sdk_library(const std::string& dll);
-bool is_driver_runtime(const std::string& dll);
 /// Whether PATH has the DLL, which helps every Python but the Microsoft Store's.
 bool is_on_search_path(const std::string& dll);
 

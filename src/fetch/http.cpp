@@ -101,6 +101,9 @@ class Transfer {
         return {"the download was cut off", true};
       case CURLE_TOO_MANY_REDIRECTS:
         return {"the server redirects in a loop"};
+      case CURLE_UNSUPPORTED_PROTOCOL:
+      case CURLE_URL_MALFORMAT:
+        return {"its address, or one that it redirects to, is malformed or of another protocol than HTTP"};
       case CURLE_PEER_FAILED_VERIFICATION:
         return {"the server's certificate is not trusted",
                 false,

@@ -74,6 +74,14 @@ std::optional<Finding> find_interruption(const Environment& env) {
                  env.command(repeats ? plan->command : "repair")};
 }
 
+std::optional<Finding> find_torch_problem(const Environment& env, const std::optional<Torch>& torch, const Step& step) {
+  const auto problem = torch_problem(env, torch, step.build.torch_cuda, step.build.name());
+  if (!problem) return std::nullopt;
+  Finding finding = Finding::of(*problem);
+  if (step.choices.mode == Mode::Replace) finding.fix += ", then " + env.command("repair");
+  return finding;
+}
+
 Finding not_installed(const Environment& env) {
   return {"not-installed", Severity::Error, "zludapack has not installed ZLUDA in " + env.root.display(),
           env.command("install")};
@@ -146,8 +154,8 @@ Status read_status(const Environment& env, Depth depth) {
     status.findings = {*interruption};
   } else if (step == nullptr) {
     status.findings = {not_installed(env)};
-  } else if (const auto problem = torch_problem(env, status.torch, step->build.torch_cuda, step->build.name())) {
-    status.findings = {Finding::of(*problem)};
+  } else if (const auto problem = find_torch_problem(env, status.torch, *step)) {
+    status.findings = {*problem};
   } else {
     status.findings = check_files(env, status.state, status.torch.value(), depth);
   }

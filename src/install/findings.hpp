@@ -26,6 +26,8 @@ bool has_error(const Findings& findings);
 enum class Depth { Quick, Full };
 
 std::optional<Finding> find_interruption(const Environment& env);
+/// What is wrong with the torch under an install, and how to get both back.
+std::optional<Finding> find_torch_problem(const Environment& env, const std::optional<Torch>& torch, const Step& step);
 Finding not_installed(const Environment& env);
 /// Compares an install's files and backups with what the state says.
 Findings check_files(const Environment& env, const State& state, const Torch& torch, Depth depth);

@@ -1,5 +1,6 @@
 #include "base/system.hpp"
 
+#include <climits>
 #include <clocale>
 #include <csignal>
 #include <cstdlib>
@@ -46,20 +47,27 @@ Path temporary_folder() { return Path(variable("TMPDIR").value_or("/tmp")); }
 
 std::string user_name() { return variable("USER").value_or(""); }
 
+std::wstring widen(std::string_view text) {
+  std::wstring wide(text.size(), L'\0');
+  wide.resize(std::min(std::mbstowcs(wide.data(), std::string(text).c_str(), wide.size()), wide.size()));
+  return wide;
+}
+
+std::string narrow(std::wstring_view text) {
+  std::string bytes(text.size() * MB_LEN_MAX, '\0');
+  bytes.resize(std::min(std::wcstombs(bytes.data(), std::wstring(text).c_str(), bytes.size()), bytes.size()));
+  return bytes;
+}
+
 std::string unicode_lower(std::string_view text) {
-  const std::string narrow(text);
-  std::wstring wide(narrow.size(), L'\0');
-  const size_t characters = std::mbstowcs(wide.data(), narrow.c_str(), wide.size());
-  if (characters == static_cast<size_t>(-1)) return lower(text);
-  wide.resize(characters);
+  if (!is_utf8(text)) return lower(text);
+  std::wstring wide = widen(text);
   // Windows compares by upper case. Letters that would turn into ASCII ones (the dotless i) stay apart there.
   for (wchar_t& c : wide) {
     const wint_t folded = std::towlower(std::towupper(static_cast<wint_t>(c)));
     if (c < 0x80 || folded >= 0x80) c = static_cast<wchar_t>(folded);
   }
-  std::string result(characters * 4, '\0');
-  result.resize(std::wcstombs(result.data(), wide.c_str(), result.size()));
-  return result;
+  return narrow(wide);
 }
 
 std::string shell_word(std::string_view text) {

@@ -7,14 +7,12 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/path.hpp"
+#include "base/system.hpp"
 
 namespace zludapack {
 
 inline constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 
-std::wstring widen(std::string_view text);
-std::string narrow(std::wstring_view text);
 /// Absolute and with `\\?\` in front, which lifts the limit of 260 characters.
 std::wstring long_form(const Path& path);
 Path from_long_form(std::wstring_view text);

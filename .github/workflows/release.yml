@@ -1,0 +1,115 @@
+name: Release
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+    inputs:
+      version:
+        description: The tag to release, such as v0.1.0
+        type: string
+        required: true
+      config:
+        description: Axes to replace, such as rocm:5,6;format:tar.br,whl
+        type: string
+        default: Default
+      exclude:
+        description: Cells to drop, such as rocm:5,format:whl
+        type: string
+        default: None
+  workflow_call:
+    inputs:
+      version:
+        type: string
+        required: true
+      config:
+        type: string
+        default: Default
+      exclude:
+        type: string
+        default: None
+permissions:
+  contents: read
+env:
+  VERSION: ${{ inputs.version || github.ref_name }}
+  CONFIG: ${{ inputs.config }}
+  EXCLUDE: ${{ inputs.exclude }}
+
+jobs:
+  programs:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    outputs:
+      matrix: ${{ steps.matrix.outputs.matrix }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: refs/tags/${{ env.VERSION }}
+          persist-credentials: false
+      - run: scripts/release check programs
+      - id: matrix
+        run: |
+          matrix=$(scripts/release matrix)
+          echo "matrix=$matrix" >>"$GITHUB_OUTPUT"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: dist-programs
+          path: dist
+
+  pack:
+    needs: programs
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.programs.outputs.matrix) }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: refs/tags/${{ env.VERSION }}
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          name: dist-programs
+          path: programs
+      - run: sudo apt-get update && sudo apt-get install -y ./programs/*.deb
+      - run: scripts/release pack
+        env:
+          CELL: ${{ matrix.name }}
+          ZLUDAPACK: zludapack
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: dist-${{ matrix.name }}
+          path: |
+            dist
+            !dist/SHA256SUMS
+          compression-level: 0
+
+  publish:
+    needs: pack
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    permissions:
+      contents: write
+      id-token: write
+      attestations: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: refs/tags/${{ env.VERSION }}
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: dist-*
+          path: dist
+          merge-multiple: true
+      - run: sudo apt-get update && sudo apt-get install -y ./dist/*.deb
+      - run: scripts/release finish
+        env:
+          ZLUDAPACK: zludapack
+      - uses: actions/attest-build-provenance@v2
+        with:
+          subject-checksums: dist/SHA256SUMS
+      - run: scripts/release publish
+        env:
+          GH_TOKEN: ${{ github.token }}

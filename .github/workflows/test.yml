@@ -1,0 +1,53 @@
+name: Test
+on:
+  push:
+    branches: ["**"]
+  pull_request:
+permissions:
+  contents: read
+
+jobs:
+  linux:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/zludapack-dev/windows-libraries-*
+            ~/.cache/zludapack-dev/ccache
+          key: build-${{ github.sha }}
+          restore-keys: build-
+      - run: .ci/run
+      - uses: actions/upload-artifact@v4
+        with:
+          name: windows-build
+          path: |
+            build/windows/zludapack.exe
+            build/windows/tests/*.exe
+            build/windows/tests/*.dll
+
+  # What Wine cannot show: junctions, the Restart Manager, and the refusal of a certificate.
+  windows:
+    needs: linux
+    runs-on: windows-2022
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          name: windows-build
+          path: build/windows
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install pytest
+      - run: python -m pytest tests -q --hosts windows

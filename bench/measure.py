@@ -1,0 +1,162 @@
+"""Times zludapack against the tools that it replaces. The two sides take turns, and each figure is a median."""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Callable, NamedTuple
+
+import inputs
+from support.hosts import ROOT, Wine, built
+
+WORK = ROOT / "build/bench"
+BUNDLE = "win32-x64-rocm6-py3.11.tar.br"
+PACK = "zludapack pack -q --jobs 2"
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mb: float
+    written_mb: float
+
+
+def shell(script: str) -> None:
+    subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=WORK, check=True, stdout=subprocess.DEVNULL)
+
+
+def timed(script: str, before: str = "") -> Run:
+    shell(f"{before}\nsync")
+    start = time.perf_counter()
+    # Through GNU time, since a child of this process would start out as large as it is.
+    subprocess.run(
+        ["/usr/bin/time", "-o", WORK / "usage", "-f", "%M %O", "bash", "-eo", "pipefail", "-c", script],
+        cwd=WORK,
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+    seconds = time.perf_counter() - start
+    peak_kib, blocks = map(int, (WORK / "usage").read_text().split())
+    return Run(seconds, peak_kib * 1024 / 1e6, blocks * 512 / 1e6)
+
+
+def compare(runs: int, scripts: dict[str, str], before: str = "") -> list[Run]:
+    rounds = [[timed(script, before) for script in scripts.values()] for _ in range(runs)]
+    medians = [Run(*map(statistics.median, zip(*column))) for column in zip(*rounds)]
+    for name, median, column in zip(scripts, medians, zip(*rounds)):
+        spread = f"{min(column).seconds:.2f} to {max(column).seconds:.2f}"
+        print(f"  {name:34} {median.seconds:6.2f} s ({spread}), peak {median.peak_mb:.0f} MB", flush=True)
+    return medians
+
+
+def size(name: str) -> int:
+    return (WORK / name).stat().st_size
+
+
+def measure_pack(runs: int) -> None:
+    scripts = {
+        "tar | brotli -6": "cd tree; tar -cf - * | brotli -6 >../shell.tar.br",
+        "tar | zstd -9 -T2": "cd tree; tar -cf - * | zstd -q -9 -T2 >../shell.tar.zst",
+        "pack one runtime": f"rm -rf cache; {PACK} --base base --rocm 6",
+        "pack for ROCm 5 and 6": f"rm -rf cache; {PACK} --base base",
+    }
+    pipeline, zstd, one, both = (run.seconds for run in compare(runs, scripts))
+    whole = size("shell.tar.br")
+    print(f"pack one: {pipeline / one:.2f}x as fast, {size('dist/' + BUNDLE) / whole:.4f}x the size of {whole / 1e6:.1f} MB")
+    print(f"pack both: {2 * pipeline / both:.2f}x as fast as twice the pipeline's time")
+    print(f"zstd: {pipeline / zstd:.2f}x as fast, {size('shell.tar.zst') / whole:.4f}x the size")
+
+
+def measure_unpack(runs: int) -> None:
+    scripts = {
+        "brotli -dc | tar -x": f"brotli -dc dist/{BUNDLE} | tar -x -C out",
+        "unpack": f"zludapack unpack -q --jobs 2 dist/{BUNDLE} out",
+    }
+    # Moved aside and not deleted: ext4 is slow to make files for some seconds after it has deleted many.
+    pipeline, ours = compare(runs, scripts, before='mkdir -p old out; mv out "old/$RANDOM$RANDOM"; mkdir out')
+    shell("rm -rf old out")
+    print(f"unpack: {pipeline.seconds / ours.seconds:.2f}x as fast")
+
+
+def measure_memory(_runs: int) -> None:
+    inputs.write_tenfold(WORK / "base", WORK / "tenfold")
+    packing = timed(f"{PACK} --base tenfold --rocm 6 -o large")
+    unpacking = timed(f"zludapack unpack -q --jobs 2 large/{BUNDLE} large/out")
+    shell("rm -rf tenfold large")
+    print(f"ten times the tree, one run: pack peaks at {packing.peak_mb:.0f} MB, unpack at {unpacking.peak_mb:.0f} MB")
+
+
+def measure_install(runs: int) -> None:
+    names = " ".join(str(path.relative_to(WORK)) for path in inputs.write_venv(WORK / "venv"))
+    scripts = {"openssl dgst -sha256": f"openssl dgst -sha256 {names}", "install": "zludapack install -q venv --rocm 6 2>/dev/null"}
+    openssl, ours = compare(runs, scripts, before="zludapack fetch -q --rocm 6; zludapack uninstall venv")
+    print(f"install: {ours.seconds / openssl.seconds:.2f}x the time, {ours.written_mb:.1f} MB written")
+
+
+def measure_doctor(runs: int) -> None:
+    inputs.write_venv(WORK / "large-venv")
+    inputs.add_large_dlls(WORK / "large-venv")
+    shell("zludapack install -q large-venv --rocm 6 2>/dev/null")
+    compare(runs, {"doctor on 5 GB of DLLs": "zludapack doctor large-venv"})
+
+
+def measure_hook(runs: int) -> None:
+    (WORK / "wine").mkdir()
+    wine = Wine("wine", WORK / "wine")
+    try:
+        seconds: dict[str, list[float]] = {"without": [], "with": []}
+        for name in seconds:
+            shutil.copytree(wine.venv, WORK / name)
+            inputs.add_torch(WORK / name)
+        shell("zludapack install -q with --rocm 6 2>/dev/null")
+        for _ in range(20 * runs):
+            for name, times in seconds.items():
+                start = time.perf_counter()
+                wine.run(WORK / name / "Scripts/python.exe", "-c", "pass")
+                times.append(time.perf_counter() - start)
+    finally:
+        wine.stop()
+    without, with_hook = map(statistics.median, seconds.values())
+    print(f"python -c pass under Wine: {without * 1000:.1f} ms, and {with_hook / without - 1:+.1%} with the hook")
+    linux = {name: f"for i in $(seq 200); do {name}-linux/bin/python -c pass; done" for name in seconds}
+    for name in seconds:
+        shell(f"{sys.executable} -m venv --without-pip {name}-linux")
+    shell("cp -r with/Lib/site-packages/{_zludapack,zludapack.pth} with-linux/lib/python3*/site-packages")
+    plain, hooked = compare(runs, linux, before="with-linux/bin/python -c pass")
+    print(f"python -c pass on Linux: {plain.seconds * 5:.1f} ms, and {hooked.seconds / plain.seconds - 1:+.1%} with the hook")
+
+
+MEASURES: dict[str, Callable[[int], None]] = {
+    "install": measure_install,
+    "doctor": measure_doctor,
+    "hook": measure_hook,
+    "pack": measure_pack,
+    "unpack": measure_unpack,
+    "memory": measure_memory,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+    options = parser.parse_args()
+    shutil.rmtree(WORK, ignore_errors=True)
+    WORK.mkdir(parents=True)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PATH"] = f"{built('linux')}:{os.environ['PATH']}"
+    os.environ.update(ZLUDAPACK_MANIFEST=str(inputs.write_manifest(WORK)), ZLUDAPACK_CACHE_DIR=str(WORK / "cache"))
+    if {"pack", "unpack", "memory"} & set(options.only):
+        inputs.write_base(WORK / "base")
+        # The shell's side gets the finished runtime, so that both sides pack the same files.
+        shell(f"{PACK} --base base --rocm 6; zludapack unpack -q dist/{BUNDLE} tree")
+        sizes = [path.stat().st_size for path in Path(WORK, "tree").rglob("*") if path.is_file()]
+        print(f"the tree: {sum(sizes) / 1e6:.0f} MB in {len(sizes)} files; {os.cpu_count()} cores")
+    for name in options.only:
+        MEASURES[name](options.runs)
+
+
+main()

@@ -1,0 +1,62 @@
+; The per-user setup. `scripts/release setup` builds it, and gives VERSION, SOURCE and OUTPUT.
+Target amd64-unicode
+RequestExecutionLevel user
+ManifestDPIAware true
+SetCompressor /SOLID lzma
+SetDateSave off
+
+!include LogicLib.nsh
+!include MUI2.nsh
+!include WinMessages.nsh
+!include user_path.nsh
+
+!define UNINSTALL_KEY "Software\Microsoft\Windows\CurrentVersion\Uninstall\zludapack"
+
+Name "zludapack"
+OutFile "${OUTPUT}"
+InstallDir "$LOCALAPPDATA\Programs\zludapack"
+InstallDirRegKey HKCU "${UNINSTALL_KEY}" InstallLocation
+VIProductVersion "${VERSION}.0"
+VIAddVersionKey ProductName "zludapack"
+VIAddVersionKey FileDescription "zludapack setup"
+VIAddVersionKey FileVersion "${VERSION}"
+VIAddVersionKey LegalCopyright "MIT licence"
+
+!define MUI_FINISHPAGE_TEXT "Open a new terminal, and type this with your app's folder:$\r$\n$\r$\nzludapack install C:\ComfyUI"
+!define MUI_UNCONFIRMPAGE_TEXT_TOP "This removes the zludapack program and its downloads. Apps that it has set up keep ZLUDA: to undo that, first run zludapack uninstall on each."
+!insertmacro MUI_PAGE_DIRECTORY
+!insertmacro MUI_PAGE_INSTFILES
+!insertmacro MUI_PAGE_FINISH
+!insertmacro MUI_UNPAGE_CONFIRM
+!insertmacro MUI_UNPAGE_INSTFILES
+!insertmacro MUI_LANGUAGE English
+
+Section
+  SetOutPath "$INSTDIR"
+  File "${SOURCE}/build/windows/zludapack.exe"
+  File "${SOURCE}/build/windows/THIRD-PARTY-NOTICES.txt"
+  File /oname=LICENSE.txt "${SOURCE}/LICENSE"
+  WriteUninstaller "$INSTDIR\uninstall.exe"
+
+  WriteRegStr HKCU "${UNINSTALL_KEY}" DisplayName "zludapack"
+  WriteRegStr HKCU "${UNINSTALL_KEY}" DisplayVersion "${VERSION}"
+  WriteRegStr HKCU "${UNINSTALL_KEY}" InstallLocation "$INSTDIR"
+  WriteRegStr HKCU "${UNINSTALL_KEY}" UninstallString '"$INSTDIR\uninstall.exe"'
+  WriteRegStr HKCU "${UNINSTALL_KEY}" QuietUninstallString '"$INSTDIR\uninstall.exe" /S'
+  WriteRegDWORD HKCU "${UNINSTALL_KEY}" NoModify 1
+  WriteRegDWORD HKCU "${UNINSTALL_KEY}" NoRepair 1
+  !insertmacro AddToUserPath "$INSTDIR"
+SectionEnd
+
+Section Uninstall
+  !insertmacro RemoveFromUserPath "$INSTDIR"
+  DeleteRegKey HKCU "${UNINSTALL_KEY}"
+  RMDir /r "$LOCALAPPDATA\zludapack\cache"
+  RMDir "$LOCALAPPDATA\zludapack"
+  ; By name, since the user may have chosen a folder that holds other things.
+  Delete "$INSTDIR\zludapack.exe"
+  Delete "$INSTDIR\THIRD-PARTY-NOTICES.txt"
+  Delete "$INSTDIR\LICENSE.txt"
+  Delete "$INSTDIR\uninstall.exe"
+  RMDir "$INSTDIR"
+SectionEnd

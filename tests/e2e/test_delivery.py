@@ -1,0 +1,105 @@
+"""The demo, the release script, and each way that the program reaches a machine."""
+
+import json
+import os
+import shutil
+import time
+
+import pytest
+
+from support.hosts import ROOT, built, finish
+from support.samples import sha256
+
+pytestmark = pytest.mark.once
+
+
+def script(pc, *command, code=0, **variables):
+    """Runs on Linux, whichever host the test is for."""
+    ours = {"ZLUDAPACK_MANIFEST": str(pc.manifest), "ZLUDAPACK_CACHE_DIR": str(pc.cache), "https_proxy": pc.server.url}
+    result = finish(command, env={**os.environ, **ours, "no_proxy": "127.0.0.1", **variables}, cwd=pc.folder, timeout=1800)
+    assert result.returncode == code, result.stdout.decode() + result.stderr.decode()
+    return result.stdout.decode()
+
+
+def packs_and_installs(pc, program):
+    env = pc.env(f"venv-{len(list(pc.folder.iterdir()))}")
+    pc.execute(program, "pack", "--rocm", 6, "-o", "bundles")
+    pc.execute(program, "install", env, "--from", "bundles/win32-x64-rocm6.tar.br")
+    assert "files match" in pc.execute(program, "status", env).out
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("online", [False, True])
+def test_demo(pc, online):
+    output = script(pc, ROOT / "scripts/demo", *["--online"] * online)
+    assert "SAMPLE" in output and "Rolled back" in output and "byte for byte" in output
+    assert bool(pc.server.requests) == online
+
+
+@pytest.mark.on("linux")
+def test_release(pc):
+    release, dist, version = ROOT / "scripts/release", pc.folder / "dist", pc.run("--version").out.split()[1]
+    inputs = {"VERSION": f"v{version}", "CONFIG": "format:tar.br,whl", "EXCLUDE": "rocm:5,format:whl", "GITHUB_REPOSITORY": "a/b"}
+    script(pc, release, code=1, VERSION="v99.0.0")
+    script(pc, release, **inputs)
+    deb, setup = f"zludapack_{version}_amd64.deb", f"zludapack-{version}-setup.exe"
+    bundles = ["win32-x64-rocm5.tar.br", "win32-x64-rocm6.tar.br", "zluda_runtime-3.9.5+rocm6-py3-none-win_amd64.whl"]
+    published = sorted([*bundles, deb, setup, "zludapack.exe", "zludapack-scoop.json", "THIRD-PARTY-NOTICES.txt"])
+    assert sorted(finish(["sha256sum", "-c", "SHA256SUMS"], cwd=dist).stdout.decode().splitlines()) == sorted(f"{n}: OK" for n in published)
+    assert all(name in (dist / "THIRD-PARTY-NOTICES.txt").read_text() for name in ("libarchive", "curl", "brotli", "openssl", "cli11"))
+    assert json.loads((dist / "zludapack-scoop.json").read_text())["architecture"]["64bit"] == {
+        "url": f"https://github.com/a/b/releases/download/v{version}/zludapack.exe",
+        "hash": sha256((dist / "zludapack.exe").read_bytes()),
+    }
+
+    pc.file("bin/gh", '#!/bin/sh\n[ "$2" != view ] && printf "%s\\n" "$@"\n').chmod(0o755)
+    asked = script(pc, release, "publish", PATH=f"{pc.folder}/bin:{os.environ['PATH']}", **inputs).splitlines()
+    assert sorted(os.path.basename(word) for word in asked if word.startswith(str(dist))) == sorted([*published, "SHA256SUMS"])
+
+    assert "libarchive" in script(pc, "dpkg-deb", "--field", dist / deb, "Depends")
+    script(pc, "dpkg-deb", "--extract", dist / deb, "deb")
+    packs_and_installs(pc, pc.folder / "deb/usr/bin/zludapack")
+    pc.server.files.popitem()
+    script(pc, release, "check", code=4, **inputs)
+
+
+@pytest.mark.on("linux")
+@pytest.mark.slow
+def test_built_from_a_clone(pc):
+    script(pc, "git", "clone", "-q", ROOT.as_uri(), "clone")
+    script(pc, "clone/scripts/build")
+    script(pc, "cmake", "--install", "clone/build/linux", "--prefix", "prefix")
+    shutil.rmtree(pc.folder / "clone")
+    packs_and_installs(pc, pc.folder / "prefix/bin/zludapack")
+
+
+@pytest.mark.on("wine")
+@pytest.mark.parametrize("old_path", [None, ";".join(f"%SystemRoot%\\tool é {i}" for i in range(300)) + ";"], ids=["none", "long"])
+def test_setup(pc, old_path):
+    def registry(code):
+        return pc.evaluate(python, "result", f"import winreg as r\nkey = r.CreateKey(r.HKEY_CURRENT_USER, 'Environment')\n{code}")
+
+    def user_path():
+        return registry("try: result = r.QueryValueEx(key, 'Path')\nexcept OSError: result = None")
+
+    python, folder = pc.env("python", torch=False), pc.home / "AppData/Local/Programs/zludapack"
+    uninstall_key = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Uninstall\zludapack"
+    if old_path:
+        registry(f"result = r.SetValueEx(key, 'Path', 0, r.REG_EXPAND_SZ, {old_path!r})")
+        pc.cleanup.callback(registry, "result = r.DeleteValue(key, 'Path')")
+    before = user_path()
+    script(pc, ROOT / "scripts/release", "setup")
+    for _ in range(2):
+        pc.execute(next(pc.folder.glob("dist/*-setup.exe")), "/S")
+        assert user_path() == [";".join(filter(None, [old_path, pc.path(folder)])), 2]
+    assert (folder / "zludapack.exe").read_bytes() == built("windows/zludapack.exe").read_bytes()
+    pc.execute("reg", "query", uninstall_key)
+    packs_and_installs(pc, folder / "zludapack.exe")
+
+    pc.execute(folder / "uninstall.exe", "/S")
+    # The uninstaller hands over to a copy of itself, and returns at once.
+    deadline = time.monotonic() + 60
+    while folder.exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert not folder.exists() and user_path() == before
+    pc.execute("reg", "query", uninstall_key, code=1)

@@ -1,0 +1,203 @@
+"""Real Windows CPython imports the stand-in torch through the hook."""
+
+import shutil
+
+import pytest
+
+from support import samples
+from support.hosts import DEV_CACHE, finish
+from support.pc import IGPU, LIB, RX_6800, RX_7900, SITE, pip_install, script_patch, snapshot
+from support.samples import FROM_DRIVER, FROM_SDK, NVIDIA, write_tree
+
+pytestmark = pytest.mark.on("exe")
+THROUGH_ZLUDA = {"cublas": 395, "rocblas": FROM_SDK, "nvrtc": 1000 + NVIDIA, "runtime": FROM_DRIVER}
+OFF = {"cudnn": False, "flash": False, "mem_efficient": False, "math": True}
+
+
+@pytest.mark.parametrize("mode", ["replace", "preload"])
+@pytest.mark.parametrize("layout", ["venv", "conda", "embedded"])
+def test_plain_python_starts_on_zluda(ready, layout, mode):
+    env = ready.env("my app é 模型/python", layout)
+    before = snapshot(env)
+    add_site = f"import sys; sys.path.append({ready.path(env / SITE)!r}); "  # embedded Python would not find torch
+    assert "WinError 126" in ready.python(env, add_site + "import torch", code=1).err
+    result = ready.run("install", env, "--mode", mode)
+    assert ("Turned on `import site` in python311._pth" in result.out) == (layout == "embedded")
+    assert mode == "replace" or snapshot(env / LIB) == snapshot(write_tree(ready.folder / "t", samples.torch()) / "torch/lib")
+    assert ready.who_answers(env) == THROUGH_ZLUDA
+    assert ready.last.err.count("first run") == 1
+
+    env = env.parent.rename(ready.folder / "moved ü") / env.name
+    (env / "zluda/zluda.exe").unlink(), (env / "zluda/nccl.dll").unlink()
+    assert ready.who_answers(env) == THROUGH_ZLUDA and ready.last.err == ""
+
+    pip_install(env)
+    assert ready.who_answers(env) == THROUGH_ZLUDA
+    assert ["zludapack repair" in line for line in ready.last.err.splitlines()] == ([True] if mode == "replace" else [])
+    assert (env / SITE / "_zludapack/__pycache__").is_dir()
+    ready.run("uninstall", env)
+    assert snapshot(env) == before
+
+
+def test_changing_mode_is_one_step_and_no_hook_leaves_it_out(ready):
+    env = ready.installed("--no-hook")
+    assert "WinError 126" in ready.import_fails(env)
+    ready.refuses(2, env, "install", "--mode", "preload")
+    ready.run("install", env, "--hook", "--mode", "preload")
+    assert ready.who_answers(env) == THROUGH_ZLUDA and not (env / LIB / "nvrtc_cuda.dll").exists()
+    ready.run("rollback", env)
+    assert (env / LIB / "nvrtc_cuda.dll").exists() and not (env / SITE / "_zludapack").exists()
+
+
+def test_preload_serves_the_base_pythons_torch(ready):
+    base, env = ready.env("base", "plain"), ready.env(torch=False)
+    write_tree(env, {"pyvenv.cfg": f"home = {ready.path(base)}\ninclude-system-site-packages = true\n"})
+    ready.run("install", env, "--mode", "preload")
+    assert ready.who_answers(env) == THROUGH_ZLUDA
+
+
+def test_nothing_loads_until_torch_is_imported(ready):
+    env = ready.installed()
+    setup = (
+        "import importlib, importlib.util, _zludapack; importlib.reload(_zludapack)\n"
+        "spec = importlib.util.find_spec('torch'); spec.loader.get_source('torch')"
+    )
+    loaded = "[m for m in sys.modules if m.startswith(('_zludapack.', 'ctypes'))]"
+    finders = "[type(f).__name__ for f in sys.meta_path].count('TorchFinder')"
+    assert ready.evaluate(env, f"[{loaded}, {finders}, os.getenv('ZLUDA_COMGR_LOG_LEVEL')]", setup) == [[], 1, None]
+    assert ready.evaluate(env, "type(torch.__loader__).__name__", setup + "\nimport torch") == "SourceFileLoader"
+
+
+def test_variables(ready):
+    ready.add_to_manifest('[launch]\nenv = { MINE = "it\'s \\"é\\" %PATH%" }\n')
+    env = ready.installed()
+    tools = ready.path(write_tree(ready.folder / "tools", {"hipcc.bat": ""}))
+    given = {
+        "ZLUDA_COMGR_LOG_LEVEL": "3",
+        "ROCM_HOME": "x",
+        "ROCM_PATH": "x",
+        "PYTORCH_CUDA_ALLOC_CONF": "max_split_size_mb:128,backend:cudaMallocAsync",
+    }
+    setup = f"os.environ['PATH'] = {tools!r} + ';C:\\\\rocm-notes'\nimport torch"
+    seen = ready.evaluate(env, "torch.environment_at_import", setup, variables=given)
+    assert (seen["DISABLE_ADDMM_CUDA_LT"], seen["ZLUDA_COMGR_LOG_LEVEL"], seen["MINE"]) == ("1", "3", 'it\'s "é" %PATH%')
+    assert (seen["PATH"], seen["PYTORCH_CUDA_ALLOC_CONF"]) == ("C:\\rocm-notes", "max_split_size_mb:128")
+    assert not {"ROCM_HOME", "ROCM_PATH", "HIP_VISIBLE_DEVICES"} & set(seen)
+
+
+def test_another_environments_hook_does_not_count_as_the_user(ready):
+    ready.set_gpus(ready.sdk_folder, [RX_6800, RX_7900])
+    first, second = ready.installed("--gpu", 0, name="a"), ready.installed("--gpu", 1, name="b")
+    child = "import torch, os; print(os.environ['HIP_VISIBLE_DEVICES'], os.environ['ZLUDA_NVRTC_LIB'])"
+    run_child = f"subprocess.check_output([{ready.path(ready.python_of(second))!r}, '-c', {child!r}], text=True).split()"
+    assert ready.evaluate(first, run_child, "import torch, subprocess") == ["1", ready.path(second / LIB / "nvrtc_cuda.dll")]
+
+
+def test_switches_hold_unless_unlocked(ready):
+    env = ready.installed()
+    app = "import torch; torch.backends.cudnn.enabled = True; torch.backends.cuda.enable_flash_sdp(True)\n"
+    app += "torch._C._set_sdp_use_math(False)"
+    assert ready.evaluate(env, "torch.switches", app) == OFF
+    unlocked = ready.evaluate(env, "torch.switches", app, variables={"ZLUDAPACK_UNLOCK_BACKENDS": "1"})
+    assert unlocked == {**OFF, "cudnn": True, "flash": True, "math": False}
+    ready.add_to_manifest("[launch]\ntorch = { cudnn = true }\n")
+    ready.run("install", env)
+    assert ready.evaluate(env, "torch.switches") == {**OFF, "cudnn": True}
+
+
+def test_failure_names_the_dll_and_never_stops_python(ready):
+    env = ready.installed()
+    assert "zludapack" not in ready.import_fails(env, variables={"ZLUDAPACK_DISABLE": "1"}).splitlines()[-1]
+    for damaged in (ready.sdk_folder / "bin/hipfft.dll", env / "zluda/nvcuda.dll", env / SITE / "_zludapack/config.json"):
+        damaged.write_bytes(b"damaged")
+        last_line = ready.import_fails(env).splitlines()[-1]
+        assert "zludapack doctor" in last_line
+        assert {"hipfft.dll": "cufft64_10.dll", "config.json": "settings"}.get(damaged.name, damaged.name) in last_line
+        assert ready.python(env, "pass").err == ""
+
+
+@pytest.mark.parametrize("build", [("2.8.0+cpu", None), ("2.8.0+cu128", "12.8"), ("2.8.0+rocm6.4", None, "6.4")], ids=str)
+def test_steps_aside_for_another_torch(ready, build):
+    env = ready.installed()
+    pip_install(env, samples.torch(*build))
+    assert ready.evaluate(env, "[torch.switches['cudnn'], os.getenv('DISABLE_ADDMM_CUDA_LT')]") == [True, None]
+    assert len(ready.last.err.splitlines()) == 1 and "ZLUDA stays off" in ready.last.err
+
+
+@pytest.mark.parametrize("saved", [True, False])
+def test_nvrtc_variable_never_names_zludas_own(ready, saved):
+    env = ready.env()
+    script_patch(env, saves_nvrtc=saved)
+    ready.run("install", env, "--mode", "preload")
+    expected = ready.path(env / LIB / "nvrtc_cuda.dll") if saved else None
+    assert ready.evaluate(env, "os.getenv('ZLUDA_NVRTC_LIB')") == expected
+
+
+@pytest.mark.on("wine")
+def test_drivers_runtime_comes_before_the_sdks(ready):
+    env = ready.installed()
+    write_tree(ready.sdk_folder, {"bin/amdhip64_6.dll": samples.runtime(FROM_SDK)})
+    assert ready.who_answers(env)["runtime"] == FROM_DRIVER
+    ready.system_file("amdhip64_6.dll", None)
+    assert ready.who_answers(env)["runtime"] == FROM_SDK
+
+
+def test_finds_an_sdk_that_fits_on_another_pc(ready):
+    env = ready.installed()
+    shutil.rmtree(ready.sdk_folder)
+    wrong = write_tree(ready.sdk("7.1"), {"bin/rocblas.dll": "would not load"})
+    ready.sdk("6.4")
+    assert ready.who_answers(env, variables={"HIP_PATH": ready.path(wrong)}) == THROUGH_ZLUDA
+
+
+def test_gpu_choice_survives_a_new_order(ready):
+    def index(**options):
+        return ready.evaluate(env, "os.getenv('HIP_VISIBLE_DEVICES')", **options)
+
+    ready.set_gpus(ready.sdk_folder, [IGPU, RX_6800])
+    env = ready.installed()
+    assert index() == "1"
+    ready.set_gpus(ready.sdk_folder, [None, IGPU, RX_7900, RX_6800])
+    assert index() == "3"
+    assert index(variables={"HIP_VISIBLE_DEVICES": "2"}) == "2" and index(variables={"CUDA_VISIBLE_DEVICES": "2"}) is None
+    write_tree(ready.sdk_folder, {"bin/gpus-1.txt": "hang"})
+    assert index(setup="import _zludapack.machine as m; m.GPU_SEARCH_SECONDS = 1; import torch") == "1"
+
+
+@pytest.mark.on("linux")
+def test_does_nothing_off_windows(ready):
+    code = "import site, sys; n = len(sys.meta_path); site.addsitedir(sys.argv[1]); "
+    code += "print('_zludapack' in sys.modules, len(sys.meta_path) - n)"
+    assert ready.execute("python3", "-c", code, ready.installed() / SITE).out == "True 0\n"
+
+
+REAL_TORCH = """
+import os, sys
+sys.path.insert(0, sys.argv[1])
+import _zludapack
+from _zludapack import launch
+# This torch is a CPU build for Linux, so the check of its build and the loading of DLLs stand aside.
+launch.Launch.objection = lambda self: None
+launch.Launch.load_libraries = lambda self, sdk: print("loads first:", "torch._C" not in sys.modules)
+_zludapack.watch_for_torch()
+import torch, torch.utils.cpp_extension
+from torch.nn.attention import SDPBackend, sdpa_kernel
+assert all(hasattr(torch._C, name) for name in launch.switches.SETTERS.values())
+cuda = torch.backends.cuda
+torch.backends.cudnn.enabled = True
+cuda.enable_flash_sdp(True), cuda.enable_mem_efficient_sdp(True), cuda.enable_cudnn_sdp(True)
+with sdpa_kernel([SDPBackend.FLASH_ATTENTION]), torch.backends.cudnn.flags(enabled=True):
+    print(torch.backends.cudnn.enabled, cuda.flash_sdp_enabled(), cuda.mem_efficient_sdp_enabled(),
+          cuda.cudnn_sdp_enabled(), cuda.math_sdp_enabled())
+    print(torch.nn.functional.scaled_dot_product_attention(*[torch.ones(1, 1, 1, 2)] * 3).tolist())
+"""
+
+
+@pytest.mark.on("linux")
+@pytest.mark.slow
+@pytest.mark.once
+def test_real_torch_imports_through_the_hook(ready):
+    env = ready.installed()
+    shutil.rmtree(env / SITE / "torch")
+    result = finish([DEV_CACHE / "linux-torch/bin/python", "-c", REAL_TORCH, env / SITE])
+    assert result.stdout.decode() == "loads first: True\nFalse False False False True\n[[[[1.0, 1.0]]]]\n", result.stderr

@@ -1,0 +1,183 @@
+"""install, status, rollback and uninstall on an ordinary venv."""
+
+import os
+import shutil
+
+import pytest
+
+from support import samples
+from support.hosts import finish
+from support.pc import LIB, SITE, asset, release_files, release_zip, snapshot
+from support.samples import ALIASES, sha256, write_tree, zip_of
+
+
+def assert_patched(env, release="3.9.5", rocm=6):
+    files = release_files(release, rocm)
+    aliases = dict(list(ALIASES.items())[: 3 if release == "3.8.4" else 5])
+    assert snapshot(env / "zluda") == {**files, **{alias: files[source] for alias, source in aliases.items()}}
+    nvidias = samples.torch()
+    for alias, source in ALIASES.items():
+        assert (env / LIB / alias).read_bytes() == (files[source] if alias in aliases else nvidias[f"torch/lib/{alias}"])
+    kept = snapshot(env / LIB).get("nvrtc_cuda.dll")
+    assert kept == (None if release == "3.8.4" else nvidias["torch/lib/nvrtc64_112_0.dll"])
+
+
+def test_whole_cycle_in_an_awkward_folder(ready):
+    env = ready.env("my app é 模型/venv")
+    before, inode = snapshot(env), (env / LIB / "cublas64_11.dll").stat().st_ino
+    dist = env.parent / "dist"
+    ready.run("pack", "-o", dist)
+    ready.run("verify", dist / "win32-x64-rocm6.tar.br")
+    ready.run("unpack", dist / "win32-x64-rocm6.tar.br", env.parent / "out")
+
+    assert "my app é 模型" in ready.run("install", env).out
+    assert_patched(env)
+    assert inode in [path.stat().st_ino for path in (env / ".zludapack/originals").iterdir()], "moved, not copied"
+    assert "All 28 files match" in ready.run("status", env).out
+    installed = snapshot(env)
+    assert ready.run("install", env, "--json").json["changed"] is False
+    assert ready.run("install", env, "--from", dist / "win32-x64-rocm6.tar.br", "--json").json["changed"] is False
+    assert snapshot(env) == installed
+
+    ready.run("rollback", env)
+    assert snapshot(env) == before
+
+
+def test_upgrades_roll_back_one_at_a_time_offline(pc):
+    env = pc.env()
+    trees = [snapshot(env)]
+    for release, rocm in [("3.8.4", 6), ("3.9.5", 6), ("3.8.4", 5), ("3.9.6", 7)]:
+        pc.run("install", env, "--release", release, "--rocm", rocm)
+        assert_patched(env, release, rocm)
+        trees.append({name: data for name, data in snapshot(env).items() if not name.startswith(".zludapack")})
+    shutil.rmtree(pc.cache)
+    pc.server.files.clear()
+    while trees[:-1]:
+        trees.pop()
+        pc.run("rollback", env)
+        assert {name: data for name, data in snapshot(env).items() if not name.startswith(".zludapack")} == trees[-1]
+    assert not (env / ".zludapack").exists()
+
+
+def test_uninstall_undoes_every_install_and_restores_an_earlier_zluda_folder(pc):
+    env = write_tree(pc.env(), {"zluda/cublas.dll": "old", "zluda/notes/mine.txt": "mine", "zluda/cudart.dll": "old"})
+    before = snapshot(env)
+    pc.run("install", env, "--rocm", 6)
+    assert not (env / "zluda/cudart.dll").exists()
+    pc.run("install", env, "--release", "3.8.4")
+    pc.run("install", env, "--release", "3.9.5")
+    pc.run("uninstall", env)
+    assert snapshot(env) == before
+
+
+def test_nothing_installed(pc):
+    env = pc.env()
+    assert pc.findings("status", env) == [("not-installed", "error")]
+    for command, code in [("rollback", 5), ("repair", 5), ("uninstall", 0)]:
+        pc.refuses(code, env, command)
+
+
+def test_dry_run_prints_the_plan_and_writes_nothing(ready):
+    env = ready.env()
+    assert "Would replace 5 DLLs" in ready.refuses(0, env, "install", "--dry-run").out
+    assert not ready.cache.exists()
+    ready.run("install", env)
+    for command in ("rollback", "uninstall"):
+        assert "Would restore 5 DLLs" in ready.refuses(0, env, command, "--dry-run").out
+
+
+@pytest.mark.parametrize(
+    "torch, code",
+    [
+        (False, "torch-missing"),
+        (samples.torch("2.7.1+cpu", None), "torch-cpu"),
+        (samples.torch("2.7.1+rocm6.2", None, "6.2"), "torch-rocm"),
+        (samples.torch("2.7.1+cu128", "12.8"), "torch-cuda-unsupported"),
+        (samples.torch(extra={"libtorch_cpu.so": "ELF"}), "torch-linux"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_wrong_torch_is_refused_with_the_command_that_fixes_it(pc, torch, code):
+    env = pc.env(torch=torch)
+    write_tree(env / SITE, samples.package("torchaudio", "2.8.0", {}))
+    result = pc.refuses(5, env, "install", "--rocm", 6, "--json")
+    assert result.json["error"]["code"] == code
+    assert result.hint == (
+        f"{pc.path(env / 'Scripts/python.exe')} -m pip install --force-reinstall torch==2.7.1 torchaudio==2.7.1"
+        " --index-url https://download.pytorch.org/whl/cu118"
+    )
+    assert not pc.server.requests
+
+
+def test_linux_venv_is_refused(pc):
+    env = write_tree(pc.folder / "venv", {"pyvenv.cfg": "", "lib/python3.11/site-packages/torch/version.py": ""})
+    assert "Linux environment" in pc.refuses(5, env, "install", "--rocm", 6).error
+
+
+def test_rocm_comes_from_the_sdk_or_the_flag(pc):
+    env = pc.env()
+    assert "--rocm" in pc.refuses(5, env, "install").hint
+    five = pc.sdk("5.7", gpus=(), folder=pc.folder / "sdk")
+    hip_path = {"HIP_PATH": pc.path(five) + pc.path(five)[-4]}
+    assert pc.run("install", env, "--json", "--dry-run", variables=hip_path).json["installed"]["rocm"] == 5
+    assert "no HIP SDK was found" in pc.run("install", env, "--rocm", 6, "--dry-run").line("warning: ")
+    pc.sdk("6.2", gpus=())
+    assert "--rocm 5 or --rocm 6" in pc.refuses(2, env, "install", variables=hip_path).hint
+
+
+def test_zip_on_disk_is_recognised_by_its_hash(pc):
+    env = pc.env()
+    source = pc.file("whatever.bin", release_zip("3.9.6", 7))
+    assert "3.9.6 for ROCm 7" in pc.refuses(2, env, "install", "--from", source, "--rocm", 6).error
+    pc.run("install", env, "--from", source, "--offline")
+    assert_patched(env, "3.9.6", 7)
+    assert not pc.server.requests
+
+
+def test_unknown_flat_zip_needs_its_hash(pc):
+    env, data = pc.env(), zip_of(release_files("3.9.5", 6))
+    source = pc.file("nightly.zip", data)
+    assert "--sha256" in pc.refuses(3, env, "install", "--from", source).hint
+    assert sha256(data) in pc.refuses(3, env, "install", "--from", source, "--sha256", "0" * 64).error
+    pc.refuses(2, env, "install", "--from", pc.server.add("/nightly.zip", data))
+    pc.run("install", env, "--from", pc.server.url + "/nightly.zip", "--sha256", sha256(data).upper())
+    assert_patched(env)
+
+
+def test_sha256_overrules_a_pin_with_a_warning(ready):
+    data = ready.server.files[asset()] = zip_of(release_files("3.9.5", 6))
+    assert "overrules" in ready.run("install", ready.env(), "--sha256", sha256(data)).line("warning: ")
+
+
+@pytest.mark.on("linux", "wine")
+def test_overlay_made_by_a_shell_script(pc):
+    files = release_files("3.9.5", 6)
+    tree = {f"zluda/{name}": data for name, data in files.items()}
+    tree.update({f"{folder}/{alias}": files[source] for alias, source in ALIASES.items() for folder in (LIB, "zluda")})
+    write_tree(pc.folder / "tree", tree)
+    data = finish(["sh", "-c", "tar -cf - . | brotli -6"], cwd=pc.folder / "tree").stdout
+    env, bundle = pc.env(), pc.file("win32-x64-rocm6.tar.br", data)
+    before = snapshot(env)
+    pc.refuses(3, env, "install", "--from", bundle)
+    assert pc.run("install", env, "--from", bundle, "--sha256", sha256(data), "--json").json["installed"]["rocm"] == 6
+    assert_patched(env)
+    pc.run("uninstall", env)
+    assert snapshot(env) == before
+
+
+def test_choices_are_kept_until_upgrade(ready):
+    ready.sdk("6.1")
+    env = ready.installed("--release", "3.8.4", "--mode", "preload")
+    assert ready.run("install", env, "--json", "--offline").json["changed"] is False
+    installed = ready.run("install", env, "--upgrade", "--json").json["installed"]
+    assert (installed["release"], installed["mode"], os.path.basename(installed["hip_path"])[-3:]) == ("3.9.5", "preload", "6.2")
+
+
+def test_manifest_can_add_an_alias_to_an_installed_release(ready):
+    env = ready.installed()
+    ready.add_to_manifest('[aliases.cu118]\ntorch_cuda = ["11.8"]\ndlls = [{ from = "nccl.dll", to = "extra.dll" }]\n')
+    ready.run("install", env)
+    assert (env / LIB / "extra.dll").read_bytes() == release_files("3.9.5", 6)["nccl.dll"]
+    assert (env / LIB / "cublas64_11.dll").read_bytes() == samples.torch()["torch/lib/cublas64_11.dll"]
+    ready.run("rollback", env)
+    assert_patched(env)

@@ -1,0 +1,192 @@
+"""Downloads from a server that misbehaves in each way that real ones do."""
+
+import shutil
+
+import pytest
+
+from support.hosts import finish
+from support.pc import asset, release_zip
+from support.samples import sha256, write_tree
+from support.server import Handler, Server
+
+
+
+def fetch(pc, *flags, script=(), **options):
+    pc.server.scripts[asset()] = list(script)
+    return pc.run("fetch", "--rocm", 6, *flags, **options)
+
+
+def cached(pc):
+    return {path.name: path.read_bytes() for path in pc.cache.glob("v1/*")}
+
+
+@pytest.fixture
+def data():
+    return release_zip("3.9.5", 6)
+
+
+def test_cache_serves_offline_and_can_be_cleared(pc, data):
+    assert "--offline" in fetch(pc, "--offline", code=4).error
+    fetch(pc)
+    fetch(pc, variables={"ZLUDAPACK_OFFLINE": "1"})
+    assert len(pc.server.requests) == 1 and cached(pc) == {sha256(data): data}
+    assert "ZLUDA 3.9.5 for ROCm 6" in pc.run("cache").out
+    write_tree(pc.cache, {"v1/mine.txt": "mine"})
+    pc.run("cache", "clear")
+    assert cached(pc) == {"mine.txt": b"mine"}
+
+
+def test_cache_is_in_the_usual_place(pc):
+    usual = pc.home / ("AppData/Local/zludapack/cache" if pc.is_windows else ".cache/zludapack")
+    assert pc.run("cache", "--json", variables={"ZLUDAPACK_CACHE_DIR": None}).json["folder"] == pc.path(usual)
+
+
+def test_zip_on_disk_can_fill_the_cache(pc, data):
+    pc.run("fetch", "--from", pc.file("by hand.zip", data))
+    fetch(pc, "--offline")
+    assert not pc.server.requests
+
+
+@pytest.mark.parametrize("second", [Handler.serve, lambda h: h.answer(200, h.data)], ids=["range", "range ignored"])
+def test_resume(pc, data, second):
+    fetch(pc, script=[Handler.cut_off, second])
+    assert [request.range for request in pc.server.requests] == [None, f"bytes={len(data) // 2}-"]
+    assert cached(pc) == {sha256(data): data}
+
+
+@pytest.mark.parametrize("stale", [100, 10**6], ids=["short", "too long"])
+def test_stale_start_is_dropped(pc, data, stale):
+    write_tree(pc.cache, {f"v1/{sha256(data)}.part": b"x" * stale})
+    fetch(pc)
+    assert [request.range for request in pc.server.requests] == [f"bytes={stale}-", None]
+
+
+def test_a_later_run_resumes(pc, data):
+    assert "cut off" in fetch(pc, "--retries", 0, script=[Handler.cut_off], code=4).error
+    fetch(pc)
+    assert pc.server.requests[1].range == f"bytes={len(data) // 2}-"
+
+
+def test_retries_back_off_and_obey_retry_after(pc):
+    script = [lambda h: h.answer(503, Retry_After="2"), lambda h: h.answer(429, Retry_After="-5"), lambda h: h.answer(502)]
+    waits = [line.split(" in ")[-1] for line in fetch(pc, script=script).err.splitlines() if "trying again" in line]
+    assert waits == ["2 s", "1 s", "2 s"]
+    assert pc.server.requests[1].time - pc.server.requests[0].time >= 2
+
+
+def test_retry_starts_from_the_first_url_and_hides_the_signed_one(pc, data):
+    pc.server.files["/signed"] = data
+    pc.server.scripts["/signed"] = [Handler.cut_off]
+    result = fetch(pc, "-v", script=[lambda h: h.answer(302, Location="/signed?token=SECRET")] * 2)
+    assert [request.target for request in pc.server.requests] == [asset(), "/signed?token=SECRET"] * 2
+    assert "SECRET" not in result.out + result.err
+
+
+def endless(handler):
+    handler.answer(200, length=False)
+    for _ in range(300):
+        handler.wfile.write(bytes(1 << 20))
+
+
+def silent(handler):
+    handler.server.release.wait(30)
+
+
+FAILURES = {
+    "404": lambda h: h.answer(404),
+    "loop": lambda h: h.answer(302, Location=h.path),
+    "empty": lambda h: h.answer(200),
+    "cut off": lambda h: h.answer(200, h.data[:100], length=False),
+    "web page": lambda h: h.answer(200, b"\n<!DOCTYPE html><html>Sign in</html>"),
+    "limit": endless,
+    "stalled": silent,
+    "protocol": lambda h: h.answer(302, Location="file:///etc/passwd"),
+}
+
+
+@pytest.mark.parametrize("cause", FAILURES)
+def test_failure_names_its_cause_and_the_way_round(ready, data, cause):
+    ready.server.scripts[asset()] = [FAILURES[cause]] * 20
+    result = ready.refuses(4, ready.env(), "install", "--retries", 0, "--timeout", 2)
+    assert cause in result.error
+    assert f"{ready.server.url}{asset()} in a browser" in result.hint and "--from ZLUDA-windows-rocm6-amd64.zip" in result.hint
+    assert sha256(data) not in cached(ready)
+
+
+def test_replaced_asset_shows_both_hashes(pc, data):
+    other = pc.server.files[asset()] = release_zip("3.9.6", 7) + b"longer"
+    error = fetch(pc, code=3).error
+    assert sha256(data) in error and sha256(other) in error and cached(pc) == {}
+
+
+def test_damaged_cache_entry_is_fetched_again(pc, data):
+    write_tree(pc.cache, {f"v1/{sha256(data)}": data[:-1] + b"?"})
+    fetch(pc, "--offline", code=4)
+    assert "damaged" in fetch(pc).line("warning: ") and cached(pc) == {sha256(data): data}
+
+
+def test_two_processes_fill_one_cache(pc, data):
+    pc.server.scripts[asset()] = [Handler.stall]
+    first = pc.start("fetch", "--rocm", 6)
+    assert pc.server.stalling.wait(60)
+    second = pc.start("fetch", "--rocm", 6)
+    assert b"Waiting" in second.stderr.readline()
+    pc.server.release.set()
+    assert (first.wait(60), second.wait(60), len(pc.server.requests)) == (0, 0, 1)
+    assert cached(pc) == {sha256(data): data}
+
+
+def test_mirror(pc, data):
+    fetch(pc, "-o", pc.folder / "mirror")
+    name = f"{sha256(data)}/ZLUDA-windows-rocm6-amd64.zip"
+    pc.server.files = {f"/m/{name}": (pc.folder / "mirror" / name).read_bytes()}
+    for flags in (["--mirror", pc.server.url + "/m/"], ["--mirror", pc.folder / "mirror", "--offline"]):
+        shutil.rmtree(pc.cache)
+        fetch(pc, *flags)
+        assert cached(pc) == {sha256(data): data}
+
+
+@pytest.fixture
+def proxy(pc):
+    with Server() as server:
+        server.files, pc.server.files = pc.server.files, {}
+        pc.variables.update(no_proxy=None)
+        yield server
+
+
+@pytest.mark.parametrize("way", ["--proxy", "ZLUDAPACK_PROXY", "http_proxy", "HTTP_PROXY"])
+def test_proxy(pc, proxy, way):
+    fetch(pc, way, proxy.url) if way == "--proxy" else fetch(pc, variables={way: proxy.url})
+    assert [request.target for request in proxy.requests] == [pc.server.url + asset()]
+
+
+@pytest.mark.on("exe")
+def test_proxy_from_windows_settings(pc, proxy):
+    import struct
+
+    server = proxy.url.removeprefix("http://").encode()
+    settings = struct.pack("<4I", 0x46, 1, 3, len(server)) + server + bytes(40)
+    key = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Internet Settings\Connections"
+    pc.host.run("reg", "add", key, "/v", "DefaultConnectionSettings", "/t", "REG_BINARY", "/d", settings.hex(), "/f")
+    pc.cleanup.callback(pc.host.run, "reg", "delete", key, "/v", "DefaultConnectionSettings", "/f")
+    fetch(pc)
+    assert len(proxy.requests) == 1
+
+
+def test_proxy_password_is_never_shown(pc, proxy):
+    proxy.files = {}
+    result = fetch(pc, "-v", "--proxy", proxy.url.replace("//", "//me:SECRET@"), code=4)
+    assert "SECRET" not in result.out + result.err
+
+
+@pytest.mark.on("linux", "windows")  # Wine's Schannel accepts any certificate.
+def test_untrusted_certificate(pc, data):
+    pem, certificate = pc.folder / "server.pem", pc.folder / "certificate.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    finish(["openssl", *request.split(), "-keyout", pem, "-out", certificate], check=True)
+    pem.write_bytes(pem.read_bytes() + certificate.read_bytes())
+    with Server(pem) as server:
+        flags = ["fetch", "--from", server.add("/zluda.zip", data), "--sha256", sha256(data)]
+        result = pc.run(*flags, code=4)
+        assert "certificate is not trusted" in result.error and "--cacert" in result.hint
+        pc.run(*flags, "--cacert", certificate)

@@ -1,0 +1,149 @@
+#include "fuzz/parsers.hpp"
+
+#include "archive/brotli_reader.hpp"
+#include "archive/brotli_writer.hpp"
+#include "base/embedded.hpp"
+#include "base/little_endian.hpp"
+#include "base/url.hpp"
+#include "bundle/reader.hpp"
+#include "bundle/writer.hpp"
+#include "catalog/manifest.hpp"
+#include "fetch/http.hpp"
+#include "hip/rocm.hpp"
+#include "install/plan.hpp"
+#include "install/state.hpp"
+#include "pack/checksums.hpp"
+#include "pack/matrix.hpp"
+#include "pe/image.hpp"
+#include "python/lock_file.hpp"
+#include "python/markers.hpp"
+#include "python/torch.hpp"
+#include "python/wheel.hpp"
+
+namespace zludapack {
+namespace {
+
+void ensure(bool property) {
+  if (!property) throw std::logic_error("a property does not hold");
+}
+
+/// A DLL that imports b.dll!g and #7, and exports f, which it forwards to b.g.
+std::string small_dll() {
+  std::string bytes(0x400, '\0');
+  const auto text = [&](size_t at, std::string_view value) { bytes.replace(at, value.size(), value); };
+  const auto numbers = [&](size_t at, const std::vector<uint64_t>& values) {
+    for (size_t i = 0; i < values.size(); ++i) text(at + (4 * i), to_little_endian(values[i], 4));
+  };
+  text(0, "MZ");
+  numbers(0x3c, {0x40, 0x4550, 0x18664, 0, 0, 0, 240, 0x20b});
+  numbers(0x58 + 108, {16, 0x1100, 0x80, 0x1000, 40});
+  numbers(0x58 + 240 + 12, {0x1000, 0x200, 0x200});
+  numbers(0x200, {0x1040, 0, 0, 0x1060, 0x1040});
+  numbers(0x240, {0x1070, 0, 7, 0x80000000});
+  text(0x260, "b.dll");
+  text(0x272, "g");
+  numbers(0x310, {1, 1, 1, 0x1130, 0x1134, 0x1138, 0, 0, 0x1150, 0x1140});
+  text(0x340, "f");
+  text(0x350, "b.g");
+  return bytes;
+}
+
+std::vector<std::string> bundles(const Build& build) {
+  BundleContents contents{.index = {.build = build}};
+  contents.common.add(RelPath("a/é.txt"), Content::of_text("the first file"));
+  contents.own.add(RelPath("zluda/b.dll"), Content::of_text(std::string(600, 'b')));
+  std::vector<std::string> seeds;
+  for (const char* format : {"tar.br", "tar.gz", "tar.zst", "zip"}) {
+    StringSink out;
+    write_bundle(out, contents, {.format = format}, nullptr, [](uint64_t, uint64_t) {});
+    seeds.push_back(out.text);
+  }
+  return seeds;
+}
+
+void parse_text(const std::string& text) {
+  ensure(is_utf8(printable(text)) && printable(printable(text)) == printable(text));
+  const size_t half = std::min<size_t>(text.size() / 2, 100);
+  matches_glob(text.substr(0, half), decode_text(text.substr(half)));
+  proxy_for({text.substr(0, half), text.substr(half)}, "https://example.invalid/");
+  url_local_path(public_url(text));
+  url_file_name(text);
+  const RelPath path(text);
+  ensure(!has_text("/" + path.str() + "/", "/../") && (Path("/base") / path).below(Path("/base")).has_value());
+  FileSet files;
+  for (const auto& name : split(text, ',')) files.add(RelPath(name), {});
+}
+
+void parse_python_files(const std::string& text) {
+  parse_torch_version(text);
+  python_version_in_name(text, ".dll");
+  ensure(imports_site(with_import_site(text)));
+  if (const auto wheel = WheelName::parse(text)) wheel->fit(Version("3.12"));
+  const Record record(text);
+  Record(format_record(record.rows()));
+}
+
+}  // namespace
+
+std::vector<Parser> all_parsers() {
+  const Catalog catalog = make_catalog(std::nullopt);
+  const Build& build = catalog.builds.back();
+  const FileRecord file{RelPath("zluda/a.dll"), 1, Digest()};
+  const std::string zeros(64, '0');
+  return {
+      {"text", parse_text, {"a/b.txt,a/É/c,A/d"}},
+      {"pe", [](const std::string& bytes) { read_pe(*bytes_of(bytes)).find_export("f"); }, {small_dll()}},
+      {"bundle",
+       [](const std::string& bytes) {
+         // Within a release's limits, so that a bomb ends quickly.
+         read_archive(bytes_of(bytes), "input", {100, kMiB, 4 * kMiB}, 1, {.file = [](auto&&...) {}});
+         read_bundle({bytes_of(bytes), "input"}, 1, {});
+       },
+       bundles(build)},
+      {"index",
+       [](const std::string& text) { parse_index(format_index(parse_index(text))); },
+       {format_index({.build = build, .inputs = {{"a.whl"}}, .files = {file}})}},
+      {"state",
+       [](const std::string& text) { parse_state(format_state(parse_state(text))); },
+       {format_state(
+           {{{build, {.gpu = Gpu{}}, {file}}}, {{file, state_path("originals/1"), ""}}, {RelPath("zluda")}})}},
+      {"journal",
+       [](const std::string& text) { parse_journal(format_journal(parse_journal(text))); },
+       {format_journal({"install", {RelPath("zluda")}, {{file.path, 1}}, {{2, file.path}}})}},
+      {"manifest",
+       [](const std::string& text) { make_catalog(ManifestText{text, Path("input")}); },
+       {std::string(embedded_files().at("manifests/zluda.toml")),
+        std::string(embedded_files().at("manifests/gpus.toml")),
+        "format = 1\n[matrix]\nrocm = [5]\nexclude = [{ rocm = 5 }]\n[runtime]\nwheels = ['a']\n"}},
+      {"matrix",
+       [catalog](const std::string& text) {
+         MatrixSpec matrix;
+         override_axes(matrix, text.substr(0, text.find('|')));
+         add_exclusions(matrix, text.substr(text.find('|') + 1));
+         expand(matrix, catalog);
+       },
+       {"rocm:5,6;python:3.11.9;format:zip,whl;release:3.9.5|rocm:5,format:zip"}},
+      {"checksums",
+       [](const std::string& text) { parse_checksums(text, "input"); },
+       {zeros + " *a\r\nSHA256 (b) = " + zeros}},
+      {"lock",
+       [](const std::string& text) { read_lock_file(text, Path("input"), Version("3.12.10"), {}); },
+       {"lock-version = '1.0'\nrequires-python = '>=3.9'\n[[packages]]\nname = 'a'\nmarker = \"os_name == 'nt'\"\n"
+        "wheels = [{ url = 'http://x/a-1-py3-none-any.whl', size = 1, hashes = { sha256 = '" +
+        zeros + "' } }]"}},
+      {"marker",
+       [](const std::string& text) { marker_holds(text, Version("3.12.10")); },
+       {"(python_version ~= '3.9' or 'a' not in extras) and python_full_version != '3.10.*'"}},
+      {"python", parse_python_files, {"cuda: str = '11.8'\n\"a,b\",sha256=x,1\n#import site", "a-1-cp39-abi3-any.whl"}},
+      {"gpus",
+       [catalog](const std::string& text) {
+         parse_hip_info(text, catalog.gpus);
+         parse_rocminfo(text);
+         hip_version_of_import(text);
+         kernel_targets(split(text.substr(0, 500), '\n'));
+       },
+       {"device# 0\nName: gfx1030\nMarketing Name: a\npciBusID: 3\ngcnArchName: gfx90c:xnack-", "hiprtc0601.dll"}},
+  };
+}
+
+}  // namespace zludapack

@@ -1,0 +1,286 @@
+#include <fmt/format.h>
+
+#include <climits>
+
+#include "base/interrupt.hpp"
+#include "catalog/manifest.hpp"
+#include "install/install.hpp"
+#include "unit/faulty_disk.hpp"
+#include "unit/testing.hpp"
+
+namespace zludapack {
+namespace {
+
+/// Files by path, and folders by a path that ends in a slash.
+using Tree = std::map<std::string, std::string>;
+using Action = std::function<void(Workspace&)>;
+
+constexpr std::array kMishaps{Mishap::FailOnce, Mishap::FailFromThenOn, Mishap::Kill, Mishap::PowerCut,
+                              Mishap::Brownout};
+constexpr std::string_view kLib = "Lib/site-packages/torch/lib/";
+
+Tree venv(const std::string& edition = "first") {
+  Tree tree{{"pyvenv.cfg", ""}, {"Lib/site-packages/torch/version.py", "__version__ = '2.7.1'\ncuda = '11.8'"}};
+  std::vector<RecordRow> rows;
+  for (const std::string name : {"cublas64_11.dll", "nvrtc64_112_0.dll"}) {
+    const std::string bytes = fmt::format("NVIDIA's {} {}", edition, name);
+    tree[std::string(kLib) + name] = bytes;
+    rows.push_back(RecordRow::of("torch/lib/" + name, Content::of_text(bytes)));
+  }
+  tree["Lib/site-packages/torch-2.7.1.dist-info/RECORD"] = format_record(rows);
+  return tree;
+}
+
+Action installing(const std::string& release, const Choices& choices = {.hook = false}) {
+  Build build{.release = release, .rocm = 6, .torch_cuda = {"11.8"}, .launch = {.optional = {"nccl.dll"}}};
+  build.aliases = {{"cublas.dll", "cublas64_11.dll", ""},
+                   {"nvrtc.dll", "nvrtc64_112_0.dll", release == "old" ? "" : "nvrtc_cuda.dll"}};
+  FileSet files;
+  for (const char* name : {"cublas.dll", "nvrtc.dll", "nccl.dll"})
+    files.add(RelPath(name), Content::of_text(fmt::format("zluda {} {}", release, name)));
+  return [built = make_release(build, files, ""), choices](Workspace& workspace) {
+    install_release(workspace, built, choices);
+  };
+}
+
+class Warnings final : public Reporter {
+ public:
+  void warn(const std::string& line) override { text += line; }
+  std::string text;
+};
+
+class Bench {
+ public:
+  Bench() { make_folders(real_disk(), attic_); }
+  Bench(const Bench&) = delete;
+  Bench& operator=(const Bench&) = delete;
+  ~Bench() {
+    try_to([&] { remove_tree(real_disk(), folder_); });
+  }
+
+  void write(const Tree& tree) const {
+    for (const auto& [name, bytes] : tree) {
+      make_folders(real_disk(), name.ends_with('/') ? root_ / name : (root_ / name).parent());
+      if (name.ends_with('/')) continue;
+      real_disk().remove_file(root_ / name);
+      real_disk().create(root_ / name)->write(bytes);
+    }
+  }
+
+  /// Touches only what differs, which is what makes the sweep affordable.
+  void reset(Tree tree) const {
+    for (const auto& [name, bytes] : read()) {
+      const auto wanted = tree.find(name);
+      if (wanted != tree.end() && wanted->second == bytes) {
+        tree.erase(wanted);
+      } else {
+        remove_tree(real_disk(), root_ / name);
+      }
+    }
+    for (const auto& name : list_folder(attic_)) real_disk().remove_file(attic_ / name);
+    write(tree);
+  }
+
+  Tree read(const std::string& prefix = "") const {
+    Tree tree;
+    for (const auto& [name, info] : read_folder(root_ / prefix)) {
+      if (info.kind == FileKind::Folder) {
+        tree[prefix + name + "/"] = "";
+        tree.merge(read(prefix + name + "/"));
+      } else {
+        tree[prefix + name] = open_file(root_ / (prefix + name))->read(0, info.size);
+      }
+    }
+    return tree;
+  }
+
+  FaultyDisk disk(Mishap mishap = Mishap::FailOnce, int at = INT_MAX) const { return {attic_, mishap, at}; }
+
+  /// Returns the error's code, or an empty text.
+  std::string run(FaultyDisk& faulty, const Action& action, bool force = false) {
+    std::string code;
+    try {
+      Workspace workspace(faulty, {.root = root_}, {.force = force}, warnings);
+      action(workspace);
+    } catch (const Error& error) {
+      code = error.code();
+    }
+    faulty.reboot();
+    return code;
+  }
+
+  Tree after(const Action& action) {
+    FaultyDisk sound = disk();
+    REQUIRE(run(sound, action).empty());
+    return read();
+  }
+
+  Tree recovered() { return after(nothing); }
+  static void nothing(Workspace& /*workspace*/) {}
+
+  Warnings warnings;
+
+ private:
+  Path folder_ = temporary_folder() / temporary_name();
+  Path root_ = folder_ / "env";
+  Path attic_ = folder_ / "attic";
+};
+
+/// Every Nth fault point also has each point of its recovery swept.
+int stride(const char* name, int usual) {
+  return is_slow_run() && !variable(name) ? 1
+                                          : static_cast<int>(parse_number(variable(name).value_or("")).value_or(usual));
+}
+
+void sweep(Bench& bench, const std::string& name, const Action& action) {
+  const Tree before = bench.read();
+  const Tree after = bench.after(action);
+  REQUIRE(before != after);
+  const auto require_whole = [&] {
+    const Tree now = bench.recovered();
+    REQUIRE((now == before || now == after));
+    return now == after;
+  };
+  const int step = stride("ZLUDAPACK_FAULT_STRIDE", 1);
+  const int recovery_step = step * stride("ZLUDAPACK_RECOVERY_STRIDE", 11);
+  int points = 0;
+  int recovery_points = 0;
+  for (const Mishap mishap : kMishaps) {
+    for (int at = 1;; at += step) {
+      INFO(name << ", mishap " << static_cast<int>(mishap) << " at call " << at);
+      bench.reset(before);
+      FaultyDisk disk = bench.disk(mishap, at);
+      const bool succeeded = bench.run(disk, action).empty();
+      const Tree crashed = bench.read();
+      if (mishap == Mishap::FailOnce && !succeeded) REQUIRE(crashed == before);
+      const bool is_new = require_whole();
+      // What was reported as done stays done, even through a power cut.
+      if (succeeded && (mishap < Mishap::PowerCut || !disk.struck())) REQUIRE(is_new);
+      if (!disk.struck()) break;
+      ++points;
+      for (int again = 1; (at - 1) % recovery_step == 0 && mishap != Mishap::FailOnce; ++again) {
+        INFO("and again at call " << again << " of the recovery");
+        bench.reset(crashed);
+        FaultyDisk second =
+            bench.disk(mishap == Mishap::FailFromThenOn && again % 2 == 0 ? Mishap::FailOnce : mishap, again);
+        bench.run(second, Bench::nothing);
+        REQUIRE(require_whole() == is_new);
+        if (!second.struck()) break;
+        ++recovery_points;
+      }
+    }
+  }
+  REQUIRE(points >= 100 / step);
+  fmt::print("{}: {} fault points, and {} more in recovery\n", name, points, recovery_points);
+}
+
+TEST_CASE("after any fault, the next run leaves the tree wholly old or wholly new", "[sweep]") {
+  Bench bench;
+  bench.write(venv());
+  SECTION("install") { sweep(bench, "install", installing("new", {})); }
+  SECTION("upgrade") {
+    bench.after(installing("old"));
+    sweep(bench, "upgrade", installing("new"));
+  }
+  SECTION("rollback") {
+    bench.after(installing("old"));
+    bench.after(installing("new"));
+    sweep(bench, "rollback", rollback);
+  }
+  SECTION("uninstall") {
+    bench.after(installing("new", {}));
+    sweep(bench, "uninstall", uninstall);
+  }
+  SECTION("takeover") {
+    bench.write({{std::string(kLib) + "cublas64_11.dll", "zluda new cublas.dll"},
+                 {std::string(kLib) + "nvrtc_cuda.dll", "zluda"},
+                 {"zluda/x", "x"}});
+    sweep(bench, "takeover", installing("new"));
+  }
+  SECTION("repair") {
+    bench.after(installing("new"));
+    bench.write(venv("second"));
+    sweep(bench, "repair", repair);
+  }
+}
+
+TEST_CASE("pip may run between a kill and the recovery", "[sweep]") {
+  const std::string edition = GENERATE("first", "second");
+  const bool was_installed = GENERATE(false, true);
+  Bench bench;
+  bench.write(venv(edition));
+  const Tree pips = bench.read();
+  bench.write(venv());
+  const Tree start = was_installed ? bench.after(installing("new")) : bench.read();
+  for (int at = 1;; at += stride("ZLUDAPACK_FAULT_STRIDE", 1)) {
+    INFO(edition << " torch, killed at call " << at);
+    bench.reset(start);
+    FaultyDisk disk = bench.disk(Mishap::Kill, at);
+    bench.run(disk, was_installed ? uninstall : installing("new"));
+    bench.write(venv(edition));
+    REQUIRE(bench.after(uninstall) == pips);
+    if (!disk.struck()) break;
+  }
+}
+
+TEST_CASE("a file that the user puts in an original's place after a kill is not discarded without force") {
+  Bench bench;
+  bench.write(venv());
+  const Tree before = bench.read();
+  const std::string name = std::string(kLib) + "cublas64_11.dll";
+  for (int at = 1; bench.read().contains(name); ++at) {
+    bench.reset(before);
+    FaultyDisk disk = bench.disk(Mishap::Kill, at);
+    REQUIRE_FALSE(bench.run(disk, installing("new")).empty());
+  }
+  bench.write({{name, "mine"}});
+  FaultyDisk disk = bench.disk();
+  CHECK(bench.run(disk, Bench::nothing) == "file-changed");
+  CHECK(bench.read().at(name) == "mine");
+  CHECK(bench.run(disk, Bench::nothing, true).empty());
+  CHECK(bench.read() == before);
+}
+
+TEST_CASE("a scanner that removes a new file fails the install only if the file is needed") {
+  const std::string victim = GENERATE("nccl.dll", "cublas.dll");
+  Bench bench;
+  bench.write(venv());
+  const Tree before = bench.read();
+  FaultyDisk disk = bench.disk();
+  disk.after_rename = [&](const Path& path) {
+    if (path.name() == victim) real_disk().remove_file(path);
+  };
+  const std::string code = bench.run(disk, installing("new"));
+  if (victim == "nccl.dll") {
+    CHECK(code.empty());
+    CHECK(has_text(bench.warnings.text, "nccl.dll was removed as soon as it was written"));
+    bench.after(uninstall);
+  } else {
+    CHECK(code == "antivirus");
+  }
+  CHECK(bench.read() == before);
+}
+
+TEST_CASE("Ctrl-C at any move undoes the run at once") {
+  Bench bench;
+  bench.write(venv());
+  const Tree before = bench.read();
+  for (int at = 1;; ++at) {
+    FaultyDisk disk = bench.disk();
+    int moves = 0;
+    disk.after_rename = [&](const Path& /*path*/) {
+      if (++moves == at) request_interrupt();
+    };
+    const std::string code = bench.run(disk, installing("new"));
+    clear_interrupt();
+    if (code.empty()) {
+      CHECK(at > 10);
+      break;
+    }
+    REQUIRE(code == "cancelled");
+    REQUIRE(bench.read() == before);
+  }
+}
+
+}  // namespace
+}  // namespace zludapack
