@@ -45,7 +45,9 @@ def write_base(folder: Path) -> None:
     shutil.rmtree(folder / "lib")
     shutil.copytree(DEV_CACHE / "linux-torch/lib/python3.11/site-packages", folder / SITE, dirs_exist_ok=True)
     (folder / SITE / "torch/lib/libtorch.so").unlink()
-    samples.write_tree(folder / SITE, {name: data for name, data in samples.torch().items() if name.startswith("torch/")})
+    samples.write_tree(
+        folder / SITE, {name: data for name, data in samples.torch().items() if name.startswith("torch/")}
+    )
 
 
 def write_tenfold(base: Path, folder: Path) -> None:
@@ -59,13 +61,17 @@ def write_venv(folder: Path) -> list[Path]:
     small = samples.torch()
     large = {name: small[f"torch/lib/{name}"] + machine_code(size, 0) for name, size in NVIDIA_SIZES.items()}
     samples.write_tree(folder, samples.bare_venv())
-    samples.write_tree(folder / SITE, samples.torch(extra={name: data[: NVIDIA_SIZES[name]] for name, data in large.items()}))
+    samples.write_tree(
+        folder / SITE, samples.torch(extra={name: data[: NVIDIA_SIZES[name]] for name, data in large.items()})
+    )
     return [folder / SITE / "torch/lib" / name for name in NVIDIA_SIZES]
 
 
 def add_large_dlls(env: Path) -> None:
     """Brings torch/lib to 5 GB in 36 DLLs, with tables as large as those of C++ libraries. The padding is sparse."""
-    names = [f"?operator_{i}@native@at@@YA?AVTensor@2@AEBV32@AEBV?$optional@VScalar@c10@@@std@@@Z" for i in range(60_000)]
+    names = [
+        f"?operator_{i}@native@at@@YA?AVTensor@2@AEBV32@AEBV?$optional@VScalar@c10@@@std@@@Z" for i in range(60_000)
+    ]
     for i in range(26):
         path = env / SITE / f"torch/lib/large{i}.dll"
         imports = {"large0.dll": names[:10_000]} if 0 < i < 4 else {}

@@ -58,14 +58,16 @@ def size(name: str) -> int:
 
 def measure_pack(runs: int) -> None:
     scripts = {
-        "tar | brotli -6": "cd tree; tar -cf - * | brotli -6 >../shell.tar.br",
-        "tar | zstd -9 -T2": "cd tree; tar -cf - * | zstd -q -9 -T2 >../shell.tar.zst",
+        "tar | brotli -6": "cd tree; shopt -s dotglob; tar -cf - * | brotli -6 >../shell.tar.br",
+        "tar | zstd -9 -T2": "cd tree; shopt -s dotglob; tar -cf - * | zstd -q -9 -T2 >../shell.tar.zst",
         "pack one runtime": f"rm -rf cache; {PACK} --base base --rocm 6",
         "pack for ROCm 5 and 6": f"rm -rf cache; {PACK} --base base",
     }
     pipeline, zstd, one, both = (run.seconds for run in compare(runs, scripts))
     whole = size("shell.tar.br")
-    print(f"pack one: {pipeline / one:.2f}x as fast, {size('dist/' + BUNDLE) / whole:.4f}x the size of {whole / 1e6:.1f} MB")
+    print(
+        f"pack one: {pipeline / one:.2f}x as fast, {size('dist/' + BUNDLE) / whole:.4f}x the size of {whole / 1e6:.1f} MB"
+    )
     print(f"pack both: {2 * pipeline / both:.2f}x as fast as twice the pipeline's time")
     print(f"zstd: {pipeline / zstd:.2f}x as fast, {size('shell.tar.zst') / whole:.4f}x the size")
 
@@ -91,7 +93,10 @@ def measure_memory(_runs: int) -> None:
 
 def measure_install(runs: int) -> None:
     names = " ".join(str(path.relative_to(WORK)) for path in inputs.write_venv(WORK / "venv"))
-    scripts = {"openssl dgst -sha256": f"openssl dgst -sha256 {names}", "install": "zludapack install -q venv --rocm 6 2>/dev/null"}
+    scripts = {
+        "openssl dgst -sha256": f"openssl dgst -sha256 {names}",
+        "install": "zludapack install -q venv --rocm 6 2>/dev/null",
+    }
     openssl, ours = compare(runs, scripts, before="zludapack fetch -q --rocm 6; zludapack uninstall venv")
     print(f"install: {ours.seconds / openssl.seconds:.2f}x the time, {ours.written_mb:.1f} MB written")
 
@@ -103,30 +108,32 @@ def measure_doctor(runs: int) -> None:
     compare(runs, {"doctor on 5 GB of DLLs": "zludapack doctor large-venv"})
 
 
+def compare_starts(place: str, runs: int, start_python: Callable[[str], object]) -> None:
+    seconds: dict[str, list[float]] = {"without": [], "with": []}
+    for _ in range(20 * runs):
+        for name, times in seconds.items():
+            start = time.perf_counter()
+            start_python(name)
+            times.append(time.perf_counter() - start)
+    without, with_hook = map(statistics.median, seconds.values())
+    print(f"python -c pass {place}: {without * 1000:.1f} ms, and {with_hook / without - 1:+.1%} with the hook")
+
+
 def measure_hook(runs: int) -> None:
     (WORK / "wine").mkdir()
     wine = Wine("wine", WORK / "wine")
     try:
-        seconds: dict[str, list[float]] = {"without": [], "with": []}
-        for name in seconds:
+        for name in ("without", "with"):
             shutil.copytree(wine.venv, WORK / name)
             inputs.add_torch(WORK / name)
+            shell(f"{sys.executable} -m venv --without-pip {name}-linux")
         shell("zludapack install -q with --rocm 6 2>/dev/null")
-        for _ in range(20 * runs):
-            for name, times in seconds.items():
-                start = time.perf_counter()
-                wine.run(WORK / name / "Scripts/python.exe", "-c", "pass")
-                times.append(time.perf_counter() - start)
+        compare_starts("under Wine", runs, lambda name: wine.run(WORK / name / "Scripts/python.exe", "-c", "pass"))
     finally:
         wine.stop()
-    without, with_hook = map(statistics.median, seconds.values())
-    print(f"python -c pass under Wine: {without * 1000:.1f} ms, and {with_hook / without - 1:+.1%} with the hook")
-    linux = {name: f"for i in $(seq 200); do {name}-linux/bin/python -c pass; done" for name in seconds}
-    for name in seconds:
-        shell(f"{sys.executable} -m venv --without-pip {name}-linux")
-    shell("cp -r with/Lib/site-packages/{_zludapack,zludapack.pth} with-linux/lib/python3*/site-packages")
-    plain, hooked = compare(runs, linux, before="with-linux/bin/python -c pass")
-    print(f"python -c pass on Linux: {plain.seconds * 5:.1f} ms, and {hooked.seconds / plain.seconds - 1:+.1%} with the hook")
+    # Python starts far sooner on Linux, so the same line is a larger share there.
+    shell("cd with-linux/lib/python3*/site-*; sed s/win32/linux/ ../../../../with/Lib/site-*/zludapack.pth >hook.pth")
+    compare_starts("on Linux", runs, lambda name: subprocess.run([WORK / f"{name}-linux/bin/python", "-c", "pass"]))
 
 
 MEASURES: dict[str, Callable[[int], None]] = {

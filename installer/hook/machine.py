@@ -48,7 +48,9 @@ def sdk_version(folder: str) -> tuple[int, int] | None:
         return None
     found = None
     with contextlib.suppress(OSError), open(os.path.join(folder, "include", "hip", "hip_version.h"), "rb") as header:
-        found = re.search(rb"define\s+HIP_VERSION_MAJOR\s+(\d+).*?define\s+HIP_VERSION_MINOR\s+(\d+)", header.read(), re.S)
+        found = re.search(
+            rb"define\s+HIP_VERSION_MAJOR\s+(\d+).*?define\s+HIP_VERSION_MINOR\s+(\d+)", header.read(), re.S
+        )
     found = found or re.match(rb"(\d+)\.(\d+)", os.fsencode(os.path.basename(os.path.realpath(folder))))
     return (int(found[1]), int(found[2])) if found else None
 

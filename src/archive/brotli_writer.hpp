@@ -10,7 +10,7 @@ struct BrotliSettings {
   int quality = 5;
   unsigned jobs = 1;
   int window_bits = 22;
-  size_t chunk_size = 32 * kMiB;
+  size_t chunk_size = 16 * kMiB;
 };
 
 /// Writes one standard brotli stream on many threads. The bytes do not depend on their number.

@@ -9,7 +9,7 @@ enum class Container { Tar, TarGz, TarZst, Zip };
 struct ArchiveSettings {
   Container container = Container::Tar;
   int level = 0;
-  unsigned jobs = 1;
+  unsigned jobs = 1;  ///< 0 compresses on the caller's thread, which gives other bytes
   int64_t mtime = 0;
 };
 

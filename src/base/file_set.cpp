@@ -46,7 +46,13 @@ Content Content::of_file(const Path& path, uint64_t size) {
   return {size, std::nullopt, [path] { return stream_of(open_file(path)); }};
 }
 
-std::string Content::read() const { return read_all(*open(), kGiB, "a file"); }
+std::string Content::read() const {
+  if (size > kGiB) throw past_limit("a file that has to be read whole is larger than the limit of 1 GiB");
+  StringSink sink;
+  sink.text.reserve(size);
+  copy(*open(), sink);
+  return std::move(sink.text);
+}
 
 Digest Content::copy_to(Sink& sink, const std::string& name) const {
   Sha256 hash(&sink);
@@ -86,13 +92,15 @@ void FileSet::add(const RelPath& path, Content content) {
 
 void FileSet::put(const RelPath& path, Content content) {
   if (first_inside(path) != nullptr) throw collision(path);
-  entries_.insert_or_assign(path.key(), FileEntry{respelled(path), std::move(content)});
+  auto node = std::make_shared<const Node>(Node{path.key(), {respelled(path), std::move(content)}});
+  entries_.erase(node->key);
+  entries_.emplace(node->key, node);
 }
 
 const FileEntry* FileSet::first_inside(const RelPath& folder) const {
   const std::string prefix = folder.key() + "/";
   const auto at = entries_.lower_bound(prefix);
-  return at != entries_.end() && at->first.starts_with(prefix) ? &at->second : nullptr;
+  return at != entries_.end() && at->first.starts_with(prefix) ? &at->second->entry : nullptr;
 }
 
 RelPath FileSet::respelled(const RelPath& path) const {
@@ -110,15 +118,15 @@ RelPath FileSet::respelled(const RelPath& path) const {
 
 const Content* FileSet::find(const RelPath& path) const {
   const auto at = entries_.find(path.key());
-  return at == entries_.end() ? nullptr : &at->second.content;
+  return at == entries_.end() ? nullptr : &at->second->entry.content;
 }
 
 FileSet FileSet::below(const RelPath& folder) const {
   FileSet inside;
   for (auto at = entries_.lower_bound(folder.key() + "/"); at != entries_.end(); ++at) {
-    const auto relative = at->second.path.below(folder);
+    const auto relative = at->second->entry.path.below(folder);
     if (!relative) break;
-    inside.add(*relative, at->second.content);
+    inside.add(*relative, at->second->entry.content);
   }
   return inside;
 }

@@ -58,6 +58,13 @@ struct FileEntry {
 
 /// Files by checked relative path, sorted, and looked up in any letter case.
 class FileSet {
+  /// Copies of a set share these, as a runtime has hundreds of thousands.
+  struct Node {
+    std::string key;
+    FileEntry entry;
+  };
+  using Entries = std::map<std::string_view, std::shared_ptr<const Node>>;
+
  public:
   /// Throws if the path is taken. A folder keeps the spelling that it was first given.
   void add(const RelPath& path, Content content);
@@ -76,13 +83,13 @@ class FileSet {
 
   class Iterator {
    public:
-    explicit Iterator(std::map<std::string, FileEntry>::const_iterator at) : at_(at) {}
-    const FileEntry& operator*() const { return at_->second; }
+    explicit Iterator(Entries::const_iterator at) : at_(at) {}
+    const FileEntry& operator*() const { return at_->second->entry; }
     void operator++() { ++at_; }
     bool operator==(const Iterator&) const = default;
 
    private:
-    std::map<std::string, FileEntry>::const_iterator at_;
+    Entries::const_iterator at_;
   };
   Iterator begin() const { return Iterator(entries_.begin()); }
   Iterator end() const { return Iterator(entries_.end()); }
@@ -93,7 +100,7 @@ class FileSet {
  private:
   const FileEntry* first_inside(const RelPath& folder) const;
 
-  std::map<std::string, FileEntry> entries_;
+  Entries entries_;
 };
 
 /// Every file below a folder, except what `skip` names. Links are refused, since nothing that we write holds one.

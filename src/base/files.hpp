@@ -16,6 +16,7 @@ enum class FileKind { Missing, File, Folder, Link, Other };
 struct FileInfo {
   FileKind kind = FileKind::Missing;
   uint64_t size = 0;
+  uint64_t modified = 0;  ///< in the platform's own units
 };
 
 struct FolderEntry {

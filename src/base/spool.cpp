@@ -7,7 +7,8 @@ namespace zludapack {
 void Spool::append(std::string_view bytes) {
   constexpr size_t kInMemory = 32 * kMiB;  // room for a ZLUDA release
   if (!file_ && memory_.size() + bytes.size() <= kInMemory) {
-    memory_.reserve(kInMemory);
+    // Growing step by step would copy it all again and again.
+    if (memory_.size() + bytes.size() > kMiB) memory_.reserve(kInMemory);
     memory_ += bytes;
     return;
   }

@@ -2,15 +2,11 @@
 
 #include <fmt/format.h>
 
-// toml++ asserts on some malformed input that it goes on to report properly.
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#undef NDEBUG  // or it turns those assertions into assumptions for the optimiser
-#include <toml++/toml.h>
-
 #include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/toml_library.hpp"
 
 namespace zludapack {
 namespace {

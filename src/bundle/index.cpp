@@ -20,10 +20,14 @@ std::string format_index(const BundleIndex& index) {
 
   // One file on each line, and never all of them in one tree of values: a runtime has a great many.
   std::string text = dump_json(head);
+  size_t room = text.size() + 100;
+  for (const auto& file : index.files) room += file.path.str().size() + 120;
+  text.reserve(room);
   text.replace(text.rfind('\n'), std::string::npos, ",\n  \"files\": [");
   for (const auto& file : index.files)
     text += (&file == index.files.data() ? "\n    " : ",\n    ") + dump_json(file, -1);
-  return text += "\n  ]\n}\n";
+  text += "\n  ]\n}\n";
+  return text;
 }
 
 BundleIndex parse_index(std::string_view text) {

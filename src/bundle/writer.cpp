@@ -45,6 +45,7 @@ void write_bundle(Sink& out, const BundleContents& contents, const BundleSetting
   ArchiveWriter archive(is_brotli ? brotli : out, archive_settings(settings));
 
   BundleIndex index = contents.index;
+  index.files.reserve(contents.common.size() + contents.own.size());
   const uint64_t total = (reuses ? 0 : contents.common.total_size()) + contents.own.total_size();
   uint64_t done = 0;
   const auto add_all = [&](const FileSet& files) {

@@ -1,7 +1,5 @@
 #include "install/compose.hpp"
 
-#include <fmt/format.h>
-
 #include "base/embedded.hpp"
 #include "bundle/index.hpp"
 #include "catalog/build_json.hpp"
@@ -40,7 +38,9 @@ FileSet hook_files(const HookNames& names, const std::string& root, const Releas
     if (name.starts_with(kSource)) files.add(module / name.substr(kSource.size()), Content::of_text(std::string(text)));
   }
   files.add(module / "config.json", Content::of_text(dump_json(hook_config(root, release, choices)) + "\n"));
-  files.add(RelPath(std::string(names.pth)), Content::of_text(fmt::format("import {}\n", names.module)));
+  files.add(
+      RelPath(std::string(names.pth)),
+      Content::of_text(replace_all(std::string(embedded_files().at("installer/hook.pth")), "MODULE", names.module)));
   return files;
 }
 

@@ -29,7 +29,11 @@ class Installer {
     workspace_.lock();
     load_pack();
     look_at_machine();
-    if (!release) release = fetch_release(choose_build(), request_.build.sha256, fetcher_, reporter_);
+    if (!release) {
+      const Build& build = choose_build();
+      if (choices_.mode == Mode::Replace) workspace_.expect_to_replace(build.aliases);
+      release = fetch_release(build, request_.build.sha256, fetcher_, reporter_);
+    }
     check_torch(release->build.torch_cuda, release->build.name());
     const auto gpu = bind_to_machine(release->build);
     if (!pack_.empty()) check_kernel_pack(pack_, choices_.rocblas, release->build, gpu, env_.root);

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/parallel.hpp"
 #include "bundle/index.hpp"
 #include "install/plan_builder.hpp"
 #include "install/store.hpp"
@@ -295,20 +296,22 @@ class Planner {
   /// Every step needs its files in the store, and the present one's are checked and mended.
   void update_store() {
     std::set<RelPath> needed;
+    std::vector<std::pair<const FileRecord*, Content>> copies;
     if (const Step* step = after_.current()) {
       for (const auto& file : step->files) {
         if (!needed.insert(store_path(file.sha256)).second || open_stored(env_.root, file)) continue;
-        const auto content = content_of(file);
-        if (!content) continue;
-        plan_.discard(store_path(file.sha256));
-        const Content copy = store_copy(*content, file.path.display());
-        plan_.put(plan_.stage(copy), store_path(file.sha256), copy.digest(), is_optional(file));
+        if (const auto content = content_of(file)) copies.emplace_back(&file, *content);
       }
+    }
+    parallel_for(copies.size(), default_jobs(), [&](size_t i) { copies[i].second = store_copy(copies[i].second); });
+    for (const auto& [file, copy] : copies) {
+      plan_.discard(store_path(file->sha256));
+      plan_.put(plan_.stage(copy), store_path(file->sha256), copy.digest(), is_optional(*file));
     }
     for (const auto& step : after_.steps) {
       for (const auto& file : step.files) needed.insert(store_path(file.sha256));
     }
-    for (const auto& name : list_folder(env_.root / survey_.place(state_path("store")), "*.br")) {
+    for (const auto& name : list_folder(env_.root / survey_.place(state_path("store")), "*.tar.zst")) {
       if (!needed.contains(state_path("store") / name)) plan_.take(state_path("store") / name, false);
     }
   }

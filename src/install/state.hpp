@@ -4,7 +4,7 @@
 //
 //   state.json           format 1: every install that `rollback` can step back through, and what they displaced
 //   originals/           the displaced files
-//   store/<sha256>.br    a compressed copy of each file of each install, for `repair` and `rollback`
+//   store/               by hash, a compressed copy of each file of each install, for `repair` and `rollback`
 //   lock, work/, journal.json, committed.json    only during a change; see transaction.hpp
 //
 // All paths are relative to the environment's root.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The copies are compressed: that writes a third as much, and an antivirus that removes a DLL leaves its copy alone.
+// Each copy is an archive of one file: that writes far less, and a scanner that removes a DLL does not match its copy.
 
 #include "base/file_set.hpp"
 
@@ -8,7 +8,7 @@ namespace zludapack {
 
 RelPath store_path(const Digest& digest);
 /// The bytes to keep at `store_path`.
-Content store_copy(const Content& content, const std::string& name);
+Content store_copy(const Content& content);
 /// The file's bytes, if the environment has a sound copy of them.
 std::optional<Content> open_stored(const Path& root, const FileRecord& file);
 

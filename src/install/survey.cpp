@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/parallel.hpp"
 #include "catalog/release.hpp"
 
 namespace zludapack {
@@ -32,7 +31,8 @@ std::optional<FileRecord> Survey::file(const RelPath& path) {
   }
   if (!digests_.contains(spelling)) {
     try {
-      digests_.emplace(spelling, hash_file(env_.root / spelling));
+      const auto known = early_.find(env_.root / spelling, info);
+      digests_.emplace(spelling, known ? *known : hash_file(env_.root / spelling));
     } catch (const OsError& error) {
       // Opening a file is what makes a scanner remove it.
       if (error.cause() != OsCause::Antivirus || exists(env_.root / spelling)) throw;
@@ -43,16 +43,10 @@ std::optional<FileRecord> Survey::file(const RelPath& path) {
 }
 
 void Survey::prefetch(const std::vector<RelPath>& paths) {
-  std::multimap<uint64_t, RelPath, std::greater<>> by_size;
-  for (const auto& path : paths) {
-    const RelPath spelling = place(path);
-    const uint64_t size = inspect(env_.root / spelling).size;
-    if (size >= 16 * kMiB && !digests_.contains(spelling)) by_size.emplace(size, spelling);
-  }
-  std::vector<std::pair<RelPath, Digest>> work;
-  for (const auto& [size, path] : by_size) work.emplace_back(path, Digest());
-  parallel_for(work.size(), default_jobs(), [&](size_t i) { work[i].second = hash_file(env_.root / work[i].first); });
-  digests_.insert(work.begin(), work.end());
+  std::vector<Path> places;
+  places.reserve(paths.size());
+  for (const auto& path : paths) places.push_back(env_.root / place(path));
+  early_.start(places);
 }
 
 std::string Survey::record_hash(const RelPath& path) const {

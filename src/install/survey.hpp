@@ -1,5 +1,6 @@
 #pragma once
 
+#include "install/early_hashes.hpp"
 #include "install/state.hpp"
 #include "python/torch.hpp"
 
@@ -8,7 +9,8 @@ namespace zludapack {
 /// The files of an environment as they are now, each looked at and hashed once.
 class Survey {
  public:
-  explicit Survey(const Environment& env) : env_(env), torch_(own_torch(env)) {}
+  explicit Survey(const Environment& env, EarlyHashes early = {})
+      : env_(env), torch_(own_torch(env)), early_(std::move(early)) {}
 
   const Environment& env() const { return env_; }
   const std::optional<Torch>& torch() const { return torch_; }
@@ -17,7 +19,7 @@ class Survey {
   RelPath place(const RelPath& path);
   /// Nothing if it is missing. Throws if it is not a plain file.
   std::optional<FileRecord> file(const RelPath& path);
-  /// Hashes these on all cores, ahead of `file`. NVIDIA's DLLs are most of the time that an install takes.
+  /// Starts hashing these, ahead of `file`.
   void prefetch(const std::vector<RelPath>& paths);
 
   /// The path's hash in torch's RECORD, or empty.
@@ -32,6 +34,7 @@ class Survey {
  private:
   const Environment& env_;
   std::optional<Torch> torch_;
+  EarlyHashes early_;
   std::map<std::string, RelPath> places_;
   std::map<RelPath, Digest> digests_;
 };

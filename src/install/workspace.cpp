@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "install/transaction.hpp"
 
 namespace zludapack {
@@ -74,13 +76,20 @@ void Workspace::lock() {
   if (!state_.steps.empty()) throw locked(env_);
 }
 
+void Workspace::expect_to_replace(const std::vector<AliasRule>& aliases) {
+  std::vector<Path> paths;
+  paths.reserve(aliases.size());
+  for (const auto& alias : aliases) paths.push_back(locate(env_.site(), "torch/lib/" + alias.to));
+  early_.start(paths);
+}
+
 ChangeResult Workspace::change_to(std::string command, std::vector<Step> steps, FileSet fresh) {
   lock();
   const auto last_of = [](const std::vector<Step>& list) {
     return list.empty() ? std::nullopt : std::optional(list.back());
   };
   ChangeResult result{{}, last_of(state_.steps), last_of(steps)};
-  Survey survey(env_);
+  Survey survey(env_, std::exchange(early_, {}));
   result.plan = make_plan(survey, state_, {std::move(command), std::move(steps), std::move(fresh), options_.force});
   if (!options_.dry_run) {
     Transaction(disk_, env_, reporter_).run(result.plan);

@@ -32,6 +32,8 @@ class Workspace {
   Reporter& reporter() const { return reporter_; }
 
   void lock();
+  /// Starts hashing those of torch's DLLs that the next change is likely to displace.
+  void expect_to_replace(const std::vector<AliasRule>& aliases);
   /// Plans the way to these steps, and unless this is a dry run, takes it.
   ChangeResult change_to(std::string command, std::vector<Step> steps, FileSet fresh = {});
 
@@ -45,6 +47,7 @@ class Workspace {
   Reporter& reporter_;
   std::unique_ptr<FileLock> lock_;
   State state_;
+  EarlyHashes early_;
 };
 
 /// Throws if the DLLs that a runtime left out would be needed, and pip has not brought them back.

@@ -89,7 +89,7 @@ BundleContents runtime_contents(const RuntimeBase& base, const Release& release)
   for (const auto& [path, content] : installed) {
     contents.own.add(common.respelled(path), content);
     const RelPath copy = store_path(content.digest());
-    if (contents.own.find(copy) == nullptr) contents.own.add(copy, store_copy(content, path.display()));
+    if (contents.own.find(copy) == nullptr) contents.own.add(copy, store_copy(content));
   }
   contents.own.add(state_path("state.json"), Content::of_text(format_state(state)));
   return contents;

@@ -35,7 +35,19 @@ def assert_refused(pc, data, message="", trusted=True):
     assert not any(ord(c) < 32 and c != "\n" or 0x7F <= ord(c) < 0xA0 for c in result.err)
 
 
-UNSAFE = ["../up", "a/../../up", "/absolute", "C:/drive", "a:stream", "NUL.txt", "a/com1", "dot.", "space ", "a\x1b[2Jb", "a//b"]
+UNSAFE = [
+    "../up",
+    "a/../../up",
+    "/absolute",
+    "C:/drive",
+    "a:stream",
+    "NUL.txt",
+    "a/com1",
+    "dot.",
+    "space ",
+    "a\x1b[2Jb",
+    "a//b",
+]
 
 
 def test_unsafe_names(pc):
@@ -88,7 +100,7 @@ def test_cut_off_or_flipped(pc, format):
     if format == "tar.br":
         assert_refused(pc, data + b"more", trusted=False)
         for at in [*random.Random(1).sample(range(len(data)), 12), *range(len(data) - 40, len(data), 3)]:
-            assert_refused(pc, data[:at] + bytes([data[at] ^ 4]) + data[at + 1:], trusted=False)
+            assert_refused(pc, data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :], trusted=False)
 
 
 def edit_index(change):
@@ -125,4 +137,6 @@ def test_bundle_that_differs_from_its_index(pc, edit, message):
 
 def test_overlay_cannot_bring_other_files(pc):
     data = tar_gz(entry("Lib/site-packages/torch/lib/cublas64_11.dll"), entry("Lib/site-packages/evil.pth"))
-    assert "evil.pth" in pc.refuses(3, pc.env(), "install", "--from", pc.file("o", data), "--sha256", sha256(data)).error
+    assert (
+        "evil.pth" in pc.refuses(3, pc.env(), "install", "--from", pc.file("o", data), "--sha256", sha256(data)).error
+    )

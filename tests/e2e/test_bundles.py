@@ -11,7 +11,12 @@ from support.pc import LIB, asset, release_files, release_zip, snapshot
 from support.samples import ALIASES, manifest_entry, sha256, write_tree, zip_of
 
 NAME = "win32-x64-rocm6.tar.br"
-STOCK = {"tar.br": "brotli -dc $0 | tar x", "tar.zst": "zstd -dc $0 | tar x", "tar.gz": "tar xzf $0", "zip": "unzip -q $0"}
+STOCK = {
+    "tar.br": "brotli -dc $0 | tar x",
+    "tar.zst": "zstd -dc $0 | tar x",
+    "tar.gz": "tar xzf $0",
+    "zip": "unzip -q $0",
+}
 with_stock_tools = pytest.mark.on("linux", "wine")
 
 
@@ -29,14 +34,20 @@ def test_pack_with_no_arguments(pc):
     assert "install --from" in result.err
     index = json.loads(shell("brotli -dc $0 | tar xO zludapack.json", dist, NAME))
     build = index["build"]
-    assert (build["url"], build["sha256"], build["license"]) == (pc.server.url + asset(), sha256(release_zip("3.9.5", 6)), "MIT")
+    assert (build["url"], build["sha256"], build["license"]) == (
+        pc.server.url + asset(),
+        sha256(release_zip("3.9.5", 6)),
+        "MIT",
+    )
     assert f"zludapack {index['zludapack']}\n" == pc.run("--version").out
 
 
 @with_stock_tools
 @pytest.mark.parametrize("format", STOCK)
 def test_overlay_equals_what_unzip_and_cp_give(pc, format):
-    copies = "".join(f"cp zluda/{old} {LIB}/{new}; cp zluda/{old} zluda/{new}; " for new, old in list(ALIASES.items())[:3])
+    copies = "".join(
+        f"cp zluda/{old} {LIB}/{new}; cp zluda/{old} zluda/{new}; " for new, old in list(ALIASES.items())[:3]
+    )
     shell(f"unzip -q $0; mkdir -p {LIB}; {copies}", pc.folder / "expected", pc.file("z.zip", release_zip("3.8.4", 6)))
     flags = ["pack", "--release", "3.8.4", "--rocm", 6, "--format", format]
     pc.run(*flags, "--jobs", 1)
@@ -73,7 +84,9 @@ def test_entries_are_plain_and_folders_come_first(pc):
     pc.run("pack", "--rocm", 6, variables={"SOURCE_DATE_EPOCH": "1700000000"})
     node = "process.stdout.write(require('zlib').brotliDecompressSync(require('fs').readFileSync(process.argv[1])))"
     folders = {""}
-    for entry in tarfile.open(fileobj=io.BytesIO(finish(["node", "-e", node, pc.folder / "dist" / NAME], check=True).stdout)):
+    for entry in tarfile.open(
+        fileobj=io.BytesIO(finish(["node", "-e", node, pc.folder / "dist" / NAME], check=True).stdout)
+    ):
         assert (entry.mtime, entry.uid, entry.uname) == (1700000000, 0, "") and entry.name.rpartition("/")[0] in folders
         assert entry.isfile() or entry.isdir()
         folders.add(entry.name)

@@ -56,6 +56,8 @@ ALIAS = '[aliases.x]\ntorch_cuda = ["11.8"]\ndlls = [{ from = "a.dll", to = "%s"
         ("[launch]\npreload = ['C:\\x.dll']", "must be a file's name"),
         ("[matrix]\nrocm = 6", ':3: "matrix.rocm" must be a list'),
         ("release = “9”", ":2: "),
+        ("é = 1", ":2: "),
+        ("release = \ufd31", ":2: "),
         ('"\\u001b[2J" = 1', '"\\x1b[2J" is not a known key'),
     ],
 )
@@ -80,7 +82,13 @@ def test_pin_prints_a_manifest_that_works(pc, from_url):
     data = zip_of(release_files("3.8.4", 5))
     source = pc.server.add("/new one.zip", data) if from_url else pc.file("new é one.zip", data)
     entry = pc.run("pin", source, "--release", "4.0").out
-    for line in ("rocm = 5", 'hip = ["5.7"]', f'sha256 = "{sha256(data)}"', f"size = {len(data)}", 'aliases = "cu118-classic"'):
+    for line in (
+        "rocm = 5",
+        'hip = ["5.7"]',
+        f'sha256 = "{sha256(data)}"',
+        f"size = {len(data)}",
+        'aliases = "cu118-classic"',
+    ):
         assert line in entry.splitlines()
     pc.run("install", pc.env(), "--manifest", pc.file("new.toml", entry), "--release", "4.0", "--rocm", 5)
 

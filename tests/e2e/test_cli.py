@@ -54,13 +54,24 @@ def test_every_flag_is_documented(pc):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["nonsense"], ["--json", "list"], ["install", "--nope"], ["install", "--rocm", "6.2"], ["install", ""], ["unpack", "x"], ["pin"]],
+    [
+        ["nonsense"],
+        ["--json", "list"],
+        ["install", "--nope"],
+        ["install", "--rocm", "6.2"],
+        ["install", ""],
+        ["unpack", "x"],
+        ["pin"],
+    ],
     ids=" ".join,
 )
 def test_bad_usage_is_one_error_and_one_hint(pc, arguments):
     result = pc.run(*arguments, "--json", code=2)
     assert len(result.err.splitlines()) == 2
-    assert result.json["ok"] is False and (result.json["error"]["message"], result.json["error"]["hint"]) == (result.error, result.hint)
+    assert result.json["ok"] is False and (result.json["error"]["message"], result.json["error"]["hint"]) == (
+        result.error,
+        result.hint,
+    )
 
 
 def test_what_an_install_prints(ready):
@@ -125,4 +136,7 @@ def test_exe_needs_only_windows_and_has_a_version(pc):
     own = "advapi32 bcrypt crypt32 kernel32 msvcrt rstrtmgr shell32 user32 winhttp ws2_32"
     assert {"kernel32"} < set(re.findall(r"dll name: (\w+)\.dll", dump.lower())) <= set(own.split())
     version = pc.run("--version").out.split()[1]
-    assert re.search("ProductVersion\0+".encode("utf-16le").replace(b"+\0", b"+") + re.escape(version.encode("utf-16le")), pc.host.program.read_bytes())
+    assert re.search(
+        "ProductVersion\0+".encode("utf-16le").replace(b"+\0", b"+") + re.escape(version.encode("utf-16le")),
+        pc.host.program.read_bytes(),
+    )

@@ -16,7 +16,9 @@ pytestmark = pytest.mark.once
 def script(pc, *command, code=0, **variables):
     """Runs on Linux, whichever host the test is for."""
     ours = {"ZLUDAPACK_MANIFEST": str(pc.manifest), "ZLUDAPACK_CACHE_DIR": str(pc.cache), "https_proxy": pc.server.url}
-    result = finish(command, env={**os.environ, **ours, "no_proxy": "127.0.0.1", **variables}, cwd=pc.folder, timeout=1800)
+    result = finish(
+        command, env={**os.environ, **ours, "no_proxy": "127.0.0.1", **variables}, cwd=pc.folder, timeout=1800
+    )
     assert result.returncode == code, result.stdout.decode() + result.stderr.decode()
     return result.stdout.decode()
 
@@ -39,14 +41,24 @@ def test_demo(pc, online):
 @pytest.mark.on("linux")
 def test_release(pc):
     release, dist, version = ROOT / "scripts/release", pc.folder / "dist", pc.run("--version").out.split()[1]
-    inputs = {"VERSION": f"v{version}", "CONFIG": "format:tar.br,whl", "EXCLUDE": "rocm:5,format:whl", "GITHUB_REPOSITORY": "a/b"}
+    inputs = {
+        "VERSION": f"v{version}",
+        "CONFIG": "format:tar.br,whl",
+        "EXCLUDE": "rocm:5,format:whl",
+        "GITHUB_REPOSITORY": "a/b",
+    }
     script(pc, release, code=1, VERSION="v99.0.0")
     script(pc, release, **inputs)
     deb, setup = f"zludapack_{version}_amd64.deb", f"zludapack-{version}-setup.exe"
     bundles = ["win32-x64-rocm5.tar.br", "win32-x64-rocm6.tar.br", "zluda_runtime-3.9.5+rocm6-py3-none-win_amd64.whl"]
     published = sorted([*bundles, deb, setup, "zludapack.exe", "zludapack-scoop.json", "THIRD-PARTY-NOTICES.txt"])
-    assert sorted(finish(["sha256sum", "-c", "SHA256SUMS"], cwd=dist).stdout.decode().splitlines()) == sorted(f"{n}: OK" for n in published)
-    assert all(name in (dist / "THIRD-PARTY-NOTICES.txt").read_text() for name in ("libarchive", "curl", "brotli", "openssl", "cli11"))
+    assert sorted(finish(["sha256sum", "-c", "SHA256SUMS"], cwd=dist).stdout.decode().splitlines()) == sorted(
+        f"{n}: OK" for n in published
+    )
+    assert all(
+        name in (dist / "THIRD-PARTY-NOTICES.txt").read_text()
+        for name in ("libarchive", "curl", "brotli", "openssl", "cli11")
+    )
     assert json.loads((dist / "zludapack-scoop.json").read_text())["architecture"]["64bit"] == {
         "url": f"https://github.com/a/b/releases/download/v{version}/zludapack.exe",
         "hash": sha256((dist / "zludapack.exe").read_bytes()),
@@ -54,7 +66,9 @@ def test_release(pc):
 
     pc.file("bin/gh", '#!/bin/sh\n[ "$2" != view ] && printf "%s\\n" "$@"\n').chmod(0o755)
     asked = script(pc, release, "publish", PATH=f"{pc.folder}/bin:{os.environ['PATH']}", **inputs).splitlines()
-    assert sorted(os.path.basename(word) for word in asked if word.startswith(str(dist))) == sorted([*published, "SHA256SUMS"])
+    assert sorted(os.path.basename(word) for word in asked if word.startswith(str(dist))) == sorted(
+        [*published, "SHA256SUMS"]
+    )
 
     assert "libarchive" in script(pc, "dpkg-deb", "--field", dist / deb, "Depends")
     script(pc, "dpkg-deb", "--extract", dist / deb, "deb")
@@ -74,10 +88,14 @@ def test_built_from_a_clone(pc):
 
 
 @pytest.mark.on("wine")
-@pytest.mark.parametrize("old_path", [None, ";".join(f"%SystemRoot%\\tool é {i}" for i in range(300)) + ";"], ids=["none", "long"])
+@pytest.mark.parametrize(
+    "old_path", [None, ";".join(f"%SystemRoot%\\tool é {i}" for i in range(300)) + ";"], ids=["none", "long"]
+)
 def test_setup(pc, old_path):
     def registry(code):
-        return pc.evaluate(python, "result", f"import winreg as r\nkey = r.CreateKey(r.HKEY_CURRENT_USER, 'Environment')\n{code}")
+        return pc.evaluate(
+            python, "result", f"import winreg as r\nkey = r.CreateKey(r.HKEY_CURRENT_USER, 'Environment')\n{code}"
+        )
 
     def user_path():
         return registry("try: result = r.QueryValueEx(key, 'Path')\nexcept OSError: result = None")

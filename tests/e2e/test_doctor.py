@@ -55,7 +55,9 @@ def infos(pc, env):
 @pytest.mark.parametrize("layout", ["venv", "embedded"])
 def test_healthy(ready, layout, flags):
     env = ready.installed(*flags, layout=layout)
-    assert infos(ready, env) == (["cold-kernel-cache", "native-rocm-available"] if ready.is_windows else ["not-checked"])
+    assert infos(ready, env) == (
+        ["cold-kernel-cache", "native-rocm-available"] if ready.is_windows else ["not-checked"]
+    )
     assert "Found nothing that stops it" in ready.run("doctor", env).out
 
 
@@ -155,21 +157,33 @@ def test_dll_missing(ready):
     assert "HIP SDK" in cure(ready, env, "dll-missing", by_hand=ready.sdk)["fix"]
 
 
-@pytest.mark.parametrize("data, words", [(b"", "empty"), (b"MZ" + bytes(99), "not a Windows DLL"), (dll(machine=0x14C), "32-bit")], ids=range(3))
+@pytest.mark.parametrize(
+    "data, words",
+    [(b"", "empty"), (b"MZ" + bytes(99), "not a Windows DLL"), (dll(machine=0x14C), "32-bit")],
+    ids=range(3),
+)
 def test_dll_damaged(ready, data, words):
-    assert words in cure(ready, write_tree(ready.installed(), {f"{LIB}/c10.dll": data}), "dll-damaged", "WinError")["message"]
+    assert (
+        words
+        in cure(ready, write_tree(ready.installed(), {f"{LIB}/c10.dll": data}), "dll-damaged", "WinError")["message"]
+    )
 
 
 def test_ordinals_forwarders_and_letter_case_resolve(ready):
     extra = {
         "a.dll": dll({"B.DLL": [3, "moved", "by_number"], "c10": ["c10"]}),
         "b.dll": dll(exports={3: 0, "moved": "C10.c10", "by_number": "b.#3"}),
+        "far.dll": dll(exports={"f": 0}),
     }
     env = ready.installed(torch=samples.torch(extra=extra))
     follow(ready, env, {"fix": ""})
-    for exports, code in [({2: 0}, "export-missing"), ({3: 0, "moved": "c10.gone"}, "export-missing"), ({3: "gone.f"}, "dll-missing")]:
+    (env / LIB / "far.dll").unlink()
+    cases = [({2: 0}, "export-missing"), ({3: 0, "moved": "c10.gone"}, "export-missing"), ({3: "far.f"}, "dll-missing")]
+    for exports, code in cases:
         write_tree(env / LIB, {"b.dll": dll(exports=exports)})
-        assert diagnose(ready, env, code)["chain"].startswith(("torch\\lib\\a.dll -> b.dll", "torch/lib/a.dll -> b.dll"))
+        assert diagnose(ready, env, code)["chain"].startswith(
+            ("torch\\lib\\a.dll -> b.dll", "torch/lib/a.dll -> b.dll")
+        )
 
 
 def test_export_missing(ready):
@@ -184,7 +198,9 @@ def test_export_missing(ready):
 
 
 def test_stray_dll(ready):
-    env = write_tree(ready.installed(), {f"{LIB}/stray.dll": dll({"nvcuda.dll": ["cuInit"], "miopen.dll": ["f"]}, machine=0xAA64)})
+    env = write_tree(
+        ready.installed(), {f"{LIB}/stray.dll": dll({"nvcuda.dll": ["cuInit"], "miopen.dll": ["f"]}, machine=0xAA64)}
+    )
     assert "move " in cure(ready, env, "dll-damaged", "WinError", (env / LIB / "stray.dll").unlink)["fix"]
 
 
@@ -221,7 +237,10 @@ def test_hip_runtime_missing(ready):
 def test_vc_runtime_missing(ready):
     env, original = ready.installed(layout="embedded"), (ready.system / "msvcp140.dll").read_bytes()
     ready.system_file("msvcp140.dll", None)
-    assert "vc_redist" in cure(ready, env, "vc-runtime-missing", by_hand=lambda: ready.system_file("msvcp140.dll", original))["fix"]
+    assert (
+        "vc_redist"
+        in cure(ready, env, "vc-runtime-missing", by_hand=lambda: ready.system_file("msvcp140.dll", original))["fix"]
+    )
 
 
 @on_wine
@@ -249,7 +268,10 @@ def test_driver_too_new(pc):
 @on_exe
 def test_gpu_missing(ready):
     env = ready.installed()
-    assert "HIP_VISIBLE_DEVICES=1" in diagnose(ready, env, "gpu-missing", variables={"HIP_VISIBLE_DEVICES": "1"})["message"]
+    assert (
+        "HIP_VISIBLE_DEVICES=1"
+        in diagnose(ready, env, "gpu-missing", variables={"HIP_VISIBLE_DEVICES": "1"})["message"]
+    )
     ready.set_gpus(ready.sdk_folder, [])
     ready.sdk("5.7")
     follow(ready, env, diagnose(ready, env, "gpu-missing"))
@@ -285,7 +307,11 @@ def test_users_name_is_hidden_and_the_fix_still_runs(ready):
     [
         ("right", "probe-passed", "correctly on a stand-in GPU"),
         ("wrong", "probe-wrong-result", "[[0.0, 0.0], [0.0, 0.0]]"),
-        ("crash", "probe-crashed", "0xc0000409 while multiplying two matrices on the GPU; its last words: rocBLAS error"),
+        (
+            "crash",
+            "probe-crashed",
+            "0xc0000409 while multiplying two matrices on the GPU; its last words: rocBLAS error",
+        ),
         ("hang", "probe-timeout", "after 17 s"),
     ],
 )
@@ -319,7 +345,10 @@ def by_objdump(path):
 @on_wine
 def test_pe_reader_agrees_with_objdump(pc):
     pc.need_python()
-    wines = [pc.system / f"{name}.dll" for name in ("kernel32", "user32", "shlwapi", "ws2_32", "comctl32", "msvcp140", "oleaut32")]
+    wines = [
+        pc.system / f"{name}.dll"
+        for name in ("kernel32", "user32", "shlwapi", "ws2_32", "comctl32", "msvcp140", "oleaut32")
+    ]
     pythons = [*(DEV_CACHE / "windows-python").glob("[pvmu]*.dll"), *(DEV_CACHE / "windows-python/DLLs").glob("*.pyd")]
     for path in wines + pythons:
         ours = finish([built("linux/tests/pe_dump"), path]).stdout.decode().splitlines()

@@ -5,18 +5,20 @@ import os
 import shutil
 import stat
 import subprocess
+import time
 
 import pytest
 
 from support import samples
-from support.pc import LIB, SITE, pip_install, pip_uninstall, release_files, script_patch, snapshot
+from support.pc import LIB, SITE, asset, pip_install, pip_uninstall, release_files, script_patch, snapshot
 from support.samples import write_tree
 
 NVIDIAS_NVRTC = samples.torch()["torch/lib/nvrtc64_112_0.dll"]
 
 
 @pytest.mark.parametrize(
-    "name, layout", [("venv", "venv"), (".venv", "uv"), ("env", "conda"), ("python_embeded", "embedded"), ("py", "plain")]
+    "name, layout",
+    [("venv", "venv"), (".venv", "uv"), ("env", "conda"), ("python_embeded", "embedded"), ("py", "plain")],
 )
 def test_each_layout_by_each_of_its_names(ready, name, layout):
     env = ready.env(f"Packages/My App/{name}", layout)
@@ -218,7 +220,7 @@ def test_damaged_backup_is_never_restored(ready, backup):
 def test_damaged_store_is_mended_from_the_live_files_or_refused(ready):
     env = ready.installed()
     installed = snapshot(env)
-    copy = env / ".zludapack/store" / (samples.sha256(release_files("3.9.5", 6)["nvcuda.dll"]) + ".br")
+    copy = env / ".zludapack/store" / (samples.sha256(release_files("3.9.5", 6)["nvcuda.dll"]) + ".tar.zst")
     copy.write_bytes(b"rot")
     ready.run("repair", env)
     assert snapshot(env) == installed
@@ -235,6 +237,15 @@ def test_missing_optional_files_fail_nothing(ready):
     assert ready.findings("status", env) == []
     assert [(f["code"], f["severity"]) for f in ready.report.json["findings"]] == [("file-missing", "info")]
     ready.run("uninstall", env)
+
+
+def test_large_dll_that_pip_replaces_during_the_download_is_hashed_again(ready):
+    first, second = (samples.torch(extra={"cublas64_11.dll": fill * (17 << 20)}) for fill in (b"1", b"2"))
+    env = ready.env(torch=first)
+    ready.server.scripts[asset()] = [lambda handler: (time.sleep(1), pip_install(env, second), handler.serve())]
+    assert "already replaced" not in ready.run("install", env).err
+    ready.run("uninstall", env)
+    assert snapshot(env) == snapshot(ready.env("fresh", torch=second))
 
 
 def test_moved_environment_rolls_back(ready):

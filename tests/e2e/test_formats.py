@@ -34,7 +34,17 @@ def test_interrupted_install(pc, stored):
 
 
 def test_manifest_and_cache(pc, stored):
-    pc.run("install", stored / "pristine", "--rocm", 6, "--offline", "--manifest", stored / "manifest.toml", "--cache-dir", stored / "cache")
+    pc.run(
+        "install",
+        stored / "pristine",
+        "--rocm",
+        6,
+        "--offline",
+        "--manifest",
+        stored / "manifest.toml",
+        "--cache-dir",
+        stored / "cache",
+    )
     assert pc.findings("status", stored / "pristine") == []
 
 

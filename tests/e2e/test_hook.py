@@ -23,7 +23,9 @@ def test_plain_python_starts_on_zluda(ready, layout, mode):
     assert "WinError 126" in ready.python(env, add_site + "import torch", code=1).err
     result = ready.run("install", env, "--mode", mode)
     assert ("Turned on `import site` in python311._pth" in result.out) == (layout == "embedded")
-    assert mode == "replace" or snapshot(env / LIB) == snapshot(write_tree(ready.folder / "t", samples.torch()) / "torch/lib")
+    assert mode == "replace" or snapshot(env / LIB) == snapshot(
+        write_tree(ready.folder / "t", samples.torch()) / "torch/lib"
+    )
     assert ready.who_answers(env) == THROUGH_ZLUDA
     assert ready.last.err.count("first run") == 1
 
@@ -59,11 +61,11 @@ def test_preload_serves_the_base_pythons_torch(ready):
 def test_nothing_loads_until_torch_is_imported(ready):
     env = ready.installed()
     setup = (
-        "import importlib, importlib.util, _zludapack; importlib.reload(_zludapack)\n"
+        "import importlib.util, site; site.addsitedir(site.getsitepackages()[-1]); assert '_zludapack' not in sys.modules\n"
         "spec = importlib.util.find_spec('torch'); spec.loader.get_source('torch')"
     )
     loaded = "[m for m in sys.modules if m.startswith(('_zludapack.', 'ctypes'))]"
-    finders = "[type(f).__name__ for f in sys.meta_path].count('TorchFinder')"
+    finders = "[type(f).__name__ for f in sys.meta_path].count('ZludaFinder')"
     assert ready.evaluate(env, f"[{loaded}, {finders}, os.getenv('ZLUDA_COMGR_LOG_LEVEL')]", setup) == [[], 1, None]
     assert ready.evaluate(env, "type(torch.__loader__).__name__", setup + "\nimport torch") == "SourceFileLoader"
 
@@ -80,7 +82,11 @@ def test_variables(ready):
     }
     setup = f"os.environ['PATH'] = {tools!r} + ';C:\\\\rocm-notes'\nimport torch"
     seen = ready.evaluate(env, "torch.environment_at_import", setup, variables=given)
-    assert (seen["DISABLE_ADDMM_CUDA_LT"], seen["ZLUDA_COMGR_LOG_LEVEL"], seen["MINE"]) == ("1", "3", 'it\'s "é" %PATH%')
+    assert (seen["DISABLE_ADDMM_CUDA_LT"], seen["ZLUDA_COMGR_LOG_LEVEL"], seen["MINE"]) == (
+        "1",
+        "3",
+        'it\'s "é" %PATH%',
+    )
     assert (seen["PATH"], seen["PYTORCH_CUDA_ALLOC_CONF"]) == ("C:\\rocm-notes", "max_split_size_mb:128")
     assert not {"ROCM_HOME", "ROCM_PATH", "HIP_VISIBLE_DEVICES"} & set(seen)
 
@@ -89,8 +95,13 @@ def test_another_environments_hook_does_not_count_as_the_user(ready):
     ready.set_gpus(ready.sdk_folder, [RX_6800, RX_7900])
     first, second = ready.installed("--gpu", 0, name="a"), ready.installed("--gpu", 1, name="b")
     child = "import torch, os; print(os.environ['HIP_VISIBLE_DEVICES'], os.environ['ZLUDA_NVRTC_LIB'])"
-    run_child = f"subprocess.check_output([{ready.path(ready.python_of(second))!r}, '-c', {child!r}], text=True).split()"
-    assert ready.evaluate(first, run_child, "import torch, subprocess") == ["1", ready.path(second / LIB / "nvrtc_cuda.dll")]
+    run_child = (
+        f"subprocess.check_output([{ready.path(ready.python_of(second))!r}, '-c', {child!r}], text=True).split()"
+    )
+    assert ready.evaluate(first, run_child, "import torch, subprocess") == [
+        "1",
+        ready.path(second / LIB / "nvrtc_cuda.dll"),
+    ]
 
 
 def test_switches_hold_unless_unlocked(ready):
@@ -108,7 +119,11 @@ def test_switches_hold_unless_unlocked(ready):
 def test_failure_names_the_dll_and_never_stops_python(ready):
     env = ready.installed()
     assert "zludapack" not in ready.import_fails(env, variables={"ZLUDAPACK_DISABLE": "1"}).splitlines()[-1]
-    for damaged in (ready.sdk_folder / "bin/hipfft.dll", env / "zluda/nvcuda.dll", env / SITE / "_zludapack/config.json"):
+    for damaged in (
+        ready.sdk_folder / "bin/hipfft.dll",
+        env / "zluda/nvcuda.dll",
+        env / SITE / "_zludapack/config.json",
+    ):
         damaged.write_bytes(b"damaged")
         last_line = ready.import_fails(env).splitlines()[-1]
         assert "zludapack doctor" in last_line
@@ -116,7 +131,9 @@ def test_failure_names_the_dll_and_never_stops_python(ready):
         assert ready.python(env, "pass").err == ""
 
 
-@pytest.mark.parametrize("build", [("2.8.0+cpu", None), ("2.8.0+cu128", "12.8"), ("2.8.0+rocm6.4", None, "6.4")], ids=str)
+@pytest.mark.parametrize(
+    "build", [("2.8.0+cpu", None), ("2.8.0+cu128", "12.8"), ("2.8.0+rocm6.4", None, "6.4")], ids=str
+)
 def test_steps_aside_for_another_torch(ready, build):
     env = ready.installed()
     pip_install(env, samples.torch(*build))
@@ -159,7 +176,9 @@ def test_gpu_choice_survives_a_new_order(ready):
     assert index() == "1"
     ready.set_gpus(ready.sdk_folder, [None, IGPU, RX_7900, RX_6800])
     assert index() == "3"
-    assert index(variables={"HIP_VISIBLE_DEVICES": "2"}) == "2" and index(variables={"CUDA_VISIBLE_DEVICES": "2"}) is None
+    assert (
+        index(variables={"HIP_VISIBLE_DEVICES": "2"}) == "2" and index(variables={"CUDA_VISIBLE_DEVICES": "2"}) is None
+    )
     write_tree(ready.sdk_folder, {"bin/gpus-1.txt": "hang"})
     assert index(setup="import _zludapack.machine as m; m.GPU_SEARCH_SECONDS = 1; import torch") == "1"
 
@@ -167,19 +186,19 @@ def test_gpu_choice_survives_a_new_order(ready):
 @pytest.mark.on("linux")
 def test_does_nothing_off_windows(ready):
     code = "import site, sys; n = len(sys.meta_path); site.addsitedir(sys.argv[1]); "
-    code += "print('_zludapack' in sys.modules, len(sys.meta_path) - n)"
-    assert ready.execute("python3", "-c", code, ready.installed() / SITE).out == "True 0\n"
+    code += "print(len(sys.meta_path) - n)"
+    result = ready.execute("python3", "-c", code, ready.installed() / SITE)
+    assert (result.out, result.err) == ("0\n", "")
 
 
 REAL_TORCH = """
 import os, sys
 sys.path.insert(0, sys.argv[1])
-import _zludapack
 from _zludapack import launch
 # This torch is a CPU build for Linux, so the check of its build and the loading of DLLs stand aside.
 launch.Launch.objection = lambda self: None
 launch.Launch.load_libraries = lambda self, sdk: print("loads first:", "torch._C" not in sys.modules)
-_zludapack.watch_for_torch()
+exec(open(sys.argv[1] + "/zludapack.pth").read().replace("win32", sys.platform))
 import torch, torch.utils.cpp_extension
 from torch.nn.attention import SDPBackend, sdpa_kernel
 assert all(hasattr(torch._C, name) for name in launch.switches.SETTERS.values())
@@ -200,4 +219,6 @@ def test_real_torch_imports_through_the_hook(ready):
     env = ready.installed()
     shutil.rmtree(env / SITE / "torch")
     result = finish([DEV_CACHE / "linux-torch/bin/python", "-c", REAL_TORCH, env / SITE])
-    assert result.stdout.decode() == "loads first: True\nFalse False False False True\n[[[[1.0, 1.0]]]]\n", result.stderr
+    assert result.stdout.decode() == "loads first: True\nFalse False False False True\n[[[[1.0, 1.0]]]]\n", (
+        result.stderr
+    )

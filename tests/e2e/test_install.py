@@ -17,7 +17,9 @@ def assert_patched(env, release="3.9.5", rocm=6):
     assert snapshot(env / "zluda") == {**files, **{alias: files[source] for alias, source in aliases.items()}}
     nvidias = samples.torch()
     for alias, source in ALIASES.items():
-        assert (env / LIB / alias).read_bytes() == (files[source] if alias in aliases else nvidias[f"torch/lib/{alias}"])
+        assert (env / LIB / alias).read_bytes() == (
+            files[source] if alias in aliases else nvidias[f"torch/lib/{alias}"]
+        )
     kept = snapshot(env / LIB).get("nvrtc_cuda.dll")
     assert kept == (None if release == "3.8.4" else nvidias["torch/lib/nvrtc64_112_0.dll"])
 
@@ -170,7 +172,11 @@ def test_choices_are_kept_until_upgrade(ready):
     env = ready.installed("--release", "3.8.4", "--mode", "preload")
     assert ready.run("install", env, "--json", "--offline").json["changed"] is False
     installed = ready.run("install", env, "--upgrade", "--json").json["installed"]
-    assert (installed["release"], installed["mode"], os.path.basename(installed["hip_path"])[-3:]) == ("3.9.5", "preload", "6.2")
+    assert (installed["release"], installed["mode"], os.path.basename(installed["hip_path"])[-3:]) == (
+        "3.9.5",
+        "preload",
+        "6.2",
+    )
 
 
 def test_manifest_can_add_an_alias_to_an_installed_release(ready):

@@ -66,7 +66,9 @@ def test_ctrl_c_leaves_the_environment_as_it_was(ready):
     env, flags = ready.env(), many_files(ready)
     before = snapshot(env)
     for _ in range(20):
-        if code := signal_once(ready, env / ".zludapack/work/9", lambda p: p.send_signal(signal.SIGINT), "install", env, *flags):
+        if code := signal_once(
+            ready, env / ".zludapack/work/9", lambda p: p.send_signal(signal.SIGINT), "install", env, *flags
+        ):
             break
         ready.run("uninstall", env)
     assert code == 130 and snapshot(env) == before

@@ -46,7 +46,9 @@ def test_detect_describes_gpus_and_outlasts_a_hung_hipinfo(pc):
     write_tree(pc.sdk("5.7"), {"bin/gpus-all.txt": "hang"})
     report = pc.run("detect", "--json", variables={"HIP_VISIBLE_DEVICES": "9"}).json
     none, three, hung = report["sdks"]
-    assert [[gpu[key] for key in ("index", "gfx", "family", "integrated", "rocblas_kernels")] for gpu in three["gpus"]] == [
+    assert [
+        [gpu[key] for key in ("index", "gfx", "family", "integrated", "rocblas_kernels")] for gpu in three["gpus"]
+    ] == [
         [0, "gfx90c", "GCN", True, False],
         [1, "gfx1100", "RDNA", False, True],
         [2, "gfx90a", "CDNA", False, False],
@@ -73,10 +75,18 @@ def rocm(pc, version="6.2.4-139", name="rocm"):
 def test_detect_on_linux_and_wsl(pc):
     def agents(**variables):
         found = pc.run("detect", "--json", variables=variables).json["rocm"]
-        return found["version"], found["wsl"], [(g["gfx"], g["hsa_override_gfx_version"], g["hipblaslt"]) for g in found["gpus"]]
+        return (
+            found["version"],
+            found["wsl"],
+            [(g["gfx"], g["hsa_override_gfx_version"], g["hipblaslt"]) for g in found["gpus"]],
+        )
 
     rocm(pc)
-    assert agents(HSA_OVERRIDE_GFX_VERSION="1") == ("6.2.4", False, [("gfx1031", "10.3.0", False), ("gfx906", None, False)])
+    assert agents(HSA_OVERRIDE_GFX_VERSION="1") == (
+        "6.2.4",
+        False,
+        [("gfx1031", "10.3.0", False), ("gfx906", None, False)],
+    )
     assert agents(WSL_DISTRO_NAME="Ubuntu") == ("6.2.4", True, [("gfx1100", "11.0.0", True)])
 
 
@@ -102,7 +112,7 @@ def test_env_targets(pc):
 @pytest.mark.once
 @pytest.mark.parametrize("shell", ["bash", "powershell"])
 def test_env_quoting_in_the_real_shell(pc, shell):
-    folder = rocm(pc, name="it's ‘a’ \"$HOME\" `id` $(id) é;&")
+    folder = rocm(pc, name='it\'s ‘a’ "$HOME" `id` $(id) é;&')
     script = pc.run("env", "--shell", shell).out
     if shell == "bash":
         command = ["bash", pc.file("s", script + 'echo "$HIP_HOME|$PYTORCH_ROCM_ARCH"')]
@@ -143,7 +153,11 @@ def test_two_apps_on_two_sdks(pc):
 
 @pytest.mark.parametrize(
     "flags, message",
-    [(["--release", "3.8.4"], "needs HIP SDK 6.1"), (["--rocm", 7], "needs HIP SDK 7.1"), (["--release", "3.9.6"], "7.1")],
+    [
+        (["--release", "3.8.4"], "needs HIP SDK 6.1"),
+        (["--rocm", 7], "needs HIP SDK 7.1"),
+        (["--release", "3.9.6"], "7.1"),
+    ],
 )
 def test_combination_that_cannot_load_is_refused(ready, flags, message):
     env = ready.env()
@@ -159,7 +173,11 @@ def test_unlisted_sdk_is_a_warning_and_a_wrong_folder_an_error(pc):
 
 
 def kernel_pack(gfx="gfx1031", **more):
-    return {**samples.kernels(gfx), "rocblas.dll": dll({"amdhip64_6.dll": ["hipInit"]}, {"rocblas_sgemm": FROM_PACK}), **more}
+    return {
+        **samples.kernels(gfx),
+        "rocblas.dll": dll({"amdhip64_6.dll": ["hipInit"]}, {"rocblas_sgemm": FROM_PACK}),
+        **more,
+    }
 
 
 @pytest.mark.on("linux", "wine")
@@ -206,5 +224,7 @@ def test_unusable_kernel_pack_is_refused(pc, files, name, message):
 def test_kernel_folder_outside_the_code_page_gets_its_short_name(pc):
     pc.sdk(gpus=[RX_6700])
     env = pc.installed("--rocblas", write_tree(pc.folder / "pack", kernel_pack()), name="模型/venv")
-    path, names = pc.evaluate(env, "[p, sorted(os.listdir(p))]", "import torch; p = os.environ['ROCBLAS_TENSILE_LIBPATH']")
+    path, names = pc.evaluate(
+        env, "[p, sorted(os.listdir(p))]", "import torch; p = os.environ['ROCBLAS_TENSILE_LIBPATH']"
+    )
     assert path.isascii() and names == ["Kernels.so-000-gfx1031.hsaco", "TensileLibrary_lazy_gfx1031.dat"]

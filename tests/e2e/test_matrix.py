@@ -13,7 +13,9 @@ def names(pc, *flags):
 
 
 def test_default_matrix_is_compact_json(pc):
-    cells = ",".join(f'{{"name":"win32-x64-rocm{n}.tar.br","rocm":{n},"release":"3.9.5","format":"tar.br"}}' for n in (5, 6))
+    cells = ",".join(
+        f'{{"name":"win32-x64-rocm{n}.tar.br","rocm":{n},"release":"3.9.5","format":"tar.br"}}' for n in (5, 6)
+    )
     assert pc.run("matrix", "--config", "Default", "--exclude", "None").out == f'{{"include":[{cells}]}}\n'
 
 
@@ -21,7 +23,9 @@ def test_config_and_exclusions(pc):
     flags = ["--config", "rocm:5,6; python:3.11.9, 3.12.10", "--exclude", "rocm:5,python:3.12.10;"]
     assert names(pc, *flags) == ["rocm5-py3.11.9.tar.br", "rocm6-py3.11.9.tar.br", "rocm6-py3.12.10.tar.br"]
     assert names(pc, "--config", "rocm:6,6;python:3.11.9,3.12.10;format:whl") == [WHEEL]
-    pc.add_to_manifest('[matrix]\nrocm = [5, 6]\nrelease = ["3.9.5", "3.9.6"]\nexclude = [{ rocm = 6, release = "3.9.6" }]\n')
+    pc.add_to_manifest(
+        '[matrix]\nrocm = [5, 6]\nrelease = ["3.9.5", "3.9.6"]\nexclude = [{ rocm = 6, release = "3.9.6" }]\n'
+    )
     assert names(pc) == ["rocm5-zluda3.9.5.tar.br", "rocm6-zluda3.9.5.tar.br", "rocm5-zluda3.9.6.tar.br"]
     pc.run("pack", "--cell", "win32-x64-rocm5-zluda3.9.6.tar.br")
     assert [path.name for path in pc.folder.glob("dist/win32*")] == ["win32-x64-rocm5-zluda3.9.6.tar.br"]
@@ -29,7 +33,13 @@ def test_config_and_exclusions(pc):
 
 @pytest.mark.parametrize(
     "flags",
-    [["--config", "gpu:1"], ["--config", "rocm:6.2"], ["--config", "rocm:"], ["--exclude", "format:tar.br"], ["--cell", "x"]],
+    [
+        ["--config", "gpu:1"],
+        ["--config", "rocm:6.2"],
+        ["--config", "rocm:"],
+        ["--exclude", "format:tar.br"],
+        ["--cell", "x"],
+    ],
     ids=" ".join,
 )
 def test_bad_matrix(pc, flags):

@@ -10,7 +10,6 @@ from support.samples import sha256, write_tree
 from support.server import Handler, Server
 
 
-
 def fetch(pc, *flags, script=(), **options):
     pc.server.scripts[asset()] = list(script)
     return pc.run("fetch", "--rocm", 6, *flags, **options)
@@ -68,7 +67,11 @@ def test_a_later_run_resumes(pc, data):
 
 
 def test_retries_back_off_and_obey_retry_after(pc):
-    script = [lambda h: h.answer(503, Retry_After="2"), lambda h: h.answer(429, Retry_After="-5"), lambda h: h.answer(502)]
+    script = [
+        lambda h: h.answer(503, Retry_After="2"),
+        lambda h: h.answer(429, Retry_After="-5"),
+        lambda h: h.answer(502),
+    ]
     waits = [line.split(" in ")[-1] for line in fetch(pc, script=script).err.splitlines() if "trying again" in line]
     assert waits == ["2 s", "1 s", "2 s"]
     assert pc.server.requests[1].time - pc.server.requests[0].time >= 2
@@ -109,7 +112,10 @@ def test_failure_names_its_cause_and_the_way_round(ready, data, cause):
     ready.server.scripts[asset()] = [FAILURES[cause]] * 20
     result = ready.refuses(4, ready.env(), "install", "--retries", 0, "--timeout", 2)
     assert cause in result.error
-    assert f"{ready.server.url}{asset()} in a browser" in result.hint and "--from ZLUDA-windows-rocm6-amd64.zip" in result.hint
+    assert (
+        f"{ready.server.url}{asset()} in a browser" in result.hint
+        and "--from ZLUDA-windows-rocm6-amd64.zip" in result.hint
+    )
     assert sha256(data) not in cached(ready)
 
 

@@ -23,7 +23,9 @@ TOOL = {
 
 
 def pin_python(pc, version="3.11.9"):
-    files = {name: data for name, data in snapshot(pc.env("python", "embedded", torch=False)).items() if data is not None}
+    files = {
+        name: data for name, data in snapshot(pc.env("python", "embedded", torch=False)).items() if data is not None
+    }
     data = zip_of(files, method=0)
     url = pc.server.add(f"/python-{version}-embed-amd64.zip", data)
     pc.add_to_manifest(f'[[python]]\nversion = "{version}"\nurl = "{url}"\nsha256 = "{sha256(data)}"\n')
@@ -31,13 +33,22 @@ def pin_python(pc, version="3.11.9"):
 
 
 def locked(pc, name, wheels, more=""):
-    entries = [f'{{ url = "{pc.server.add("/" + file, data)}", hashes = {{ sha256 = "{sha256(data)}" }} }}' for file, data in wheels.items()]
+    entries = [
+        f'{{ url = "{pc.server.add("/" + file, data)}", hashes = {{ sha256 = "{sha256(data)}" }} }}'
+        for file, data in wheels.items()
+    ]
     return f'\n[[packages]]\nname = "{name}"\n{more}\nwheels = [{", ".join(entries)}]\n'
 
 
 def lock_file(pc, text=""):
-    wheels = {TORCH.replace("311", "312"): b"no", TORCH: zip_of(samples.torch()), TORCH.replace("win_amd64", "linux_x86_64"): b"no"}
-    return pc.file("pylock.toml", 'lock-version = "1.0"\nrequires-python = ">=3.9"\n' + locked(pc, "torch", wheels) + text)
+    wheels = {
+        TORCH.replace("311", "312"): b"no",
+        TORCH: zip_of(samples.torch()),
+        TORCH.replace("win_amd64", "linux_x86_64"): b"no",
+    }
+    return pc.file(
+        "pylock.toml", 'lock-version = "1.0"\nrequires-python = ">=3.9"\n' + locked(pc, "torch", wheels) + text
+    )
 
 
 @pytest.mark.on("wine")
@@ -45,7 +56,9 @@ def test_packed_on_linux_it_runs_on_windows(ready):
     base = ready.env("base", "embedded")
     before = snapshot(base)
     variables = {"ZLUDAPACK_MANIFEST": str(ready.manifest), "ZLUDAPACK_CACHE_DIR": str(ready.cache)}
-    finish([built("linux/zludapack"), "pack", "--base", base, "--quality", 1], env=variables, cwd=ready.folder, check=True)
+    finish(
+        [built("linux/zludapack"), "pack", "--base", base, "--quality", 1], env=variables, cwd=ready.folder, check=True
+    )
     assert snapshot(base) == before
     ready.run("unpack", f"dist/{NAME}", "ours é")
     (ready.folder / "stock").mkdir()
@@ -91,7 +104,9 @@ def test_shared_work_and_jobs_do_not_change_the_bytes(pc):
 
 def test_unfit_bases_are_refused(ready):
     assert "venv" in ready.run("pack", "--base", ready.env(), code=5).error
-    assert "already patched" in ready.run("pack", "--base", ready.installed(name="ours", layout="embedded"), code=5).error
+    assert (
+        "already patched" in ready.run("pack", "--base", ready.installed(name="ours", layout="embedded"), code=5).error
+    )
     base = ready.env("base", "embedded")
     ready.run("pack", "--base", base, "-o", base / "dist", code=2)
     script_patch(base)
@@ -102,7 +117,12 @@ def test_unfit_bases_are_refused(ready):
 
 def test_assembled_from_a_lock_file(ready):
     pin_python(ready)
-    more = locked(ready, "tool", {"tool-1.0-py3-none-any.whl": zip_of(package("tool", "1.0", TOOL))}, "marker = \"os_name == 'nt'\"")
+    more = locked(
+        ready,
+        "tool",
+        {"tool-1.0-py3-none-any.whl": zip_of(package("tool", "1.0", TOOL))},
+        "marker = \"os_name == 'nt'\"",
+    )
     more += locked(ready, "triton", {"triton-1-py3-none-any.whl": b"no"}, "marker = \"sys_platform == 'linux'\"")
     more += '\n[[packages]]\nname = "Auto.GPTQ"\nsdist = { url = "http://127.0.0.1/a.tar.gz" }\n'
     extension = package("auto_gptq", "0.7", {"gptq/__init__.py": "", "gptq/tests/big.bin": "x", "gptq/a.lib": "x"})
@@ -117,10 +137,19 @@ def test_assembled_from_a_lock_file(ready):
     assert "a.lib" not in (env / SITE / "auto_gptq-0.7.dist-info/RECORD").read_text()
     assert (env / SITE / "tool-1.0.dist-info/INSTALLER").read_text() == "zludapack\n"
     inputs = json.loads((env / "zludapack.json").read_text())["inputs"]
-    assert [(i["name"][:6], i["license"]) for i in inputs] == [("python", "PSF-2.0"), ("auto_g", "BSD"), ("tool-1", "BSD"), ("torch-", "BSD")]
+    assert [(i["name"][:6], i["license"]) for i in inputs] == [
+        ("python", "PSF-2.0"),
+        ("auto_g", "BSD"),
+        ("tool-1", "BSD"),
+        ("torch-", "BSD"),
+    ]
     if ready.is_windows:
         assert ready.who_answers(env)["cublas"] == 395
-        assert ready.pip(env, "list", "--format=freeze").out.split() == ["auto_gptq==0.7", "tool==1.0", "torch==2.7.1+cu118"]
+        assert ready.pip(env, "list", "--format=freeze").out.split() == [
+            "auto_gptq==0.7",
+            "tool==1.0",
+            "torch==2.7.1+cu118",
+        ]
         ready.pip(env, "uninstall", "-y", "tool")
         assert not any((env / name).exists() for name in laid_down)
 
@@ -139,13 +168,18 @@ def test_wheels_download_in_parallel_and_a_python_zip_is_recognised(pc):
     "text, message",
     [
         ('sdist = { url = "http://127.0.0.1/x.tar.gz" }', "has odd, which comes only as source"),
-        ('wheels = [{ url = "http://127.0.0.1/odd-1-py3-none-any.whl", hashes = {} }]', "has odd, whose wheel has no SHA-256"),
+        (
+            'wheels = [{ url = "http://127.0.0.1/odd-1-py3-none-any.whl", hashes = {} }]',
+            "has odd, whose wheel has no SHA-256",
+        ),
         ('wheels = [{ path = "odd-1-cp39-cp39-win_amd64.whl" }]', "no wheel for Python 3.11 on win_amd64"),
     ],
 )
 def test_package_that_cannot_be_used_is_refused_by_name(pc, text, message):
     pin_python(pc)
-    result = pc.run("pack", "--python", "3.11.9", "--lock", lock_file(pc, f'[[packages]]\nname = "odd"\n{text}\n'), code=2)
+    result = pc.run(
+        "pack", "--python", "3.11.9", "--lock", lock_file(pc, f'[[packages]]\nname = "odd"\n{text}\n'), code=2
+    )
     assert message in result.error and "--wheel" in result.hint
 
 
@@ -153,11 +187,16 @@ def test_package_that_cannot_be_used_is_refused_by_name(pc, text, message):
 def test_wheels_are_checked(pc):
     pin_python(pc)
     flags = ["pack", "--python", "3.11.9", "--rocm", 6]
-    for change, message in [({"torch/version.py": "#"}, "does not match its RECORD"), ({"torch/new.py": ""}, "is not in its RECORD")]:
+    for change, message in [
+        ({"torch/version.py": "#"}, "does not match its RECORD"),
+        ({"torch/new.py": ""}, "is not in its RECORD"),
+    ]:
         assert message in pc.run(*flags, "--wheel", pc.file(TORCH, zip_of({**samples.torch(), **change})), code=3).error
     assert "not a wheel for Python 3.11" in pc.run(*flags, "--wheel", TORCH.replace("311", "312"), code=2).error
     archive = f'lock-version = "1.0"\n[[packages]]\nname = "torch"\narchive = {{ path = "{TORCH}", hashes = {{ sha256 = "%s" }} }}'
-    assert "not the expected file" in pc.run(*flags, "--lock", pc.file("pylock.toml", archive % ("0" * 64)), code=3).error
+    assert (
+        "not the expected file" in pc.run(*flags, "--lock", pc.file("pylock.toml", archive % ("0" * 64)), code=3).error
+    )
     data = pc.file(TORCH, zip_of(samples.torch())).read_bytes()
     pc.run(*flags, "--lock", pc.file("pylock.toml", ("\ufeff" + archive % sha256(data)).replace("\n", "\r\n")))
 
@@ -169,7 +208,9 @@ def test_example_recipe(pc):
     assert [cell["name"] for cell in cells] == [f"win32-x64-rocm{n}-py3.12.10.tar.br" for n in (5, 6)]
     # Offline, it gets as far as asking for its first download: so the recipe and its lock file are sound.
     pc.run("fetch")
-    pc.add_to_manifest(recipe.read_text().replace("format = 1", "").replace('"pylock.toml"', f"'{recipe.parent}/pylock.toml'"))
+    pc.add_to_manifest(
+        recipe.read_text().replace("format = 1", "").replace('"pylock.toml"', f"'{recipe.parent}/pylock.toml'")
+    )
     assert "python-3.12.10-embed-amd64.zip" in pc.run("pack", "--offline", code=4).error
 
 
@@ -184,7 +225,11 @@ def test_file_past_4_gib(pc):
             file.write(b"international development %d" % offset + os.urandom(999))
         file.truncate(size)
     pc.run("pack", "--base", base, "--rocm", 6, timeout=900)
-    finish(["bash", "-eo", "pipefail", "-c", f"brotli -dc dist/{NAME} | tar xO huge | cmp - base/huge"], cwd=pc.folder, check=True)
+    finish(
+        ["bash", "-eo", "pipefail", "-c", f"brotli -dc dist/{NAME} | tar xO huge | cmp - base/huge"],
+        cwd=pc.folder,
+        check=True,
+    )
     pc.run("unpack", f"dist/{NAME}", "out", timeout=900)
     assert finish(["cmp", base / "huge", pc.folder / "out/huge"]).returncode == 0
 

@@ -45,7 +45,9 @@ class Windows(Host):
         super().__init__(name, scratch)
         self.program = built("windows/zludapack.exe")
         self.base = Path(sys.base_prefix)
-        self.variables = {name: os.environ.get(name, "") for name in ("SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE")}
+        self.variables = {
+            name: os.environ.get(name, "") for name in ("SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE")
+        }
         self.variables["PATH"] = os.path.join(self.variables["SYSTEMROOT"], "System32")
 
     def run(self, *command):
@@ -68,7 +70,10 @@ class Windows(Host):
         folder = self.scratch / "embedded"
         folder.mkdir()
         patterns = ["python.exe", "python3*.dll", "vcruntime140*.dll", "zlib.dll", "DLLs/*.pyd", "DLLs/libffi*.dll"]
-        for pattern in [*patterns, *(f"Library/bin/{name}*.dll" for name in ("ffi-", "libexpat", "libbz2", "liblzma", "zlib"))]:
+        for pattern in [
+            *patterns,
+            *(f"Library/bin/{name}*.dll" for name in ("ffi-", "libexpat", "libbz2", "liblzma", "zlib")),
+        ]:
             for path in self.base.glob(pattern):
                 shutil.copy(path, folder)
         with zipfile.ZipFile(folder / "python311.zip", "w") as library:
@@ -76,7 +81,9 @@ class Windows(Host):
                 name = path.relative_to(self.base / "Lib")
                 if name.parts[0] not in ("test", "site-packages", "idlelib", "tkinter", "lib2to3", "pydoc_data"):
                     library.write(path, name)
-        (folder / "python311._pth").write_bytes(b"python311.zip\r\n.\r\n\r\n# Uncomment to run site.main()\r\n#import site\r\n")
+        (folder / "python311._pth").write_bytes(
+            b"python311.zip\r\n.\r\n\r\n# Uncomment to run site.main()\r\n#import site\r\n"
+        )
         return folder
 
 
@@ -103,7 +110,9 @@ class Wine(Windows):
 
     def quietly(self, command):
         nothing = subprocess.DEVNULL
-        subprocess.run(command, env=self.variables, stdin=nothing, stdout=nothing, stderr=nothing, timeout=300, check=True)
+        subprocess.run(
+            command, env=self.variables, stdin=nothing, stdout=nothing, stderr=nothing, timeout=300, check=True
+        )
 
     def path(self, path):
         inside = Path(path).is_relative_to(self.drive)

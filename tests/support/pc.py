@@ -48,7 +48,11 @@ def snapshot(folder):
 
 class Result:
     def __init__(self, process):
-        self.code, self.out, self.err = process.returncode, process.stdout.decode(), process.stderr.decode(errors="replace")
+        self.code, self.out, self.err = (
+            process.returncode,
+            process.stdout.decode(),
+            process.stderr.decode(errors="replace"),
+        )
 
     @property
     def json(self):
@@ -56,7 +60,7 @@ class Result:
 
     def line(self, start):
         (line,) = [line for line in self.err.splitlines() if line.startswith(start)]
-        return line[len(start):]
+        return line[len(start) :]
 
     error = property(lambda self: self.line("error: "))
     hint = property(lambda self: self.line("hint: "))
@@ -81,8 +85,14 @@ class PC:
         else:
             self.home, self.programs, self.system = folder / "home", folder / "Program Files", None
             self.variables.update(ProgramFiles=str(self.programs), ProgramW6432=str(self.programs), HOME=str(self.home))
-            self.variables.update(APPDATA=str(self.home / "AppData/Roaming"), LOCALAPPDATA=str(self.home / "AppData/Local"))
-        for leftover in (self.programs / "AMD", self.home / "AppData/Roaming/Python", self.home / "AppData/Local/ZLUDA"):
+            self.variables.update(
+                APPDATA=str(self.home / "AppData/Roaming"), LOCALAPPDATA=str(self.home / "AppData/Local")
+            )
+        for leftover in (
+            self.programs / "AMD",
+            self.home / "AppData/Roaming/Python",
+            self.home / "AppData/Local/ZLUDA",
+        ):
             cleanup.callback(shutil.rmtree, leftover, ignore_errors=True)
 
     def entry(self, release, rocm):
@@ -98,7 +108,9 @@ class PC:
     def command(self, program, arguments, variables):
         words = [self.path(word) if isinstance(word, Path) else str(word) for word in arguments]
         merged = {**self.host.variables, **self.variables, **(variables or {})}
-        return [*self.host.launcher, str(program), *words], {name: value for name, value in merged.items() if value is not None}
+        return [*self.host.launcher, str(program), *words], {
+            name: value for name, value in merged.items() if value is not None
+        }
 
     def execute(self, program, *arguments, code=0, variables=None, cwd=None, **options):
         command, environment = self.command(program, arguments, variables)
@@ -115,8 +127,12 @@ class PC:
     def start(self, *arguments, program=None, variables=None, **options):
         command, environment = self.command(program or self.host.program, arguments, variables)
         pipe = subprocess.PIPE
-        process = subprocess.Popen(command, env=environment, cwd=self.folder, stdin=pipe, stdout=pipe, stderr=pipe, **options)
-        self.cleanup.callback(lambda: (process.kill(), process.wait(30), process.stdout.close(), process.stderr.close()))
+        process = subprocess.Popen(
+            command, env=environment, cwd=self.folder, stdin=pipe, stdout=pipe, stderr=pipe, **options
+        )
+        self.cleanup.callback(
+            lambda: (process.kill(), process.wait(30), process.stdout.close(), process.stderr.close())
+        )
         return process
 
     def refuses(self, code, env, *arguments, **options):
@@ -141,7 +157,11 @@ class PC:
         """Made by real Windows CPython, where that can run."""
         root = self.folder / name
         if not self.is_windows:
-            embedded = {"python.exe": dll(), "python311.dll": dll(), "python311._pth": "python311.zip\r\n.\r\n#import site\r\n"}
+            embedded = {
+                "python.exe": dll(),
+                "python311.dll": dll(),
+                "python311._pth": "python311.zip\r\n.\r\n#import site\r\n",
+            }
             write_tree(root, samples.bare_venv() if layout in ("venv", "uv") else embedded)
         else:
             self.need_python()
@@ -210,7 +230,9 @@ class PC:
         return self.python(env, "import torch", code=1, **options).err
 
     def pip(self, env, *arguments):
-        return self.execute(self.python_of(env), self.host.pip_wheel / "pip", "--isolated", "--disable-pip-version-check", *arguments)
+        return self.execute(
+            self.python_of(env), self.host.pip_wheel / "pip", "--isolated", "--disable-pip-version-check", *arguments
+        )
 
 
 def pip_uninstall(env):

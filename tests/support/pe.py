@@ -65,7 +65,7 @@ def dll(imports=None, exports=None, delay_imports=None, machine=0x8664, trailer=
             add(struct.pack(f"<{len(names)}H", *range(first, len(functions)))),
         ]
         header = struct.pack("<10I", 0, 0, 0, text("sample.dll"), 1, len(functions), len(names), *tables)
-        body[start - BASE:start - BASE + 40] = header
+        body[start - BASE : start - BASE + 40] = header
         directories[0] = (start, BASE + len(body) - start)
 
     body.extend(bytes(-len(body) % 512))
@@ -73,7 +73,9 @@ def dll(imports=None, exports=None, delay_imports=None, machine=0x8664, trailer=
     headers = b"MZ".ljust(60, b"\0") + struct.pack("<I", 64) + b"PE\0\0"
     headers += struct.pack("<HHIIIHH", machine, 1, 0, 0, 0, 240, 0x2022)
     headers += struct.pack("<HBBIIIIIQII", 0x20B, 14, 0, len(body), 0, 0, 0, BASE, 0x180000000, BASE, 512)
-    headers += struct.pack("<6H4IHH4QII", 6, 0, 0, 0, 6, 0, 0, image_size, 512, 0, 3, 0x160, *[1 << 20, BASE] * 2, 0, 16)
+    headers += struct.pack(
+        "<6H4IHH4QII", 6, 0, 0, 0, 6, 0, 0, image_size, 512, 0, 3, 0x160, *[1 << 20, BASE] * 2, 0, 16
+    )
     headers += b"".join(struct.pack("<II", *row) for row in directories)
     headers += struct.pack("<8s6IHHI", b".text", len(body), BASE, len(body), 512, 0, 0, 0, 0, 0xE0000060)
     return headers.ljust(512, b"\0") + bytes(body) + trailer

@@ -64,9 +64,13 @@ def zluda(release, rocm, forwarding_nvrtc=None):
 
     files = {
         "cublas.dll": part(
-            {"rocsolver.dll": ["rocsolver_sgetrf"]}, cublasCreate_v2=number, cublasSgemm_v2=("rocblas.dll", "rocblas_sgemm")
+            {"rocsolver.dll": ["rocsolver_sgetrf"]},
+            cublasCreate_v2=number,
+            cublasSgemm_v2=("rocblas.dll", "rocblas_sgemm"),
         ),
-        "cusparse.dll": part({runtime: ["hipInit"], "rocsparse.dll": ["rocsparse_create_handle"]}, cusparseCreate=number),
+        "cusparse.dll": part(
+            {runtime: ["hipInit"], "rocsparse.dll": ["rocsparse_create_handle"]}, cusparseCreate=number
+        ),
         "cufft.dll": part({"hipfft.dll": ["hipfftCreate"]}, cufftCreate=number),
         "nvcuda.dll": part(cuInit=(runtime, "hipInit")),
         "nvml.dll": part({"atiadlxx.dll": ["ADL2_Main_Control_Create"]}, nvmlInit_v2=0),
@@ -77,7 +81,11 @@ def zluda(release, rocm, forwarding_nvrtc=None):
     }
     if release == "3.8.4":
         hiprtc = "hiprtc0507.dll" if rocm == 5 else "hiprtc0601.dll"
-        return {**files, "nvrtc.dll": part(nvrtcCreateProgram=(hiprtc, "hiprtcCreateProgram")), "cudart.dll": part(cudaFree=0)}
+        return {
+            **files,
+            "nvrtc.dll": part(nvrtcCreateProgram=(hiprtc, "hiprtcCreateProgram")),
+            "cudart.dll": part(cudaFree=0),
+        }
     nvrtc = forwarding_nvrtc + mark if forwarding_nvrtc else part(nvrtcCreateProgram=11)
     return {**files, "nvrtc.dll": nvrtc, "cufftw.dll": part(fftw_execute=number)}
 
@@ -112,7 +120,10 @@ def package(name, version, files, tag="py3-none-any"):
 
 def torch(version="2.7.1+cu118", cuda="11.8", hip=None, edition="a", extra=None):
     """By path from site-packages. Another `edition` has other NVIDIA DLLs."""
-    lib = {"torch_cpu.dll": dll({**WINDOWS, "msvcp140.dll": ["_Mtx_lock"]}, {"cpu": 0}), "c10.dll": dll(WINDOWS, {"c10": 0})}
+    lib = {
+        "torch_cpu.dll": dll({**WINDOWS, "msvcp140.dll": ["_Mtx_lock"]}, {"cpu": 0}),
+        "c10.dll": dll(WINDOWS, {"c10": 0}),
+    }
     if cuda == "11.8":
         functions = {
             "cublas64_11.dll": ["cublasCreate_v2", "cublasSgemm_v2"],
@@ -122,7 +133,9 @@ def torch(version="2.7.1+cu118", cuda="11.8", hip=None, edition="a", extra=None)
             "cufftw64_10.dll": ["fftw_execute"],
         }
         for name, symbols in functions.items():
-            lib[name] = dll(WINDOWS, dict.fromkeys(symbols, NVIDIA), trailer=f"NVIDIA stand-in {edition}".encode() * 999)
+            lib[name] = dll(
+                WINDOWS, dict.fromkeys(symbols, NVIDIA), trailer=f"NVIDIA stand-in {edition}".encode() * 999
+            )
         lib["caffe2_nvrtc.dll"] = dll(
             exports={"nvrtc": ("nvrtc64_112_0.dll", "nvrtcCreateProgram"), "runtime": ("nvcuda.dll", "cuInit")}
         )

@@ -54,7 +54,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.cut_off()
         self.server.stalling.set()
         self.server.release.wait(30)
-        self.wfile.write(self.data[len(self.data) // 2:])
+        self.wfile.write(self.data[len(self.data) // 2 :])
 
 
 class Server(http.server.ThreadingHTTPServer):

@@ -57,7 +57,9 @@ FileInfo inspect(const Path& path) {
     if (is_absence(errno)) return {};
     throw last_error("look at", path);
   }
-  if (S_ISREG(status.st_mode)) return {FileKind::File, static_cast<uint64_t>(status.st_size)};
+  const auto modified =
+      (static_cast<uint64_t>(status.st_mtim.tv_sec) << 30U) + static_cast<uint64_t>(status.st_mtim.tv_nsec);
+  if (S_ISREG(status.st_mode)) return {FileKind::File, static_cast<uint64_t>(status.st_size), modified};
   if (S_ISDIR(status.st_mode)) return {FileKind::Folder};
   return {S_ISLNK(status.st_mode) ? FileKind::Link : FileKind::Other};
 }

@@ -76,11 +76,7 @@ bool is_link(const Path& path) {
   return tag.ReparseTag == 0 || IsReparseTagNameSurrogate(tag.ReparseTag) != 0;
 }
 
-FileInfo describe(const Path& path, DWORD attributes, DWORD size_high, DWORD size_low) {
-  if ((attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 && is_link(path)) return {FileKind::Link};
-  if ((attributes & FILE_ATTRIBUTE_DIRECTORY) != 0) return {FileKind::Folder};
-  return {FileKind::File, (uint64_t{size_high} << 32U) | size_low};
-}
+uint64_t joined(DWORD high, DWORD low) { return (uint64_t{high} << 32U) | low; }
 
 Handle open_for_facts(const Path& path) {
   return open_handle(path, FILE_READ_ATTRIBUTES, kShareAll, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
@@ -95,7 +91,10 @@ FileInfo inspect(const Path& path) {
     if (is_absence(GetLastError())) return {};
     throw last_error("look at", path);
   }
-  return describe(path, data.dwFileAttributes, data.nFileSizeHigh, data.nFileSizeLow);
+  if ((data.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 && is_link(path)) return {FileKind::Link};
+  if ((data.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0) return {FileKind::Folder};
+  return {FileKind::File, joined(data.nFileSizeHigh, data.nFileSizeLow),
+          joined(data.ftLastWriteTime.dwHighDateTime, data.ftLastWriteTime.dwLowDateTime)};
 }
 
 std::vector<FolderEntry> read_folder(const Path& folder) {
