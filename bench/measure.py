@@ -13,7 +13,7 @@ from typing import Callable, NamedTuple
 import inputs
 from support.hosts import ROOT, Wine, built
 
-WORK = ROOT / "build/bench"
+WORK: Path = ROOT / "build/bench"
 BUNDLE = "win32-x64-rocm6-py3.11.tar.br"
 PACK = "zludapack pack -q --jobs 2"
 
@@ -45,7 +45,7 @@ def timed(script: str, before: str = "") -> Run:
 
 def compare(runs: int, scripts: dict[str, str], before: str = "") -> list[Run]:
     rounds = [[timed(script, before) for script in scripts.values()] for _ in range(runs)]
-    medians = [Run(*map(statistics.median, zip(*column))) for column in zip(*rounds)]
+    medians = [Run._make(statistics.median(values) for values in zip(*column)) for column in zip(*rounds)]
     for name, median, column in zip(scripts, medians, zip(*rounds)):
         spread = f"{min(column).seconds:.2f} to {max(column).seconds:.2f}"
         print(f"  {name:34} {median.seconds:6.2f} s ({spread}), peak {median.peak_mb:.0f} MB", flush=True)
@@ -65,9 +65,8 @@ def measure_pack(runs: int) -> None:
     }
     pipeline, zstd, one, both = (run.seconds for run in compare(runs, scripts))
     whole = size("shell.tar.br")
-    print(
-        f"pack one: {pipeline / one:.2f}x as fast, {size('dist/' + BUNDLE) / whole:.4f}x the size of {whole / 1e6:.1f} MB"
-    )
+    ratio = size(f"dist/{BUNDLE}") / whole
+    print(f"pack one: {pipeline / one:.2f}x as fast, {ratio:.4f}x the size of {whole / 1e6:.1f} MB")
     print(f"pack both: {2 * pipeline / both:.2f}x as fast as twice the pipeline's time")
     print(f"zstd: {pipeline / zstd:.2f}x as fast, {size('shell.tar.zst') / whole:.4f}x the size")
 
@@ -115,7 +114,7 @@ def compare_starts(place: str, runs: int, start_python: Callable[[str], object])
             start = time.perf_counter()
             start_python(name)
             times.append(time.perf_counter() - start)
-    without, with_hook = map(statistics.median, seconds.values())
+    without, with_hook = (statistics.median(times) for times in seconds.values())
     print(f"python -c pass {place}: {without * 1000:.1f} ms, and {with_hook / without - 1:+.1%} with the hook")
 
 

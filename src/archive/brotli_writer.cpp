@@ -8,21 +8,23 @@ namespace zludapack {
 
 namespace {
 
-/// Whether a good part of the bytes is x86-64 code, going by how often its two commonest moves occur in a sample.
-bool is_rich_in_code(std::string_view bytes) {
-  size_t moves = 0;
+bool is_mostly_text(std::string_view bytes) {
+  size_t printable = 0;
   size_t looks = 0;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 61, ++looks) {
-    moves += bytes[at] == '\x48' && (bytes[at + 1] == '\x89' || bytes[at + 1] == '\x8b') ? 1 : 0;
-  }
-  return moves * 50 > looks;
+  for (size_t at = 0; at < bytes.size(); at += 61, ++looks) printable += bytes[at] >= ' ' && bytes[at] <= '~' ? 1 : 0;
+  return printable * 2 > looks;
 }
 
-/// A hint of 1 MiB or more makes brotli use its larger match table. At quality 5 that takes 40% longer, and gains
-/// 2% to 4% on machine code but under 1% on most else.
-uint32_t size_hint(std::string_view plain, int quality) {
-  return static_cast<uint32_t>(quality != 5 || is_rich_in_code(plain) ? plain.size()
-                                                                      : std::min(plain.size(), kMiB - 1));
+struct Effort {
+  int quality;
+  size_t size_hint;
+};
+
+/// Quality 5, the default, is tuned for runtimes (docs/performance.md). A hint under 1 MiB selects brotli's smaller
+/// match table, and the time that this saves goes to a deeper search in text, where that gains most.
+Effort effort_for(std::string_view plain, int quality) {
+  if (quality != 5) return {quality, plain.size()};
+  return {is_mostly_text(plain) ? 6 : 5, std::min(plain.size(), kMiB - 1)};
 }
 
 }  // namespace
@@ -31,11 +33,12 @@ std::string compress_chunk(std::string_view plain, uint64_t offset, const Brotli
   const std::shared_ptr<BrotliEncoderState> encoder(BrotliEncoderCreateInstance(nullptr, nullptr, nullptr),
                                                     BrotliEncoderDestroyInstance);
   if (!encoder) throw std::bad_alloc();
-  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_QUALITY, static_cast<uint32_t>(settings.quality));
+  const Effort effort = effort_for(plain, settings.quality);
+  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_QUALITY, static_cast<uint32_t>(effort.quality));
   BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_LGWIN, static_cast<uint32_t>(settings.window_bits));
-  // Machine code and its tables repeat at multiples of 8 bytes. Saying so makes a runtime 0.4% smaller, at no cost.
+  // Suits data that repeats at multiples of 8 bytes, and makes a runtime 0.4% smaller.
   BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_NPOSTFIX, 3);
-  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_SIZE_HINT, size_hint(plain, settings.quality));
+  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_SIZE_HINT, static_cast<uint32_t>(effort.size_hint));
   BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_STREAM_OFFSET, static_cast<uint32_t>(std::min(offset, kGiB)));
 
   std::string packed;

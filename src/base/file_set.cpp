@@ -67,7 +67,8 @@ Digest Content::copy_to(Sink& sink, const std::string& name) const {
 
 std::vector<RelPath> NameRegistry::add_folder(const RelPath& path) {
   std::vector<RelPath> added;
-  for (std::optional<RelPath> at = path; at && !names_.contains(at->key()); at = at->parent()) added.push_back(*at);
+  for (std::optional<RelPath> at = path; at && !names_.contains(sha256_of(at->key())); at = at->parent())
+    added.push_back(*at);
   std::ranges::reverse(added);
   add(path, true);
   return added;
@@ -75,7 +76,7 @@ std::vector<RelPath> NameRegistry::add_folder(const RelPath& path) {
 
 bool NameRegistry::add(const RelPath& path, bool folder) {
   const Name name{std::hash<std::string>{}(path.str()), folder};
-  const auto [known, is_new] = names_.try_emplace(path.key(), name);
+  const auto [known, is_new] = names_.try_emplace(sha256_of(path.key()), name);
   if (!is_new) {
     if (!folder || !known->second.folder || known->second.spelling != name.spelling) throw collision(path);
     return false;

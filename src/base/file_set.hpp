@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <unordered_map>
 
 #include "base/files.hpp"
 
@@ -42,12 +41,13 @@ class NameRegistry {
 
  private:
   struct Name {
-    size_t spelling;  ///< a hash, to keep large archives small in memory
+    size_t spelling;
     bool folder;
   };
   bool add(const RelPath& path, bool folder);
 
-  std::unordered_map<std::string, Name> names_;
+  /// Hashes stand for the names, to keep large archives small in memory.
+  std::map<Digest, Name> names_;
   uint64_t name_bytes_ = 0;
 };
 

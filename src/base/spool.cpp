@@ -5,10 +5,9 @@
 namespace zludapack {
 
 void Spool::append(std::string_view bytes) {
-  constexpr size_t kInMemory = 32 * kMiB;  // room for a ZLUDA release
-  if (!file_ && memory_.size() + bytes.size() <= kInMemory) {
+  if (!file_ && memory_.size() + bytes.size() <= in_memory_) {
     // Growing step by step would copy it all again and again.
-    if (memory_.size() + bytes.size() > kMiB) memory_.reserve(kInMemory);
+    if (memory_.size() + bytes.size() > kMiB) memory_.reserve(in_memory_);
     memory_ += bytes;
     return;
   }

@@ -1,10 +1,11 @@
 #include "bundle/index.hpp"
 
+#include "base/spool.hpp"
 #include "catalog/build_json.hpp"
 
 namespace zludapack {
 
-std::string format_index(const BundleIndex& index) {
+Content format_index(const BundleIndex& index) {
   Json head = {{"format", 1},
                {"kind", index.is_runtime ? "runtime" : "overlay"},
                {"zludapack", index.made_by},
@@ -18,16 +19,14 @@ std::string format_index(const BundleIndex& index) {
   if (!index.repository.empty()) head["repository"] = index.repository;
   if (!index.commit.empty()) head["commit"] = index.commit;
 
-  // One file on each line, and never all of them in one tree of values: a runtime has a great many.
-  std::string text = dump_json(head);
-  size_t room = text.size() + 100;
-  for (const auto& file : index.files) room += file.path.str().size() + 120;
-  text.reserve(room);
-  text.replace(text.rfind('\n'), std::string::npos, ",\n  \"files\": [");
+  // One file on each line, and never all of them in memory: a runtime has a great many.
+  const auto spool = std::make_shared<Spool>(4 * kMiB);
+  const std::string start = dump_json(head);
+  spool->append(start.substr(0, start.rfind('\n')) + ",\n  \"files\": [");
   for (const auto& file : index.files)
-    text += (&file == index.files.data() ? "\n    " : ",\n    ") + dump_json(file, -1);
-  text += "\n  ]\n}\n";
-  return text;
+    spool->append((&file == index.files.data() ? "\n    " : ",\n    ") + dump_json(file, -1));
+  spool->append("\n  ]\n}\n");
+  return {spool->size(), std::nullopt, [spool] { return stream_of(spool); }};
 }
 
 BundleIndex parse_index(std::string_view text) {

@@ -29,7 +29,7 @@ struct BundleIndex {
   std::vector<FileRecord> files;
 };
 
-std::string format_index(const BundleIndex& index);
+Content format_index(const BundleIndex& index);
 BundleIndex parse_index(std::string_view text);
 
 /// Where a bundle keeps a release's files, and its aliases.

@@ -58,7 +58,7 @@ void write_bundle(Sink& out, const BundleContents& contents, const BundleSetting
     index.files = start->files;
     for (const auto& file : index.files) archive.assume(file);
   } else {
-    if (is_brotli && start != nullptr) tap.spool = std::make_shared<Spool>();
+    if (is_brotli && start != nullptr) tap.spool = std::make_shared<Spool>(kMiB);
     add_all(contents.common);
     brotli.cut();
     if (tap.spool) {
@@ -67,7 +67,7 @@ void write_bundle(Sink& out, const BundleContents& contents, const BundleSetting
     }
   }
   add_all(contents.own);
-  archive.add({RelPath(std::string(kIndexName)), Content::of_text(format_index(index))});
+  archive.add({RelPath(std::string(kIndexName)), format_index(index)});
   archive.finish();
   if (is_brotli) brotli.finish();
 }

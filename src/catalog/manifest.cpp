@@ -152,7 +152,9 @@ class CatalogBuilder {
  public:
   void add(const ManifestText& manifest) {
     const TomlValue root = TomlValue::parse(decode_text(manifest.text), manifest.file.display());
-    if (root.at("format").number(1, INT64_MAX) > 1) root.at("format").fail("is newer than 1", "use a newer zludapack");
+    // Without the key it is format 1, so that what `pin` prints can both stand alone and be appended.
+    const auto format = root.find("format");
+    if (format && format->number(1, INT64_MAX) > 1) format->fail("is newer than 1", "use a newer zludapack");
     root.allow_keys({"format", "aliases", "build", "launch", "matrix", "runtime", "python", "gpus"});
     if (const auto sets = root.find("aliases")) {
       for (const auto& name : sets->keys()) catalog_.alias_sets[name] = read_alias_set(sets->at(name));

@@ -39,7 +39,7 @@ Reply run_pin(const Options& options, Reporter& reporter) {
   const BuildWish wish = build_wish_of(options);
   const Build build = pin_build(*options.target, wish.release, wish.rocm, catalog, fetcher, reporter);
   Reply reply;
-  reply.script = "format = 1\n\n" + manifest_entry(build);
+  reply.script = "\n" + manifest_entry(build);
   reply.json = {{"release", build.release},        {"rocm", build.rocm},          {"url", build.url},
                 {"sha256", or_null(build.sha256)}, {"size", or_null(build.size)}, {"aliases", build.alias_set},
                 {"manifest", reply.script}};

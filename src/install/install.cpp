@@ -36,7 +36,10 @@ class Installer {
     }
     check_torch(release->build.torch_cuda, release->build.name());
     const auto gpu = bind_to_machine(release->build);
-    if (!pack_.empty()) check_kernel_pack(pack_, choices_.rocblas, release->build, gpu, env_.root);
+    if (!pack_.empty()) check_pack(release->build, gpu);
+    if (const auto other = env_.layout == Layout::Embedded ? user_site_torch(env_) : std::nullopt) {
+      reporter_.warn(fmt::format("start this Python with -s, or it imports the torch in {}", other->display()));
+    }
     return install_release(workspace_, *release, choices_, pack_);
   }
 
@@ -106,6 +109,16 @@ class Installer {
     } else if (!choices_.rocblas.empty()) {
       pack_ = recorded_files(previous_.value(), kernel_pack_folder());
     }
+  }
+
+  void check_pack(const Build& build, const std::optional<Gpu>& gpu) const {
+    if (!request_.rocblas && previous_->build.rocm != build.rocm) {
+      throw Error(Fault::Unsuitable, "bad-kernel-pack",
+                  fmt::format("{} was installed for ROCm {}, and this is {}", choices_.rocblas, previous_->build.rocm,
+                              build.label()),
+                  "pass a pack for the new SDK with --rocblas, or do without with --no-rocblas");
+    }
+    check_kernel_pack(pack_, choices_.rocblas, build, gpu, env_.root);
   }
 
   void look_at_machine() {

@@ -122,7 +122,7 @@ std::vector<FileEntry> wheel_contents(const Release& release, BundleIndex index)
                "License: {}\nRequires-Python: >=3.8\n",
                version, build.label(), build.license.empty() ? "UNKNOWN" : printable(build.license)));
   add_text("WHEEL", "Wheel-Version: 1.0\nGenerator: zludapack\nRoot-Is-Purelib: false\nTag: py3-none-win_amd64\n");
-  add_text(kIndexName, format_index(index));
+  entries.push_back({info / kIndexName, format_index(index)});
   std::vector<RecordRow> rows;
   rows.reserve(entries.size() + 1);
   for (const auto& [path, content] : entries) rows.push_back(RecordRow::of(path.str(), content));

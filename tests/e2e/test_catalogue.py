@@ -91,6 +91,8 @@ def test_pin_prints_a_manifest_that_works(pc, from_url):
     ):
         assert line in entry.splitlines()
     pc.run("install", pc.env(), "--manifest", pc.file("new.toml", entry), "--release", "4.0", "--rocm", 5)
+    pc.add_to_manifest(entry)
+    assert pc.run("list", "--json").json["builds"][-1]["sha256"] == sha256(data)
 
 
 def test_pin_check_goes_past_the_cache_and_reports_each_build(pc):

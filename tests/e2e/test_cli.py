@@ -19,8 +19,7 @@ def keys_of(value, prefix=""):
     return {key for name, item in value.items() for key in {f"{prefix}.{name}"} | keys_of(item, f"{prefix}.{name}")}
 
 
-@pytest.mark.on("wine")
-def test_json_keys_match_the_snapshot_and_the_docs(pc):
+def keys_by_command(pc):
     pc.sdk(gpus=[IGPU, RX_6800])
     env, bundle = pc.env(), "dist/win32-x64-rocm6.tar.br"
     commands = [
@@ -37,6 +36,12 @@ def test_json_keys_match_the_snapshot_and_the_docs(pc):
         result = pc.run(*command, "--json", code=None)
         assert (result.json["format"], result.json["ok"]) == (1, result.code == 0)
         found[command[0]] = " ".join(sorted(keys_of(result.json) | set(found.get(command[0], "").split())))
+    return found
+
+
+@pytest.mark.on("wine")
+def test_json_keys_match_the_snapshot_and_the_docs(pc):
+    found = keys_by_command(pc)
     assert found == json.loads((ROOT / "tests/fixtures/json-keys.json").read_text())
     documented = set(re.findall(r"\w+", (ROOT / "docs/json.md").read_text()))
     assert set(re.findall(r"\w+", " ".join(found.values()))) <= documented

@@ -78,6 +78,18 @@ def test_release(pc):
 
 
 @pytest.mark.on("linux")
+def test_action_takes_its_inputs_as_text(pc):
+    inputs = {
+        "CONFIG": "rocm:6;format:zip",
+        "OUTPUT": "out $(touch oops)",
+        "GITHUB_REPOSITORY": "a/b",
+        "GITHUB_SHA": "abc",
+    }
+    script(pc, ROOT / "scripts/action", **inputs)
+    assert (pc.folder / inputs["OUTPUT"] / "win32-x64-rocm6.zip").exists() and not (pc.folder / "oops").exists()
+
+
+@pytest.mark.on("linux")
 @pytest.mark.slow
 def test_built_from_a_clone(pc):
     script(pc, "git", "clone", "-q", ROOT.as_uri(), "clone")

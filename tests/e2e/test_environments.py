@@ -102,6 +102,11 @@ def test_shared_torch_is_refused_unless_preloaded(ready, place):
     assert snapshot(shared) == before
 
 
+def test_embedded_python_is_warned_of_a_torch_in_the_user_site(ready):
+    write_tree(ready.home / "AppData/Roaming/Python/Python311/site-packages", samples.torch())
+    assert "with -s" in ready.run("install", ready.env(layout="embedded")).line("warning: ")
+
+
 @pytest.mark.parametrize("name", ["zluda", ".zludapack"])
 def test_nothing_is_written_through_a_link(ready, name):
     env, outside = ready.env(), write_tree(ready.folder / "outside", {"cublas.dll": "theirs"})

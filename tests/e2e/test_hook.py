@@ -61,7 +61,8 @@ def test_preload_serves_the_base_pythons_torch(ready):
 def test_nothing_loads_until_torch_is_imported(ready):
     env = ready.installed()
     setup = (
-        "import importlib.util, site; site.addsitedir(site.getsitepackages()[-1]); assert '_zludapack' not in sys.modules\n"
+        "import importlib.util, site; site.addsitedir(site.getsitepackages()[-1])\n"
+        "assert '_zludapack' not in sys.modules\n"
         "spec = importlib.util.find_spec('torch'); spec.loader.get_source('torch')"
     )
     loaded = "[m for m in sys.modules if m.startswith(('_zludapack.', 'ctypes'))]"

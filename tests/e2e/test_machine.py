@@ -195,6 +195,7 @@ def test_kernel_pack_goes_into_the_environment(pc, kind):
     if pc.is_windows:
         answers = pc.evaluate(env, "[torch.who_answers()['rocblas'], os.getenv('ROCBLAS_TENSILE_LIBPATH')]")
         assert answers == [FROM_PACK, pc.path(env / "zluda/rocblas/library")]
+    assert "--no-rocblas" in pc.refuses(5, env, "install", "--rocm", 5, "--ignore-compatibility").hint
     pc.run("install", env, "--no-rocblas")
     assert not (env / "zluda/rocblas").exists()
     pc.run("rollback", env)

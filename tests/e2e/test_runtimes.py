@@ -193,7 +193,8 @@ def test_wheels_are_checked(pc):
     ]:
         assert message in pc.run(*flags, "--wheel", pc.file(TORCH, zip_of({**samples.torch(), **change})), code=3).error
     assert "not a wheel for Python 3.11" in pc.run(*flags, "--wheel", TORCH.replace("311", "312"), code=2).error
-    archive = f'lock-version = "1.0"\n[[packages]]\nname = "torch"\narchive = {{ path = "{TORCH}", hashes = {{ sha256 = "%s" }} }}'
+    archive = 'lock-version = "1.0"\n[[packages]]\nname = "torch"\n'
+    archive += f'archive = {{ path = "{TORCH}", hashes = {{ sha256 = "%s" }} }}'
     assert (
         "not the expected file" in pc.run(*flags, "--lock", pc.file("pylock.toml", archive % ("0" * 64)), code=3).error
     )

@@ -101,8 +101,8 @@ std::vector<Parser> all_parsers() {
        },
        bundles(build)},
       {"index",
-       [](const std::string& text) { parse_index(format_index(parse_index(text))); },
-       {format_index({.build = build, .inputs = {{"a.whl"}}, .files = {file}})}},
+       [](const std::string& text) { parse_index(format_index(parse_index(text)).read()); },
+       {format_index({.build = build, .inputs = {{"a.whl"}}, .files = {file}}).read()}},
       {"state",
        [](const std::string& text) { parse_state(format_state(parse_state(text))); },
        {format_state(
