@@ -64,7 +64,8 @@ class Reader final : public Source {
       if (!entry_ended_) check(status);
       if (size == 0) continue;
       if (static_cast<uint64_t>(offset) != entry_read_) throw bad_archive("it holds a sparse file");
-      if ((entry_read_ += size) > entry_size_) break;
+      entry_read_ += size;
+      if (entry_read_ > entry_size_) break;
       return {static_cast<const char*>(data), size};
     }
     if (entry_read_ != entry_size_) throw bad_archive("a file in it is not of the size that it claims");
@@ -180,7 +181,8 @@ std::vector<RelPath> EntryChecker::add_file(const RelPath& path, uint64_t size) 
   if (size > limits_.file_size) {
     throw past_limit(fmt::format("\"{}\" is larger than the limit of {} MiB", path.str(), limits_.file_size / kMiB));
   }
-  if ((total_size_ += size) > limits_.total_size) {
+  total_size_ += size;
+  if (total_size_ > limits_.total_size) {
     throw past_limit(fmt::format("its files add up to more than the limit of {} GiB", limits_.total_size / kGiB));
   }
   const auto parent = path.parent();

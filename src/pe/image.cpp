@@ -39,7 +39,8 @@ class Pages {
   static constexpr uint64_t kPageSize = 16 * kKiB;
 
   void spend(size_t amount) {
-    if ((spent_ += amount) > 64 * kMiB) throw damaged("has tables without end");
+    spent_ += amount;
+    if (spent_ > 64 * kMiB) throw damaged("has tables without end");
   }
 
   std::string_view from(uint64_t offset) {

@@ -138,9 +138,11 @@ uint64_t hard_link_count(const Path& path) {
 
 Bytes open_file(const Path& path) {
   Handle file;
-  if (!patiently([&] { return static_cast<bool>(file = open_handle(path, GENERIC_READ, kShareAll, OPEN_EXISTING)); })) {
-    throw last_error("open", path);
-  }
+  const bool opened = patiently([&] {
+    file = open_handle(path, GENERIC_READ, kShareAll, OPEN_EXISTING);
+    return static_cast<bool>(file);
+  });
+  if (!opened) throw last_error("open", path);
   return std::make_shared<File>(std::move(file), path);
 }
 
