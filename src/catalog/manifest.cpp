@@ -152,6 +152,7 @@ class CatalogBuilder {
  public:
   void add(const ManifestText& manifest) {
     const TomlValue root = TomlValue::parse(decode_text(manifest.text), manifest.file.display());
+    if (root.keys().empty()) root.fail("is empty", "check that this is the file you meant");
     // Without the key it is format 1, so that what `pin` prints can both stand alone and be appended.
     const auto format = root.find("format");
     if (format && format->number(1, INT64_MAX) > 1) format->fail("is newer than 1", "use a newer zludapack");

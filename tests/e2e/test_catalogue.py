@@ -67,7 +67,8 @@ def test_typo_gets_its_file_line_and_key(pc, text, message):
     assert "mine.toml:" in error and message in error
 
 
-def test_newer_or_huge_manifest(pc):
+def test_empty_newer_or_huge_manifest(pc):
+    assert "is empty" in pc.run("list", "--manifest", pc.file("m.toml", "\n"), code=2).error
     assert "newer" in pc.run("list", "--manifest", pc.file("m.toml", "format = 2\nnew = 1"), code=2).hint
     assert "limit" in pc.run("list", "--manifest", pc.file("m.toml", "#" * (2 << 20)), code=2).error
 
