@@ -6,7 +6,6 @@
 #include "archive/libarchive.hpp"
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
-#include "base/spool.hpp"
 #include "base/system.hpp"
 
 namespace zludapack {
@@ -212,8 +211,6 @@ void read_archive(const Bytes& archive, const std::string& name, const ArchiveLi
   }
 }
 
-FileGatherer::FileGatherer() : spool_(std::make_shared<Spool>()) {}
-
 void FileGatherer::add(const RelPath& path, Source& source) {
   const uint64_t offset = spool_->size();
   SpoolSink sink(*spool_);
@@ -222,8 +219,8 @@ void FileGatherer::add(const RelPath& path, Source& source) {
   files.add(path, {size, hash.finish(), [spool = spool_, offset, size] { return stream_of(spool, offset, size); }});
 }
 
-FileSet load_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits) {
-  FileGatherer gatherer;
+FileSet load_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits, size_t in_memory) {
+  FileGatherer gatherer(in_memory);
   read_archive(archive, name, limits, 1,
                {.file = [&](const RelPath& path, uint64_t /*size*/, Source& source) { gatherer.add(path, source); }});
   return std::move(gatherer.files);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/file_set.hpp"
+#include "base/spool.hpp"
 
 namespace zludapack {
 
@@ -46,14 +47,16 @@ void read_archive(const Bytes& archive, const std::string& name, const ArchiveLi
 /// Gathers streamed files into a file set that can be read in any order, hashing them on the way.
 class FileGatherer {
  public:
-  FileGatherer();
+  explicit FileGatherer(size_t in_memory = Spool::kRoomForRelease) : spool_(std::make_shared<Spool>(in_memory)) {}
   void add(const RelPath& path, Source& source);
   FileSet files;
 
  private:
-  std::shared_ptr<class Spool> spool_;
+  std::shared_ptr<Spool> spool_;
 };
 
-FileSet load_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits);
+/// Past `in_memory` bytes, the files go to a scratch file.
+FileSet load_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits,
+                     size_t in_memory = Spool::kRoomForRelease);
 
 }  // namespace zludapack

@@ -36,10 +36,13 @@ void scan(const Path& root, const std::string& prefix, const std::function<bool(
 
 }  // namespace
 
+Content Content::of_bytes(const Bytes& bytes, const std::optional<Digest>& sha256) {
+  return {bytes->size(), sha256, [bytes] { return stream_of(bytes); }};
+}
+
 Content Content::of_text(std::string text) {
   const Digest digest = sha256_of(text);
-  const Bytes bytes = bytes_of(std::move(text));
-  return {bytes->size(), digest, [bytes] { return stream_of(bytes); }};
+  return of_bytes(bytes_of(std::move(text)), digest);
 }
 
 Content Content::of_file(const Path& path, uint64_t size) {

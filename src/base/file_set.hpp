@@ -13,6 +13,7 @@ struct Content {
   std::optional<Digest> sha256;  ///< if known without reading
   std::function<std::unique_ptr<Source>()> open;
 
+  static Content of_bytes(const Bytes& bytes, const std::optional<Digest>& sha256 = std::nullopt);
   static Content of_text(std::string text);
   static Content of_file(const Path& path, uint64_t size);
 

@@ -26,7 +26,7 @@ Content format_index(const BundleIndex& index) {
   for (const auto& file : index.files)
     spool->append((&file == index.files.data() ? "\n    " : ",\n    ") + dump_json(file, -1));
   spool->append("\n  ]\n}\n");
-  return {spool->size(), std::nullopt, [spool] { return stream_of(spool); }};
+  return Content::of_bytes(spool);
 }
 
 BundleIndex parse_index(std::string_view text) {

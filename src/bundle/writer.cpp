@@ -7,6 +7,7 @@
 #include "archive/brotli_writer.hpp"
 #include "archive/writer.hpp"
 #include "base/error.hpp"
+#include "bundle/order.hpp"
 
 namespace zludapack {
 namespace {
@@ -48,25 +49,28 @@ void write_bundle(Sink& out, const BundleContents& contents, const BundleSetting
   index.files.reserve(contents.common.size() + contents.own.size());
   const uint64_t total = (reuses ? 0 : contents.common.total_size()) + contents.own.total_size();
   uint64_t done = 0;
-  const auto add_all = [&](const FileSet& files) {
-    for (const auto& file : files)
-      index.files.push_back(archive.add(file, [&](size_t size) { progress(done += size, total); }));
+  const auto add = [&](const FileEntry& file) {
+    index.files.push_back(archive.add(file, [&](size_t size) { progress(done += size, total); }));
   };
 
   if (reuses) {
     copy(*stream_of(start->bytes), out);
-    index.files = start->files;
-    for (const auto& file : index.files) archive.assume(file);
+    for (const FileEntry* file : packing_order(contents.common)) {
+      index.files.push_back({file->path, file->content.size, start->digests.at(index.files.size())});
+      archive.assume(index.files.back());
+    }
   } else {
     if (is_brotli && start != nullptr) tap.spool = std::make_shared<Spool>(kMiB);
-    add_all(contents.common);
+    for (const FileEntry* file : packing_order(contents.common)) add(*file);
     brotli.cut();
     if (tap.spool) {
-      auto chunks = brotli.flush();
-      *start = {std::exchange(tap.spool, nullptr), std::move(chunks), index.files};
+      start->chunks = brotli.flush();
+      start->bytes = std::exchange(tap.spool, nullptr);
+      for (const auto& file : index.files) start->digests.push_back(file.sha256);
     }
   }
-  add_all(contents.own);
+  for (const auto& file : contents.own) add(file);
+  std::ranges::sort(index.files, {}, &FileRecord::path);
   archive.add({RelPath(std::string(kIndexName)), format_index(index)});
   archive.finish();
   if (is_brotli) brotli.finish();

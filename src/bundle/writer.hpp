@@ -18,7 +18,7 @@ struct BundleSettings {
 struct CompressedStart {
   std::shared_ptr<Spool> bytes;  ///< null until a bundle has filled it
   std::vector<BrotliChunk> chunks;
-  std::vector<FileRecord> files;
+  std::vector<Digest> digests;  ///< of the common files, in their packing order
 };
 
 struct BundleContents {

@@ -16,7 +16,7 @@ Content store_copy(const Content& content) {
   ArchiveWriter archive(hash, {.container = Container::TarZst, .level = 1, .jobs = 0});
   archive.add({RelPath("file"), content});
   archive.finish();
-  return {spool->size(), hash.finish(), [spool] { return stream_of(spool); }};
+  return Content::of_bytes(spool, hash.finish());
 }
 
 std::optional<Content> open_stored(const Path& root, const FileRecord& file) {
@@ -25,6 +25,8 @@ std::optional<Content> open_stored(const Path& root, const FileRecord& file) {
   try {
     const FileSet files = load_archive(open_file(path), path.display(), {1, file.size, file.size});
     if (!files.empty() && (*files.begin()).content.sha256 == file.sha256) return (*files.begin()).content;
+  } catch (const OsError& error) {
+    if (error.cause() != OsCause::Antivirus) throw;
   } catch (const Error& error) {
     if (error.fault() != Fault::BadData) throw;
   }
