@@ -1,5 +1,5 @@
 name: zludapack
-description: Packs ZLUDA bundles for Windows, on an Ubuntu runner.
+description: Packs ZLUDA bundles for Windows, on a runner with Ubuntu 24.04 or later.
 inputs:
   manifest:
     description: A manifest with your builds, matrix or runtime recipe

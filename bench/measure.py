@@ -84,10 +84,11 @@ def measure_unpack(runs: int) -> None:
 
 def measure_memory(_runs: int) -> None:
     inputs.write_tenfold(WORK / "base", WORK / "tenfold")
-    packing = timed(f"{PACK} --base tenfold --rocm 6 -o large")
+    packing = timed(f"{PACK} --base tenfold -o large")
     unpacking = timed(f"zludapack unpack -q --jobs 2 large/{BUNDLE} large/out")
     shell("rm -rf tenfold large")
-    print(f"ten times the tree, one run: pack peaks at {packing.peak_mb:.0f} MB, unpack at {unpacking.peak_mb:.0f} MB")
+    print(f"ten times the tree, both ROCm versions, one run: pack peaks at {packing.peak_mb:.0f} MB")
+    print(f"ten times the tree, one run: unpack peaks at {unpacking.peak_mb:.0f} MB")
 
 
 def measure_install(runs: int) -> None:

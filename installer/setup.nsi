@@ -4,6 +4,8 @@ RequestExecutionLevel user
 ManifestDPIAware true
 SetCompressor /SOLID lzma
 SetDateSave off
+; Or a silent upgrade would pass over an exe that is running, and record the new version all the same.
+AllowSkipFiles off
 
 !include LogicLib.nsh
 !include MUI2.nsh
@@ -31,7 +33,24 @@ VIAddVersionKey LegalCopyright "MIT licence"
 !insertmacro MUI_UNPAGE_INSTFILES
 !insertmacro MUI_LANGUAGE English
 
+; By name, since the user may have chosen a folder that holds other things.
+!macro RemoveProgram FOLDER
+  !insertmacro RemoveFromUserPath "${FOLDER}"
+  Delete "${FOLDER}\zludapack.exe"
+  Delete "${FOLDER}\THIRD-PARTY-NOTICES.txt"
+  Delete "${FOLDER}\LICENSE.txt"
+  Delete "${FOLDER}\uninstall.exe"
+  RMDir "${FOLDER}"
+!macroend
+
 Section
+  ; An earlier copy in another folder would come first on PATH.
+  ReadRegStr $R0 HKCU "${UNINSTALL_KEY}" InstallLocation
+  ${If} $R0 != ""
+  ${AndIf} $R0 != $INSTDIR
+    !insertmacro RemoveProgram "$R0"
+  ${EndIf}
+
   SetOutPath "$INSTDIR"
   File "${SOURCE}/build/windows/zludapack.exe"
   File "${SOURCE}/build/windows/THIRD-PARTY-NOTICES.txt"
@@ -49,14 +68,8 @@ Section
 SectionEnd
 
 Section Uninstall
-  !insertmacro RemoveFromUserPath "$INSTDIR"
   DeleteRegKey HKCU "${UNINSTALL_KEY}"
   RMDir /r "$LOCALAPPDATA\zludapack\cache"
   RMDir "$LOCALAPPDATA\zludapack"
-  ; By name, since the user may have chosen a folder that holds other things.
-  Delete "$INSTDIR\zludapack.exe"
-  Delete "$INSTDIR\THIRD-PARTY-NOTICES.txt"
-  Delete "$INSTDIR\LICENSE.txt"
-  Delete "$INSTDIR\uninstall.exe"
-  RMDir "$INSTDIR"
+  !insertmacro RemoveProgram "$INSTDIR"
 SectionEnd

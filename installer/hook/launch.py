@@ -25,7 +25,8 @@ def say(line: str) -> None:
 
 
 def command(name: str) -> str:
-    return f'zludapack {name} "{sys.prefix}"'
+    # Not sys.prefix: a venv can get torch and this hook from its base Python.
+    return f'zludapack {name} "{os.path.normpath(os.path.join(HERE, "..", "..", ".."))}"'
 
 
 def is_nvidias(path: str) -> bool:
@@ -76,6 +77,8 @@ class Launch:
 
     def wanted_variables(self, sdk: str | None) -> dict[str, str]:
         wanted = dict(self.settings["env"])
+        if sdk:
+            wanted[machine.PARENTS_SDK] = sdk
         # HIP's variable would overrule a CUDA_VISIBLE_DEVICES that the user has set.
         if self.config["gpu"] and not {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"} & set(os.environ):
             wanted["HIP_VISIBLE_DEVICES"] = str(machine.visible_index(self.config["gpu"], sdk))

@@ -11,6 +11,8 @@ import time
 from typing import Any, Iterator
 
 GPU_SEARCH_SECONDS = 10
+# The hook takes the SDK off PATH, where a child process might otherwise have found it.
+PARENTS_SDK = "ZLUDAPACK_HOOK_SDK"
 
 
 def kernel32() -> Any:
@@ -57,7 +59,7 @@ def sdk_version(folder: str) -> tuple[int, int] | None:
 
 def usual_sdk_folders() -> Iterator[str]:
     for name, value in os.environ.items():
-        if re.fullmatch(r"HIP_PATH(_\d+)?", name):
+        if name == PARENTS_SDK or re.fullmatch(r"HIP_PATH(_\d+)?", name):
             yield value.strip('" ')
     for entry in os.environ.get("PATH", "").split(os.pathsep):
         folder = os.path.normpath(entry.strip('"'))

@@ -41,6 +41,8 @@ class Joined final : public RandomAccess {
 
 }  // namespace
 
+bool is_part(const Path& path) { return whole_name(path.name()).has_value(); }
+
 Bytes open_joined(const Path& path, std::string_view what) {
   require_file(path, what);
   const auto whole = whole_name(path.name());

@@ -10,6 +10,7 @@ namespace zludapack {
 
 /// Opens a file that the user named. A first part stands for all of the parts.
 Bytes open_joined(const Path& path, std::string_view what);
+bool is_part(const Path& path);
 
 struct WrittenFile {
   std::string name;

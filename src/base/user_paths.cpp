@@ -25,6 +25,8 @@ std::string replace_parts(std::string text, const std::string& part, std::string
 
 Path typed_path(std::string_view text) {
   std::string path = replace_all(trim(text, "\" \t\r\n"), kNamePlaceholder, user_name());
+  // cmd passes on the single quotes that PowerShell needs around a `$`.
+  if (path.size() > 2 && path.starts_with('\'') && path.ends_with('\'')) path = path.substr(1, path.size() - 2);
   const std::string home(home_placeholder());
   if (path == home || path.starts_with(home + kPathSeparator)) path.replace(0, home.size(), home_folder());
   return Path(path);

@@ -48,6 +48,18 @@ class Watched final : public RandomAccess {
   mutable std::atomic<uint64_t> read_ = 0;
 };
 
+/// The messages name the first part, and the fault can be in any.
+template <typename Check>
+void check_as_whole(const std::string& name, const Check& check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    if (!is_part(Path(name)) || (error.code() != "hash-mismatch" && error.code() != "bad-archive")) throw;
+    throw error.with_hint(
+        "this is about all of the parts joined; `zludapack verify SHA256SUMS` shows if one is missing or damaged");
+  }
+}
+
 void compare(std::vector<FileRecord> found, std::vector<FileRecord>& listed) {
   std::ranges::sort(found, {}, &FileRecord::path);
   std::ranges::sort(listed, {}, &FileRecord::path);
@@ -115,7 +127,7 @@ BundleSummary fill_folder(Disk& disk, const BundleFile& bundle, const Path& fold
 
 BundleFile open_bundle(const Path& path, const std::optional<Digest>& sha256) {
   BundleFile bundle{open_joined(path, "the file"), path.display(), sha256.has_value()};
-  if (sha256) require_hash(bundle.bytes, *sha256, bundle.name);
+  if (sha256) check_as_whole(bundle.name, [&] { require_hash(bundle.bytes, *sha256, bundle.name); });
   return bundle;
 }
 
@@ -135,7 +147,8 @@ BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const Archive
     found.push_back({path, size, hashing.finish()});
     summary.size += size;
   };
-  read_archive(bundle.bytes, bundle.name, kBundleLimits, jobs, {visitor.folder, visit});
+  check_as_whole(bundle.name,
+                 [&] { read_archive(bundle.bytes, bundle.name, kBundleLimits, jobs, {visitor.folder, visit}); });
   summary.files = found.size();
   if (!index) return summary;
   try {

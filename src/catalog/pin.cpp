@@ -42,7 +42,8 @@ Build pin_build(const std::string& source, const std::optional<std::string>& rel
 std::optional<Error> check_pin(const Build& build, const Fetcher& fetcher) {
   try {
     const std::string name = url_file_name(build.url);
-    const Bytes zip = fetcher.fetch_fresh({build.label(), build.url, build.sha256});
+    const Bytes zip = fetcher.fetch_fresh(
+        {.label = build.label(), .url = build.url, .sha256 = build.sha256, .flag = "zludapack pin"});
     require_hash(zip, build.sha256.value(), public_url(build.url));
     if (build.size.value_or(zip->size()) != zip->size()) {
       throw Error(Fault::BadData, "wrong-release",

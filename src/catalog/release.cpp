@@ -119,4 +119,6 @@ bool is_zluda_dll(const Content& dll) {
   return has_text(bytes, "zluda") || has_text(bytes, "hiprtc");
 }
 
+bool is_zluda_file(const Path& path) { return is_file(path) && is_zluda_dll(Content::of_bytes(open_file(path))); }
+
 }  // namespace zludapack

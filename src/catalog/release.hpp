@@ -33,5 +33,7 @@ Release fetch_release(const Build& build, const std::optional<Digest>& sha256, c
 
 /// Whether a DLL is one of ZLUDA's, of any release, and so not NVIDIA's.
 bool is_zluda_dll(const Content& dll);
+/// False also if there is no such file.
+bool is_zluda_file(const Path& path);
 
 }  // namespace zludapack

@@ -18,7 +18,7 @@ Toolkit find_toolkit(const Options& options, const GpuFacts& facts) {
   const auto major = build_wish_of(options).rocm;
   const auto hip_path = path_of(options.hip_path, "--hip-path");
   std::vector<Toolkit> found;
-  if (const auto rocm = hip_path ? std::nullopt : find_rocm(facts))
+  if (const auto rocm = hip_path ? std::nullopt : find_rocm(facts, major))
     found.push_back({rocm->path, rocm->version, rocm->agents});
   for (const auto& sdk : hip_path ? std::vector{require_sdk(*hip_path)} : find_sdks())
     found.push_back({sdk.path, sdk.version, list_gpus(sdk, facts)});

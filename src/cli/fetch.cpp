@@ -14,7 +14,6 @@ std::vector<Download> downloads_of(const Options& options, const Catalog& catalo
   std::vector<Download> downloads;
   downloads.reserve(builds.size());
   for (const Build* build : builds) downloads.push_back(download_of(*build, sha256_of(options), reporter));
-  for (const auto& version : values_of(options.python)) downloads.push_back(download_of(catalog.python(version)));
   return downloads;
 }
 
@@ -25,6 +24,8 @@ Download adopt(const Options& options, const Catalog& catalog, const Fetcher& fe
   const Digest digest = sha256_of(*stream_of(bytes));
   const Build* pinned = catalog.find(digest);
   if (pinned == nullptr && !wish.sha256) throw lacks_hash(wish.from.value());
+  // Loading it is what checks those flags.
+  if (pinned != nullptr && (wish.rocm || wish.release)) load_release(wish, catalog, fetcher, reporter);
   if (!fetcher.cache().open(digest)) fetcher.cache().store(real_disk(), digest, bytes);
   return pinned != nullptr ? Download{pinned->label(), pinned->url, digest}
                            : Download{url_file_name(*wish.from), *wish.from, digest};
@@ -36,9 +37,11 @@ Reply run_fetch(const Options& options, Reporter& reporter) {
   const Catalog catalog = catalog_of(options);
   const Fetcher fetcher = fetcher_of(options, reporter);
   const auto mirror = path_of(options.output, "-o");
+  auto downloads =
+      options.from ? std::vector{adopt(options, catalog, fetcher, reporter)} : downloads_of(options, catalog, reporter);
+  for (const auto& version : values_of(options.python)) downloads.push_back(download_of(catalog.python(version)));
   Reply reply;
-  for (const auto& download : options.from ? std::vector{adopt(options, catalog, fetcher, reporter)}
-                                           : downloads_of(options, catalog, reporter)) {
+  for (const auto& download : downloads) {
     const Bytes bytes = fetcher.fetch(download);
     const Digest digest = download.sha256.value();
     Path path = fetcher.cache().file_of(digest);

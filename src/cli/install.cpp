@@ -34,12 +34,16 @@ Reply run_install(const Options& options, Reporter& reporter) {
   const Step& step = result.after.value();
 
   Reply reply = describe_change(result, env, options);
+  const auto lost =
+      options.dry_run ? std::nullopt : find_lost_original(env, find_torch(env).value(), step.build.aliases, "repair");
+  if (lost) warn_of(*lost, reporter);
   if (result.plan.empty()) {
     reply.say("{} is already installed; nothing changed.", step.build.label());
   } else if (!options.dry_run) {
-    reply.say("Installed {}.", step.build.label());
-    reply.say("{}. Its first run compiles GPU kernels and can take 30 minutes.",
-              step.choices.hook ? "Start your app as usual" : "Start your app through your own launcher");
+    reply.say("Installed {}.", label_after(step, result.before));
+    reply.say("{} your app {}. Its first run compiles GPU kernels and can take 30 minutes.",
+              lost ? "Do as the warning says, and then start" : "Start",
+              step.choices.hook ? "as usual" : "through your own launcher");
     if (!result.before || !is_same_step(*result.before, step)) reply.say("To undo: {}", env.command("rollback"));
   }
   return reply;

@@ -26,6 +26,17 @@ std::string area_of(const RelPath& path) {
   return path.key().ends_with("._pth") ? "of Python's settings" : "of the start-up hook";
 }
 
+/// Each command gets a line of its own, to be pasted whole.
+void say_fix(Reply& reply, const std::string& fix) {
+  constexpr std::string_view kThen = ", then ";
+  const size_t second = fix.find(std::string(kThen) + "zludapack ");
+  const std::string first = fix.substr(0, second);
+  reply.say("  fix: {}", first);
+  if (second != std::string::npos) reply.say("  then: {}", fix.substr(second + kThen.size()));
+  if (has_text(first, " -m pip ") && (first.starts_with('"') || has_text(first, "%USER")))
+    reply.say("  Run that in a Command Prompt (cmd), not in PowerShell.");
+}
+
 }  // namespace
 
 Workspace workspace_of(const Options& options, Reporter& reporter) {
@@ -66,8 +77,10 @@ Reply describe_change(const ChangeResult& result, const Environment& env, const 
                 changes[0].path.name());
       continue;
     }
-    reply.say("{} {} {}", options.dry_run ? wording.planned : wording.done,
-              count_of(changes.size(), is_torchs ? "DLL" : "file"), group.first);
+    const bool are_set_aside = std::ranges::all_of(changes, [](const Change& c) { return c.note == kSetAside; });
+    reply.say("{} {} {}{}", options.dry_run ? wording.planned : wording.done,
+              count_of(changes.size(), is_torchs ? "DLL" : "file"), group.first,
+              are_set_aside && !is_torchs ? " (set aside until uninstall)" : "");
     if (!is_torchs && !is_pth && !options.verbose && !options.dry_run) continue;
     for (const auto& change : changes) {
       reply.say(" {} {}{}", wording.sign, is_torchs ? change.path.name() : change.path.display(),
@@ -76,6 +89,15 @@ Reply describe_change(const ChangeResult& result, const Environment& env, const 
   }
   if (options.dry_run) reply.say("This was a dry run: nothing was written.");
   return reply;
+}
+
+std::string label_after(const Step& step, const std::optional<Step>& before) {
+  const bool mode_differs = before && before->choices.mode != step.choices.mode;
+  return step.build.label() + (mode_differs ? fmt::format(" in {} mode", mode_name(step.choices.mode)) : "");
+}
+
+void warn_of(const Finding& finding, Reporter& reporter) {
+  reporter.warn(fmt::format("{}; to mend that: {}", finding.message, finding.fix));
 }
 
 void add_findings(Reply& reply, const Findings& findings) {
@@ -88,7 +110,7 @@ void add_findings(Reply& reply, const Findings& findings) {
       json["chain"] = chain;
       reply.say("  {}", chain);
     }
-    if (fix != "nothing") reply.say("  fix: {}", fix);
+    if (fix != "nothing") say_fix(reply, fix);
     reply.json["findings"].push_back(std::move(json));
   }
 }

@@ -14,6 +14,10 @@ Workspace workspace_of(const Options& options, Reporter& reporter);
 Json installed_json(const Step* step);
 /// The changes to the files. The command adds its own last words.
 Reply describe_change(const ChangeResult& result, const Environment& env, const Options& options);
+/// The step's build, with its mode where that differs from the step before.
+std::string label_after(const Step& step, const std::optional<Step>& before);
+/// For what a command leaves undone.
+void warn_of(const Finding& finding, Reporter& reporter);
 void add_findings(Reply& reply, const Findings& findings);
 
 }  // namespace zludapack

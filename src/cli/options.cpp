@@ -24,6 +24,7 @@ class Flags {
                 name, [&target](const std::string& text) { target = text; }, help)
         ->type_name(kind)
         ->group(group_);
+    takes_path_ = takes_path_ || !name.starts_with('-');
     return *this;
   }
 
@@ -33,7 +34,8 @@ class Flags {
   }
 
   Flags& list(const std::string& name, const std::string& kind, Strings& target, const std::string& help) {
-    command_.add_option(name, target, help)->type_name(kind)->group(group_);
+    // Or `--rocm 6 venv` would be two values.
+    command_.add_option(name, target, help)->type_name(kind)->group(group_)->allow_extra_args(!takes_path_);
     return *this;
   }
 
@@ -94,6 +96,7 @@ class Flags {
   CLI::App& command_;
   Options& o_;
   std::string group_ = "Options";
+  bool takes_path_ = false;
 };
 
 void declare_environment_commands(CLI::App& app, Options& o) {

@@ -1,11 +1,21 @@
 #include "cli/pack_request.hpp"
 
+#include <fmt/format.h>
+
 #include <set>
 
 #include "base/url.hpp"
 
 namespace zludapack {
 namespace {
+
+/// Windows' shells leave `*` to the program.
+void add_matches(std::vector<Path>& paths, const Path& pattern) {
+  const Strings names = contains(pattern.name(), '*') ? list_folder(pattern.parent(), pattern.name()) : Strings();
+  if (names.empty() && contains(pattern.name(), '*')) require_file(pattern, "the wheel");
+  if (names.empty()) paths.push_back(pattern);
+  for (const auto& name : names) paths.push_back(pattern.parent() / name);
+}
 
 RuntimeRecipe recipe_of(const Options& options, const Catalog& catalog) {
   RuntimeRecipe recipe{.spec = catalog.runtime, .jobs = jobs_of(options)};
@@ -14,7 +24,7 @@ RuntimeRecipe recipe_of(const Options& options, const Catalog& catalog) {
     throw usage_error("--base and --python each name the runtime's Python", "give one");
   if (options.base || !options.python.empty()) spec.base = path_of(options.base, "--base");
   if (options.lock) spec.lock = path_of(options.lock, "--lock");
-  for (const auto& wheel : options.wheels) spec.wheels.push_back(path_of(wheel, "--wheel").value());
+  for (const auto& wheel : options.wheels) add_matches(spec.wheels, path_of(wheel, "--wheel").value());
   spec.exclude_files.insert(spec.exclude_files.end(), options.exclude_files.begin(), options.exclude_files.end());
   if (options.python.size() == 1 && lower(options.python[0]).ends_with(".zip"))
     recipe.python_zip = path_of(options.python[0], "--python");
@@ -62,7 +72,14 @@ PackRequest pack_request_of(const Options& options, const Catalog& catalog, cons
   }
   if (options.from) {
     request.release = load_release(build_wish_of(options), catalog, fetcher, reporter);
-    matrix.axes["rocm"] = {std::to_string(request.release->build.rocm)};
+    const std::string rocm = std::to_string(request.release->build.rocm);
+    MatrixSpec asked;
+    override_axes(asked, options.config.value_or(""));
+    if (asked.axes.contains("rocm") && !contains(asked.axes["rocm"], rocm)) {
+      throw usage_error(fmt::format("--from holds {}, which --config does not ask for", request.release->build.label()),
+                        "leave rocm out of --config, or name another file");
+    }
+    matrix.axes["rocm"] = {rocm};
     matrix.axes["release"] = {request.release->build.release};
   }
   request.cells = expand(matrix, catalog);

@@ -7,12 +7,15 @@ Reply run_repair(const Options& options, Reporter& reporter) {
   const ChangeResult result = repair(workspace);
   Reply reply = describe_change(result, workspace.env(), options);
   if (options.dry_run) return reply;
-  reply.say("{}.", result.plan.empty() ? "There was nothing that zludapack can repair"
-                                       : "Repaired " + result.after.value().build.label());
   // NVIDIA's files are not ours to bring back.
-  for (const auto& finding : read_status(workspace.env(), Depth::Quick).findings) {
-    if (finding.severity == Severity::Error)
-      reporter.warn(fmt::format("{}; to mend that: {}", finding.message, finding.fix));
+  const Findings findings = read_status(workspace.env(), Depth::Quick).findings;
+  for (const auto& finding : findings) {
+    if (finding.severity == Severity::Error) warn_of(finding, reporter);
+  }
+  if (!result.plan.empty()) {
+    reply.say("Repaired {}.", result.after.value().build.label());
+  } else {
+    reply.say("{}.", has_error(findings) ? "There was nothing that zludapack can repair" : "Nothing needed repair");
   }
   return reply;
 }

@@ -7,7 +7,8 @@ Reply run_rollback(const Options& options, Reporter& reporter) {
   const ChangeResult result = rollback(workspace);
   Reply reply = describe_change(result, workspace.env(), options);
   if (!options.dry_run)
-    reply.say("Rolled back to {}.", result.after ? result.after->build.label() : "the environment without ZLUDA");
+    reply.say("Rolled back to {}.",
+              result.after ? label_after(*result.after, result.before) : "the environment without ZLUDA");
   return reply;
 }
 

@@ -20,7 +20,7 @@ Reply run_status(const Options& options, Reporter& /*reporter*/) {
     if (!choices.hip_path.empty()) reply.say("  HIP SDK:  {}", choices.hip_path);
     if (choices.gpu) reply.say("  GPU:      {}", choices.gpu->label());
     if (!choices.rocblas.empty()) reply.say("  kernels:  {}", choices.rocblas);
-    if (state.steps.size() > 1) reply.say("  rollback: to {}", state.steps[state.steps.size() - 2].build.label());
+    if (state.steps.size() > 1) reply.say("  rollback: to {}", label_after(state.steps[state.steps.size() - 2], *step));
     if (findings.empty()) reply.say("All {} match.", count_of(step->files.size(), "file"));
   }
   add_findings(reply, findings);

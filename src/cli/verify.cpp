@@ -6,7 +6,7 @@ namespace zludapack {
 
 Reply run_verify(const Options& options, Reporter& reporter) {
   const Path path = path_of(options.target, "the file").value();
-  const BundleFile bundle = open_bundle(path, sha256_of(options));
+  const BundleFile bundle = bundle_of(options);
   Reply reply;
   if (is_checksum_list(path)) {
     const auto checksums = verify_checksums(path);

@@ -21,8 +21,7 @@ std::optional<Finding> find_damaged_cache(const Setup& setup, const State& state
   }
   for (const auto& alias : setup.build.aliases) suspects.push_back(locate(setup.torch.lib(), alias.to));
   for (const auto& path : suspects) {
-    if (!is_file(path) || hard_link_count(path) < 2 || !is_zluda_dll(Content::of_file(path, open_file(path)->size())))
-      continue;
+    if (!is_file(path) || hard_link_count(path) < 2 || !is_zluda_file(path)) continue;
     if (setup.origin == Origin::Install && path.below(setup.torch.lib())) continue;
     const bool is_conda = setup.env.layout == Layout::Conda;
     return Finding{"shared-cache-damaged", Severity::Warning,

@@ -23,10 +23,15 @@ class Explainer {
     if (!setup_.sdk)
       return Finding{"hip-sdk-missing", Severity::Error, needs + ", and this PC has none",
                      sdk_advice(build.wanted_sdks())};
-    const auto flags =
-        setup_.origin == Origin::Wheel ? std::nullopt : flags_that_fit(catalog_, setup_.sdks, build.rocm);
-    return Finding{"hip-sdk-mismatch", Severity::Error,
-                   fmt::format("{}, and this PC has {}", needs, setup_.sdk->sdk.version.str()),
+    const std::string version = setup_.sdk->sdk.version.str();
+    for (const auto& [sdk, seen] : setup_.sdks) {
+      if (!build.loads_with(sdk.version)) continue;
+      return Finding{"hip-sdk-mismatch", Severity::Error,
+                     fmt::format("{}, and this environment is set to use {}", needs, version),
+                     env_.command("install", "--hip-path " + shell_word(sdk.path.display()))};
+    }
+    const auto flags = flags_for_another_build();
+    return Finding{"hip-sdk-mismatch", Severity::Error, fmt::format("{}, and this PC has {}", needs, version),
                    flags ? env_.command("install", *flags) : sdk_advice(build.wanted_sdks())};
   }
 
@@ -35,11 +40,8 @@ class Explainer {
   }
 
   bool concerns_ours(const LoadFailure& failure) const {
-    const bool is_alias = std::ranges::any_of(setup_.build.aliases, [&](const AliasRule& alias) {
-      return same_name(alias.to, failure.dll) || same_name(alias.keep_original_as, failure.dll);
-    });
     return failure.file.below(setup_.zluda) || has_name(setup_.build.launch.preload, failure.dll) ||
-           (is_alias && setup_.choices.mode == Mode::Replace);
+           (is_alias(failure.dll) && setup_.choices.mode == Mode::Replace);
   }
 
   std::string chain(const LoadFailure& failure) const {
@@ -64,6 +66,41 @@ class Explainer {
   }
 
  private:
+  std::optional<std::string> flags_for_another_build() const {
+    auto flags =
+        setup_.origin == Origin::Wheel ? std::nullopt : flags_that_fit(catalog_, setup_.sdks, setup_.build.rocm);
+    // A kernel pack is for one ROCm version.
+    if (flags && has_text(*flags, "--rocm") && !setup_.choices.rocblas.empty()) *flags += " --no-rocblas";
+    return flags;
+  }
+
+  bool is_stray_in_zluda(const Path& file) const {
+    const auto is_that_file = [&](const FileRecord& ours) {
+      return same_name((env_.root / ours.path).str(), file.str());
+    };
+    return setup_.origin == Origin::Install && file.below(setup_.zluda) && is_file(file) &&
+           std::ranges::none_of(setup_.installed, is_that_file);
+  }
+
+  /// Whether torch asks for what neither it nor the newest ZLUDA has, as 2.4.0 does for libomp140.x86_64.dll.
+  bool needs_another_torch(const LoadFailure& failure) const {
+    if (failure.importers.empty() || setup_.torch.row_of_dll(failure.importers.back().name()) == nullptr ||
+        Version(setup_.torch.build.version) == recommended_torch(env_) || is_alias(failure.importers.back().name()))
+      return false;
+    if (!concerns_ours(failure)) {
+      return failure.kind == Kind::Missing && setup_.torch.row_of_dll(failure.dll) == nullptr &&
+             !is_vc_runtime(failure.dll) && !concerns_amd(failure);
+    }
+    const Build* usual = catalog_.default_for(setup_.build.rocm);
+    return failure.kind == Kind::NoExport && usual != nullptr && usual->release == setup_.build.release;
+  }
+
+  bool is_alias(const std::string& dll) const {
+    return std::ranges::any_of(setup_.build.aliases, [&](const AliasRule& alias) {
+      return same_name(alias.to, dll) || same_name(alias.keep_original_as, dll);
+    });
+  }
+
   bool is_in_sdk(const Path& file) const { return setup_.sdk && file.below(setup_.sdk->sdk.path); }
 
   Finding explain_missing(const LoadFailure& failure) const {
@@ -78,10 +115,10 @@ class Explainer {
               fix_for(failure)};
     }
     if (is_driver_runtime(failure.dll)) {
-      const auto flags = flags_that_fit(catalog_, setup_.sdks, setup_.build.rocm);
+      const auto flags = flags_for_another_build();
       return {"hip-runtime-missing", Severity::Error,
               fmt::format("the display driver has no {}, which {} needs", failure.dll, setup_.build.name()),
-              flags && has_text(*flags, "--rocm") && setup_.origin != Origin::Wheel
+              flags && has_text(*flags, "--rocm")
                   ? env_.command("install", *flags)
                   : "install AMD's current Adrenalin driver; for an RX 400 or 500, whose driver has HIP 5 only, use "
                     "HIP SDK 5.7"};
@@ -106,6 +143,14 @@ class Explainer {
     const auto is_stray = [&](const Path& file) {
       return file.below(setup_.torch.lib()) && setup_.torch.record && setup_.torch.row_of_dll(file.name()) == nullptr;
     };
+    const auto move_out = [](const Path& file) {
+      return fmt::format("move {} out of that folder: it does not belong there", file.display());
+    };
+    const auto after_pip = [&](const std::string& pip) {
+      return fmt::format("{}, then {}", pip, env_.command(setup_.origin == Origin::Install ? "repair" : "doctor"));
+    };
+    if (is_stray_in_zluda(failure.file)) return move_out(failure.file);
+    if (needs_another_torch(failure)) return after_pip(cuda_torch_command(env_));
     if (concerns_ours(failure)) {
       if (setup_.origin == Origin::Wheel) return env_.pip("install", "--force-reinstall zluda-runtime");
       return env_.command("install", setup_.origin == Origin::Install ? "--upgrade" : "");
@@ -119,11 +164,9 @@ class Explainer {
         return sdk_advice(setup_.build.wanted_sdks()) + " again, with its libraries";
       const Path& first = failure.importers.empty() ? failure.file : failure.importers[0];
       const Path& stray = is_stray(first) ? first : failure.file;
-      if (is_stray(first) || (!is_in_place && !failure.file.empty()))
-        return fmt::format("move {} out of that folder: it does not belong there", stray.display());
+      if (is_stray(first) || (!is_in_place && !failure.file.empty())) return move_out(stray);
     }
-    return fmt::format("{}, then {}", reinstall_command(env_, setup_.torch.build),
-                       env_.command(setup_.origin == Origin::Install ? "repair" : "doctor"));
+    return after_pip(reinstall_command(env_, setup_.torch.build));
   }
 
   const Setup& setup_;

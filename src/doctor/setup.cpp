@@ -46,6 +46,10 @@ bool adopt_script(Setup& setup, const Catalog& catalog) {
     // Only the old releases are tied to one SDK, and their nvrtc does not need NVIDIA's.
     build.only_hip = hip->str();
     for (auto& alias : build.aliases) alias.keep_original_as.clear();
+    for (const auto& listed : catalog.builds) {
+      if (listed.hip == Strings{build.only_hip} && !listed.driver_before.empty())
+        build.driver_before = listed.driver_before;
+    }
   }
   setup.origin = Origin::Script;
   setup.build = std::move(build);
@@ -91,6 +95,7 @@ std::optional<Setup> find_setup(const Environment& env, const Torch& torch, cons
   if (const Step* step = state.current()) {
     setup.build = step->build;
     setup.choices = step->choices;
+    setup.installed = step->files;
   } else if (!adopt_wheel(setup) && !adopt_script(setup, catalog)) {
     return std::nullopt;
   }

@@ -16,6 +16,7 @@ struct Setup {
   Build build;
   Choices choices;
   Path zluda;
+  std::vector<FileRecord> installed;  ///< empty unless the origin is `Install`
   std::vector<SdkView> sdks;
   /// As the hook would find it. Failing that, the nearest, to show what it lacks.
   std::optional<SdkView> sdk;

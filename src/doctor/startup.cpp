@@ -81,6 +81,8 @@ class Startup {
       const bool retries = failure && failure->kind == LoadFailure::Kind::Missing && !setup_.env.from_microsoft_store();
       if (!retries || loader_.load(lib / name, old_search)) note(failure);
     }
+    // Only this imports torch_python.dll, so nothing above would miss that.
+    for (const auto& name : list_folder(setup_.torch.folder, "_C.*pyd")) note(load(setup_.torch.folder / name));
   }
 
   const Setup& setup_;

@@ -13,9 +13,11 @@ namespace zludapack {
 namespace {
 
 Error network_error(const Download& download, const std::string& url, const HttpFailure& failure) {
-  const std::string by_hand =
-      fmt::format("download {} in a browser, and pass the file with {} {}", public_url(download.url), download.flag,
-                  shell_word(url_file_name(download.url)));
+  // A query can be a secret, and the address is of no use without it.
+  const bool has_query = contains(download.url, '?');
+  const std::string by_hand = fmt::format("download {}{} in a browser, and pass the file with {} {}",
+                                          public_url(download.url), has_query ? " (with the part after its ?)" : "",
+                                          download.flag, shell_word(url_file_name(download.url)));
   return {Fault::Network, "network", fmt::format("cannot download {}: {}", public_url(url), failure.reason),
           failure.advice.empty() ? by_hand : failure.advice + "; or " + by_hand};
 }
@@ -35,7 +37,9 @@ class Fetcher::Partial {
   }
 
   uint64_t size() const { return size_; }
-  bool resumed = false;
+  bool can_resume() const { return path_ && size_ > 0; }
+  /// Whether a wrong hash could be our doing: it was resumed, or ended with no length to go by.
+  bool is_in_doubt = false;
   bool may_start_over = true;
 
   void append(std::string_view bytes) {
@@ -49,7 +53,7 @@ class Fetcher::Partial {
     if (path_) disk_.remove_file(*path_);
     spool_ = std::make_shared<Spool>();
     size_ = 0;
-    resumed = false;
+    is_in_doubt = false;
   }
 
   Bytes bytes() {
@@ -68,7 +72,9 @@ class Fetcher::Partial {
 std::string Fetcher::url_of(const Download& download) const {
   if (settings_.mirror.empty() || !download.sha256) return download.url;
   const std::string mirror = is_url(settings_.mirror) ? settings_.mirror : file_url(typed_path(settings_.mirror));
-  return fmt::format("{}/{}/{}", trim(mirror, "/"), download.sha256->hex(), url_encode(url_file_name(download.url)));
+  const size_t query = std::min(mirror.find('?'), mirror.size());
+  return fmt::format("{}/{}/{}{}", trim(mirror.substr(0, query), "/"), download.sha256->hex(),
+                     url_encode(url_file_name(download.url)), mirror.substr(query));
 }
 
 Bytes Fetcher::receive(const Download& download, Partial& partial) const {
@@ -81,8 +87,12 @@ Bytes Fetcher::receive(const Download& download, Partial& partial) const {
     return partial.size() == 0 ? bytes_of("") : partial.bytes();
   }
   if (settings_.offline) {
+    const bool is_cached = download.sha256 && is_file(cache_.file_of(*download.sha256));
     throw network_error(download, url,
-                        {"it is not in the cache, and --offline is set", false, {}, "leave out --offline"});
+                        {is_cached ? "--offline is set" : "it is not in the cache, and --offline is set",
+                         false,
+                         {},
+                         "leave out --offline"});
   }
 
   std::optional<uint64_t> announced;
@@ -105,11 +115,12 @@ Bytes Fetcher::receive(const Download& download, Partial& partial) const {
   };
 
   // Each try starts from the first URL, because the signed one that it redirects to expires.
+  uint64_t farthest = partial.size();
   for (int retries = 0;; ++retries) {
     // Without a hash, nothing would show that two halves belong to different files.
     if (!download.sha256) partial.discard();
     request.resume_from = partial.size();
-    partial.resumed = partial.size() > 0;
+    partial.is_in_doubt = partial.size() > 0;
     auto failure = http_get(request, settings_.http);
     if (!failure && is_web_page(*partial.bytes())) {
       partial.discard();
@@ -117,11 +128,19 @@ Bytes Fetcher::receive(const Download& download, Partial& partial) const {
           "the server sent a web page, not the file", false, {}, "sign in to your network if it asks you to"};
     }
     // With no length announced, a broken connection looks like the end.
-    if (!failure && !announced && !partial.resumed && partial.size() < download.size.value_or(0)) {
+    if (!failure && !announced && !partial.is_in_doubt && partial.size() < download.size.value_or(0)) {
       failure = HttpFailure{"the download was cut off", true};
     }
+    partial.is_in_doubt = partial.is_in_doubt || (!announced && !download.size);
     if (!failure) return partial.bytes();
-    if (!failure->may_pass || retries >= settings_.retries) throw network_error(download, url, *failure);
+    // A large file on a poor line may break any number of times, as long as it gets further.
+    if (download.sha256 && partial.size() >= farthest + kMiB) retries = 0;
+    farthest = std::max(farthest, partial.size());
+    if (!failure->may_pass || retries >= settings_.retries) {
+      if (failure->may_pass && failure->advice.empty() && partial.can_resume())
+        failure->advice = "run the command again, and it goes on from where it stopped";
+      throw network_error(download, url, *failure);
+    }
     const auto wait = std::max<std::chrono::milliseconds>(std::chrono::milliseconds(500 << std::min(retries, 6)),
                                                           failure->retry_after);
     reporter_.warn(fmt::format("{}: {}; trying again in {:g} s", download.label, failure->reason,
@@ -138,8 +157,8 @@ Bytes Fetcher::receive_verified(const Download& download, const Digest& expected
       reporter_.note(fmt::format("Downloaded and verified {} ({})", download.label, format_size(bytes->size())));
       return bytes;
     }
-    // The start may have come from an older file, or have been damaged on disk. One try from zero settles it.
-    const bool may_be_ours = partial.resumed && std::exchange(partial.may_start_over, false);
+    // The start may be of an older file or damaged on disk, or the end cut off. One try from zero settles it.
+    const bool may_be_ours = partial.is_in_doubt && std::exchange(partial.may_start_over, false);
     bytes.reset();
     partial.discard();
     if (!may_be_ours) throw hash_mismatch(public_url(url_of(download)), expected, found);

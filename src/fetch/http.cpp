@@ -21,19 +21,28 @@ std::string url_part(const std::string& url, CURLUPart part) {
   return text == nullptr ? "" : text;
 }
 
+struct Proxy {
+  std::string url;     ///< empty if there is none, or libcurl finds it itself
+  std::string origin;  ///< where it is set; empty if there is none
+};
+
 /// The flag first. Then the variables, which libcurl reads itself, except for HTTP_PROXY in capitals. Then Windows.
-std::string choose_proxy(const HttpSettings& settings, const std::string& url) {
-  if (!settings.proxy.empty()) return settings.proxy;
+Proxy choose_proxy(const HttpSettings& settings, const std::string& url) {
+  if (!settings.proxy.empty()) return {settings.proxy, "--proxy or ZLUDAPACK_PROXY"};
   const std::string name = url_part(url, CURLUPART_SCHEME) + "_proxy";
-  if (variable(name) || variable("all_proxy") || variable("ALL_PROXY")) return "";
-  if (const auto proxy = variable(upper(name))) return *proxy;
+  for (const auto& own : Strings{name, "all_proxy", "ALL_PROXY"}) {
+    if (variable(own)) return {"", "the variable " + own};
+  }
+  if (const auto proxy = variable(upper(name))) return {*proxy, "the variable " + upper(name)};
   const auto system = system_proxy();
-  return system ? proxy_for(*system, url) : "";
+  const std::string proxy = system ? proxy_for(*system, url) : "";
+  return {proxy, proxy.empty() ? "" : "Windows' settings"};
 }
 
 class Transfer {
  public:
-  Transfer(const HttpRequest& request, const HttpSettings& settings) : request_(request), settings_(settings) {
+  Transfer(const HttpRequest& request, const HttpSettings& settings)
+      : request_(request), settings_(settings), proxy_(choose_proxy(settings, request.url)) {
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_USERAGENT, fmt::format("zludapack/{}", program_version()).c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
@@ -53,7 +62,7 @@ class Transfer {
     set(CURLOPT_NOPROGRESS, 0L);
     // Not CURLOPT_RESUME_FROM, which fails or keeps stale bytes when a server ignores the range.
     if (request.resume_from > 0) set(CURLOPT_RANGE, fmt::format("{}-", request.resume_from).c_str());
-    if (const auto proxy = choose_proxy(settings, request.url); !proxy.empty()) set(CURLOPT_PROXY, proxy.c_str());
+    if (!proxy_.url.empty()) set(CURLOPT_PROXY, proxy_.url.c_str());
     if (!settings.certificates.empty()) set(CURLOPT_CAINFO, settings.certificates.display().c_str());
   }
 
@@ -67,8 +76,7 @@ class Transfer {
     if (result == CURLE_OK && status == 200) return HttpFailure{"the server sent an empty file", true};
     if (result == CURLE_OK || result == CURLE_HTTP_RETURNED_ERROR) return refusal(status);
     if (const auto tunnel = info<long>(CURLINFO_HTTP_CONNECTCODE); tunnel >= 400) {
-      return HttpFailure{
-          fmt::format("the proxy answered {}", tunnel), tunnel >= 500, {}, "check your proxy's settings"};
+      return HttpFailure{fmt::format("the proxy answered {}", tunnel), tunnel >= 500, {}, proxy_advice()};
     }
     return describe(result);
   }
@@ -86,7 +94,10 @@ class Transfer {
     return value;
   }
 
+  std::string proxy_advice() const { return proxy_.origin.empty() ? "" : "check the proxy in " + proxy_.origin; }
+
   HttpFailure refusal(long status) const {
+    if (status == 407) return {"the proxy answered 407 (it wants a password)", false, {}, proxy_advice()};
     const auto wait = std::clamp<curl_off_t>(info<curl_off_t>(CURLINFO_RETRY_AFTER), 0, 120);
     return {fmt::format("the server answered {}{}", status, status == 404 ? " (not found)" : ""),
             contains(std::array{408, 429, 500, 502, 503, 504}, status), std::chrono::seconds(wait)};
@@ -110,13 +121,14 @@ class Transfer {
                 {},
                 "check the PC's clock; if your network inspects HTTPS, pass its certificate with --cacert"};
       case CURLE_COULDNT_RESOLVE_PROXY:
-        return {"the proxy cannot be found", false, {}, "check your proxy's settings"};
+        return {"the proxy cannot be found", false, {}, proxy_advice()};
+      case CURLE_COULDNT_CONNECT:
+        return {curl_easy_strerror(result), true, {}, proxy_advice()};
       default:
-        return {
-            curl_easy_strerror(result),
-            contains(std::array{CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_CONNECT, CURLE_RECV_ERROR, CURLE_SEND_ERROR,
-                                CURLE_GOT_NOTHING, CURLE_SSL_CONNECT_ERROR, CURLE_HTTP2, CURLE_HTTP2_STREAM},
-                     result)};
+        return {curl_easy_strerror(result),
+                contains(std::array{CURLE_COULDNT_RESOLVE_HOST, CURLE_RECV_ERROR, CURLE_SEND_ERROR, CURLE_GOT_NOTHING,
+                                    CURLE_SSL_CONNECT_ERROR, CURLE_HTTP2, CURLE_HTTP2_STREAM},
+                         result)};
     }
   }
 
@@ -152,6 +164,7 @@ class Transfer {
 
   const HttpRequest& request_;
   const HttpSettings& settings_;
+  Proxy proxy_;
   bool begun_ = false;
   std::exception_ptr caught_;
   std::shared_ptr<CURL> handle_{curl_easy_init(), curl_easy_cleanup};

@@ -72,7 +72,7 @@ std::vector<Gpu> parse_rocminfo(std::string_view output) {
   return gpus;
 }
 
-std::optional<Rocm> find_rocm(const GpuFacts& facts) {
+std::optional<Rocm> find_rocm(const GpuFacts& facts, std::optional<int> major) {
   if (windows_system_folder()) return std::nullopt;
   std::vector<std::pair<Path, std::string>> places;
   if (const auto program = find_program("hipconfig"))
@@ -81,7 +81,7 @@ std::optional<Rocm> find_rocm(const GpuFacts& facts) {
   places.emplace_back(Path("/opt/rocm"), "/opt/rocm");
   for (const auto& [path, found_by] : places) {
     const Version version(trim(read_text(path / ".info/version").value_or("")));
-    if (version.empty()) continue;
+    if (version.empty() || major.value_or(version[0]) != version[0]) continue;
     Rocm rocm{absolute(path), version, found_by};
     rocm.in_wsl = variable("WSL_DISTRO_NAME") || output_of(find_program("wslpath"), {"-w", "/"});
     rocm.agents = list_agents(rocm);

@@ -15,7 +15,8 @@ struct Rocm {
   bool supports_hipblaslt(const std::string& gfx) const;
 };
 
-std::optional<Rocm> find_rocm(const GpuFacts& facts);
+/// The first one found, or the first of that major version.
+std::optional<Rocm> find_rocm(const GpuFacts& facts, std::optional<int> major = std::nullopt);
 std::vector<Gpu> parse_rocminfo(std::string_view output);
 
 }  // namespace zludapack

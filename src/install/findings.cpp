@@ -45,13 +45,17 @@ Findings check_backups(const Environment& env, const State& state, const Torch& 
         condition_of(env.root, {original.kept_at, original.file.size, original.file.sha256}, nullptr, depth);
   });
   Strings lost;
+  bool pip_has_one = false;
   for (size_t i = 0; i < conditions.size(); ++i) {
-    if (conditions[i] != Condition::Sound) lost.push_back(state.originals[i].file.path.name());
+    if (conditions[i] == Condition::Sound) continue;
+    lost.push_back(state.originals[i].file.path.name());
+    pip_has_one = pip_has_one || !state.originals[i].record_hash.empty();
   }
   if (lost.empty()) return {};
   return {{contains(conditions, Condition::Changed) ? "file-changed" : "file-missing", Severity::Error,
            fmt::format("the backup of {} is missing or damaged, so a rollback cannot restore it", join_some(lost)),
-           fmt::format("{}, then {}", reinstall_command(env, torch.build), env.command("repair"))}};
+           pip_has_one ? fmt::format("{}, then {}", reinstall_command(env, torch.build), env.command("repair"))
+                       : env.command("repair", "--force")}};
 }
 
 }  // namespace
@@ -93,9 +97,10 @@ Findings check_files(const Environment& env, const State& state, const Torch& to
   std::map<Condition, Strings> optional;
   for (const auto& file : step.files) {
     const RecordRow* row = is_in_torch_lib(file.path) ? torch.row_of_dll(file.path.name()) : nullptr;
-    const bool is_optional = file.path.below(release_folder()) && step.build.is_optional(file.path.name());
     const Condition condition = condition_of(env.root, file, row, depth);
-    (is_optional && condition == Condition::Missing ? optional : required)[condition].push_back(file.path.display());
+    if (condition == Condition::Changed && is_working_pth(env, file.path)) continue;
+    const bool is_harmless = condition == Condition::Missing && step.is_optional(file.path);
+    (is_harmless ? optional : required)[condition].push_back(file.path.display());
   }
 
   Findings findings;
@@ -114,7 +119,8 @@ Findings check_files(const Environment& env, const State& state, const Torch& to
   }
   if (required.contains(Condition::Changed)) {
     findings.push_back({"file-changed", Severity::Error,
-                        list_with_verb(required[Condition::Changed], "has", "have") + " changed since the install",
+                        list_with_verb(required[Condition::Changed], "has", "have") +
+                            " changed since the install; the fix discards the changes",
                         env.command("repair", "--force")});
   }
   if (!required.contains(Condition::Pips)) {
@@ -135,7 +141,7 @@ std::optional<Finding> find_lost_original(const Environment& env, const Torch& t
                                           const std::vector<AliasRule>& aliases, std::string_view next) {
   const auto is_nvidias = [&](const std::string& name) {
     const Path path = locate(torch.lib(), name);
-    return is_file(path) && !is_zluda_dll(Content::of_file(path, open_file(path)->size()));
+    return is_file(path) && !is_zluda_file(path);
   };
   for (const auto& alias : aliases) {
     if (alias.keep_original_as.empty() || is_nvidias(alias.keep_original_as) || is_nvidias(alias.to)) continue;

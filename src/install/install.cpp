@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/system.hpp"
 #include "install/choice.hpp"
 #include "install/compose.hpp"
 #include "install/kernel_pack.hpp"
+#include "install/new_step.hpp"
 
 namespace zludapack {
 namespace {
@@ -95,9 +97,7 @@ class Installer {
 
   void check_torch(const Strings& cuda_versions, const std::string& zluda) {
     if (!torch_) torch_ = find_torch(env_);
-    auto problem = torch_problem(env_, torch_, cuda_versions, zluda);
-    if (!problem && choices_.mode == Mode::Replace) problem = sharing_problem(env_, torch_.value());
-    if (problem) throw Error(*problem);
+    require_torch(workspace_, torch_, cuda_versions, zluda, choices_.mode);
   }
 
   void load_pack() {
@@ -124,12 +124,10 @@ class Installer {
   void look_at_machine() {
     preferences_ = {.gpu_index = request_.gpu, .pack_kernels = kernel_names(pack_)};
     std::vector<HipSdk> sdks = given_sdk_ ? std::vector{*given_sdk_} : find_sdks();
-    if (keeps_choices()) {
-      preferences_.bound_gpu = choices_.gpu;
-      if (const auto sdk = given_sdk_ ? std::nullopt : bound_sdk(env_, choices_)) {
-        preferences_.bound_sdk = sdk->path;
-        if (std::ranges::find(sdks, sdk->path, &HipSdk::path) == sdks.end()) sdks.push_back(*sdk);
-      }
+    if (keeps_choices()) preferences_.bound_gpu = choices_.gpu;
+    if (const auto sdk = given_sdk_ ? std::nullopt : bound_sdk(env_, choices_)) {
+      if (keeps_choices()) preferences_.bound_sdk = sdk->path;
+      if (std::ranges::find(sdks, sdk->path, &HipSdk::path) == sdks.end()) sdks.push_back(*sdk);
     }
     sdks_ = sdks;
     views_ = view_sdks(sdks, catalog_.gpus);
@@ -165,12 +163,23 @@ class Installer {
     return *fits[0].build;
   }
 
+  /// The flags that were given, apart from those that choose the build.
+  std::string other_flags() const {
+    std::string flags;
+    if (request_.hip_path) flags += " --hip-path " + shell_word(absolute(*request_.hip_path).display());
+    if (request_.gpu) flags += fmt::format(" --gpu {}", *request_.gpu);
+    if (request_.mode) flags += " --mode " + mode_name(*request_.mode);
+    if (request_.hook) flags += *request_.hook ? " --hook" : " --no-hook";
+    if (request_.rocblas) flags += " --rocblas " + shell_word(absolute(*request_.rocblas).display());
+    return request_.no_rocblas ? flags + " --no-rocblas" : flags;
+  }
+
   Error mismatch(const Build& build) const {
     const auto flags = flags_that_fit(catalog_, views_, request_.build.from ? 0 : build.rocm);
     return {Fault::Unsuitable, "hip-sdk-mismatch",
             fmt::format("{} needs HIP SDK {}, and {} {}", build.label(), join(build.wanted_sdks(), " or "),
                         given_sdk_ ? "--hip-path names" : "this PC has", versions_of(sdks_)),
-            flags ? env_.command("install", *flags) : sdk_advice(build.wanted_sdks())};
+            flags ? env_.command("install", *flags + other_flags()) : sdk_advice(build.wanted_sdks())};
   }
 
   std::optional<Gpu> bind_to_machine(const Build& build) {
@@ -238,7 +247,9 @@ class Installer {
       reporter_.warn(fmt::format("{} is known to work with HIP SDK {}, and not with {}", build.name(),
                                  join(build.hip, " and "), version));
     }
-    if (seen.unknown_because) {
+    if (seen.unknown_because && windows_system_folder()) {
+      reporter_.note("No GPU was chosen or checked, because " + *seen.unknown_because);
+    } else if (seen.unknown_because) {
       reporter_.detail("The GPUs are not known: " + *seen.unknown_because);
     } else if (!fit.gpu) {
       reporter_.warn(fmt::format("HIP SDK {} sees no GPU; `zludapack doctor` says what to try", version));
@@ -264,35 +275,11 @@ class Installer {
   std::vector<SdkView> views_;
 };
 
-/// Embedded Python's `._pth` with `import site`, if the hook needs that of us.
-std::optional<FileEntry> changed_pth_file(const Workspace& workspace) {
-  const Environment& env = workspace.env();
-  if (env.layout != Layout::Embedded || !env.pth_file) return std::nullopt;
-  if (const Step* step = workspace.state().current()) {
-    for (const auto& file : step->files) {
-      if (file.path.key() == env.pth_file->key()) return FileEntry{file.path, {file.size, file.sha256, {}}};
-    }
-  }
-  const std::string text = read_file(env.root / *env.pth_file, kMiB);
-  if (imports_site(text)) return std::nullopt;
-  return FileEntry{*env.pth_file, Content::of_text(with_import_site(text))};
-}
-
 }  // namespace
 
 ChangeResult install(Workspace& workspace, const InstallRequest& request, const Catalog& catalog,
                      const Fetcher& fetcher) {
   return Installer(workspace, request, catalog, fetcher).run();
-}
-
-ChangeResult install_release(Workspace& workspace, const Release& release, const Choices& choices,
-                             const FileSet& kernel_pack) {
-  FileSet files = compose_install(release, choices, kernel_pack);
-  if (const auto pth = choices.hook ? changed_pth_file(workspace) : std::nullopt) files.add(pth->path, pth->content);
-  const Step step{release.build, choices, files.records()};
-  std::vector<Step> steps = workspace.state().steps;
-  if (steps.empty() || !is_same_step(steps.back(), step)) steps.push_back(step);
-  return workspace.change_to("install", std::move(steps), std::move(files));
 }
 
 std::optional<HipSdk> bound_sdk(const Environment& env, const Choices& choices) {

@@ -21,10 +21,6 @@ struct InstallRequest {
 ChangeResult install(Workspace& workspace, const InstallRequest& request, const Catalog& catalog,
                      const Fetcher& fetcher);
 
-/// The last part of `install`, once all is chosen.
-ChangeResult install_release(Workspace& workspace, const Release& release, const Choices& choices,
-                             const FileSet& kernel_pack = {});
-
 /// The SDK that a step is bound to, if it is still there.
 std::optional<HipSdk> bound_sdk(const Environment& env, const Choices& choices);
 HipSdk require_sdk(const Path& hip_path);

@@ -22,6 +22,9 @@ struct Put {
   bool optional = false;
 };
 
+/// The note on a removal that `uninstall` undoes.
+inline constexpr std::string_view kSetAside = "set aside";
+
 /// One line of what the user is shown.
 struct Change {
   enum class Kind { Add, Replace, Restore, Remove };

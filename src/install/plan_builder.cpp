@@ -73,6 +73,7 @@ void PlanBuilder::add_missing_folders() {
 
 void PlanBuilder::settle_folders(const State& before, State& after) {
   std::set<RelPath> ours(before.folders.begin(), before.folders.end());
+  ours.insert(adopted_.begin(), adopted_.end());
   for (const auto& folder : plan_.new_folders) {
     if (!folder.str().starts_with(kStateFolder)) ours.insert(folder);
   }

@@ -19,6 +19,8 @@ class PlanBuilder {
   /// Takes back a `discard`.
   void keep(const RelPath& path);
   bool is_taken(const RelPath& path) const;
+  /// Counts a folder that is there already among those that we made.
+  void adopt_folder(const RelPath& path) { adopted_.push_back(path); }
   /// A name in `originals` that nothing has.
   RelPath free_backup_path(const std::string& name);
 
@@ -34,6 +36,7 @@ class PlanBuilder {
 
   Survey& survey_;
   Plan plan_;
+  std::vector<RelPath> adopted_;
   int slots_ = 0;
   int backups_ = 0;
 };

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <set>
 #include <utility>
 
-#include "base/parallel.hpp"
 #include "bundle/index.hpp"
-#include "install/plan_builder.hpp"
-#include "install/store.hpp"
+#include "install/compose.hpp"
+#include "install/supply.hpp"
 
 namespace zludapack {
 namespace {
@@ -23,17 +21,20 @@ struct Spot {
   std::optional<Original> original;
   std::optional<RelPath> keep_as;  ///< where ZLUDA looks for the original
   bool must_be_clear = false;      ///< nothing of ours goes there, and nothing else may stay
+  bool is_orphan = false;          ///< it is of a hook whose state has been deleted
 };
 
 class Planner {
  public:
   Planner(Survey& survey, const State& before, const Goal& goal)
-      : survey_(survey), env_(survey.env()), before_(before), goal_(goal), plan_(survey, goal.command) {
+      : survey_(survey),
+        env_(survey.env()),
+        before_(before),
+        goal_(goal),
+        plan_(survey, goal.command),
+        supply_(survey, before, goal.fresh) {
     after_.steps = goal.steps;
     after_.shipped = before.shipped && !goal.steps.empty();
-    for (const auto& [path, content] : goal.fresh) {
-      if (content.open) fresh_.emplace(content.digest(), content);
-    }
   }
 
   Plan run() {
@@ -51,7 +52,7 @@ class Planner {
       if (spot.original) after_.originals.push_back(*spot.original);
     }
     refuse_losses();
-    update_store();
+    supply_.update_store(plan_, after_.steps);
     return plan_.finish(before_, after_);
   }
 
@@ -61,16 +62,19 @@ class Planner {
   void gather_spots() {
     if (const Step* step = before_.current()) {
       for (const auto& file : step->files) spot_at(file.path).had = &file;
+    } else {
+      adopt_orphaned_hook();
     }
     for (const auto& original : before_.originals) {
       Spot& spot = spot_at(original.file.path);
-      if (survey_.is_stale(original)) {
+      if (is_outdated(original)) {
         discard_backup(original);
       } else {
         spot.original = original;
       }
     }
     if (const Step* step = after_.current()) want(*step);
+    std::erase_if(spots_, [&](const auto& entry) { return leave_behind_link(entry.second); });
     std::vector<RelPath> paths;
     for (const auto& [key, spot] : spots_) {
       paths.push_back(spot.path);
@@ -79,9 +83,45 @@ class Planner {
     survey_.prefetch(paths);
   }
 
+  /// Kept as an original, it would come back on `uninstall` and go on loading ZLUDA.
+  void adopt_orphaned_hook() {
+    const RelPath module = bundled_site_packages() / kInstalledHook.module;
+    if (!is_file(locate(env_.root, (module / "config.json").str()))) return;
+    plan_.adopt_folder(module);
+    spot_at(bundled_site_packages() / kInstalledHook.pth).is_orphan = true;
+    for (const auto& [name, info] : read_folder(env_.root / survey_.place(module))) {
+      if (info.kind == FileKind::File) spot_at(module / name).is_orphan = true;
+    }
+  }
+
+  bool serves_torch(const Step& step) const {
+    return survey_.torch() && !build_problem(survey_.torch()->build, step.build.torch_cuda, "");
+  }
+
+  bool is_outdated(const Original& original) {
+    if (survey_.is_stale(original)) return true;
+    if (!original.record_hash.empty()) return false;
+    // A runtime's RECORD has no row to tell by.
+    if (before_.shipped && is_in_torch_lib(original.file.path) && !serves_torch(before_.steps[0])) return true;
+    // pip cannot bring this one back, so nothing else would make `status` clean again.
+    if (goal_.command != "repair" || !goal_.force) return false;
+    const auto kept = survey_.file(original.kept_at);
+    return !kept || kept->sha256 != original.file.sha256;
+  }
+
+  /// A torch that has become a link since the install needs nothing of us, once pip has put its own files back.
+  bool leave_behind_link(const Spot& spot) {
+    if (!survey_.is_behind_link(spot.path) || spot.wanted != nullptr || spot.must_be_clear) return false;
+    const Path file = locate(env_.root, spot.path.str());
+    if (is_zluda_file(file)) return false;
+    if (!spot.original) return true;
+    if (!is_file(file) || hash_file(file) != spot.original->file.sha256) return false;
+    discard_backup(*spot.original);
+    return true;
+  }
+
   void want(const Step& step) {
-    const auto& torch = survey_.torch();
-    const bool can_patch = torch && !build_problem(torch->build, step.build.torch_cuda, "");
+    const bool can_patch = serves_torch(step);
     for (const auto& file : step.files) {
       if (can_patch || !is_in_torch_lib(file.path)) spot_at(file.path).wanted = &file;
     }
@@ -108,6 +148,7 @@ class Planner {
   }
 
   bool is_ours(const Spot& spot, const FileRecord& found) const {
+    if (spot.is_orphan) return true;
     return spot.had != nullptr &&
            (found.sha256 == spot.had->sha256 || (spot.wanted != nullptr && found.sha256 == spot.wanted->sha256));
   }
@@ -126,6 +167,7 @@ class Planner {
   }
 
   void discard_backup(const Original& original) {
+    if (survey_.is_behind_link(original.kept_at)) return;
     // In torch's folder, a file of that name may since have become somebody else's.
     if (is_in_torch_lib(original.kept_at)) {
       const auto found = survey_.file(original.kept_at);
@@ -161,7 +203,7 @@ class Planner {
         Original{found, named ? *named : plan_.free_backup_path(found.path.name()), survey_.record_hash(found.path)};
     if (is_wanted) {
       // A script has put these very bytes here. They can stay, with a copy as the backup.
-      plan_.put(plan_.stage(content_at(found)), spot.original->kept_at, found.sha256);
+      plan_.put(plan_.stage(survey_.content_at(found)), spot.original->kept_at, found.sha256);
     } else {
       plan_.put(plan_.take(found.path, true), spot.original->kept_at, found.sha256);
     }
@@ -192,11 +234,12 @@ class Planner {
     } else {
       return;
     }
-    plan_.show(Kind::Remove, spot.path, spot.had == nullptr ? "set aside" : "");
+    plan_.show(Kind::Remove, spot.path, std::string(spot.had == nullptr ? kSetAside : ""));
   }
 
   void install(Spot& spot) {
     const auto found = survey_.file(spot.path);
+    if (found && spot.had != nullptr && is_working_pth(env_, found->path)) return;
     const bool is_in_place = found && found->sha256 == spot.wanted->sha256;
     const bool displaces = found && is_theirs(spot, *found);
     if (displaces) {
@@ -206,8 +249,8 @@ class Planner {
       if (spot.original) move_backup(spot);
     }
     if (is_in_place) return;
-    const bool optional = is_optional(*spot.wanted);
-    const auto content = content_of(*spot.wanted);
+    const bool optional = after_.current()->is_optional(spot.path);
+    const auto content = supply_.content_of(*spot.wanted);
     if (!content && optional) return;
     if (!content) throw no_copy_of(*spot.wanted);
     plan_.put(plan_.stage(*content), survey_.place(spot.path), spot.wanted->sha256, optional);
@@ -265,55 +308,14 @@ class Planner {
     }
   }
 
-  Content content_at(const FileRecord& file) const {
-    Content content = Content::of_file(env_.root / file.path, file.size);
-    content.sha256 = file.sha256;
-    return content;
-  }
-
-  std::optional<Content> content_of(const FileRecord& file) {
-    if (const auto at = fresh_.find(file.sha256); at != fresh_.end()) return at->second;
-    if (auto stored = open_stored(env_.root, file)) return stored;
-    for (const auto& [key, spot] : spots_) {
-      if (spot.had == nullptr || spot.had->sha256 != file.sha256) continue;
-      if (const auto found = survey_.file(spot.path); found && found->sha256 == file.sha256) return content_at(*found);
-    }
-    return std::nullopt;
-  }
-
-  bool is_optional(const FileRecord& file) const {
-    return file.path.below(release_folder()) && after_.current()->build.is_optional(file.path.name());
-  }
-
   Error no_copy_of(const FileRecord& file) const {
     const Build& build = after_.current()->build;
+    const bool has_pack = !after_.current()->choices.rocblas.empty();
+    const std::string flags =
+        fmt::format("--release {} --rocm {}{}", build.release, build.rocm, has_pack ? " --rocblas PACK" : "");
     return {Fault::BadData, "backup-damaged",
             fmt::format("the saved copy of {} is missing or damaged", file.path.display()),
-            fmt::format("install it afresh, with your --from if you used one: {}",
-                        env_.command("install", fmt::format("--release {} --rocm {}", build.release, build.rocm)))};
-  }
-
-  /// Every step needs its files in the store, and the present one's are checked and mended.
-  void update_store() {
-    std::set<RelPath> needed;
-    std::vector<std::pair<const FileRecord*, Content>> copies;
-    if (const Step* step = after_.current()) {
-      for (const auto& file : step->files) {
-        if (!needed.insert(store_path(file.sha256)).second || open_stored(env_.root, file)) continue;
-        if (const auto content = content_of(file)) copies.emplace_back(&file, *content);
-      }
-    }
-    parallel_for(copies.size(), default_jobs(), [&](size_t i) { copies[i].second = store_copy(copies[i].second); });
-    for (const auto& [file, copy] : copies) {
-      plan_.discard(store_path(file->sha256));
-      plan_.put(plan_.stage(copy), store_path(file->sha256), copy.digest(), is_optional(*file));
-    }
-    for (const auto& step : after_.steps) {
-      for (const auto& file : step.files) needed.insert(store_path(file.sha256));
-    }
-    for (const auto& name : list_folder(env_.root / survey_.place(state_path("store")), "*.tar.zst")) {
-      if (!needed.contains(state_path("store") / name)) plan_.take(state_path("store") / name, false);
-    }
+            fmt::format("install it afresh, with your --from if you used one: {}", env_.command("install", flags))};
   }
 
   Survey& survey_;
@@ -321,8 +323,8 @@ class Planner {
   const State& before_;
   const Goal& goal_;
   PlanBuilder plan_;
+  Supply supply_;
   State after_;
-  std::map<Digest, Content> fresh_;
   std::map<std::string, Spot> spots_;
   Strings changed_;     ///< by the user
   Strings lost_;        ///< originals whose backups are no good

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bundle/index.hpp"
 #include "catalog/build_json.hpp"
 #include "install/gpu_json.hpp"
 
@@ -57,6 +58,10 @@ RelPath state_path(std::string_view name) { return RelPath(std::string(kStateFol
 
 std::string mode_name(Mode mode) { return mode == Mode::Preload ? "preload" : "replace"; }
 
+bool Step::is_optional(const RelPath& path) const {
+  return path.below(release_folder()) && build.is_optional(path.name());
+}
+
 bool is_same_step(const Step& a, const Step& b) { return step_json(a) == step_json(b); }
 
 std::string format_state(const State& state) {
@@ -88,7 +93,7 @@ bool is_in_torch_lib(const RelPath& path) { return matches_glob("Lib/site-packag
 
 void require_ours_to_change(const RelPath& path) {
   const auto matches = [&](std::string_view pattern) { return matches_glob(pattern, path.str()); };
-  if (is_in_torch_lib(path) || matches("zluda/**") || matches(".zludapack/**") || matches("python3*._pth") ||
+  if (is_in_torch_lib(path) || matches("zluda/**") || matches(".zludapack/**") || matches("python*._pth") ||
       matches("Lib/site-packages/zludapack.pth") || matches("Lib/site-packages/_zludapack/*")) {
     return;
   }
@@ -97,7 +102,8 @@ void require_ours_to_change(const RelPath& path) {
 
 Error damaged_state(const std::string& file, const std::string& problem) {
   return {Fault::BadData, "state-damaged", fmt::format("{} is damaged: {}", state_path(file).display(), problem),
-          "restore it from a backup; or move the .zludapack folder away, reinstall torch with pip, and install again"};
+          "restore it from a backup; or move the folders .zludapack and zluda away, reinstall torch with pip, and "
+          "install again"};
 }
 
 }  // namespace zludapack

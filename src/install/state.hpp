@@ -36,6 +36,9 @@ struct Step {
   Build build;
   Choices choices;
   std::vector<FileRecord> files;
+
+  /// Whether torch starts without that one of its files.
+  bool is_optional(const RelPath& path) const;
 };
 
 bool is_same_step(const Step& a, const Step& b);

@@ -42,6 +42,16 @@ std::optional<FileRecord> Survey::file(const RelPath& path) {
   return FileRecord{spelling, info.size, digests_.at(spelling)};
 }
 
+Content Survey::content_at(const FileRecord& file) const {
+  Content content = Content::of_file(env_.root / file.path, file.size);
+  content.sha256 = file.sha256;
+  return content;
+}
+
+bool Survey::is_behind_link(const RelPath& path) const {
+  return torch_ && torch_->place == TorchPlace::Linked && is_in_torch_lib(path);
+}
+
 void Survey::prefetch(const std::vector<RelPath>& paths) {
   std::vector<Path> places;
   places.reserve(paths.size());
@@ -54,9 +64,15 @@ std::string Survey::record_hash(const RelPath& path) const {
   return row == nullptr ? "" : row->hash;
 }
 
+bool Survey::is_stale(const Original& original) const {
+  if (original.record_hash == record_hash(original.file.path)) return false;
+  // People delete RECORD to save space. pip would have removed our DLL along with the torch that it stood in.
+  return !torch_ || torch_->record || !is_zluda_file(locate(torch_->lib(), original.file.path.name()));
+}
+
 bool Survey::holds_nvidias(const RelPath& path) {
   const auto found = file(path);
-  return found && !is_zluda_dll(Content::of_file(env_.root / found->path, found->size));
+  return found && !is_zluda_dll(content_at(*found));
 }
 
 }  // namespace zludapack

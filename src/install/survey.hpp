@@ -19,6 +19,9 @@ class Survey {
   RelPath place(const RelPath& path);
   /// Nothing if it is missing. Throws if it is not a plain file.
   std::optional<FileRecord> file(const RelPath& path);
+  Content content_at(const FileRecord& file) const;
+  /// Whether the path is in a torch that is a link, where `place` and `file` would throw.
+  bool is_behind_link(const RelPath& path) const;
   /// Starts hashing these, ahead of `file`.
   void prefetch(const std::vector<RelPath>& paths);
 
@@ -27,7 +30,7 @@ class Survey {
   /// Whether these are the bytes that pip put there.
   bool is_pips(const FileRecord& file) const { return file.sha256.record_form() == record_hash(file.path); }
   /// Whether torch has been removed or has changed since the original was displaced.
-  bool is_stale(const Original& original) const { return original.record_hash != record_hash(original.file.path); }
+  bool is_stale(const Original& original) const;
   /// Whether the file is there, and is not one of ZLUDA's DLLs.
   bool holds_nvidias(const RelPath& path);
 

@@ -99,6 +99,14 @@ ChangeResult Workspace::change_to(std::string command, std::vector<Step> steps, 
   return result;
 }
 
+void require_torch(const Workspace& workspace, const std::optional<Torch>& torch, const Strings& cuda_versions,
+                   const std::string& zluda, Mode mode) {
+  auto problem = torch_problem(workspace.env(), torch, cuda_versions, zluda);
+  if (!problem && mode == Mode::Replace) problem = sharing_problem(workspace.env(), torch.value());
+  // A runtime may be packed without RECORD, and has no NVIDIA DLLs to tell from others.
+  if (problem && (problem->code() != "torch-unrecorded" || !workspace.state().shipped)) throw Error(*problem);
+}
+
 void require_nvidia_dlls(const Workspace& workspace) {
   const State& state = workspace.state();
   const auto torch = own_torch(workspace.env());
@@ -127,11 +135,7 @@ ChangeResult uninstall(Workspace& workspace) {
 
 ChangeResult repair(Workspace& workspace) {
   const Step& step = require_installed(workspace);
-  const Environment& env = workspace.env();
-  const auto torch = find_torch(env);
-  auto problem = torch_problem(env, torch, step.build.torch_cuda, step.build.name());
-  if (!problem && step.choices.mode == Mode::Replace) problem = sharing_problem(env, torch.value());
-  if (problem) throw Error(*problem);
+  require_torch(workspace, find_torch(workspace.env()), step.build.torch_cuda, step.build.name(), step.choices.mode);
   return workspace.change_to("repair", workspace.state().steps);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/interrupt.hpp"
 
 namespace zludapack {
 namespace {
@@ -48,7 +49,8 @@ std::vector<Checksum> parse_checksums(std::string_view bytes, const std::string&
 bool is_checksum_list(const Path& file) {
   if (matches_glob("SHA256SUMS*", file.name()) || matches_glob("*.sha256", file.name())) return true;
   const Strings lines = is_file(file) ? split(decode_text(open_file(file)->read(0, 4 * kKiB)), '\n') : Strings();
-  return !lines.empty() && parse_line(lines[0]);
+  const auto first = std::ranges::find_if(lines, [](const std::string& line) { return !line.starts_with('#'); });
+  return first != lines.end() && parse_line(*first);
 }
 
 std::vector<Checksum> verify_checksums(const Path& list) {
@@ -70,6 +72,9 @@ std::vector<Checksum> verify_checksums(const Path& list) {
 
 void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenFile>& written) {
   const Path list = folder / kChecksumsName;
+  // Other runs may be packing other cells into this folder.
+  std::unique_ptr<FileLock> lock;
+  while (!(lock = disk.try_lock(folder / ".zludapack-checksums.lock"))) pause_for(std::chrono::milliseconds(10));
   std::map<std::string, Digest> lines;
   // An old list that cannot be read has nothing to keep.
   try_to([&] {

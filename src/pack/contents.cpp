@@ -4,6 +4,7 @@
 
 #include "install/compose.hpp"
 #include "install/store.hpp"
+#include "pack/exclusions.hpp"
 #include "python/torch.hpp"
 
 namespace zludapack {
@@ -40,6 +41,19 @@ void require_patchable(const FileSet& files, const Build& build) {
   }
 }
 
+/// Where a runtime keeps the DLL that an alias replaces, if this release needs it or an upgrade could. The places
+/// are those that `install` would choose, so that a rollback gives the shipped tree.
+std::optional<RelPath> place_of_original(const AliasRule& alias, const Catalog& catalog) {
+  if (!alias.keep_original_as.empty()) return torch_lib_in(bundled_site_packages()) / alias.keep_original_as;
+  for (const auto& [name, set] : catalog.alias_sets) {
+    for (const auto& other : set.dlls) {
+      if (same_name(other.to, alias.to) && !other.keep_original_as.empty())
+        return state_path("originals") / ("1-" + alias.to);
+    }
+  }
+  return std::nullopt;
+}
+
 /// PEP 440's normal form, which a wheel's name must have.
 bool is_package_version(const std::string& text) {
   const std::string numbers = Version(text).str();
@@ -63,7 +77,7 @@ BundleContents overlay_contents(const Release& release) {
   return {{}, compose_install(release, {.hook = false}, {}), {.build = release.build}};
 }
 
-BundleContents runtime_contents(const RuntimeBase& base, const Release& release) {
+BundleContents runtime_contents(const RuntimeBase& base, const Release& release, const Catalog& catalog) {
   require_patchable(base.files, release.build);
   BundleContents contents{base.files, {}, {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
   FileSet& common = contents.common;
@@ -73,14 +87,15 @@ BundleContents runtime_contents(const RuntimeBase& base, const Release& release)
   std::vector<RelPath> replaced;
   for (const auto& alias : release.build.aliases) {
     replaced.push_back(lib / alias.to);
-    if (alias.keep_original_as.empty()) continue;
-    const Content original = *common.find(lib / alias.to);
-    common.add(lib / alias.keep_original_as, original);
-    state.originals.push_back({{lib / alias.to, original.size, original.digest()}, lib / alias.keep_original_as, ""});
+    const Content* original = base.files.find(lib / alias.to);
+    const auto kept_at = place_of_original(alias, catalog);
+    if (original == nullptr || !kept_at) continue;
+    common.add(*kept_at, *original);
+    state.originals.push_back({{lib / alias.to, original->size, original->digest()}, *kept_at, ""});
   }
   leave_out(common, replaced);
   for (const auto& [path, content] : base.files) {
-    if (!python_version_in_name(path.str(), "._pth") || imports_site(content.read())) continue;
+    if (!is_pth_name(path.str()) || imports_site(content.read())) continue;
     common.put(path, Content::of_text(with_import_site(content.read())));
   }
 

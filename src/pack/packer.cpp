@@ -35,6 +35,12 @@ class CellLog final : public Reporter {
   std::mutex mutex_;
 };
 
+/// By where links lead, also for a path that does not exist yet.
+bool is_within(const Path& path, const Path& real_folder) {
+  return real_path(path) == real_folder || real_path(path).below(real_folder) ||
+         (!exists(path) && path.parent() != path && is_within(path.parent(), real_folder));
+}
+
 class Packer {
  public:
   Packer(Disk& disk, const PackRequest& request, const Catalog& catalog, const Fetcher& fetcher)
@@ -54,8 +60,8 @@ class Packer {
       write_zip(out, files, settings);
       return out.commit();
     }
-    BundleContents contents =
-        cell.python.empty() ? overlay_contents(release) : runtime_contents(base_for(cell, fetcher, log), release);
+    BundleContents contents = cell.python.empty() ? overlay_contents(release)
+                                                  : runtime_contents(base_for(cell, fetcher, log), release, catalog_);
     contents.index = stamped(std::move(contents.index));
     contents.index.python = cell.python;
     PartWriter out(disk_, request_.output / cell.name, request_.part_size);
@@ -111,8 +117,7 @@ class Packer {
 
 std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const Catalog& catalog, const Fetcher& fetcher,
                              Reporter& reporter) {
-  if (const auto& base = request.runtime.spec.base;
-      base && (absolute(request.output) / "file").below(absolute(*base))) {
+  if (const auto& base = request.runtime.spec.base; base && is_within(absolute(request.output), real_path(*base))) {
     throw usage_error("the output folder is inside --base, which pack never changes", "name another with -o");
   }
   make_folders(disk, request.output / "logs");

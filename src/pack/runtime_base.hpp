@@ -25,7 +25,4 @@ std::string python_label(const RuntimeRecipe& recipe, const Catalog& catalog);
 RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& python, const Catalog& catalog,
                               const Fetcher& fetcher, Reporter& reporter);
 
-/// Removes the files, and their rows from the RECORD of whichever package has them.
-void leave_out(FileSet& files, const std::vector<RelPath>& paths);
-
 }  // namespace zludapack

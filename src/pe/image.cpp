@@ -159,4 +159,20 @@ PeImage read_pe(const RandomAccess& file) {
   return image;
 }
 
+bool is_for_another_processor(std::string_view file) {
+  if (!file.starts_with("MZ") || file.size() < 0x40) return false;
+  const auto header = file.substr(std::min<uint64_t>(from_little_endian(file.substr(0x3c, 4)), file.size()), 6);
+  return header.size() == 6 && from_little_endian(header.substr(0, 4)) == 0x4550 &&
+         from_little_endian(header.substr(4)) != 0x8664;
+}
+
+Version file_version(std::string_view file) {
+  // VS_FIXEDFILEINFO's signature and its structure version 1.0. The resources come last.
+  constexpr std::string_view kStart("\xbd\x04\xef\xfe\0\0\1\0", 8);
+  const size_t at = file.rfind(kStart);
+  if (at == std::string_view::npos || file.size() - at < 16) return {};
+  const auto part = [&](size_t offset) { return from_little_endian(file.substr(at + offset, 2)); };
+  return Version(fmt::format("{}.{}.{}.{}", part(10), part(8), part(14), part(12)));
+}
+
 }  // namespace zludapack

@@ -7,6 +7,7 @@
 
 #include "base/stream.hpp"
 #include "base/text.hpp"
+#include "base/version.hpp"
 
 namespace zludapack {
 
@@ -30,5 +31,10 @@ struct PeImage {
 /// Reads only headers and tables. Throws a `dll-damaged` error, whose message follows the file's name, for
 /// anything but a whole x64 image.
 PeImage read_pe(const RandomAccess& file);
+
+/// Whether the file is a Windows image, and not one for x64.
+bool is_for_another_processor(std::string_view file);
+/// The four numbers in the file's version resource, or an empty version.
+Version file_version(std::string_view file);
 
 }  // namespace zludapack

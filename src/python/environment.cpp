@@ -15,7 +15,7 @@ namespace {
 bool is_root(const Path& folder) {
   const auto has = [&](std::string_view name) { return exists(locate(folder, name)); };
   return has("pyvenv.cfg") || has("conda-meta") ||
-         (has("python.exe") && (has("Lib/site-packages") || !list_folder(folder, "python3*._pth").empty()));
+         (has("python.exe") && (has("Lib/site-packages") || !list_folder(folder, "python*._pth").empty()));
 }
 
 void read_venv_config(const std::string& text, Environment& env) {
@@ -36,7 +36,14 @@ Environment open_environment(const Path& root) {
   env.site_packages = spelled(root, env.site_packages);
   for (const auto& name : list_folder(root, "python3*")) {
     if (const auto version = python_version_in_name(name, ".dll")) env.python_version = *version;
-    if (python_version_in_name(name, "._pth")) env.pth_file = RelPath(name);
+  }
+  // An update in place can leave an older Python's file behind.
+  const auto merit = [&](const std::string& name) {
+    const auto version = python_version_in_name(name, "._pth");
+    return version == env.python_version ? 2 : !version ? 1 : 0;
+  };
+  for (const auto& name : list_folder(root, "python*._pth")) {
+    if (is_pth_name(name) && (!env.pth_file || merit(name) > merit(env.pth_file->str()))) env.pth_file = RelPath(name);
   }
   if (const auto config = read_text(locate(root, "pyvenv.cfg"))) {
     read_venv_config(*config, env);
@@ -82,10 +89,13 @@ std::string Environment::command(std::string_view name, std::string_view flags) 
 
 std::string Environment::pip(std::string_view verb, std::string_view arguments) const {
   const std::string program = shell_word(python.display());
-  if (layout == Layout::Uv && !is_folder(locate(site(), "pip"))) {
-    return fmt::format("uv pip {} --python {} {}", verb, program, arguments);
-  }
-  return fmt::format("{} -m pip {} {}", program, verb, arguments);
+  const bool has_pip = is_folder(locate(site(), "pip"));
+  if (layout == Layout::Uv && !has_pip) return fmt::format("uv pip {} --python {} {}", verb, program, arguments);
+  // python.org's embeddable zip has neither pip nor ensurepip.
+  const std::string_view first = layout == Layout::Embedded && !has_pip
+                                     ? "add pip with get-pip.py (https://pip.pypa.io/en/stable/installation), then "
+                                     : "";
+  return fmt::format("{}{} -m pip {} {}", first, program, verb, arguments);
 }
 
 Environment find_environment(const std::optional<Path>& named) {
@@ -113,11 +123,19 @@ std::optional<Version> python_version_in_name(std::string_view name, std::string
   return Version("3." + std::string(minor));
 }
 
+bool is_pth_name(std::string_view name) {
+  return same_name(name, "python._pth") || python_version_in_name(name, "._pth");
+}
+
 bool imports_site(std::string_view pth_text) {
   // As Python reads it: a comment may follow.
   return std::ranges::any_of(split(pth_text, '\n'), [](const std::string& line) {
     return trim(line.substr(0, line.find('#'))) == "import site";
   });
+}
+
+bool is_working_pth(const Environment& env, const RelPath& path) {
+  return is_pth_name(path.str()) && imports_site(read_file(locate(env.root, path.str()), kMiB));
 }
 
 std::string with_import_site(std::string_view pth_text) {

@@ -14,7 +14,7 @@ struct Environment {
   RelPath site_packages{"Lib/site-packages"};
   Path python;
   Version python_version;           ///< empty if it is not known
-  std::optional<RelPath> pth_file;  ///< embedded Python's `python3XY._pth`
+  std::optional<RelPath> pth_file;  ///< embedded Python's `._pth`
   std::optional<Path> base;         ///< the Python that a venv was made from
   bool sees_base_packages = false;
   bool for_linux = false;
@@ -25,7 +25,7 @@ struct Environment {
   std::string_view layout_name() const;
   /// A zludapack command for this environment, ready to paste.
   std::string command(std::string_view name, std::string_view flags = "") const;
-  /// Likewise for pip, or for uv where there is no pip.
+  /// Likewise for pip. Where there is none, it is for uv or starts with how to get pip.
   std::string pip(std::string_view verb, std::string_view arguments) const;
 };
 
@@ -36,8 +36,12 @@ Environment find_environment(const std::optional<Path>& named);
 /// "3.12" from "python312.dll" or "python312._pth".
 std::optional<Version> python_version_in_name(std::string_view name, std::string_view extension);
 
+/// `python3XY._pth`, or `python._pth`, which Python reads if it lacks the other.
+bool is_pth_name(std::string_view name);
 /// Embedded Python runs no `.pth` file unless its `._pth` has the line `import site`.
 bool imports_site(std::string_view pth_text);
+/// Whether the path is such a file, with that line. Users add folders to it, and the hook needs no more than the line.
+bool is_working_pth(const Environment& env, const RelPath& path);
 std::string with_import_site(std::string_view pth_text);
 
 }  // namespace zludapack

@@ -5,17 +5,22 @@
 
 namespace zludapack {
 
-struct LockedWheel {
+/// Where a wheel is to be had: at `path`, at `url`, or at both.
+struct WheelSource {
   std::string file_name;
-  std::string url;  ///< empty if it is at `path`
+  std::string url;
   Path path;
-  Digest sha256;
+  std::optional<Digest> sha256;  ///< from the lock file
   std::optional<uint64_t> size;
+  bool is_given = false;  ///< named by the user, and so trusted
+
+  /// Normalised.
+  std::string package() const;
 };
 
-/// The wheels that a PEP 751 lock file names for that CPython on win_amd64.
-/// Packages in `given` (normalised names) are left out, since the user has passed wheels for them.
-std::vector<LockedWheel> read_lock_file(std::string_view text, const Path& file, const Version& python,
-                                        const Strings& given);
+/// The wheels that a PEP 751 lock file names for that CPython on win_amd64, with those `given` in place of their
+/// packages. A given one gets the lock file's hash for its file name, if there is one.
+std::vector<WheelSource> read_lock_file(std::string_view text, const Path& file, const Version& python,
+                                        std::vector<WheelSource> given);
 
 }  // namespace zludapack

@@ -32,15 +32,6 @@ std::optional<Torch> torch_in(const Path& site, TorchPlace place) {
   return torch;
 }
 
-/// The last release with a CUDA 11.8 build; Python 3.8 has to take an older one.
-std::string cuda_torch_command(const Environment& env) {
-  const bool is_old = !env.python_version.empty() && env.python_version < Version("3.9");
-  std::string packages = is_old ? "torch==2.2.1" : "torch==2.7.1";
-  if (dist_info(env.site(), "torchvision")) packages += is_old ? " torchvision==0.17.1" : " torchvision==0.22.1";
-  if (dist_info(env.site(), "torchaudio")) packages += is_old ? " torchaudio==2.2.1" : " torchaudio==2.7.1";
-  return env.pip("install", fmt::format("--force-reinstall {} {}118", packages, kIndex));
-}
-
 Error unsuitable(std::string code, const std::string& message, std::string hint = "") {
   return {Fault::Unsuitable, std::move(code), message, std::move(hint)};
 }
@@ -155,6 +146,23 @@ std::optional<Error> sharing_problem(const Environment& env, const Torch& torch)
   if (torch.record) return std::nullopt;
   return unsuitable("torch-unrecorded", "torch has no RECORD file, so its own DLLs cannot be told from others",
                     fmt::format("{} (or {})", reinstall_command(env, torch.build), preload));
+}
+
+// The last release with a CUDA 11.8 build. It is for Python 3.9 to 3.13.
+Version recommended_torch(const Environment& env) {
+  return Version(!env.python_version.empty() && env.python_version < Version("3.9") ? "2.2.1" : "2.7.1");
+}
+
+std::string cuda_torch_command(const Environment& env) {
+  const std::string version = recommended_torch(env).str();
+  std::string packages = "torch==" + version;
+  if (dist_info(env.site(), "torchvision"))
+    packages += version == "2.2.1" ? " torchvision==0.17.1" : " torchvision==0.22.1";
+  if (dist_info(env.site(), "torchaudio")) packages += " torchaudio==" + version;
+  const std::string command = env.pip("install", fmt::format("--force-reinstall {} {}118", packages, kIndex));
+  if (env.python_version < Version("3.14")) return command;
+  return fmt::format("make the environment again with Python 3.12, as {} has no torch for CUDA 11.8, then {}",
+                     env.python_version.first(2).str(), command);
 }
 
 std::string reinstall_command(const Environment& env, const TorchBuild& build) {

@@ -44,6 +44,10 @@ std::optional<Error> torch_problem(const Environment& env, const std::optional<T
 /// Why its DLLs may not be replaced, if they may not.
 std::optional<Error> sharing_problem(const Environment& env, const Torch& torch);
 
+/// The torch that is known to work best in this Python.
+Version recommended_torch(const Environment& env);
+/// The command that installs it.
+std::string cuda_torch_command(const Environment& env);
 /// The command that lays this same torch down again.
 std::string reinstall_command(const Environment& env, const TorchBuild& build);
 

@@ -24,6 +24,19 @@ std::optional<int> tag_fit(const std::string& tag, const std::string& abi, const
 
 Error bad_wheel(const std::string& name, const std::string& problem) { return bad_archive(problem).within(name); }
 
+/// pip does not check RECORD, so some published wheels have a wrong one.
+Error wrong_record(const std::string& name, const std::string& problem) {
+  return bad_wheel(name, problem)
+      .with_hint(
+          "get the file again; if it is the same and you trust it, unzip it, give it a true RECORD with "
+          "`python -m wheel pack FOLDER`, and pass the result with --wheel");
+}
+
+const RelPath& site_packages() {
+  static const RelPath folder("Lib/site-packages");
+  return folder;
+}
+
 RelPath find_dist_info(const FileSet& wheel, const std::string& name) {
   std::vector<RelPath> found;
   for (const auto& [path, content] : wheel) {
@@ -42,7 +55,7 @@ bool is_record_or_signature(const RelPath& path, const RelPath& info) {
 
 /// Where a file goes, from the root.
 RelPath destination(const RelPath& path, const std::string& package, const std::string& name) {
-  const RelPath site("Lib/site-packages");
+  const RelPath& site = site_packages();
   const Strings parts = split(path.str(), '/');
   if (parts.size() < 3 || !parts[0].ends_with(".data")) return site / path;
   const RelPath rest = *path.below(RelPath(parts[0]) / parts[1]);
@@ -78,6 +91,23 @@ std::string normalise_package(std::string_view name) {
   return join(split(replace_all(replace_all(lower(name), "_", "-"), ".", "-"), '-'), "-");
 }
 
+std::string metadata_field(const FileSet& wheel, std::string_view header) {
+  const std::string start = lower(header) + ":";
+  for (const auto& [path, content] : wheel) {
+    if (path.name() != "METADATA" || !matches_glob("*.dist-info/METADATA", path.str())) continue;
+    const std::string text = replace_all(content.read(), "\r", "");
+    for (const auto& line : split(text.substr(0, text.find("\n\n")), '\n')) {
+      if (lower(line).starts_with(start)) return trim(line.substr(start.size()));
+    }
+  }
+  return "";
+}
+
+std::string record_path(const RelPath& path) {
+  const auto inside = path.below(site_packages());
+  return inside ? inside->str() : "../../" + path.str();
+}
+
 RelPath check_wheel(const FileSet& wheel, const std::string& name) {
   RelPath info = find_dist_info(wheel, name);
   const Content* text = wheel.find(info / "RECORD");
@@ -86,16 +116,16 @@ RelPath check_wheel(const FileSet& wheel, const std::string& name) {
   for (const auto& [path, content] : wheel) {
     if (is_record_or_signature(path, info)) continue;
     const RecordRow* row = record.find(path.str());
-    if (row == nullptr) throw bad_wheel(name, fmt::format("\"{}\" is not in its RECORD", path.str()));
+    if (row == nullptr) throw wrong_record(name, fmt::format("\"{}\" is not in its RECORD", path.str()));
     const std::string algorithm = row->hash.substr(0, row->hash.find('='));
     const bool is_longer = algorithm == "sha384" || algorithm == "sha512";
     if (row->hash != (is_longer ? record_hash(algorithm, *content.open()) : content.digest().record_form())) {
-      throw bad_wheel(name, fmt::format("\"{}\" does not match its RECORD", path.str()));
+      throw wrong_record(name, fmt::format("\"{}\" does not match its RECORD", path.str()));
     }
   }
   for (const auto& row : record.rows()) {
     if (!row.hash.empty() && (RelPath::problem(row.path) || wheel.find(RelPath(row.path)) == nullptr)) {
-      throw bad_wheel(name, fmt::format("\"{}\" is in its RECORD but not in the wheel", row.path));
+      throw wrong_record(name, fmt::format("\"{}\" is in its RECORD but not in the wheel", row.path));
     }
   }
   return info;
@@ -103,21 +133,18 @@ RelPath check_wheel(const FileSet& wheel, const std::string& name) {
 
 FileSet lay_out_wheel(const FileSet& wheel, const std::string& name) {
   const RelPath info = check_wheel(wheel, name);
-  const RelPath site("Lib/site-packages");
   FileSet files;
+  // First, so that `Lib` keeps this spelling whatever the wheel's data calls it.
+  files.add(site_packages() / info / "INSTALLER", Content::of_text("zludapack\n"));
   for (const auto& [path, content] : wheel) {
-    if (!is_record_or_signature(path, info)) {
+    if (!is_record_or_signature(path, info) && path != info / "INSTALLER") {
       files.add(destination(path, info.str().substr(0, info.str().find('-')), name), content);
     }
   }
-  files.put(site / info / "INSTALLER", Content::of_text("zludapack\n"));
   std::vector<RecordRow> rows;
-  for (const auto& [path, content] : files) {
-    const auto inside = path.below(site);
-    rows.push_back(RecordRow::of(inside ? inside->str() : "../../" + path.str(), content));
-  }
+  for (const auto& [path, content] : files) rows.push_back(RecordRow::of(record_path(path), content));
   rows.push_back({(info / "RECORD").str()});
-  files.put(site / info / "RECORD", Content::of_text(format_record(rows)));
+  files.put(site_packages() / info / "RECORD", Content::of_text(format_record(rows)));
   return files;
 }
 

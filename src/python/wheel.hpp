@@ -21,6 +21,11 @@ struct WheelName {
 /// Lower case, with each run of `-`, `_` and `.` as one `-`.
 std::string normalise_package(std::string_view name);
 
+/// The first line of a header in a wheel's METADATA, or an empty text.
+std::string metadata_field(const FileSet& wheel, std::string_view header);
+/// How a RECORD names a path that is given from a Windows Python's root.
+std::string record_path(const RelPath& path);
+
 /// Checks a wheel's files against its RECORD, and returns its `.dist-info` folder.
 RelPath check_wheel(const FileSet& wheel, const std::string& name);
 /// The files that installing the wheel gives, by their path from a Windows Python's root.

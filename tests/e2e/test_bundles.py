@@ -161,3 +161,17 @@ def test_checksums_as_tools_save_them(pc, save):
 @pytest.mark.parametrize("text", ["", "not a hash  a\n", "0" * 64 + "  ../outside\n"])
 def test_bad_checksum_list(pc, text):
     assert pc.run("verify", pc.file("SHA256SUMS", text), "--json", code=3).json["error"]["code"] == "bad-checksums"
+
+
+def test_pinned_zip_and_commented_list_verify(pc):
+    data = release_zip("3.9.5", 6)
+    assert pc.run("verify", pc.file("z.zip", data), "--json").json["kind"] == "archive"
+    assert pc.run("verify", pc.file("sums.txt", f"# ours\n{sha256(data)}  z.zip\n"), "--json").json["files"] == 1
+
+
+def test_fault_in_a_split_bundle_is_not_laid_on_its_first_part(pc):
+    pc.run("pack", "--rocm", 6, "--split", "1K")
+    first, *_, last = sorted(pc.folder.glob(f"dist/{NAME}.*"))
+    assert "parts joined" in pc.run("verify", first, "--sha256", sha256(first.read_bytes()), code=3).hint
+    last.unlink()
+    assert "verify SHA256SUMS" in pc.run("verify", first, code=3).hint

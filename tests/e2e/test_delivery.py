@@ -119,8 +119,11 @@ def test_setup(pc, old_path):
         pc.cleanup.callback(registry, "result = r.DeleteValue(key, 'Path')")
     before = user_path()
     script(pc, ROOT / "scripts/release", "setup")
-    for _ in range(2):
-        pc.execute(next(pc.folder.glob("dist/*-setup.exe")), "/S")
+    setup = next(pc.folder.glob("dist/*-setup.exe"))
+    pc.execute(setup, "/S", "/D=" + pc.path(pc.folder / "earlier"))
+    for flags in (["/D=" + pc.path(folder)], []):
+        pc.execute(setup, "/S", *flags)
+        assert not (pc.folder / "earlier").exists()
         assert user_path() == [";".join(filter(None, [old_path, pc.path(folder)])), 2]
     assert (folder / "zludapack.exe").read_bytes() == built("windows/zludapack.exe").read_bytes()
     pc.execute("reg", "query", uninstall_key)

@@ -204,6 +204,52 @@ def test_stray_dll(ready):
     assert "move " in cure(ready, env, "dll-damaged", "WinError", (env / LIB / "stray.dll").unlink)["fix"]
 
 
+def test_stray_dll_in_the_zluda_folder(ready):
+    env = write_tree(ready.installed(), {"zluda/rocblas.dll": "MZ"})
+    finding = diagnose(ready, env, "dll-damaged", "warning")
+    assert finding["fix"].startswith("move ")
+    follow(ready, env, finding, (env / "zluda/rocblas.dll").unlink)
+
+
+def test_dll_that_only_torchs_extension_module_imports(ready):
+    env = ready.installed(torch=samples.torch(extra={"torch_python.dll": dll(exports={"init": 0})}))
+    write_tree(env / SITE, {"torch/_C.cp311-win_amd64.pyd": dll({"torch_python.dll": ["init"]})})
+    assert ready.findings("doctor", env) == []
+    (env / LIB / "torch_python.dll").unlink()
+    assert diagnose(ready, env, "dll-missing")["chain"].endswith("pyd -> torch_python.dll (not found)")
+    fix, then = [line for line in ready.run("doctor", env, code=1).out.splitlines() if line.startswith("  ")][1:3]
+    assert fix.endswith("/cu118") and then.startswith("  then: zludapack repair")
+
+
+@on_exe
+@pytest.mark.parametrize(
+    "imports, code",
+    [({"libomp140.x86_64.dll": ["omp"]}, "dll-missing"), ({"cublas64_11.dll": ["cublasNew"]}, "export-missing")],
+    ids=["never shipped", "not in ZLUDA"],
+)
+def test_torch_that_asks_for_what_nobody_has_is_swapped(ready, imports, code):
+    env = ready.installed(torch=samples.torch("2.4.0+cu118", extra={"fbgemm.dll": dll(imports)}))
+    finding = diagnose(ready, env, code)
+    assert "torch==2.7.1" in finding["fix"]
+    follow(ready, env, finding)
+
+
+def test_sdk_that_fits_is_there_but_another_is_bound(ready):
+    env = ready.installed("--release", "3.8.4", "--ignore-compatibility")
+    ready.sdk("6.1")
+    finding = diagnose(ready, env, "hip-sdk-mismatch")
+    assert "is set to use 6.2" in finding["message"]
+    ready.run(*[word.strip("\"'") for word in shlex.split(finding["fix"], posix=False)[1:]])
+    assert ready.findings("doctor", env) == []
+
+
+def test_kernel_pack_does_not_block_the_move_to_another_rocm(ready):
+    env = ready.installed("--rocblas", write_tree(ready.folder / "pack", samples.kernels("gfx1030")))
+    shutil.rmtree(ready.sdk_folder)
+    ready.sdk("5.7")
+    follow(ready, env, diagnose(ready, env, "hip-sdk-mismatch"))
+
+
 def test_hip_sdk_mismatch(ready):
     env = ready.installed("--release", "3.8.4", "--ignore-compatibility")
     lib = "torch\\lib\\" if ready.is_windows else "torch/lib/"
@@ -263,6 +309,9 @@ def test_driver_too_new(pc):
     assert pc.findings("doctor", env) == []
     pc.host.run("reg", "add", DISPLAY, "/v", "DriverVersion", "/d", "32.0.21001.9024", "/f")
     follow(pc, env, diagnose(pc, env, "driver-too-new"))
+    patched = pc.env("patched")
+    script_patch(patched, "3.8.4")
+    assert ("driver-too-new", "error") in pc.findings("doctor", patched)
 
 
 @on_exe

@@ -288,3 +288,67 @@ def test_newer_or_tampered_state_is_refused_untouched(ready, edit, code):
     (env / ".zludapack/state.json").write_text(json.dumps(state))
     for command in ("status", "install", "repair", "rollback", "uninstall"):
         ready.refuses(code, env, command)
+
+
+@pytest.mark.parametrize("command", [["uninstall"], ["install", "--mode", "preload"]], ids=str)
+def test_deleting_torchs_record_does_not_cost_the_backups(ready, command):
+    env = ready.env()
+    before = snapshot(env / LIB)
+    ready.run("install", env)
+    shutil.rmtree(next(env.glob(f"{SITE}/torch-*.dist-info")))
+    ready.run(command[0], env, *command[1:])
+    assert snapshot(env / LIB) == before
+
+
+def test_install_says_so_when_nvidias_nvrtc_is_gone(ready):
+    env = ready.env()
+    script_patch(env)
+    result = ready.run("install", env)
+    assert "needs it, as nvrtc_cuda.dll" in result.err and "Start your app" not in result.out
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-hook"]], ids=str)
+def test_hook_that_outlived_its_state_is_not_kept_as_an_original(ready, flags):
+    env = ready.installed()
+    write_tree(env, {f"{SITE}/_zludapack/__pycache__/a.pyc": "", f"{SITE}/_zludapack/announced.txt": ""})
+    shutil.rmtree(env / ".zludapack")
+    pip_install(env)
+    ready.run("install", env, *flags)
+    ready.run("uninstall", env)
+    assert list(env.glob(f"{SITE}/*zludapack*")) == []
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("command", [["uninstall"], ["install", "--mode", "preload"]], ids=str)
+def test_torch_that_became_a_link_is_let_go_once_pip_has_mended_it(ready, command):
+    env, shared = ready.installed(), ready.folder / "shared"
+    (env / SITE / "torch").rename(shared)
+    (env / SITE / "torch").symlink_to(shared)
+    assert "is a link" in ready.refuses(5, env, *command).error
+    pip_install(env)
+    before = snapshot(shared)
+    ready.run(command[0], env, *command[1:])
+    assert snapshot(shared) == before and not (env / ".zludapack/originals").exists()
+
+
+def test_users_lines_in_the_pth_file_stay(ready):
+    env = ready.installed(layout="embedded")
+    pth = env / "python311._pth"
+    edited = pth.read_bytes() + b"../ComfyUI\r\n"
+    pth.write_bytes(edited)
+    assert ready.findings("status", env) == []
+    pip_install(env)
+    for command in (["repair", "--force"], ["install", "--mode", "preload"], ["rollback"]):
+        ready.run(command[0], env, *command[1:])
+        assert pth.read_bytes() == edited
+    assert "python311._pth changed" in ready.refuses(5, env, "uninstall").error
+
+
+def test_lost_backup_that_pip_cannot_bring_back_is_forgotten_by_force(ready):
+    env = write_tree(ready.env(), {"zluda/mine.txt": "mine"})
+    assert "set aside" in ready.run("install", env).out
+    next(env.glob(".zludapack/originals/*mine.txt")).unlink()
+    assert ready.findings("status", env) == [("file-missing", "error")]
+    assert ready.report.json["findings"][0]["fix"].endswith("--force")
+    ready.run("repair", env, "--force")
+    assert ready.findings("status", env) == [] and "Nothing needed repair" in ready.run("repair", env).out

@@ -223,3 +223,11 @@ def test_real_torch_imports_through_the_hook(ready):
     assert result.stdout.decode() == "loads first: True\nFalse False False False True\n[[[[1.0, 1.0]]]]\n", (
         result.stderr
     )
+
+
+def test_child_finds_the_sdk_that_the_hook_took_off_path(pc):
+    env = pc.installed("--rocm", 6)
+    sdk = write_tree(pc.sdk(folder=pc.folder / "sdk"), {"bin/hipconfig": "", "bin/hipcc": ""})
+    child = "subprocess.run([sys.executable, '-c', 'import torch'], stdin=-1, capture_output=True).returncode"
+    setup = f"import subprocess; os.environ['PATH'] += ';' + {pc.path(sdk / 'bin')!r}; import torch"
+    assert pc.evaluate(env, child, setup) == 0

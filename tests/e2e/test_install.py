@@ -187,3 +187,16 @@ def test_manifest_can_add_an_alias_to_an_installed_release(ready):
     assert (env / LIB / "cublas64_11.dll").read_bytes() == samples.torch()["torch/lib/cublas64_11.dll"]
     ready.run("rollback", env)
     assert_patched(env)
+
+
+def test_flags_may_come_before_the_environment(pc):
+    env = pc.env()
+    pc.run("install", "--rocm", 5, env)
+    assert_patched(env, rocm=5)
+    assert "in preload mode" in pc.run("install", "--mode", "preload", f"'{pc.path(env)}'").out
+    assert "in replace mode" in pc.run("rollback", env).out
+
+
+def test_python_that_has_no_cuda_11_torch_is_told_so(pc):
+    env = write_tree(pc.env(torch=False), {"pyvenv.cfg": "version = 3.14.0\n"})
+    assert pc.refuses(5, env, "install").hint.startswith("make the environment again with Python 3.12")

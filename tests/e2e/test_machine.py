@@ -229,3 +229,27 @@ def test_kernel_folder_outside_the_code_page_gets_its_short_name(pc):
         env, "[p, sorted(os.listdir(p))]", "import torch; p = os.environ['ROCBLAS_TENSILE_LIBPATH']"
     )
     assert path.isascii() and names == ["Kernels.so-000-gfx1031.hsaco", "TensileLibrary_lazy_gfx1031.dat"]
+
+
+def test_sdk_in_a_folder_of_ones_own_stays_in_hints_and_upgrades(pc):
+    env, sdk = pc.env(), pc.sdk(folder=pc.folder / "mine")
+    hint = pc.refuses(5, env, "install", "--hip-path", sdk, "--release", "3.8.4", "--mode", "preload").hint
+    assert hint.endswith(f"--release 3.9.5 --hip-path {pc.path(sdk)} --mode preload")
+    pc.run(*hint.split()[1:])
+    assert pc.run("install", env, "--upgrade", "--json").json["installed"]["hip_path"] == pc.path(sdk)
+
+
+@on_exe
+def test_install_says_when_it_could_not_ask_for_the_gpus(ready):
+    (ready.sdk_folder / "bin/hipInfo.exe").unlink()
+    assert "No GPU was chosen or checked" in ready.run("install", ready.env()).err
+
+
+@pytest.mark.on("linux")
+def test_env_picks_among_several_rocms(pc):
+    older = rocm(pc, "5.7.1", name="older")
+    newer = write_tree(pc.folder / "newer", {".info/version": "6.2.4", "bin/hipconfig": ""})
+    variables = {"PATH": str(newer / "bin"), "ROCM_PATH": str(older)}
+    for major, folder in [(5, older), (6, newer)]:
+        result = pc.run("env", "--json", "--all-targets", "--rocm", major, variables=variables)
+        assert result.json["variables"]["ROCM_PATH"] == str(folder)

@@ -80,3 +80,18 @@ def test_real_pip_installs_and_removes_the_wheel(ready):
     assert ready.findings("doctor", env) == [("dll-missing", "error")]
     ready.pip(env, "uninstall", "-y", "zluda-runtime")
     assert snapshot(env) == before
+
+
+def test_cell_that_cannot_be_built_is_pointed_out(pc):
+    assert "will fail" in pc.run("matrix", "--release", "9.9").err
+    flags = ["matrix", "--from", pc.file("z.zip", release_zip("3.9.5", 6)), "--config"]
+    assert names(pc, *flags[1:], "rocm:5,6") == ["rocm6.tar.br"] and "ROCm 6" in pc.run(*flags, "rocm:5", code=2).error
+
+
+@pytest.mark.on("linux")
+def test_cells_packed_at_the_same_time_share_one_checksum_list(pc):
+    flags = ["--format", "tar.br,tar.gz,tar.zst,zip"]
+    pc.run("fetch")
+    runs = [pc.start("pack", *flags, "--cell", f"win32-x64-{name}") for name in names(pc, *flags)]
+    assert [run.wait(60) for run in runs] == [0] * 8
+    assert pc.run("verify", "dist/SHA256SUMS", "--json").json["files"] == 8

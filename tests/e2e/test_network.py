@@ -1,6 +1,7 @@
 """Downloads from a server that misbehaves in each way that real ones do."""
 
 import shutil
+import socket
 
 import pytest
 
@@ -196,3 +197,44 @@ def test_untrusted_certificate(pc, data):
         result = pc.run(*flags, code=4)
         assert "certificate is not trusted" in result.error and "--cacert" in result.hint
         pc.run(*flags, "--cacert", certificate)
+
+
+def test_download_that_gets_further_is_not_given_up(pc):
+    def one_more_mebibyte(handler):
+        start = int(handler.headers.get("Range", "bytes=0-")[6:-1])
+        handler.answer(206 if start else 200, data[start : start + 2**20], length=len(data) - start)
+
+    data = bytes(4 << 20)
+    flags = ["fetch", "--from", pc.server.add("/big.zip", data), "--sha256", sha256(data)]
+    pc.server.scripts["/big.zip"] = [one_more_mebibyte] * 4
+    assert "goes on from where it stopped" in pc.run(*flags, "--retries", 0, code=4).hint
+    pc.run(*flags, "--retries", 1)
+    assert len(pc.server.requests) == 4
+
+
+def test_body_of_unknown_length_that_ends_early_is_tried_once_more(pc, data):
+    pc.server.scripts["/z.zip"] = [lambda handler: handler.answer(200, data[:99], length=False)]
+    pc.run("fetch", "--from", pc.server.add("/z.zip", data), "--sha256", sha256(data))
+    assert cached(pc) == {sha256(data): data}
+
+
+def test_proxy_that_fails_is_named(pc, proxy):
+    proxy.scripts[asset()] = [lambda handler: handler.answer(407)]
+    assert "proxy in --proxy" in fetch(pc, "--proxy", proxy.url, code=4).hint
+    with socket.socket() as never_listens:
+        never_listens.bind(("127.0.0.1", 0))
+        variables = {"http_proxy": "http://127.0.0.1:%d" % never_listens.getsockname()[1]}
+        assert "variable http_proxy" in fetch(pc, "--retries", 0, variables=variables, code=4).hint
+
+
+def test_mirror_keeps_its_query(pc, data):
+    path = f"/m/{sha256(data)}/ZLUDA-windows-rocm6-amd64.zip"
+    pc.server.add(path, data)
+    fetch(pc, "--mirror", pc.server.url + "/m/?sig=abc")
+    assert [request.target for request in pc.server.requests] == [path + "?sig=abc"]
+
+
+def test_from_does_not_silence_the_other_flags(pc, data):
+    flags = ["fetch", "--offline", "--from", pc.file("z.zip", data)]
+    assert "ROCm 6" in pc.run(*flags, "--rocm", 5, code=2).error
+    assert "python-3.12.10" in pc.run(*flags, "--python", "3.12.10", code=4).error

@@ -4,7 +4,7 @@
 
 #include "base/interrupt.hpp"
 #include "catalog/manifest.hpp"
-#include "install/install.hpp"
+#include "install/new_step.hpp"
 #include "unit/faulty_disk.hpp"
 #include "unit/testing.hpp"
 

@@ -89,6 +89,8 @@ FileInfo inspect(const Path& path) {
   const std::wstring name = long_form(path);
   if (GetFileAttributesExW(name.c_str(), GetFileExInfoStandard, &data) == FALSE) {
     if (is_absence(GetLastError())) return {};
+    // The page file and its kin, in a drive's root.
+    if (GetLastError() == ERROR_SHARING_VIOLATION) return {FileKind::Other};
     throw last_error("look at", path);
   }
   if ((data.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 && is_link(path)) return {FileKind::Link};

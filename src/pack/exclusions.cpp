@@ -1,0 +1,96 @@
+#include "pack/exclusions.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "bundle/index.hpp"
+#include "python/wheel.hpp"
+
+namespace zludapack {
+namespace {
+
+std::vector<FileEntry> records_in(const FileSet& files) {
+  std::vector<FileEntry> records;
+  for (const auto& file : files) {
+    if (file.path.str().ends_with("/RECORD") && matches_glob("Lib/site-packages/*.dist-info/RECORD", file.path.str()))
+      records.push_back(file);
+  }
+  return records;
+}
+
+}  // namespace
+
+void leave_out(FileSet& files, const std::vector<RelPath>& paths) {
+  if (paths.empty()) return;
+  std::set<std::string> rows_to_drop;
+  for (const auto& path : paths) {
+    files.remove(path);
+    rows_to_drop.insert(fold_case(record_path(path)));
+  }
+  for (const auto& [path, content] : records_in(files)) {
+    std::vector<RecordRow> rows = Record(content.read()).rows();
+    if (std::erase_if(rows, [&](const RecordRow& row) { return rows_to_drop.contains(fold_case(row.path)); }) > 0)
+      files.put(path, Content::of_text(format_record(rows)));
+  }
+}
+
+Strings remove_package(FileSet& files, const std::string& package) {
+  Strings removed;
+  for (const auto& [path, content] : records_in(files)) {
+    const RelPath info = path.parent().value();
+    if (normalise_package(info.name().substr(0, info.name().find('-'))) != package) continue;
+    const Record record(content.read());
+    std::vector<RelPath> owned;
+    for (const auto& file : files) {
+      if (record.find(record_path(file.path)) != nullptr || file.path.below(info)) owned.push_back(file.path);
+    }
+    for (const auto& file : owned) files.remove(file);
+    removed.push_back(info.name());
+  }
+  return removed;
+}
+
+std::optional<std::string> owner_of(const FileSet& files, const RelPath& path) {
+  for (const auto& record : records_in(files)) {
+    if (Record(record.content.read()).find(record_path(path)) != nullptr) return record.path.parent().value().name();
+  }
+  return std::nullopt;
+}
+
+Exclusions::Exclusions(const Strings& patterns) {
+  for (const auto& pattern : patterns) {
+    const std::string typed = replace_all(pattern, "\\", "/");
+    const std::string glob = trim(typed.starts_with("./") ? typed.substr(1) : typed, "/");
+    const bool is_anchored = contains(glob, '/') || typed.starts_with('/') || typed.starts_with("./");
+    rules_.push_back({pattern, is_anchored ? glob : "**/" + glob, false});
+  }
+}
+
+void Exclusions::apply(FileSet& files) {
+  std::vector<RelPath> dropped;
+  for (const auto& file : files) {
+    if (excludes(file.path)) dropped.push_back(file.path);
+  }
+  leave_out(files, dropped);
+}
+
+void Exclusions::warn_of_idle_rules(Reporter& reporter) const {
+  for (const auto& rule : rules_) {
+    if (!rule.matched) reporter.warn(fmt::format("--exclude-files {} matches nothing", rule.pattern));
+  }
+}
+
+bool Exclusions::excludes(const RelPath& path) {
+  bool excluded = false;
+  const auto in_site = rules_.empty() ? std::nullopt : path.below(bundled_site_packages());
+  for (auto& rule : rules_) {
+    const auto matches = [&](const RelPath& text) {
+      return matches_glob(rule.glob, text.str()) || matches_glob(rule.glob + "/**", text.str());
+    };
+    if (matches(path) || (in_site && matches(*in_site))) excluded = rule.matched = true;
+  }
+  return excluded;
+}
+
+}  // namespace zludapack

@@ -1,0 +1,89 @@
+#include "pack/packages.hpp"
+
+#include <fmt/format.h>
+
+#include "archive/reader.hpp"
+#include "base/parallel.hpp"
+#include "base/url.hpp"
+#include "python/markers.hpp"
+#include "python/wheel.hpp"
+
+namespace zludapack {
+namespace {
+
+/// A runtime can have hundreds of wheels, and all are open at once.
+constexpr size_t kInMemoryPerWheel = 128 * kKiB;
+
+/// A matrix of Pythons is given the wheels for all of them.
+std::vector<WheelSource> choose_given(const std::vector<Path>& paths, const Version& python) {
+  std::vector<WheelSource> chosen;
+  for (const auto& path : paths) {
+    const auto name = WheelName::parse(path.name());
+    if (!name || !name->fit(python)) continue;
+    if (std::ranges::find(chosen, name->package, &WheelSource::package) != chosen.end())
+      throw usage_error(fmt::format("two wheels of {} were given", name->package), "pass one");
+    chosen.push_back({.file_name = path.name(), .path = path, .is_given = true});
+  }
+  for (const auto& path : paths) {
+    const auto name = WheelName::parse(path.name());
+    if (name && std::ranges::find(chosen, name->package, &WheelSource::package) != chosen.end()) continue;
+    throw usage_error(fmt::format("{} is not a wheel for Python {} on win_amd64", path.name(), python.first(2).str()),
+                      "pass one that is, under the file name that it was built with");
+  }
+  return chosen;
+}
+
+void require_python(const FileSet& wheel, const std::string& name, const Version& python) {
+  const std::string wanted = metadata_field(wheel, "Requires-Python");
+  bool fits = true;
+  // As pip does, pass over a specifier that makes no sense.
+  try_to([&] { fits = meets_specifiers(python, wanted); });
+  if (fits) return;
+  throw usage_error(fmt::format("{} needs Python {}, and the runtime has {}", name, wanted, python.str()),
+                    "pass a wheel for this Python, or another --python");
+}
+
+Package open_package(const WheelSource& wheel, const Version& python, const Fetcher& fetcher, Reporter& reporter) {
+  const std::string& name = wheel.file_name;
+  const bool is_local = wheel.url.empty() || (!wheel.path.empty() && is_file(wheel.path));
+  if (is_local) require_file(wheel.path, "the wheel");
+  const Bytes bytes = is_local ? open_file(wheel.path)
+                               : fetcher.fetch({name, wheel.url, wheel.sha256, wheel.size, 8 * kGiB, "--wheel"});
+  const Digest digest = is_local ? sha256_of(*stream_of(bytes)) : wheel.sha256.value();
+  if (wheel.sha256.value_or(digest) != digest) {
+    if (!wheel.is_given) throw hash_mismatch(wheel.path.display(), wheel.sha256.value(), digest);
+    reporter.warn(fmt::format("{} differs from the lock file's wheel of that name, and is used as you gave it",
+                              wheel.path.display()));
+  }
+  const FileSet files = load_archive(bytes, name, kBundleLimits, kInMemoryPerWheel);
+  const std::string expression = metadata_field(files, "License-Expression");
+  Package package{wheel.package(),
+                  lay_out_wheel(files, name),
+                  {name, public_url(wheel.url), digest,
+                   expression.empty() ? metadata_field(files, "License").substr(0, 100) : expression}};
+  if (wheel.is_given) require_python(files, name, python);
+  return package;
+}
+
+}  // namespace
+
+std::vector<WheelSource> choose_wheels(const RuntimeSpec& spec, const Version& python) {
+  std::vector<WheelSource> wheels = choose_given(spec.wheels, python);
+  if (spec.lock) {
+    require_file(*spec.lock, "the lock file");
+    wheels = read_lock_file(decode_text(read_file(*spec.lock, 32 * kMiB)), *spec.lock, python, std::move(wheels));
+  }
+  std::ranges::sort(wheels, {}, [](const WheelSource& wheel) { return lower(wheel.file_name); });
+  return wheels;
+}
+
+std::vector<Package> open_packages(const std::vector<WheelSource>& wheels, const Version& python, unsigned jobs,
+                                   const Fetcher& fetcher, Reporter& reporter) {
+  std::vector<Package> packages(wheels.size());
+  // Downloads wait on the network more than on a core.
+  parallel_for(wheels.size(), std::max(jobs, 4U),
+               [&](size_t i) { packages[i] = open_package(wheels[i], python, fetcher, reporter); });
+  return packages;
+}
+
+}  // namespace zludapack

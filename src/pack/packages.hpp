@@ -1,0 +1,23 @@
+#pragma once
+
+#include "bundle/index.hpp"
+#include "catalog/catalog.hpp"
+#include "fetch/fetcher.hpp"
+#include "python/lock_file.hpp"
+
+namespace zludapack {
+
+/// A wheel, laid out as it will stand in a runtime.
+struct Package {
+  std::string name;  ///< normalised
+  FileSet files;
+  BundleInput input;
+};
+
+/// Those of `--wheel` and the lock file that are for that Python, sorted by file name.
+std::vector<WheelSource> choose_wheels(const RuntimeSpec& spec, const Version& python);
+/// Fetches and checks each.
+std::vector<Package> open_packages(const std::vector<WheelSource>& wheels, const Version& python, unsigned jobs,
+                                   const Fetcher& fetcher, Reporter& reporter);
+
+}  // namespace zludapack
