@@ -17,7 +17,9 @@ Error collision(const RelPath& path) {
 void scan(const Path& root, const std::string& prefix, const std::function<bool(const std::string&)>& skip,
           FileSet& files) {
   check_interrupt();
-  auto entries = read_folder(root / prefix);
+  // Shared, since a runtime has too many files to keep the whole path of each a second time.
+  const auto folder = std::make_shared<const Path>(root / prefix);
+  auto entries = read_folder(*folder);
   std::ranges::sort(entries, {}, &FolderEntry::name);
   for (const auto& [name, info] : entries) {
     const std::string relative = prefix + name;
@@ -25,7 +27,8 @@ void scan(const Path& root, const std::string& prefix, const std::function<bool(
     if (info.kind == FileKind::Folder) {
       scan(root, relative + "/", skip, files);
     } else if (info.kind == FileKind::File) {
-      files.add(RelPath(relative), Content::of_file(root / relative, info.size));
+      files.add(RelPath(relative),
+                {info.size, std::nullopt, [folder, file = name] { return stream_of(open_file(*folder / file)); }});
     } else {
       throw Error(Fault::Unsuitable, "linked-path",
                   fmt::format("{} is a link or a special file", (root / relative).display()),

@@ -1,11 +1,13 @@
 #include "bundle/index.hpp"
 
+#include <utility>
+
 #include "base/spool.hpp"
 #include "catalog/build_json.hpp"
 
 namespace zludapack {
 
-Content format_index(const BundleIndex& index) {
+IndexWriter::IndexWriter(const BundleIndex& index) : text_(std::make_shared<Spool>(kMiB)) {
   Json head = {{"format", 1},
                {"kind", index.is_runtime ? "runtime" : "overlay"},
                {"zludapack", index.made_by},
@@ -19,14 +21,18 @@ Content format_index(const BundleIndex& index) {
   if (!index.repository.empty()) head["repository"] = index.repository;
   if (!index.commit.empty()) head["commit"] = index.commit;
 
-  // One file on each line, and never all of them in memory: a runtime has a great many.
-  const auto spool = std::make_shared<Spool>(4 * kMiB);
   const std::string start = dump_json(head);
-  spool->append(start.substr(0, start.rfind('\n')) + ",\n  \"files\": [");
-  for (const auto& file : index.files)
-    spool->append((&file == index.files.data() ? "\n    " : ",\n    ") + dump_json(file, -1));
-  spool->append("\n  ]\n}\n");
-  return Content::of_bytes(spool);
+  text_->append(start.substr(0, start.rfind('\n')) + ",\n  \"files\": [");
+  for (const auto& file : index.files) add(file);
+}
+
+void IndexWriter::add(const FileRecord& file) {
+  text_->append((std::exchange(has_files_, true) ? ",\n    " : "\n    ") + dump_json(file, -1));
+}
+
+Content IndexWriter::finish() {
+  text_->append("\n  ]\n}\n");
+  return Content::of_bytes(text_);
 }
 
 BundleIndex parse_index(std::string_view text) {

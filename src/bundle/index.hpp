@@ -29,7 +29,20 @@ struct BundleIndex {
   std::vector<FileRecord> files;
 };
 
-Content format_index(const BundleIndex& index);
+/// Writes an index with one file on each line, and never has all of them in memory: a runtime has a great many.
+class IndexWriter {
+ public:
+  /// Starts with all that `index` has.
+  explicit IndexWriter(const BundleIndex& index);
+  void add(const FileRecord& file);
+  Content finish();
+
+ private:
+  std::shared_ptr<class Spool> text_;
+  bool has_files_ = false;
+};
+
+inline Content format_index(const BundleIndex& index) { return IndexWriter(index).finish(); }
 BundleIndex parse_index(std::string_view text);
 
 /// Where a bundle keeps a release's files, and its aliases.

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <utility>
 
+#include "archive/extractor.hpp"
 #include "archive/parts.hpp"
 #include "fetch/fetcher.hpp"
 
@@ -104,13 +105,12 @@ BundleSummary fill_folder(Disk& disk, const BundleFile& bundle, const Path& fold
   try {
     remove_tree(disk, staging);
     disk.make_folder(staging);
-    const ArchiveVisitor extract{[&](const RelPath& path) { disk.make_folder(staging / path); },
-                                 [&](const RelPath& path, uint64_t /*size*/, Source& source) {
-                                   const auto file = disk.create(staging / path);
-                                   copy(source, *file);
-                                   file->close();
-                                 }};
+    Extractor extractor(disk, jobs);
+    const ArchiveVisitor extract{
+        [&](const RelPath& path) { disk.make_folder(staging / path); },
+        [&](const RelPath& path, uint64_t size, Source& source) { extractor.add(staging / path, size, source); }};
     BundleSummary summary = read_proven(bundle, "Unpacking", jobs, extract, reporter);
+    extractor.finish();
     for (const auto& name : list_folder(staging)) {
       disk.rename(staging / name, folder / name);
       written.push_back(folder / name);

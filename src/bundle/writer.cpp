@@ -45,33 +45,36 @@ void write_bundle(Sink& out, const BundleContents& contents, const BundleSetting
                       reuses ? start->chunks : std::vector<BrotliChunk>());
   ArchiveWriter archive(is_brotli ? brotli : out, archive_settings(settings));
 
-  BundleIndex index = contents.index;
-  index.files.reserve(contents.common.size() + contents.own.size());
+  IndexWriter index(contents.index);
   const uint64_t total = (reuses ? 0 : contents.common.total_size()) + contents.own.total_size();
   uint64_t done = 0;
   const auto add = [&](const FileEntry& file) {
-    index.files.push_back(archive.add(file, [&](size_t size) { progress(done += size, total); }));
+    const FileRecord record = archive.add(file, [&](size_t size) { progress(done += size, total); });
+    index.add(record);
+    return record.sha256;
   };
 
+  const auto common = packing_order(contents.common);
   if (reuses) {
     copy(*stream_of(start->bytes), out);
-    for (const FileEntry* file : packing_order(contents.common)) {
-      index.files.push_back({file->path, file->content.size, start->digests.at(index.files.size())});
-      archive.assume(index.files.back());
+    for (size_t i = 0; i < common.size(); ++i) {
+      const FileRecord record{common[i]->path, common[i]->content.size, start->digests.at(i)};
+      archive.assume(record);
+      index.add(record);
     }
   } else {
     if (is_brotli && start != nullptr) tap.spool = std::make_shared<Spool>(kMiB);
-    for (const FileEntry* file : packing_order(contents.common)) add(*file);
+    std::vector<Digest> digests;
+    digests.reserve(common.size());
+    for (const FileEntry* file : common) digests.push_back(add(*file));
     brotli.cut();
     if (tap.spool) {
-      start->chunks = brotli.flush();
-      start->bytes = std::exchange(tap.spool, nullptr);
-      for (const auto& file : index.files) start->digests.push_back(file.sha256);
+      auto chunks = brotli.flush();
+      *start = {std::exchange(tap.spool, nullptr), std::move(chunks), std::move(digests)};
     }
   }
   for (const auto& file : contents.own) add(file);
-  std::ranges::sort(index.files, {}, &FileRecord::path);
-  archive.add({RelPath(std::string(kIndexName)), format_index(index)});
+  archive.add({RelPath(std::string(kIndexName)), index.finish()});
   archive.finish();
   if (is_brotli) brotli.finish();
 }

@@ -25,7 +25,7 @@ struct BundleContents {
   /// What bundles for other ROCm versions have too. It comes first.
   FileSet common;
   FileSet own;
-  BundleIndex index;  ///< `files` is filled in as they pass
+  BundleIndex index;  ///< without `files`
 };
 
 /// The bytes are the same with or without `start`, which must come from the same common files and settings.

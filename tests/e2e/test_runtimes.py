@@ -133,6 +133,30 @@ def test_shared_work_and_jobs_do_not_change_the_bytes(pc):
     pc.run("verify", "dist/win32-x64-rocm5-py3.11.tar.br")
 
 
+def files_of_every_size():
+    large = {f"large/{size}": os.urandom(size) for size in (2**21, 2**21 + 1, 7_000_000)}
+    return {**large, **{f"small/{i % 7}/{i}": os.urandom(i * 37) for i in range(300)}}
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_unpack_writes_files_of_every_size_on_any_number_of_threads(pc, jobs):
+    files = files_of_every_size()
+    pc.run("pack", "--base", write_tree(pc.env("base", "embedded"), files), "--rocm", 6, "--quality", 0)
+    pc.run("unpack", f"dist/{NAME}", "app", "--jobs", jobs)
+    assert all((pc.folder / "app" / name).read_bytes() == data for name, data in files.items())
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("room", [5000, 5_000_000], ids=["small file", "large file"])
+def test_write_that_fails_on_another_thread_leaves_nothing(pc, room):
+    import resource
+
+    pc.run("pack", "--base", write_tree(pc.env("base", "embedded"), files_of_every_size()), "--rocm", 6, "--quality", 0)
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))}
+    assert "free some space" in pc.run("unpack", f"dist/{NAME}", "app", code=7, **limit).hint
+    assert not (pc.folder / "app").exists()
+
+
 def test_unfit_bases_are_refused(ready):
     assert "venv" in ready.run("pack", "--base", ready.env(), code=5).error
     assert (

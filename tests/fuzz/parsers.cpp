@@ -92,7 +92,13 @@ std::vector<Parser> all_parsers() {
   const std::string zeros(64, '0');
   return {
       {"text", parse_text, {"a/b.txt,a/É/c,A/d"}},
-      {"pe", [](const std::string& bytes) { read_pe(*bytes_of(bytes)).find_export("f"); }, {small_dll()}},
+      {"pe",
+       [](const std::string& bytes) {
+         is_for_another_processor(bytes);
+         file_version(bytes);
+         read_pe(*bytes_of(bytes)).find_export("f");
+       },
+       {small_dll()}},
       {"bundle",
        [](const std::string& bytes) {
          // Within a release's limits, so that a bomb ends quickly.

@@ -1,5 +1,7 @@
 #include "base/system.hpp"
 
+#include <malloc.h>
+
 #include <climits>
 #include <clocale>
 #include <csignal>
@@ -25,6 +27,11 @@ const char kPathListSeparator = ':';
 Strings start_process(int argc, char** argv) {
   // libarchive converts names through the locale, and ours are UTF-8 whatever the user's is.
   static_cast<void>(std::setlocale(LC_CTYPE, "C.UTF-8"));
+#ifdef __GLIBC__
+  // Left to itself, glibc comes to keep chunk-sized buffers in its heaps, and they fragment them by 30 MB and more.
+  ::mallopt(M_MMAP_THRESHOLD, 16'000'000);
+  ::mallopt(M_TRIM_THRESHOLD, 32'000'000);
+#endif
   // zip stores local times, which must not depend on where a bundle is packed.
   ::setenv("TZ", "UTC0", 1);
   for (const int signal : {SIGINT, SIGTERM}) static_cast<void>(std::signal(signal, on_interrupt));
