@@ -6,41 +6,19 @@
 
 namespace zludapack {
 
-namespace {
-
-bool is_mostly_text(std::string_view bytes) {
-  size_t printable = 0;
-  size_t looks = 0;
-  for (size_t at = 0; at < bytes.size(); at += 61, ++looks) printable += bytes[at] >= ' ' && bytes[at] <= '~' ? 1 : 0;
-  return printable * 3 > looks * 2;
-}
-
-struct Effort {
-  int quality;
-  size_t size_hint;
-};
-
-/// Quality 5, the default, is tuned for runtimes (docs/performance.md). A hint under 1 MiB selects brotli's smaller
-/// match table, and the time that this saves goes to a deeper search in text, where that gains most.
-Effort effort_for(std::string_view plain, int quality) {
-  if (quality != 5) return {quality, plain.size()};
-  return {is_mostly_text(plain) ? 6 : 5, std::min(plain.size(), kMiB - 1)};
-}
-
-}  // namespace
-
 std::string compress_chunk(std::string_view plain, uint64_t offset, const BrotliSettings& settings) {
   const std::shared_ptr<BrotliEncoderState> encoder(BrotliEncoderCreateInstance(nullptr, nullptr, nullptr),
                                                     BrotliEncoderDestroyInstance);
   if (!encoder) throw std::bad_alloc();
-  const Effort effort = effort_for(plain, settings.quality);
-  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_QUALITY, static_cast<uint32_t>(effort.quality));
+  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_QUALITY, static_cast<uint32_t>(settings.quality));
   BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_LGWIN, static_cast<uint32_t>(settings.window_bits));
   // The encoder copies all of its commands each time that it makes room for a block's more. Large blocks save a tenth.
   BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_LGBLOCK, 20);
   // Suits data that repeats at multiples of 8 bytes, and makes a runtime 0.4% smaller.
   BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_NPOSTFIX, 3);
-  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_SIZE_HINT, static_cast<uint32_t>(effort.size_hint));
+  // At the default quality, a hint under 1 MiB selects the smaller match table, which is a fifth faster.
+  const uint64_t hint = settings.quality == BrotliSettings().quality ? std::min(plain.size(), kMiB - 1) : plain.size();
+  BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_SIZE_HINT, static_cast<uint32_t>(hint));
   BrotliEncoderSetParameter(encoder.get(), BROTLI_PARAM_STREAM_OFFSET, static_cast<uint32_t>(std::min(offset, kGiB)));
 
   std::string packed;

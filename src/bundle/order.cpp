@@ -6,9 +6,11 @@ namespace {
 std::string sort_key(const RelPath& path) {
   const std::string name = lower(path.name());
   const std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
-  const bool is_module = extension == ".py" || extension == ".pyc" || extension == ".pyi";
   // No name holds a control character, so modules come first.
-  return (is_module ? "\1" : extension + "\2") + replace_all(path.key(), "__pycache__/", "");
+  if (extension == ".py" || extension == ".pyc" || extension == ".pyi")
+    return "\1" + replace_all(path.key(), "__pycache__/", "");
+  // Packages bring their own copies of one DLL.
+  return extension + "\2" + name;
 }
 
 }  // namespace

@@ -109,9 +109,9 @@ def test_pth_file_may_be_named_after_the_program(ready):
 
 
 @pytest.mark.on("linux")
-def test_modules_lie_beside_their_bytecode_and_the_rest_goes_by_extension(pc):
+def test_modules_lie_beside_their_bytecode_and_the_rest_goes_by_extension_and_name(pc):
     names = ["x/__pycache__/a.cpython-311.pyc", "x/a.py", "x/__pycache__/b.cpython-311.pyc", "x/b.py"]
-    names += ["x/b.dat", "x/c/a.dat", "x/a.txt"]
+    names += ["x/c/a.dat", "y/a.dat", "x/b.dat", "x/a.txt"]
     pc.run("pack", "--base", write_tree(pc.env("base", "embedded"), dict.fromkeys(names, "")), "--rocm", 6)
     listed = finish(["sh", "-c", f"brotli -dc dist/{NAME} | tar t"], cwd=pc.folder, check=True).stdout.decode().split()
     assert [name for name in listed if name in names] == names
