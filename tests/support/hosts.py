@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -87,11 +88,23 @@ class Windows(Host):
         return folder
 
 
-class Wine(Windows):
-    launcher = [shutil.which("wine") or "wine"]
+def fixed_addresses():
+    """What to put before `wine`, so that it starts every time.
 
+    Debian's Wine has no preloader. About one start in 3,000, Linux puts its heap on the page that Windows has at
+    0x7ffe0000, and Wine exits with 1 before it loads the program. Children inherit the fixed layout.
+    """
+    prefix = [shutil.which("setarch"), "--addr-no-randomize"]
+    if finish([*prefix, "true"]).returncode == 0:
+        return prefix
+    warnings.warn("setarch is not allowed here, as in Docker by default, so Wine will now and then fail to start")
+    return []
+
+
+class Wine(Windows):
     def __init__(self, name, scratch):
         super().__init__(name, scratch)
+        self.launcher = [*fixed_addresses(), shutil.which("wine") or "wine"]
         self.base = DEV_CACHE / "windows-python"
         self.drive = scratch / "prefix/drive_c"
         self.variables = {
@@ -100,13 +113,14 @@ class Wine(Windows):
             "HOME": str(scratch),
             "USER": "someone",
             "WINEPREFIX": str(self.drive.parent),
-            "WINEDEBUG": "-all",
+            "WINEDEBUG": "-all,err+virtual",
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=",
         }
         self.drive.parent.mkdir()
         # Wine's services stay up, and would keep a pipe of ours open.
-        for command in (["wineserver", "-p"], ["wine", "wineboot", "-i"], ["wine", "winecfg", "-v", "win10"]):
-            self.quietly(command)
+        self.quietly(["wineserver", "-p"])
+        self.quietly([*self.launcher, "wineboot", "-i"])
+        self.quietly([*self.launcher, "winecfg", "-v", "win10"])
 
     def quietly(self, command):
         nothing = subprocess.DEVNULL
