@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/files.hpp"
+#include "base/interrupt.hpp"
 
 namespace zludapack {
 
@@ -22,6 +23,12 @@ void remove_tree(Disk& disk, const Path& path) {
     disk.remove_folder(path);
   } else if (kind != FileKind::Missing) {
     disk.remove_file(path);
+  }
+}
+
+std::unique_ptr<FileLock> wait_for_lock(Disk& disk, const Path& path) {
+  for (;; pause_for(std::chrono::milliseconds(50))) {
+    if (auto lock = disk.try_lock(path)) return lock;
   }
 }
 

@@ -47,6 +47,8 @@ Disk& real_disk();
 std::vector<Path> make_folders(Disk& disk, const Path& path);
 /// Does not follow links.
 void remove_tree(Disk& disk, const Path& path);
+/// Takes the lock once it is free, unless interrupted.
+std::unique_ptr<FileLock> wait_for_lock(Disk& disk, const Path& path);
 /// For destructors and failure paths, where a second error would hide the first. Returns whether it worked.
 bool try_to(const std::function<void()>& clean_up) noexcept;
 

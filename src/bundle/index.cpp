@@ -61,11 +61,6 @@ const RelPath& release_folder() {
   return folder;
 }
 
-const RelPath& bundled_site_packages() {
-  static const RelPath folder("Lib/site-packages");
-  return folder;
-}
-
 RelPath torch_lib_in(const RelPath& site_packages) { return site_packages / "torch/lib"; }
 
 }  // namespace zludapack

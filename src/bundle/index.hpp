@@ -4,6 +4,7 @@
 
 #include "base/file_set.hpp"
 #include "catalog/build.hpp"
+#include "python/environment.hpp"
 
 namespace zludapack {
 
@@ -47,7 +48,6 @@ BundleIndex parse_index(std::string_view text);
 
 /// Where a bundle keeps a release's files, and its aliases.
 const RelPath& release_folder();
-const RelPath& bundled_site_packages();
 RelPath torch_lib_in(const RelPath& site_packages);
 
 }  // namespace zludapack

@@ -75,12 +75,13 @@ void compare(std::vector<FileRecord> found, std::vector<FileRecord>& listed) {
                   is_there ? "does not match its zludapack.json" : "is in its zludapack.json, but is missing"));
 }
 
-BundleSummary read_proven(BundleFile bundle, const std::string& verb, unsigned jobs, const ArchiveVisitor& visitor,
-                          Reporter& reporter) {
-  bundle.bytes = std::make_shared<Watched>(bundle.bytes, verb + " " + Path(bundle.name).name(), reporter);
-  BundleSummary summary = read_bundle(bundle, jobs, visitor);
-  if (!summary.index && !bundle.is_trusted) throw lacks_hash(bundle.name);
-  return summary;
+BundleSummary read_proven(const BundleFile& bundle, const std::string& verb, unsigned jobs,
+                          const ArchiveVisitor& visitor, Reporter& reporter) {
+  const auto watched = std::make_shared<Watched>(bundle.bytes, verb + " " + Path(bundle.name).name(), reporter);
+  BundleSummary summary = read_bundle({watched, bundle.name}, jobs, visitor);
+  if (summary.index || bundle.is_trusted) return summary;
+  if (bundle.is_pinned && bundle.is_pinned(sha256_of(*stream_of(bundle.bytes)))) return summary;
+  throw lacks_hash(bundle.name);
 }
 
 // Inside the destination, so that moving files into place never crosses drives.

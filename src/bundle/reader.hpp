@@ -13,6 +13,8 @@ struct BundleFile {
   std::string name;
   /// Whether its own hash has been checked, which is all the proof that an archive without an index can have.
   bool is_trusted = false;
+  /// Whether a manifest pins that hash, which is as good.
+  std::function<bool(const Digest&)> is_pinned;
 };
 
 /// Opens a bundle or its first part, and checks it against `sha256` if there is one.

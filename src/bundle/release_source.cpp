@@ -99,28 +99,44 @@ void require_wished(const BuildWish& wish, const Build& build, const std::string
                     "leave out those flags, or name another file");
 }
 
-}  // namespace
-
-Bytes open_source(const BuildWish& wish, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter) {
+Download download_from(const BuildWish& wish, const Catalog& catalog, Reporter& reporter) {
   const std::string& from = wish.from.value();
-  if (!is_url(from)) {
-    Bytes bytes = open_joined(typed_path(from), "the file");
-    if (wish.sha256) require_hash(bytes, *wish.sha256, typed_path(from).display());
-    return bytes;
-  }
-  if (const Build* build = catalog.find_url(from)) return fetcher.fetch(download_of(*build, wish.sha256, reporter));
+  if (const Build* build = catalog.find_url(from)) return download_of(*build, wish.sha256, reporter);
   if (!wish.sha256) {
     throw Error(Fault::Usage, "unpinned",
                 fmt::format("{} has no pinned hash, so a download cannot be verified", public_url(from)),
                 "pass the SHA-256 that its publisher gives with --sha256");
   }
-  return fetcher.fetch({url_file_name(from), from, wish.sha256});
+  return {url_file_name(from), from, wish.sha256};
+}
+
+}  // namespace
+
+SourceFile open_source(const BuildWish& wish, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter) {
+  if (is_url(wish.from.value())) {
+    const Download download = download_from(wish, catalog, reporter);
+    return {url_file_name(*wish.from), fetcher.fetch(download), download.sha256.value()};
+  }
+  const Path path = typed_path(*wish.from);
+  const Bytes bytes = open_joined(path, "the file");
+  const Digest digest = sha256_of(*stream_of(bytes));
+  if (wish.sha256.value_or(digest) != digest) throw hash_mismatch(path.display(), *wish.sha256, digest);
+  return {path.display(), bytes, digest};
+}
+
+const Build* pinned_build(const SourceFile& source, const BuildWish& wish, const Catalog& catalog) {
+  const Build* pinned = catalog.find(source.sha256);
+  if (pinned == nullptr) return nullptr;
+  // Two builds can pin one zip, and then the flags decide.
+  const Build* wished = catalog.find(wish.release.value_or(pinned->release), wish.rocm.value_or(pinned->rocm));
+  if (wished != nullptr && wished->sha256 == source.sha256) pinned = wished;
+  require_wished(wish, *pinned, source.name);
+  return pinned;
 }
 
 Release load_release(const BuildWish& wish, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter) {
-  const std::string name = is_url(wish.from.value()) ? url_file_name(*wish.from) : typed_path(*wish.from).display();
-  const Bytes bytes = open_source(wish, catalog, fetcher, reporter);
-  const Digest digest = sha256_of(*stream_of(bytes));
+  const SourceFile source = open_source(wish, catalog, fetcher, reporter);
+  const auto& [name, bytes, digest] = source;
   auto [index, files] = open_archive({bytes, name});
   if (index) {
     require_wished(wish, index->build, name);
@@ -129,13 +145,8 @@ Release load_release(const BuildWish& wish, const Catalog& catalog, const Fetche
 
   const FileSet torch_lib = files.below(torch_lib_in(bundled_site_packages()));
   files = torch_lib.empty() ? without_top_folder(files) : overlay_release_files(files, name);
-  if (const Build* pinned = catalog.find(digest); pinned != nullptr && torch_lib.empty()) {
-    // Two builds can pin one zip, and then the flags decide.
-    const Build* wished = catalog.find(wish.release.value_or(pinned->release), wish.rocm.value_or(pinned->rocm));
-    const Build& build = wished != nullptr && wished->sha256 == digest ? *wished : *pinned;
-    require_wished(wish, build, name);
-    return make_release(build, files, name);
-  }
+  if (const Build* pinned = torch_lib.empty() ? pinned_build(source, wish, catalog) : nullptr)
+    return make_release(*pinned, files, name);
   if (!wish.sha256) {
     const Build* wished = wish.rocm && wish.release ? catalog.find(*wish.release, *wish.rocm) : nullptr;
     if (wished != nullptr && wished->sha256 && torch_lib.empty()) throw hash_mismatch(name, *wished->sha256, digest);

@@ -12,8 +12,18 @@ struct BuildWish {
   std::optional<Digest> sha256;
 };
 
-/// The verified bytes of `wish.from`, or for a local file with no hash given, just its bytes.
-Bytes open_source(const BuildWish& wish, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter);
+/// What `--from` names.
+struct SourceFile {
+  std::string name;
+  Bytes bytes;
+  Digest sha256;
+};
+
+/// Verified, unless it is a local file and no hash is given.
+SourceFile open_source(const BuildWish& wish, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter);
+
+/// The build that pins the file, or null. Throws if `--release` or `--rocm` asks for another.
+const Build* pinned_build(const SourceFile& source, const BuildWish& wish, const Catalog& catalog);
 
 /// The release in `wish.from`: a ZLUDA zip, an overlay of ours, or an overlay that a shell script made.
 Release load_release(const BuildWish& wish, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter);

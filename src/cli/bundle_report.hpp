@@ -8,8 +8,7 @@ namespace zludapack {
 /// The file that `verify` or `unpack` is given. A pin vouches for a ZLUDA zip as `--sha256` does.
 inline BundleFile bundle_of(const Options& options) {
   BundleFile bundle = open_bundle(path_of(options.target, "the file").value(), sha256_of(options));
-  if (!bundle.is_trusted && bundle.bytes->read(0, 2) == "PK" && bundle.bytes->size() <= Download().limit)
-    bundle.is_trusted = catalog_of(options).find(sha256_of(*stream_of(bundle.bytes))) != nullptr;
+  bundle.is_pinned = [&options](const Digest& digest) { return catalog_of(options).find(digest) != nullptr; };
   return bundle;
 }
 

@@ -20,13 +20,11 @@ std::vector<Download> downloads_of(const Options& options, const Catalog& catalo
 /// Puts a zip that is at hand into the cache, as if it had been downloaded.
 Download adopt(const Options& options, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter) {
   const BuildWish wish = build_wish_of(options);
-  const Bytes bytes = open_source(wish, catalog, fetcher, reporter);
-  const Digest digest = sha256_of(*stream_of(bytes));
-  const Build* pinned = catalog.find(digest);
+  const SourceFile source = open_source(wish, catalog, fetcher, reporter);
+  const Digest& digest = source.sha256;
+  const Build* pinned = pinned_build(source, wish, catalog);
   if (pinned == nullptr && !wish.sha256) throw lacks_hash(wish.from.value());
-  // Loading it is what checks those flags.
-  if (pinned != nullptr && (wish.rocm || wish.release)) load_release(wish, catalog, fetcher, reporter);
-  if (!fetcher.cache().open(digest)) fetcher.cache().store(real_disk(), digest, bytes);
+  if (!fetcher.cache().open(digest)) fetcher.cache().store(real_disk(), digest, source.bytes);
   return pinned != nullptr ? Download{pinned->label(), pinned->url, digest}
                            : Download{url_file_name(*wish.from), *wish.from, digest};
 }

@@ -1,7 +1,5 @@
 #include "fetch/cache.hpp"
 
-#include "base/interrupt.hpp"
-
 namespace zludapack {
 
 Bytes Cache::open(const Digest& digest) const {
@@ -23,14 +21,13 @@ std::vector<CacheEntry> Cache::entries() const {
 
 std::unique_ptr<FileLock> Cache::try_lock(Disk& disk, const Digest& digest) const {
   make_folders(disk, files_);
-  return disk.try_lock(files_ / (digest.hex() + ".lock"));
+  return disk.try_lock(lock_of(digest));
 }
 
 std::unique_ptr<FileLock> Cache::lock(Disk& disk, const Digest& digest, Reporter& reporter) const {
-  auto held = try_lock(disk, digest);
-  if (!held) reporter.note("Waiting for another zludapack that is downloading the same file");
-  for (; !held; held = try_lock(disk, digest)) pause_for(std::chrono::milliseconds(100));
-  return held;
+  if (auto held = try_lock(disk, digest)) return held;
+  reporter.note("Waiting for another zludapack that is downloading the same file");
+  return wait_for_lock(disk, lock_of(digest));
 }
 
 void Cache::store(Disk& disk, const Digest& digest, const Bytes& bytes) const {

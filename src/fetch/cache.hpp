@@ -34,6 +34,7 @@ class Cache {
   std::vector<CacheEntry> clear(Disk& disk) const;
 
  private:
+  Path lock_of(const Digest& digest) const { return files_ / (digest.hex() + ".lock"); }
   std::unique_ptr<FileLock> try_lock(Disk& disk, const Digest& digest) const;
 
   Path folder_;

@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/interrupt.hpp"
 
 namespace zludapack {
 namespace {
@@ -73,8 +72,7 @@ std::vector<Checksum> verify_checksums(const Path& list) {
 void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenFile>& written) {
   const Path list = folder / kChecksumsName;
   // Other runs may be packing other cells into this folder.
-  std::unique_ptr<FileLock> lock;
-  while (!(lock = disk.try_lock(folder / ".zludapack-checksums.lock"))) pause_for(std::chrono::milliseconds(10));
+  const auto lock = wait_for_lock(disk, folder / ".zludapack-checksums.lock");
   std::map<std::string, Digest> lines;
   // An old list that cannot be read has nothing to keep.
   try_to([&] {

@@ -33,8 +33,7 @@ std::vector<WheelSource> choose_given(const std::vector<Path>& paths, const Vers
   return chosen;
 }
 
-void require_python(const FileSet& wheel, const std::string& name, const Version& python) {
-  const std::string wanted = metadata_field(wheel, "Requires-Python");
+void require_python(const std::string& wanted, const std::string& name, const Version& python) {
   bool fits = true;
   // As pip does, pass over a specifier that makes no sense.
   try_to([&] { fits = meets_specifiers(python, wanted); });
@@ -56,12 +55,9 @@ Package open_package(const WheelSource& wheel, const Version& python, const Fetc
                               wheel.path.display()));
   }
   const FileSet files = load_archive(bytes, name, kBundleLimits, kInMemoryPerWheel);
-  const std::string expression = metadata_field(files, "License-Expression");
-  Package package{wheel.package(),
-                  lay_out_wheel(files, name),
-                  {name, public_url(wheel.url), digest,
-                   expression.empty() ? metadata_field(files, "License").substr(0, 100) : expression}};
-  if (wheel.is_given) require_python(files, name, python);
+  const WheelMetadata metadata = read_metadata(files);
+  Package package{wheel.package(), lay_out_wheel(files, name), {name, public_url(wheel.url), digest, metadata.license}};
+  if (wheel.is_given) require_python(metadata.requires_python, name, python);
   return package;
 }
 

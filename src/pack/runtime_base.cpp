@@ -34,7 +34,7 @@ Version python_version_of(const FileSet& files, const std::string& place) {
   }
   const std::string name = python_dll_among(names, place);
   const std::string dll = files.find(RelPath(name))->read();
-  if (is_for_another_processor(dll)) {
+  if (is_for_another_processor(*bytes_of(dll))) {
     throw unfit_base(place + " is a 32-bit or ARM Python, and torch needs one for x64",
                      "use python.org's embeddable zip whose name ends in embed-amd64.zip");
   }
@@ -102,18 +102,18 @@ std::string python_label(const RuntimeRecipe& recipe, const Catalog& catalog) {
 
 RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& python, const Catalog& catalog,
                               const Fetcher& fetcher, Reporter& reporter) {
-  Version version(python);
-  // Before any download. Only the label of a Python that is on disk can lack the patch level.
-  auto wheels = version.size() == 3 ? std::optional(choose_wheels(recipe.spec, version)) : std::nullopt;
+  const Version label(python);
+  // For its refusals alone, so that nobody waits for a download first.
+  if (!recipe.spec.base && !recipe.python_zip) choose_wheels(recipe.spec, label);
   RuntimeBase base = load_python(recipe, python, catalog, fetcher, reporter);
   const Version found =
       python_version_of(base.files, recipe.spec.base ? recipe.spec.base->display() : "the Python zip");
-  if (found.first(2) != version.first(2)) {
+  if (found.first(2) != label.first(2)) {
     throw unfit_base(fmt::format("the zip for Python {} holds another version", python),
                      "correct its [[python]] table");
   }
-  if (!wheels) wheels = choose_wheels(recipe.spec, version = found);
-  auto packages = open_packages(*wheels, version, recipe.jobs, fetcher, reporter);
+  const Version& version = label.size() == 3 ? label : found;
+  auto packages = open_packages(choose_wheels(recipe.spec, version), version, recipe.jobs, fetcher, reporter);
   for (const auto& package : packages) {
     for (const auto& old : remove_package(base.files, package.name))
       reporter.note(

@@ -56,16 +56,27 @@ class Pages {
   uint64_t spent_ = 0;
 };
 
+constexpr uint64_t kX64 = 0x8664;
+
+struct FileHeader {
+  uint64_t offset;
+  uint64_t machine;
+};
+
+FileHeader read_file_header(const RandomAccess& file, Pages& pages) {
+  if (file.read(0, 2) != "MZ") throw damaged(file.size() == 0 ? "is empty" : "is not a Windows DLL");
+  const uint64_t offset = pages.number(0x3c, 4);
+  if (pages.number(offset, 4) != 0x4550) throw damaged("is not a Windows DLL");
+  return {offset, pages.number(offset + 4, 2)};
+}
+
 class Parser {
  public:
   explicit Parser(const RandomAccess& file) : pages_(file) {
-    if (file.read(0, 2) != "MZ") throw damaged(file.size() == 0 ? "is empty" : "is not a Windows DLL");
-    const uint64_t header = pages_.number(0x3c, 4);
-    if (pages_.number(header, 4) != 0x4550) throw damaged("is not a Windows DLL");
-    const uint64_t machine = pages_.number(header + 4, 2);
+    const auto [header, machine] = read_file_header(file, pages_);
     if (machine == 0x14c) throw damaged("is a 32-bit DLL, which 64-bit Python cannot load");
     optional_header_ = header + 24;
-    if (machine != 0x8664 || pages_.number(optional_header_, 2) != 0x20b) throw damaged("is not built for x64 PCs");
+    if (machine != kX64 || pages_.number(optional_header_, 2) != 0x20b) throw damaged("is not built for x64 PCs");
 
     const uint64_t table = optional_header_ + pages_.number(header + 20, 2);
     const uint64_t count = pages_.number(header + 6, 2);
@@ -159,11 +170,13 @@ PeImage read_pe(const RandomAccess& file) {
   return image;
 }
 
-bool is_for_another_processor(std::string_view file) {
-  if (!file.starts_with("MZ") || file.size() < 0x40) return false;
-  const auto header = file.substr(std::min<uint64_t>(from_little_endian(file.substr(0x3c, 4)), file.size()), 6);
-  return header.size() == 6 && from_little_endian(header.substr(0, 4)) == 0x4550 &&
-         from_little_endian(header.substr(4)) != 0x8664;
+bool is_for_another_processor(const RandomAccess& file) {
+  Pages pages(file);
+  try {
+    return read_file_header(file, pages).machine != kX64;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 Version file_version(std::string_view file) {

@@ -33,7 +33,7 @@ struct PeImage {
 PeImage read_pe(const RandomAccess& file);
 
 /// Whether the file is a Windows image, and not one for x64.
-bool is_for_another_processor(std::string_view file);
+bool is_for_another_processor(const RandomAccess& file);
 /// The four numbers in the file's version resource, or an empty version.
 Version file_version(std::string_view file);
 

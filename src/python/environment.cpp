@@ -15,7 +15,7 @@ namespace {
 bool is_root(const Path& folder) {
   const auto has = [&](std::string_view name) { return exists(locate(folder, name)); };
   return has("pyvenv.cfg") || has("conda-meta") ||
-         (has("python.exe") && (has("Lib/site-packages") || !list_folder(folder, "python*._pth").empty()));
+         (has("python.exe") && (has("Lib/site-packages") || std::ranges::any_of(list_folder(folder), is_pth_name)));
 }
 
 void read_venv_config(const std::string& text, Environment& env) {
@@ -42,7 +42,7 @@ Environment open_environment(const Path& root) {
     const auto version = python_version_in_name(name, "._pth");
     return version == env.python_version ? 2 : !version ? 1 : 0;
   };
-  for (const auto& name : list_folder(root, "python*._pth")) {
+  for (const auto& name : list_folder(root)) {
     if (is_pth_name(name) && (!env.pth_file || merit(name) > merit(env.pth_file->str()))) env.pth_file = RelPath(name);
   }
   if (const auto config = read_text(locate(root, "pyvenv.cfg"))) {
@@ -75,6 +75,11 @@ Path root_in_app_folder(const Path& folder) {
 }
 
 }  // namespace
+
+const RelPath& bundled_site_packages() {
+  static const RelPath folder("Lib/site-packages");
+  return folder;
+}
 
 bool Environment::from_microsoft_store() const { return has_text(lower(base.value_or(root).str()), "windowsapps"); }
 
@@ -113,6 +118,19 @@ Environment find_environment(const std::optional<Path>& named) {
   }
   if ((same_name(path.name(), "Scripts") || path.name() == "bin") && is_root(path.parent())) path = path.parent();
   return open_environment(is_root(path) ? path : root_in_app_folder(path));
+}
+
+std::optional<Path> user_site(const Environment& env) {
+  const auto data = variable("APPDATA");
+  if (!data || variable("PYTHONNOUSERSITE") || (env.is_venv() && !env.sees_base_packages)) return std::nullopt;
+  return locate(Path(*data),
+                fmt::format("Python/Python{}{}/site-packages", env.python_version[0], env.python_version[1]));
+}
+
+std::vector<Path> site_folders(const Environment& env) {
+  // Apps start embedded Python with -s, which hides the user's.
+  const auto users = env.layout == Layout::Embedded ? std::nullopt : user_site(env);
+  return users ? std::vector{env.site(), *users} : std::vector{env.site()};
 }
 
 std::optional<Version> python_version_in_name(std::string_view name, std::string_view extension) {

@@ -7,11 +7,14 @@ namespace zludapack {
 
 enum class Layout { Venv, Uv, Conda, Embedded, Plain };
 
+/// Where a Windows Python keeps its packages, from its root. Bundles and the state always spell it so.
+const RelPath& bundled_site_packages();
+
 /// A Python installation or virtual environment. Paths are spelled as they are on disk.
 struct Environment {
   Path root;
   Layout layout = Layout::Plain;
-  RelPath site_packages{"Lib/site-packages"};
+  RelPath site_packages = bundled_site_packages();
   Path python;
   Version python_version;           ///< empty if it is not known
   std::optional<RelPath> pth_file;  ///< embedded Python's `._pth`
@@ -32,6 +35,11 @@ struct Environment {
 /// Takes a root, its `python.exe`, or an app's folder that holds exactly one.
 /// Without a name: VIRTUAL_ENV, CONDA_PREFIX, then the current folder.
 Environment find_environment(const std::optional<Path>& named);
+
+/// The user's own site-packages, unless this Python never looks there.
+std::optional<Path> user_site(const Environment& env);
+/// Its own site-packages, and the user's where it runs the `.pth` files there too.
+std::vector<Path> site_folders(const Environment& env);
 
 /// "3.12" from "python312.dll" or "python312._pth".
 std::optional<Version> python_version_in_name(std::string_view name, std::string_view extension);

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <utility>
 
 #include "base/error.hpp"
+#include "python/environment.hpp"
 
 namespace zludapack {
 namespace {
@@ -32,11 +34,6 @@ Error wrong_record(const std::string& name, const std::string& problem) {
           "`python -m wheel pack FOLDER`, and pass the result with --wheel");
 }
 
-const RelPath& site_packages() {
-  static const RelPath folder("Lib/site-packages");
-  return folder;
-}
-
 RelPath find_dist_info(const FileSet& wheel, const std::string& name) {
   std::vector<RelPath> found;
   for (const auto& [path, content] : wheel) {
@@ -55,7 +52,7 @@ bool is_record_or_signature(const RelPath& path, const RelPath& info) {
 
 /// Where a file goes, from the root.
 RelPath destination(const RelPath& path, const std::string& package, const std::string& name) {
-  const RelPath& site = site_packages();
+  const RelPath& site = bundled_site_packages();
   const Strings parts = split(path.str(), '/');
   if (parts.size() < 3 || !parts[0].ends_with(".data")) return site / path;
   const RelPath rest = *path.below(RelPath(parts[0]) / parts[1]);
@@ -91,20 +88,22 @@ std::string normalise_package(std::string_view name) {
   return join(split(replace_all(replace_all(lower(name), "_", "-"), ".", "-"), '-'), "-");
 }
 
-std::string metadata_field(const FileSet& wheel, std::string_view header) {
-  const std::string start = lower(header) + ":";
+WheelMetadata read_metadata(const FileSet& wheel) {
+  std::map<std::string, std::string> headers;
   for (const auto& [path, content] : wheel) {
     if (path.name() != "METADATA" || !matches_glob("*.dist-info/METADATA", path.str())) continue;
     const std::string text = replace_all(content.read(), "\r", "");
     for (const auto& line : split(text.substr(0, text.find("\n\n")), '\n')) {
-      if (lower(line).starts_with(start)) return trim(line.substr(start.size()));
+      if (const size_t colon = line.find(':'); colon != std::string::npos)
+        headers.try_emplace(lower(line.substr(0, colon)), trim(line.substr(colon + 1)));
     }
   }
-  return "";
+  const std::string& expression = headers["license-expression"];
+  return {expression.empty() ? headers["license"].substr(0, 100) : expression, headers["requires-python"]};
 }
 
 std::string record_path(const RelPath& path) {
-  const auto inside = path.below(site_packages());
+  const auto inside = path.below(bundled_site_packages());
   return inside ? inside->str() : "../../" + path.str();
 }
 
@@ -135,7 +134,7 @@ FileSet lay_out_wheel(const FileSet& wheel, const std::string& name) {
   const RelPath info = check_wheel(wheel, name);
   FileSet files;
   // First, so that `Lib` keeps this spelling whatever the wheel's data calls it.
-  files.add(site_packages() / info / "INSTALLER", Content::of_text("zludapack\n"));
+  files.add(bundled_site_packages() / info / "INSTALLER", Content::of_text("zludapack\n"));
   for (const auto& [path, content] : wheel) {
     if (!is_record_or_signature(path, info) && path != info / "INSTALLER") {
       files.add(destination(path, info.str().substr(0, info.str().find('-')), name), content);
@@ -144,7 +143,7 @@ FileSet lay_out_wheel(const FileSet& wheel, const std::string& name) {
   std::vector<RecordRow> rows;
   for (const auto& [path, content] : files) rows.push_back(RecordRow::of(record_path(path), content));
   rows.push_back({(info / "RECORD").str()});
-  files.put(site_packages() / info / "RECORD", Content::of_text(format_record(rows)));
+  files.put(bundled_site_packages() / info / "RECORD", Content::of_text(format_record(rows)));
   return files;
 }
 

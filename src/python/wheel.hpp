@@ -21,8 +21,12 @@ struct WheelName {
 /// Lower case, with each run of `-`, `_` and `.` as one `-`.
 std::string normalise_package(std::string_view name);
 
-/// The first line of a header in a wheel's METADATA, or an empty text.
-std::string metadata_field(const FileSet& wheel, std::string_view header);
+/// Each is empty where METADATA does not say.
+struct WheelMetadata {
+  std::string license;  ///< only its start, as some hold the whole text
+  std::string requires_python;
+};
+WheelMetadata read_metadata(const FileSet& wheel);
 /// How a RECORD names a path that is given from a Windows Python's root.
 std::string record_path(const RelPath& path);
 
