@@ -25,8 +25,9 @@ def say(line: str) -> None:
 
 
 def command(name: str) -> str:
-    # Not sys.prefix: a venv can get torch and this hook from its base Python.
-    return f'zludapack {name} "{os.path.normpath(os.path.join(HERE, "..", "..", ".."))}"'
+    # A venv can get this hook from its base Python, and any Python from the user's site, which has no Lib.
+    root, lib = os.path.split(os.path.dirname(os.path.dirname(HERE)))
+    return f'zludapack {name} "{root if lib.lower() == "lib" else sys.prefix}"'
 
 
 def is_nvidias(path: str) -> bool:

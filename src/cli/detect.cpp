@@ -75,6 +75,8 @@ Reply run_detect(const Options& options, Reporter& /*reporter*/) {
   Reply reply;
   reply.json = {{"sdks", Json::array()}, {"driver", nullptr}, {"rocm", nullptr}};
   for (const auto& view : view_sdks(find_sdks(), facts)) reply.json["sdks"].push_back(describe_sdk(reply, view, facts));
+  for (const auto& sdk : find_incomplete_sdks())
+    reply.say("HIP SDK {} cannot be used: {}", sdk.version.str(), incomplete_sdk_advice(sdk));
   if (const auto rocm = find_rocm(facts)) reply.json["rocm"] = describe_rocm(reply, *rocm, facts);
   if (reply.lines.empty()) reply.say("No {} was found.", windows_system_folder() ? "HIP SDK" : "ROCm or HIP SDK");
   if (windows_system_folder()) reply.json["driver"] = describe_driver(reply);

@@ -15,7 +15,8 @@ Reply examine(const Options& options, Reporter& reporter) {
   if (options.probe) findings.push_back(probe(env, timeout, reporter));
   std::ranges::stable_sort(findings, {}, &Finding::severity);
   for (auto& finding : findings) {
-    for (std::string* text : {&finding.message, &finding.fix, &finding.chain}) *text = hide_user(*text);
+    for (std::string* text : {&finding.message, &finding.fix.first, &finding.fix.then, &finding.chain})
+      *text = hide_user(*text);
   }
   Reply reply;
   reply.say("zludapack {} examined {} ({})", program_version(), hide_user(env.root.display()), env.layout_name());

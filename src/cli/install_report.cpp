@@ -27,12 +27,10 @@ std::string area_of(const RelPath& path) {
 }
 
 /// Each command gets a line of its own, to be pasted whole.
-void say_fix(Reply& reply, const std::string& fix) {
-  constexpr std::string_view kThen = ", then ";
-  const size_t second = fix.find(std::string(kThen) + "zludapack ");
-  const std::string first = fix.substr(0, second);
+void say_fix(Reply& reply, const Fix& fix) {
+  const auto& [first, then] = fix;
   reply.say("  fix: {}", first);
-  if (second != std::string::npos) reply.say("  then: {}", fix.substr(second + kThen.size()));
+  if (!then.empty()) reply.say("  then: {}", then);
   if (has_text(first, " -m pip ") && (first.starts_with('"') || has_text(first, "%USER")))
     reply.say("  Run that in a Command Prompt (cmd), not in PowerShell.");
 }
@@ -97,20 +95,20 @@ std::string label_after(const Step& step, const std::optional<Step>& before) {
 }
 
 void warn_of(const Finding& finding, Reporter& reporter) {
-  reporter.warn(fmt::format("{}; to mend that: {}", finding.message, finding.fix));
+  reporter.warn(fmt::format("{}; to mend that: {}", finding.message, finding.fix.text()));
 }
 
 void add_findings(Reply& reply, const Findings& findings) {
   reply.found_problem = has_error(findings);
   reply.json["findings"] = Json::array();
   for (const auto& [code, severity, message, fix, chain] : findings) {
-    Json json = {{"code", code}, {"severity", severity_name(severity)}, {"message", message}, {"fix", fix}};
+    Json json = {{"code", code}, {"severity", severity_name(severity)}, {"message", message}, {"fix", fix.text()}};
     reply.say("{}[{}]: {}", severity_name(severity), code, message);
     if (!chain.empty()) {
       json["chain"] = chain;
       reply.say("  {}", chain);
     }
-    if (fix != "nothing") say_fix(reply, fix);
+    if (fix.first != "nothing") say_fix(reply, fix);
     reply.json["findings"].push_back(std::move(json));
   }
 }

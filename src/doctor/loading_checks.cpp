@@ -30,9 +30,9 @@ class Explainer {
                      fmt::format("{}, and this environment is set to use {}", needs, version),
                      env_.command("install", "--hip-path " + shell_word(sdk.path.display()))};
     }
-    const auto flags = flags_for_another_build();
+    const Build* other = fitting_build();
     return Finding{"hip-sdk-mismatch", Severity::Error, fmt::format("{}, and this PC has {}", needs, version),
-                   flags ? env_.command("install", *flags) : sdk_advice(build.wanted_sdks())};
+                   other != nullptr ? command_to_install(*other) : sdk_advice(build.wanted_sdks())};
   }
 
   bool concerns_amd(const LoadFailure& failure) const {
@@ -66,12 +66,14 @@ class Explainer {
   }
 
  private:
-  std::optional<std::string> flags_for_another_build() const {
-    auto flags =
-        setup_.origin == Origin::Wheel ? std::nullopt : flags_that_fit(catalog_, setup_.sdks, setup_.build.rocm);
-    // A kernel pack is for one ROCm version.
-    if (flags && has_text(*flags, "--rocm") && !setup_.choices.rocblas.empty()) *flags += " --no-rocblas";
-    return flags;
+  const Build* fitting_build() const {
+    return setup_.origin == Origin::Wheel ? nullptr : best_build_for(catalog_, setup_.sdks);
+  }
+
+  std::string command_to_install(const Build& other) const {
+    const int rocm = setup_.build.rocm;
+    const auto pack_rocm = setup_.choices.rocblas.empty() ? std::nullopt : std::optional(rocm);
+    return env_.command("install", flags_to_choose(other, rocm, pack_rocm));
   }
 
   bool is_stray_in_zluda(const Path& file) const {
@@ -115,11 +117,11 @@ class Explainer {
               fix_for(failure)};
     }
     if (is_driver_runtime(failure.dll)) {
-      const auto flags = flags_for_another_build();
+      const Build* other = fitting_build();
       return {"hip-runtime-missing", Severity::Error,
               fmt::format("the display driver has no {}, which {} needs", failure.dll, setup_.build.name()),
-              flags && has_text(*flags, "--rocm")
-                  ? env_.command("install", *flags)
+              other != nullptr && other->rocm != setup_.build.rocm
+                  ? command_to_install(*other)
                   : "install AMD's current Adrenalin driver; for an RX 400 or 500, whose driver has HIP 5 only, use "
                     "HIP SDK 5.7"};
     }
@@ -137,7 +139,7 @@ class Explainer {
   }
 
   /// Each DLL is put right by whoever supplies it.
-  std::string fix_for(const LoadFailure& failure) const {
+  Fix fix_for(const LoadFailure& failure) const {
     const auto& system = windows_system_folder();
     const bool is_in_place = failure.file.empty() || is_in_sdk(failure.file) || (system && failure.file.below(*system));
     const auto is_stray = [&](const Path& file) {
@@ -147,7 +149,7 @@ class Explainer {
       return fmt::format("move {} out of that folder: it does not belong there", file.display());
     };
     const auto after_pip = [&](const std::string& pip) {
-      return fmt::format("{}, then {}", pip, env_.command(setup_.origin == Origin::Install ? "repair" : "doctor"));
+      return Fix(pip, env_.command(setup_.origin == Origin::Install ? "repair" : "doctor"));
     };
     if (is_stray_in_zluda(failure.file)) return move_out(failure.file);
     if (needs_another_torch(failure)) return after_pip(cuda_torch_command(env_));
@@ -160,8 +162,7 @@ class Explainer {
       if (is_vc_runtime(failure.dll) && is_in_place)
         return "install it from https://aka.ms/vs/17/release/vc_redist.x64.exe";
       if (is_driver_runtime(failure.dll) && is_in_place) return "install AMD's current Adrenalin driver";
-      if (concerns_amd(failure) && is_in_place)
-        return sdk_advice(setup_.build.wanted_sdks()) + " again, with its libraries";
+      if (concerns_amd(failure) && is_in_place) return sdk_reinstall_advice(setup_.build.wanted_sdks());
       const Path& first = failure.importers.empty() ? failure.file : failure.importers[0];
       const Path& stray = is_stray(first) ? first : failure.file;
       if (is_stray(first) || (!is_in_place && !failure.file.empty())) return move_out(stray);

@@ -26,7 +26,7 @@ class MachineChecker {
   }
 
  private:
-  void add(const std::string& code, Severity severity, const std::string& message, const std::string& fix) {
+  void add(const std::string& code, Severity severity, const std::string& message, const Fix& fix) {
     findings_.push_back({code, severity, message, fix});
   }
 
@@ -106,9 +106,10 @@ class MachineChecker {
     if (has_kernels(list_folder(folder), gpu.gfx)) return;
     add("rocblas-kernels-missing", Severity::Error,
         fmt::format("rocBLAS has no kernels for {} in {}", gpu.label(), folder.display()),
-        chosen ? remove_advice("ROCBLAS_TENSILE_LIBPATH")
-               : fmt::format("get a community rocBLAS pack for {} and HIP SDK {}, then {}", gpu.gfx,
-                             view_.sdk.version.str(), env_.command("install", "--rocblas PACK")));
+        chosen
+            ? Fix(remove_advice("ROCBLAS_TENSILE_LIBPATH"))
+            : Fix(fmt::format("get a community rocBLAS pack for {} and HIP SDK {}", gpu.gfx, view_.sdk.version.str()),
+                  env_.command("install", "--rocblas PACK")));
   }
 
   void advise(const Gpu& gpu) {

@@ -7,13 +7,13 @@ namespace zludapack {
 namespace {
 
 bool adopt_wheel(Setup& setup) {
-  const Path module = locate(setup.env.site(), kWheelHook.module);
-  const auto config = read_text(module / "config.json");
-  if (!config || !is_file(locate(setup.env.site(), kWheelHook.pth))) return false;
+  const auto module = find_wheel_hook(setup.env);
+  const auto config = module ? read_text(*module / "config.json") : std::nullopt;
+  if (!config) return false;
   setup.origin = Origin::Wheel;
   setup.build = build_in_hook_config(*config);
   setup.choices.mode = Mode::Preload;
-  setup.zluda = module / "zluda";
+  setup.zluda = *module / "zluda";
   return true;
 }
 

@@ -11,6 +11,8 @@
 namespace zludapack {
 namespace {
 
+constexpr std::string_view kRocblas = "bin/rocblas.dll";
+
 Version version_in_header(const Path& folder) {
   std::map<std::string, std::string> defined;
   for (const auto& line : split(read_text(locate(folder, "include/hip/hip_version.h")).value_or(""), '\n')) {
@@ -20,21 +22,19 @@ Version version_in_header(const Path& folder) {
   return Version(defined["HIP_VERSION_MAJOR"] + "." + defined["HIP_VERSION_MINOR"]);
 }
 
-}  // namespace
-
-std::optional<HipSdk> open_sdk(const Path& folder, const std::string& found_by) {
+std::optional<HipSdk> open_folder_with(std::string_view file, const Path& folder, const std::string& found_by) {
   const Path path = real_path(same_name(folder.name(), "bin") ? folder.parent() : folder);
-  if (!is_file(locate(path, "bin/rocblas.dll"))) return std::nullopt;
+  if (!is_file(locate(path, file))) return std::nullopt;
   Version version = version_in_header(path);
   if (version.size() < 2) version = Version(path.name());
   if (version.size() < 2) return std::nullopt;
   return HipSdk{path, version.first(2), found_by};
 }
 
-std::vector<HipSdk> find_sdks() {
+std::vector<HipSdk> find_folders_with(std::string_view file) {
   std::vector<HipSdk> sdks;
   const auto consider = [&](const Path& folder, const std::string& found_by) {
-    const auto sdk = open_sdk(folder, found_by);
+    const auto sdk = open_folder_with(file, folder, found_by);
     if (sdk && std::ranges::find(sdks, sdk->path, &HipSdk::path) == sdks.end()) sdks.push_back(*sdk);
   };
   for (const auto& folder : search_path()) {
@@ -58,15 +58,45 @@ std::vector<HipSdk> find_sdks() {
   return sdks;
 }
 
+std::string download_advice(const Strings& versions) {
+  return fmt::format("install AMD's HIP SDK {} from https://www.amd.com/en/developer/resources/rocm-hub/hip-sdk.html",
+                     join(versions, " or "));
+}
+
+}  // namespace
+
+std::optional<HipSdk> open_sdk(const Path& folder, const std::string& found_by) {
+  return open_folder_with(kRocblas, folder, found_by);
+}
+
+std::vector<HipSdk> find_sdks() { return find_folders_with(kRocblas); }
+
+std::vector<HipSdk> find_incomplete_sdks() {
+  auto sdks = find_folders_with("bin/hipInfo.exe");
+  std::erase_if(sdks, [](const HipSdk& sdk) { return is_file(locate(sdk.path, kRocblas)); });
+  return sdks;
+}
+
 std::string versions_of(const std::vector<HipSdk>& sdks) {
   Strings versions;
   for (const auto& sdk : sdks) versions.insert(versions.begin(), sdk.version.str());
   return join_some(versions, 6);
 }
 
+std::string incomplete_sdk_advice(const HipSdk& sdk) {
+  return fmt::format("put back {}, which is missing, or {}", locate(sdk.path, kRocblas).display(),
+                     sdk_reinstall_advice({sdk.version.str()}));
+}
+
 std::string sdk_advice(const Strings& versions) {
-  return fmt::format("install AMD's HIP SDK {} from https://www.amd.com/en/developer/resources/rocm-hub/hip-sdk.html",
-                     join(versions, " or "));
+  for (const auto& sdk : find_incomplete_sdks()) {
+    if (contains(versions, sdk.version.str())) return incomplete_sdk_advice(sdk);
+  }
+  return download_advice(versions);
+}
+
+std::string sdk_reinstall_advice(const Strings& versions) {
+  return download_advice(versions) + " again, with its libraries";
 }
 
 std::string runtime_name(int major) { return major <= 5 ? "amdhip64.dll" : fmt::format("amdhip64_{}.dll", major); }

@@ -22,8 +22,12 @@ std::optional<HipSdk> open_sdk(const Path& folder, const std::string& found_by);
 std::vector<HipSdk> find_sdks();
 /// "5.7 and 6.2".
 std::string versions_of(const std::vector<HipSdk>& sdks);
-/// The advice to install one of these versions.
+/// The SDKs that would be found if they had their `rocblas.dll`, which kernel guides have people rename.
+std::vector<HipSdk> find_incomplete_sdks();
+std::string incomplete_sdk_advice(const HipSdk& sdk);
+/// How to come by one of these versions.
 std::string sdk_advice(const Strings& versions);
+std::string sdk_reinstall_advice(const Strings& versions);
 
 /// The DLL that the display driver brings for a HIP major version.
 std::string runtime_name(int major);

@@ -58,12 +58,16 @@ bool is_clearly_better(const Fit& first, const Fit& second, const Preferences& p
   return evidence(first, preferences) > evidence(second, preferences);
 }
 
-std::optional<std::string> flags_that_fit(const Catalog& catalog, const std::vector<SdkView>& views, int present_rocm) {
+const Build* best_build_for(const Catalog& catalog, const std::vector<SdkView>& views) {
   const auto fits = rank_fits(catalog.candidates(std::nullopt), views, {});
-  if (fits.empty()) return std::nullopt;
-  const Build& build = *fits[0].build;
-  return fmt::format("--release {}{}", build.release,
-                     build.rocm == present_rocm ? "" : fmt::format(" --rocm {}", build.rocm));
+  return fits.empty() ? nullptr : fits[0].build;
+}
+
+std::string flags_to_choose(const Build& build, std::optional<int> kept_rocm, std::optional<int> pack_rocm) {
+  std::string flags = "--release " + build.release;
+  if (kept_rocm != build.rocm) flags += fmt::format(" --rocm {}", build.rocm);
+  if (pack_rocm && pack_rocm != build.rocm) flags += " --no-rocblas";
+  return flags;
 }
 
 }  // namespace zludapack

@@ -38,7 +38,9 @@ std::vector<Fit> rank_fits(const std::vector<const Build*>& builds, const std::v
 /// Whether the machine gives any reason to prefer the first, beyond a higher version.
 bool is_clearly_better(const Fit& first, const Fit& second, const Preferences& preferences);
 
-/// The flags of an `install` that would work with one of these SDKs, if the catalogue has a build for one.
-std::optional<std::string> flags_that_fit(const Catalog& catalog, const std::vector<SdkView>& views, int present_rocm);
+/// Null if the catalogue has no build for any of these SDKs.
+const Build* best_build_for(const Catalog& catalog, const std::vector<SdkView>& views);
+/// The flags that make `install` take that build, where it would otherwise keep a ROCm major and a kernel pack for one.
+std::string flags_to_choose(const Build& build, std::optional<int> kept_rocm, std::optional<int> pack_rocm);
 
 }  // namespace zludapack

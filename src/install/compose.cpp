@@ -44,6 +44,13 @@ FileSet hook_files(const HookNames& names, const std::string& root, const Releas
   return files;
 }
 
+std::optional<Path> find_wheel_hook(const Environment& env) {
+  for (const auto& site : site_folders(env)) {
+    if (is_file(locate(site, kWheelHook.pth))) return locate(site, kWheelHook.module);
+  }
+  return std::nullopt;
+}
+
 Build build_in_hook_config(std::string_view text) {
   const auto read = [](const Json& json) {
     require_format(json, 1, "the hook's config.json", Fault::Unsuitable);

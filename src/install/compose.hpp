@@ -4,6 +4,7 @@
 
 #include "catalog/release.hpp"
 #include "install/state.hpp"
+#include "python/environment.hpp"
 
 namespace zludapack {
 
@@ -21,6 +22,8 @@ const RelPath& kernel_pack_folder();
 
 /// The hook's files, from site-packages. `root` leads from the hook's folder to the one that holds `zluda`.
 FileSet hook_files(const HookNames& names, const std::string& root, const Release& release, const Choices& choices);
+/// The hook's folder, if the environment's Python runs a wheel's.
+std::optional<Path> find_wheel_hook(const Environment& env);
 /// The build that a wheel's `config.json` names.
 Build build_in_hook_config(std::string_view text);
 

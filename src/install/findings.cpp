@@ -40,7 +40,7 @@ Findings check_backups(const Environment& env, const State& state, const Torch& 
   std::vector<Condition> conditions(state.originals.size(), Condition::Sound);
   parallel_for(conditions.size(), default_jobs(), [&](size_t i) {
     const Original& original = state.originals[i];
-    if (survey.is_stale(original)) return;
+    if (survey.is_stale(original, state)) return;
     conditions[i] =
         condition_of(env.root, {original.kept_at, original.file.size, original.file.sha256}, nullptr, depth);
   });
@@ -54,8 +54,8 @@ Findings check_backups(const Environment& env, const State& state, const Torch& 
   if (lost.empty()) return {};
   return {{contains(conditions, Condition::Changed) ? "file-changed" : "file-missing", Severity::Error,
            fmt::format("the backup of {} is missing or damaged, so a rollback cannot restore it", join_some(lost)),
-           pip_has_one ? fmt::format("{}, then {}", reinstall_command(env, torch.build), env.command("repair"))
-                       : env.command("repair", "--force")}};
+           pip_has_one ? Fix{reinstall_command(env, torch.build), env.command("repair")}
+                       : Fix{env.command("repair", "--force")}}};
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ std::optional<Finding> find_torch_problem(const Environment& env, const std::opt
   const auto problem = torch_problem(env, torch, step.build.torch_cuda, step.build.name());
   if (!problem) return std::nullopt;
   Finding finding = Finding::of(*problem);
-  if (step.choices.mode == Mode::Replace) finding.fix += ", then " + env.command("repair");
+  if (step.choices.mode == Mode::Replace) finding.fix.then = env.command("repair");
   return finding;
 }
 
@@ -145,10 +145,11 @@ std::optional<Finding> find_lost_original(const Environment& env, const Torch& t
   };
   for (const auto& alias : aliases) {
     if (alias.keep_original_as.empty() || is_nvidias(alias.keep_original_as) || is_nvidias(alias.to)) continue;
-    return Finding{"nvrtc-original-lost", Severity::Error,
+    return Finding{"nvrtc-original-lost",
+                   Severity::Error,
                    fmt::format("NVIDIA's own {} is gone, and ZLUDA needs it, as {}, to compile kernels", alias.to,
                                alias.keep_original_as),
-                   fmt::format("{}, then {}", reinstall_command(env, torch.build), env.command(next))};
+                   {reinstall_command(env, torch.build), env.command(next)}};
   }
   return std::nullopt;
 }

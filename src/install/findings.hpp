@@ -9,11 +9,23 @@ namespace zludapack {
 enum class Severity { Error, Warning, Info };
 std::string severity_name(Severity severity);
 
+struct Fix {
+  std::string first;
+  std::string then;  ///< a zludapack command, if one has to follow
+
+  Fix() = default;
+  Fix(const char* advice) : first(advice) {}
+  Fix(std::string first_step, std::string next_command = "")
+      : first(std::move(first_step)), then(std::move(next_command)) {}
+  bool operator==(const Fix&) const = default;
+  std::string text() const { return then.empty() ? first : first + ", then " + then; }
+};
+
 struct Finding {
   std::string code;
   Severity severity = Severity::Error;
   std::string message;
-  std::string fix;
+  Fix fix;
   std::string chain;  ///< the imports that lead to the cause, if there are any
 
   static Finding of(const Error& error) { return {error.code(), Severity::Error, error.what(), error.hint()}; }

@@ -55,7 +55,7 @@ class Installer {
       throw usage_error(fmt::format("{} works only through the hook", has_pack ? "a kernel pack" : "preload mode"),
                         fmt::format("pass --hook, or else {}", has_pack ? "--no-rocblas" : "--mode replace"));
     }
-    if (is_file(locate(env_.site(), kWheelHook.pth))) {
+    if (find_wheel_hook(env_)) {
       throw Error(Fault::Unsuitable, "wheel-installed",
                   "this environment already gets ZLUDA from the package zluda-runtime",
                   "keep that, or remove it first: " + env_.pip("uninstall", "zluda-runtime"));
@@ -174,12 +174,20 @@ class Installer {
     return request_.no_rocblas ? flags + " --no-rocblas" : flags;
   }
 
+  std::string command_to_install(const Build& build, const Build& refused) const {
+    const auto recorded_rocm = previous_ ? std::optional(previous_->build.rocm) : std::nullopt;
+    const auto kept_rocm = request_.build.from ? std::nullopt : std::optional(recorded_rocm.value_or(refused.rocm));
+    const bool keeps_pack = !request_.rocblas && !choices_.rocblas.empty();
+    return env_.command("install",
+                        flags_to_choose(build, kept_rocm, keeps_pack ? recorded_rocm : std::nullopt) + other_flags());
+  }
+
   Error mismatch(const Build& build) const {
-    const auto flags = flags_that_fit(catalog_, views_, request_.build.from ? 0 : build.rocm);
+    const Build* other = best_build_for(catalog_, views_);
     return {Fault::Unsuitable, "hip-sdk-mismatch",
             fmt::format("{} needs HIP SDK {}, and {} {}", build.label(), join(build.wanted_sdks(), " or "),
                         given_sdk_ ? "--hip-path names" : "this PC has", versions_of(sdks_)),
-            flags ? env_.command("install", *flags + other_flags()) : sdk_advice(build.wanted_sdks())};
+            other != nullptr ? command_to_install(*other, build) : sdk_advice(build.wanted_sdks())};
   }
 
   std::optional<Gpu> bind_to_machine(const Build& build) {

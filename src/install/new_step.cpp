@@ -39,7 +39,7 @@ ChangeResult install_release(Workspace& workspace, const Release& release, const
   const Step step{release.build, choices, files.records()};
   std::vector<Step> steps = workspace.state().steps;
   if (steps.empty() || !is_same_step(steps.back(), step)) steps.push_back(step);
-  return workspace.change_to("install", std::move(steps), std::move(files));
+  return workspace.change_to({"install", std::move(steps), std::move(files)});
 }
 
 }  // namespace zludapack

@@ -1,7 +1,5 @@
 #include "install/plan_builder.hpp"
 
-#include <fmt/format.h>
-
 #include <set>
 
 #include "bundle/index.hpp"
@@ -42,9 +40,8 @@ bool PlanBuilder::is_taken(const RelPath& path) const {
 }
 
 RelPath PlanBuilder::free_backup_path(const std::string& name) {
-  for (;;) {
-    // Not the whole name, which may already be as long as a name can be.
-    RelPath path = state_path("originals") / fmt::format("{}-{}", ++backups_, name.size() < 200 ? name : "file");
+  for (int& number = backup_numbers_[backup_path(name).key()];;) {
+    RelPath path = backup_path(name, ++number);
     if (inspect(survey_.env().root / survey_.place(path)).kind == FileKind::Missing) return path;
   }
 }

@@ -38,7 +38,7 @@ class PlanBuilder {
   Plan plan_;
   std::vector<RelPath> adopted_;
   int slots_ = 0;
-  int backups_ = 0;
+  std::map<std::string, int> backup_numbers_;  ///< the last one tried for each name
 };
 
 }  // namespace zludapack

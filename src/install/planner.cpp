@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bundle/index.hpp"
+#include "install/backups.hpp"
 #include "install/compose.hpp"
 #include "install/supply.hpp"
 
@@ -13,25 +14,16 @@ namespace {
 
 using Kind = Change::Kind;
 
-/// All that is known about one path.
-struct Spot {
-  RelPath path;
-  const FileRecord* had = nullptr;     ///< what the present install put there
-  const FileRecord* wanted = nullptr;  ///< what the goal puts there
-  std::optional<Original> original;
-  std::optional<RelPath> keep_as;  ///< where ZLUDA looks for the original
-  bool must_be_clear = false;      ///< nothing of ours goes there, and nothing else may stay
-  bool is_orphan = false;          ///< it is of a hook whose state has been deleted
-};
-
 class Planner {
  public:
-  Planner(Survey& survey, const State& before, const Goal& goal)
+  Planner(Survey& survey, const State& before, const Goal& goal, bool force)
       : survey_(survey),
         env_(survey.env()),
         before_(before),
-        goal_(goal),
+        may_forget_lost_backups_(goal.may_forget_lost_backups && force),
+        force_(force),
         plan_(survey, goal.command),
+        backups_(survey, before, plan_),
         supply_(survey, before, goal.fresh) {
     after_.steps = goal.steps;
     after_.shipped = before.shipped && !goal.steps.empty();
@@ -68,7 +60,7 @@ class Planner {
     for (const auto& original : before_.originals) {
       Spot& spot = spot_at(original.file.path);
       if (is_outdated(original)) {
-        discard_backup(original);
+        backups_.discard(original);
       } else {
         spot.original = original;
       }
@@ -94,19 +86,9 @@ class Planner {
     }
   }
 
-  bool serves_torch(const Step& step) const {
-    return survey_.torch() && !build_problem(survey_.torch()->build, step.build.torch_cuda, "");
-  }
-
   bool is_outdated(const Original& original) {
-    if (survey_.is_stale(original)) return true;
-    if (!original.record_hash.empty()) return false;
-    // A runtime's RECORD has no row to tell by.
-    if (before_.shipped && is_in_torch_lib(original.file.path) && !serves_torch(before_.steps[0])) return true;
-    // pip cannot bring this one back, so nothing else would make `status` clean again.
-    if (goal_.command != "repair" || !goal_.force) return false;
-    const auto kept = survey_.file(original.kept_at);
-    return !kept || kept->sha256 != original.file.sha256;
+    if (survey_.is_stale(original, before_)) return true;
+    return may_forget_lost_backups_ && original.record_hash.empty() && !backups_.is_sound(original);
   }
 
   /// A torch that has become a link since the install needs nothing of us, once pip has put its own files back.
@@ -116,12 +98,12 @@ class Planner {
     if (is_zluda_file(file)) return false;
     if (!spot.original) return true;
     if (!is_file(file) || hash_file(file) != spot.original->file.sha256) return false;
-    discard_backup(*spot.original);
+    backups_.discard(*spot.original);
     return true;
   }
 
   void want(const Step& step) {
-    const bool can_patch = serves_torch(step);
+    const bool can_patch = survey_.has_torch_for(step);
     for (const auto& file : step.files) {
       if (can_patch || !is_in_torch_lib(file.path)) spot_at(file.path).wanted = &file;
     }
@@ -130,7 +112,7 @@ class Planner {
       if (!can_patch || step.choices.mode != Mode::Replace || alias.keep_original_as.empty()) continue;
       const RelPath keep_as = lib / alias.keep_original_as;
       spot_at(lib / alias.to).keep_as = keep_as;
-      const bool is_impostor = !is_backup(keep_as) && survey_.file(keep_as) && !survey_.holds_nvidias(keep_as);
+      const bool is_impostor = !backups_.holds(keep_as) && survey_.file(keep_as) && !survey_.holds_nvidias(keep_as);
       if (is_impostor || spots_.contains(keep_as.key())) spot_at(keep_as).must_be_clear = true;
     }
     // DLLs of another release must not be found beside ours.
@@ -141,10 +123,6 @@ class Planner {
     for (auto& [key, spot] : spots_) {
       if (spot.wanted == nullptr && spot.path.below(release_folder())) spot.must_be_clear = true;
     }
-  }
-
-  bool is_backup(const RelPath& path) const {
-    return std::ranges::any_of(before_.originals, [&](const Original& o) { return o.kept_at.key() == path.key(); });
   }
 
   bool is_ours(const Spot& spot, const FileRecord& found) const {
@@ -166,69 +144,12 @@ class Planner {
     plan_.take(found.path, false);
   }
 
-  void discard_backup(const Original& original) {
-    if (survey_.is_behind_link(original.kept_at)) return;
-    // In torch's folder, a file of that name may since have become somebody else's.
-    if (is_in_torch_lib(original.kept_at)) {
-      const auto found = survey_.file(original.kept_at);
-      if (found && found->sha256 != original.file.sha256 && survey_.holds_nvidias(original.kept_at)) return;
-    }
-    plan_.discard(original.kept_at);
-  }
-
-  /// Where an original belongs now: under the name that ZLUDA looks for, if it is NVIDIA's and that name is free.
-  std::optional<RelPath> named_place(const Spot& spot, const RelPath& now_at) {
-    if (!spot.keep_as || !survey_.holds_nvidias(now_at)) return std::nullopt;
-    if (now_at.key() != spot.keep_as->key() && survey_.file(*spot.keep_as) && !plan_.is_taken(*spot.keep_as))
-      return std::nullopt;
-    return spot.keep_as;
-  }
-
-  /// Makes the file that is there the spot's original.
-  void displace(Spot& spot, const FileRecord& found) {
-    const auto earlier =
-        std::ranges::find(before_.originals, spot.path.key(), [](const Original& o) { return o.file.path.key(); });
-    const auto kept = earlier == before_.originals.end() ? std::nullopt : survey_.file(earlier->kept_at);
-    const bool is_wanted = spot.wanted != nullptr && spot.wanted->sha256 == found.sha256;
-    if (kept && kept->sha256 == found.sha256) {
-      // The same bytes are back in place, and one copy is enough.
-      plan_.keep(kept->path);
-      if (!is_wanted) plan_.take(found.path, true);
-      spot.original = Original{found, kept->path, survey_.record_hash(found.path)};
-      return move_backup(spot);
-    }
-    if (spot.original) discard_backup(*spot.original);
-    const auto named = named_place(spot, found.path);
-    spot.original =
-        Original{found, named ? *named : plan_.free_backup_path(found.path.name()), survey_.record_hash(found.path)};
-    if (is_wanted) {
-      // A script has put these very bytes here. They can stay, with a copy as the backup.
-      plan_.put(plan_.stage(survey_.content_at(found)), spot.original->kept_at, found.sha256);
-    } else {
-      plan_.put(plan_.take(found.path, true), spot.original->kept_at, found.sha256);
-    }
-    if (!spot.original->record_hash.empty() && !survey_.is_pips(found)) not_torchs_.push_back(found.path.name());
-  }
-
-  /// An upgrade or a rollback can change where the original is wanted.
-  void move_backup(Spot& spot) {
-    Original& original = *spot.original;
-    if (!spot.keep_as && !is_in_torch_lib(original.kept_at)) return;
-    const auto found = survey_.file(original.kept_at);
-    if (!found || found->sha256 != original.file.sha256) return;
-    const auto named = named_place(spot, original.kept_at);
-    if (named ? named->key() == original.kept_at.key() : !is_in_torch_lib(original.kept_at)) return;
-    const int slot = plan_.take(original.kept_at, true);
-    original.kept_at = named ? *named : plan_.free_backup_path(original.file.path.name());
-    plan_.put(slot, original.kept_at, original.file.sha256);
-  }
-
   void clear(Spot& spot) {
-    if (is_backup(spot.path)) return;
+    if (backups_.holds(spot.path)) return;
     const auto found = survey_.file(spot.path);
     if (!found) return;
     if (spot.had == nullptr && !spot.original) {
-      displace(spot, *found);
+      backups_.displace(spot, *found);
     } else if (spot.had != nullptr || !survey_.holds_nvidias(spot.path)) {
       remove(spot, *found);
     } else {
@@ -243,10 +164,10 @@ class Planner {
     const bool is_in_place = found && found->sha256 == spot.wanted->sha256;
     const bool displaces = found && is_theirs(spot, *found);
     if (displaces) {
-      displace(spot, *found);
+      backups_.displace(spot, *found);
     } else {
       if (found && !is_in_place) remove(spot, *found);
-      if (spot.original) move_backup(spot);
+      if (spot.original) backups_.move(spot);
     }
     if (is_in_place) return;
     const bool optional = after_.current()->is_optional(spot.path);
@@ -262,49 +183,38 @@ class Planner {
   void give_back(Spot& spot) {
     auto found = survey_.file(spot.path);
     // A backup that stands here is about to leave.
-    if (is_backup(spot.path)) found.reset();
+    if (backups_.holds(spot.path)) found.reset();
     const bool stays = found && is_theirs(spot, *found);
     const auto original = std::exchange(spot.original, std::nullopt);
     if (stays || (found && original && found->sha256 == original->file.sha256)) {
-      if (original) discard_backup(*original);
+      if (original) backups_.discard(*original);
       return;
     }
     if (found) remove(spot, *found);
-    if (original && restore(*original)) return plan_.show(Kind::Restore, spot.path);
+    if (original && backups_.restore(*original)) return plan_.show(Kind::Restore, spot.path);
     if (found) plan_.show(Kind::Remove, spot.path);
-  }
-
-  bool restore(const Original& original) {
-    const auto kept = survey_.file(original.kept_at);
-    if (!kept || kept->sha256 != original.file.sha256) {
-      lost_.push_back(original.file.path.name());
-      discard_backup(original);
-      return false;
-    }
-    plan_.put(plan_.take(kept->path, true), original.file.path, original.file.sha256);
-    return true;
   }
 
   void refuse_losses() {
     const std::string reinstall = survey_.torch() ? reinstall_command(env_, survey_.torch()->build) : "";
-    if (!changed_.empty() && !goal_.force) {
+    if (!changed_.empty() && !force_) {
       throw Error(Fault::Unsuitable, "file-changed",
                   fmt::format("{} changed after zludapack installed {}", join_some(changed_),
                               changed_.size() == 1 ? "it" : "them"),
                   "copy what you want to keep, then run the same command with --force");
     }
-    if (!lost_.empty()) {
+    if (!backups_.lost().empty()) {
       const std::string message =
-          fmt::format("the backup of {} is missing or damaged, so it cannot be restored", join_some(lost_));
-      if (!goal_.force) {
+          fmt::format("the backup of {} is missing or damaged, so it cannot be restored", join_some(backups_.lost()));
+      if (!force_) {
         throw Error(Fault::BadData, "backup-damaged", message,
                     fmt::format("pass --force to go on without it; torch's own files come back with: {}", reinstall));
       }
       plan_.warn(fmt::format("{}; torch's own files come back with: {}", message, reinstall));
     }
-    if (!not_torchs_.empty()) {
+    if (!backups_.not_torchs().empty()) {
       plan_.warn(fmt::format("something had already replaced {}. A rollback cannot bring NVIDIA's back; this can: {}",
-                             join_some(not_torchs_, 5), reinstall));
+                             join_some(backups_.not_torchs(), 5), reinstall));
     }
   }
 
@@ -321,18 +231,20 @@ class Planner {
   Survey& survey_;
   const Environment& env_;
   const State& before_;
-  const Goal& goal_;
+  const bool may_forget_lost_backups_;
+  const bool force_;
   PlanBuilder plan_;
+  Backups backups_;
   Supply supply_;
   State after_;
   std::map<std::string, Spot> spots_;
-  Strings changed_;     ///< by the user
-  Strings lost_;        ///< originals whose backups are no good
-  Strings not_torchs_;  ///< displaced files that differ from torch's RECORD
+  Strings changed_;  ///< by the user
 };
 
 }  // namespace
 
-Plan make_plan(Survey& survey, const State& before, const Goal& goal) { return Planner(survey, before, goal).run(); }
+Plan make_plan(Survey& survey, const State& before, const Goal& goal, bool force) {
+  return Planner(survey, before, goal, force).run();
+}
 
 }  // namespace zludapack

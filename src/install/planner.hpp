@@ -11,11 +11,12 @@ struct Goal {
   std::vector<Step> steps;
   /// Bytes that the environment may not have yet. The rest come from its store.
   FileSet fresh;
-  bool force = false;
+  /// By force, gives up the damaged backups that pip cannot bring back: nothing else makes `status` clean again.
+  bool may_forget_lost_backups = false;
 };
 
 /// Compares the goal with the files as they are, by hash, since pip or the user may have been here since `before`.
-/// Changes nothing. Throws if the goal cannot be reached without loss.
-Plan make_plan(Survey& survey, const State& before, const Goal& goal);
+/// Changes nothing. Without `force`, throws if the goal cannot be reached without loss.
+Plan make_plan(Survey& survey, const State& before, const Goal& goal, bool force);
 
 }  // namespace zludapack

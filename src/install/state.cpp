@@ -56,6 +56,11 @@ State read_state(const Json& json) {
 
 RelPath state_path(std::string_view name) { return RelPath(std::string(kStateFolder)) / name; }
 
+RelPath backup_path(const std::string& name, int number) {
+  // Not the whole name, which may already be as long as a name can be.
+  return state_path("originals") / fmt::format("{}-{}", number, name.size() < 200 ? name : "file");
+}
+
 std::string mode_name(Mode mode) { return mode == Mode::Preload ? "preload" : "replace"; }
 
 bool Step::is_optional(const RelPath& path) const {
@@ -93,7 +98,7 @@ bool is_in_torch_lib(const RelPath& path) { return matches_glob("Lib/site-packag
 
 void require_ours_to_change(const RelPath& path) {
   const auto matches = [&](std::string_view pattern) { return matches_glob(pattern, path.str()); };
-  if (is_in_torch_lib(path) || matches("zluda/**") || matches(".zludapack/**") || matches("python*._pth") ||
+  if (is_in_torch_lib(path) || matches("zluda/**") || matches(".zludapack/**") || is_pth_name(path.str()) ||
       matches("Lib/site-packages/zludapack.pth") || matches("Lib/site-packages/_zludapack/*")) {
     return;
   }

@@ -18,6 +18,8 @@ namespace zludapack {
 
 inline constexpr std::string_view kStateFolder = ".zludapack";
 RelPath state_path(std::string_view name);
+/// Where a displaced file is kept. The number, from 1, tells apart those of one name.
+RelPath backup_path(const std::string& name, int number = 1);
 
 enum class Mode { Replace, Preload };
 std::string mode_name(Mode mode);

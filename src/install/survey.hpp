@@ -29,8 +29,10 @@ class Survey {
   std::string record_hash(const RelPath& path) const;
   /// Whether these are the bytes that pip put there.
   bool is_pips(const FileRecord& file) const { return file.sha256.record_form() == record_hash(file.path); }
-  /// Whether torch has been removed or has changed since the original was displaced.
-  bool is_stale(const Original& original) const;
+  /// Whether there is a torch, of a kind that the step's ZLUDA serves.
+  bool has_torch_for(const Step& step) const;
+  /// Whether torch has been removed or has changed since that one of the state's originals was displaced.
+  bool is_stale(const Original& original, const State& state) const;
   /// Whether the file is there, and is not one of ZLUDA's DLLs.
   bool holds_nvidias(const RelPath& path);
 

@@ -83,14 +83,14 @@ void Workspace::expect_to_replace(const std::vector<AliasRule>& aliases) {
   early_.start(paths);
 }
 
-ChangeResult Workspace::change_to(std::string command, std::vector<Step> steps, FileSet fresh) {
+ChangeResult Workspace::change_to(const Goal& goal) {
   lock();
   const auto last_of = [](const std::vector<Step>& list) {
     return list.empty() ? std::nullopt : std::optional(list.back());
   };
-  ChangeResult result{{}, last_of(state_.steps), last_of(steps)};
+  ChangeResult result{{}, last_of(state_.steps), last_of(goal.steps)};
   Survey survey(env_, std::exchange(early_, {}));
-  result.plan = make_plan(survey, state_, {std::move(command), std::move(steps), std::move(fresh), options_.force});
+  result.plan = make_plan(survey, state_, goal, options_.force);
   if (!options_.dry_run) {
     Transaction(disk_, env_, reporter_).run(result.plan);
     state_ = load_state(env_.root);
@@ -101,10 +101,13 @@ ChangeResult Workspace::change_to(std::string command, std::vector<Step> steps, 
 
 void require_torch(const Workspace& workspace, const std::optional<Torch>& torch, const Strings& cuda_versions,
                    const std::string& zluda, Mode mode) {
-  auto problem = torch_problem(workspace.env(), torch, cuda_versions, zluda);
-  if (!problem && mode == Mode::Replace) problem = sharing_problem(workspace.env(), torch.value());
+  const Environment& env = workspace.env();
+  if (const auto problem = torch_problem(env, torch, cuda_versions, zluda)) throw Error(*problem);
+  if (mode != Mode::Replace) return;
+  if (const auto problem = sharing_problem(env, torch.value())) throw Error(*problem);
   // A runtime may be packed without RECORD, and has no NVIDIA DLLs to tell from others.
-  if (problem && (problem->code() != "torch-unrecorded" || !workspace.state().shipped)) throw Error(*problem);
+  if (workspace.state().shipped) return;
+  if (const auto problem = record_problem(env, torch.value())) throw Error(*problem);
 }
 
 void require_nvidia_dlls(const Workspace& workspace) {
@@ -124,19 +127,19 @@ ChangeResult rollback(Workspace& workspace) {
   std::vector<Step> steps = workspace.state().steps;
   steps.pop_back();
   if (steps.empty()) require_nvidia_dlls(workspace);
-  return workspace.change_to("rollback", std::move(steps));
+  return workspace.change_to({"rollback", std::move(steps)});
 }
 
 ChangeResult uninstall(Workspace& workspace) {
   if (workspace.state().steps.empty()) return {};
   require_nvidia_dlls(workspace);
-  return workspace.change_to("uninstall", {});
+  return workspace.change_to({"uninstall"});
 }
 
 ChangeResult repair(Workspace& workspace) {
   const Step& step = require_installed(workspace);
   require_torch(workspace, find_torch(workspace.env()), step.build.torch_cuda, step.build.name(), step.choices.mode);
-  return workspace.change_to("repair", workspace.state().steps);
+  return workspace.change_to({.command = "repair", .steps = workspace.state().steps, .may_forget_lost_backups = true});
 }
 
 }  // namespace zludapack

@@ -34,8 +34,8 @@ class Workspace {
   void lock();
   /// Starts hashing those of torch's DLLs that the next change is likely to displace.
   void expect_to_replace(const std::vector<AliasRule>& aliases);
-  /// Plans the way to these steps, and unless this is a dry run, takes it.
-  ChangeResult change_to(std::string command, std::vector<Step> steps, FileSet fresh = {});
+  /// Plans the way to the goal, and unless this is a dry run, takes it.
+  ChangeResult change_to(const Goal& goal);
 
  private:
   void acquire();

@@ -47,8 +47,7 @@ std::optional<RelPath> place_of_original(const AliasRule& alias, const Catalog& 
   if (!alias.keep_original_as.empty()) return torch_lib_in(bundled_site_packages()) / alias.keep_original_as;
   for (const auto& [name, set] : catalog.alias_sets) {
     for (const auto& other : set.dlls) {
-      if (same_name(other.to, alias.to) && !other.keep_original_as.empty())
-        return state_path("originals") / ("1-" + alias.to);
+      if (same_name(other.to, alias.to) && !other.keep_original_as.empty()) return backup_path(alias.to);
     }
   }
   return std::nullopt;
@@ -93,6 +92,7 @@ BundleContents runtime_contents(const RuntimeBase& base, const Release& release,
     common.add(*kept_at, *original);
     state.originals.push_back({{lib / alias.to, original->size, original->digest()}, *kept_at, ""});
   }
+  std::ranges::sort(state.originals, {}, [](const Original& original) { return original.file.path.key(); });
   leave_out(common, replaced);
   for (const auto& [path, content] : base.files) {
     if (!is_pth_name(path.str()) || imports_site(content.read())) continue;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/system.hpp"
-
 namespace zludapack {
 namespace {
 
@@ -34,6 +32,10 @@ std::optional<Torch> torch_in(const Path& site, TorchPlace place) {
 
 Error unsuitable(std::string code, const std::string& message, std::string hint = "") {
   return {Fault::Unsuitable, std::move(code), message, std::move(hint)};
+}
+
+std::string preload_advice(const Environment& env) {
+  return "leave torch's files alone with: " + env.command("install", "--mode preload");
 }
 
 }  // namespace
@@ -69,12 +71,9 @@ std::optional<Torch> own_torch(const Environment& env) {
 }
 
 std::optional<Path> user_site_torch(const Environment& env) {
-  const auto data = variable("APPDATA");
-  if (!data || variable("PYTHONNOUSERSITE") || (env.is_venv() && !env.sees_base_packages)) return std::nullopt;
-  const Path folder = locate(
-      Path(*data), fmt::format("Python/Python{}{}/site-packages/torch", env.python_version[0], env.python_version[1]));
-  if (!is_file(locate(folder, "version.py"))) return std::nullopt;
-  return folder;
+  const auto site = user_site(env);
+  if (!site || !is_file(locate(*site, "torch/version.py"))) return std::nullopt;
+  return locate(*site, "torch");
 }
 
 std::optional<Torch> find_torch(const Environment& env) {
@@ -126,12 +125,11 @@ std::optional<Error> torch_problem(const Environment& env, const std::optional<T
 }
 
 std::optional<Error> sharing_problem(const Environment& env, const Torch& torch) {
-  const std::string preload = "leave torch's files alone with: " + env.command("install", "--mode preload");
   const auto shared = [&](std::string_view how, std::string_view others) {
     return unsuitable("torch-shared",
                       fmt::format("torch {} {}, so patching it would also change {}", how,
                                   real_path(torch.lib()).parent().display(), others),
-                      preload);
+                      preload_advice(env));
   };
   switch (torch.place) {
     case TorchPlace::Linked:
@@ -143,9 +141,13 @@ std::optional<Error> sharing_problem(const Environment& env, const Torch& torch)
     case TorchPlace::Own:
       break;
   }
+  return std::nullopt;
+}
+
+std::optional<Error> record_problem(const Environment& env, const Torch& torch) {
   if (torch.record) return std::nullopt;
   return unsuitable("torch-unrecorded", "torch has no RECORD file, so its own DLLs cannot be told from others",
-                    fmt::format("{} (or {})", reinstall_command(env, torch.build), preload));
+                    fmt::format("{} (or {})", reinstall_command(env, torch.build), preload_advice(env)));
 }
 
 // The last release with a CUDA 11.8 build. It is for Python 3.9 to 3.13.

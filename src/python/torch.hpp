@@ -41,8 +41,9 @@ std::optional<Error> build_problem(const TorchBuild& build, const Strings& cuda_
 /// The same for an environment, with the command that mends it as the hint.
 std::optional<Error> torch_problem(const Environment& env, const std::optional<Torch>& torch,
                                    const Strings& cuda_versions, const std::string& zluda);
-/// Why its DLLs may not be replaced, if they may not.
+/// Two reasons not to replace its DLLs: others use them too, or there is no RECORD to tell them by.
 std::optional<Error> sharing_problem(const Environment& env, const Torch& torch);
+std::optional<Error> record_problem(const Environment& env, const Torch& torch);
 
 /// The torch that is known to work best in this Python.
 Version recommended_torch(const Environment& env);

@@ -278,6 +278,7 @@ def test_read_only_files_keep_their_mark(ready):
         (lambda state: state.update(format=2), 5),
         (lambda state: state["originals"][0].update(path="../outside.dll"), 3),
         (lambda state: state["steps"][0]["files"][0].update(path="Scripts/python.exe"), 3),
+        (lambda state: state["steps"][0]["files"][0].update(path="python-of-another-app._pth"), 3),
         (lambda state: state.pop("steps"), 3),
     ],
 )
@@ -291,13 +292,36 @@ def test_newer_or_tampered_state_is_refused_untouched(ready, edit, code):
 
 
 @pytest.mark.parametrize("command", [["uninstall"], ["install", "--mode", "preload"]], ids=str)
-def test_deleting_torchs_record_does_not_cost_the_backups(ready, command):
+@pytest.mark.parametrize("alias", ["in place", "missing", "changed"])
+def test_deleting_torchs_record_does_not_cost_the_backups(ready, command, alias):
     env = ready.env()
     before = snapshot(env / LIB)
     ready.run("install", env)
     shutil.rmtree(next(env.glob(f"{SITE}/torch-*.dist-info")))
-    ready.run(command[0], env, *command[1:])
+    if alias == "missing":
+        (env / LIB / "cublas64_11.dll").unlink()
+    if alias == "changed":
+        write_tree(env / LIB, {"cublas64_11.dll": "the user's"})
+        assert "cublas64_11.dll changed" in ready.refuses(5, env, *command).error
+    ready.run(command[0], env, *command[1:], *["--force"] * (alias == "changed"))
     assert snapshot(env / LIB) == before
+
+
+def test_backups_never_go_into_another_torch_that_has_no_record(ready):
+    env, cpu = ready.installed(), samples.torch("2.8.0+cpu", None)
+    pip_install(env, cpu)
+    shutil.rmtree(next(env.glob(f"{SITE}/torch-*.dist-info")))
+    ready.run("uninstall", env)
+    assert sorted(os.listdir(env / LIB)) == ["c10.dll", "torch_cpu.dll"]
+
+
+def test_files_of_one_name_each_get_a_backup(ready):
+    env = write_tree(ready.env(), {"zluda/cublas64_11.dll": "one", "zluda/old/CUBLAS64_11.DLL": "two"})
+    before = snapshot(env)
+    ready.run("install", env)
+    assert len({path.name.lower() for path in env.glob(".zludapack/originals/*-[cC][uU][bB]*")}) == 3
+    ready.run("uninstall", env)
+    assert snapshot(env) == before
 
 
 def test_install_says_so_when_nvidias_nvrtc_is_gone(ready):

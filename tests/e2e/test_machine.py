@@ -1,5 +1,7 @@
 """detect, env, and what install chooses."""
 
+import shutil
+
 import pytest
 
 from support import samples
@@ -172,12 +174,33 @@ def test_unlisted_sdk_is_a_warning_and_a_wrong_folder_an_error(pc):
     assert "not a HIP SDK" in pc.refuses(5, pc.folder / "venv", "install", "--hip-path", pc.folder).error
 
 
+def test_sdk_without_rocblas_is_named_as_the_cause(pc):
+    rocblas = pc.sdk() / "bin/rocblas.dll"
+    rocblas.rename(rocblas.with_name("oldrocblas.dll"))
+    env, cause = pc.env(), f"put back {pc.path(rocblas)}"
+    assert cause in pc.refuses(5, env, "install").hint and cause in pc.run("detect").out
+    assert cause in pc.run("install", env, "--rocm", 6).line("warning: ")
+    assert not pc.is_windows or cause in pc.run("doctor", env, code=1).out
+    assert cause not in pc.run("install", env, "--rocm", 5).line("warning: ")
+
+
 def kernel_pack(gfx="gfx1031", **more):
     return {
         **samples.kernels(gfx),
         "rocblas.dll": dll({"amdhip64_6.dll": ["hipInit"]}, {"rocblas_sgemm": FROM_PACK}),
         **more,
     }
+
+
+def test_hint_that_changes_rocm_drops_the_kernel_pack(pc):
+    sdk = pc.sdk()
+    env = pc.installed("--rocblas", write_tree(pc.folder / "pack", kernel_pack("gfx1030")))
+    assert pc.refuses(5, env, "install", "--release", "3.8.4").hint.endswith(" --release 3.9.5")
+    shutil.rmtree(sdk)
+    pc.sdk("5.7")
+    flags = pc.refuses(5, env, "install").hint.split()[3:]
+    assert flags == ["--release", "3.9.5", "--rocm", "5", "--no-rocblas"]
+    assert chosen(pc, env, *flags)[:3] == ("3.9.5", 5, "5.7")
 
 
 @pytest.mark.on("linux", "wine")

@@ -1,5 +1,7 @@
 """The release matrix, and the wheel."""
 
+import shutil
+
 import pytest
 
 from support import samples
@@ -80,6 +82,19 @@ def test_real_pip_installs_and_removes_the_wheel(ready):
     assert ready.findings("doctor", env) == [("dll-missing", "error")]
     ready.pip(env, "uninstall", "-y", "zluda-runtime")
     assert snapshot(env) == before
+
+
+def test_wheel_in_the_user_site_is_found_and_names_its_python(ready):
+    env, site = ready.env(layout="plain", torch=False), ready.home / "AppData/Roaming/Python/Python311/site-packages"
+    ready.run("pack", "--format", "whl", "--rocm", 6)
+    shutil.unpack_archive(ready.folder / "dist" / WHEEL, samples.write_tree(site, samples.torch()), "zip")
+    assert ready.findings("doctor", env) == []
+    assert "pip uninstall zluda-runtime" in ready.refuses(5, env, "install", "--mode", "preload").hint
+    (site / "_zluda_runtime/zluda/nvcuda.dll").unlink()
+    assert ready.findings("doctor", env) == [("dll-missing", "error")]
+    if ready.is_windows:
+        shutil.unpack_archive(env / "python311.zip", env / "Lib")
+        assert f'zludapack doctor "{ready.path(env)}"' in ready.import_fails(env)
 
 
 def test_cell_that_cannot_be_built_is_pointed_out(pc):

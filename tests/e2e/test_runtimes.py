@@ -72,7 +72,20 @@ def test_release_with_fewer_aliases_keeps_those_that_torch_imports(pc):
     assert not pc.is_windows or pc.who_answers(env)["cublas"] == 384
 
 
-def test_old_release_ships_the_nvrtc_that_an_upgrade_needs(ready):
+KEEPS_TWO_ORIGINALS = """
+[aliases.cu118]
+torch_cuda = ["11.8"]
+dlls = [
+  { from = "cublas.dll", to = "cublas64_11.dll" },
+  { from = "cusparse.dll", to = "cusparse64_11.dll", keep_original_as = "cusparse_cuda.dll" },
+  { from = "nvrtc.dll", to = "nvrtc64_112_0.dll", keep_original_as = "nvrtc_cuda.dll" },
+]
+"""
+
+
+@pytest.mark.parametrize("aliases", ["", KEEPS_TWO_ORIGINALS], ids=["usual", "two"])
+def test_old_release_ships_the_originals_that_an_upgrade_needs(ready, aliases):
+    ready.add_to_manifest(aliases)
     env = unpacked(ready, "--release", "3.8.4")
     shipped = snapshot(env)
     ready.run("install", env, "--upgrade")
