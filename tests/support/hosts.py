@@ -91,7 +91,7 @@ class Windows(Host):
 def fixed_addresses():
     """What to put before `wine`, so that it starts every time.
 
-    Debian's Wine has no preloader. About one start in 3,000, Linux puts its heap on the page that Windows has at
+    Debian's Wine has no preloader. Once in some thousand starts, Linux puts its heap on the page that Windows has at
     0x7ffe0000, and Wine exits with 1 before it loads the program. Children inherit the fixed layout.
     """
     prefix = [shutil.which("setarch"), "--addr-no-randomize"]
