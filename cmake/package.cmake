@@ -23,7 +23,8 @@ foreach(path ${notice_files})
   file(READ ${path} text)
   string(APPEND notices "\n======== ${name} ========\n\n${text}")
 endforeach()
-file(WRITE ${PROJECT_BINARY_DIR}/THIRD-PARTY-NOTICES.txt "${notices}")
+# Unlike file(WRITE), this leaves an unchanged file alone, which a release beside this build may be reading.
+file(CONFIGURE OUTPUT THIRD-PARTY-NOTICES.txt CONTENT "@notices@" @ONLY)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The zludapack project")

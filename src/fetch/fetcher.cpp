@@ -172,8 +172,11 @@ Bytes Fetcher::fetch(const Download& download) const {
     if (bytes) reporter_.note(fmt::format("Verified {} from the cache", download.label));
     return bytes;
   };
-  if (Bytes bytes = from_cache()) return bytes;
-  if (is_file(cache_.file_of(digest))) reporter_.warn(fmt::format("the cached copy of {} is damaged", download.label));
+  // In this order, since another run can complete the file at any moment.
+  if (is_file(cache_.file_of(digest))) {
+    if (Bytes bytes = from_cache()) return bytes;
+    reporter_.warn(fmt::format("the cached copy of {} is damaged", download.label));
+  }
   if (!settings_.fill_cache || (settings_.offline && !url_local_path(url_of(download)))) {
     Partial partial(disk_, std::nullopt);
     return receive_verified(download, digest, partial);

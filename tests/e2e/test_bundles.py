@@ -70,7 +70,7 @@ def test_both_builds_write_the_same_tar(pc):
     flags = ["pack", "--from", "z.zip", "--sha256", sha256(data), "--repository", "a/b", "--commit", "abc", "-o"]
     pc.file("z.zip", data)
     pc.run(*flags, "windows")
-    finish([built("linux/zludapack"), *flags, "linux"], cwd=pc.folder, check=True)
+    finish([built("linux/zludapack"), *flags, "linux"], env={"HOME": str(pc.folder)}, cwd=pc.folder, check=True)
     tars = [shell("brotli -dc $0", pc.folder / build, NAME) for build in ("windows", "linux")]
     assert tars[0] == tars[1] and b'"commit": "abc"' in tars[0]
     for format in STOCK:

@@ -49,12 +49,15 @@ def test_json_keys_match_the_snapshot_and_the_docs(pc):
 
 @pytest.mark.on("linux")
 def test_every_flag_is_documented(pc):
+    def flags_in(text):
+        return set(re.findall(r"--[a-z0-9-]+", text))
+
     manual = (ROOT / "docs/commands.md").read_text()
     commands = re.findall(r"^  ([a-z]+) ", pc.run("--help").out, re.M)
     assert len(commands) == 16
     for command in commands:
         assert f"`{command}" in manual
-        assert [flag for flag in re.findall(r"--[a-z0-9-]+", pc.run(command, "--help").out) if flag not in manual] == []
+        assert flags_in(pc.run(command, "--help").out) - flags_in(manual) == set()
 
 
 @pytest.mark.parametrize(
@@ -110,9 +113,11 @@ def on_terminal(pc, command, environment, until=None):
     pc.cleanup.callback(lambda: (process.kill(), process.wait(30), os.close(ours), os.close(theirs)))
     output = b""
     for _ in range(600):
+        # Asked first, since it can print and end between the two questions.
+        has_ended = process.poll() is not None
         if select.select([ours], [], [], 0.1)[0]:
             output += os.read(ours, 65536)
-        elif process.poll() is not None:
+        elif has_ended:
             return output
         elif until and until in output:
             os.write(ours, b"\r")
@@ -124,7 +129,8 @@ def test_terminal_gets_a_bar_and_colour_unless_no_color(pc):
     pc.server.scripts[asset()] = [Handler.cut_off]
     output = on_terminal(pc, *pc.command(pc.host.program, ["fetch", "--rocm", 6], {}))
     assert b"[####" in output and b"\x1b[1;33mwarning" in output
-    assert b"\x1b[" not in on_terminal(pc, *pc.command(pc.host.program, ["nonsense"], {"NO_COLOR": "1"}))
+    plain = on_terminal(pc, *pc.command(pc.host.program, ["nonsense"], {"NO_COLOR": "1"}))
+    assert b"error: " in plain and b"\x1b[" not in plain
 
 
 @pytest.mark.on("wine")

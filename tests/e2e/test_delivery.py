@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import time
 
@@ -11,13 +12,16 @@ from support.hosts import ROOT, built, finish
 from support.samples import sha256
 
 pytestmark = pytest.mark.once
+# What the scripts and the program read, and a developer's shell may happen to have.
+INPUTS = r"VERSION|CONFIG|EXCLUDE|CELL|SPLIT|OUTPUT|GITHUB_.*|ZLUDAPACK(?!_DEV_CACHE|_WERROR|_WINDOWS_LIBRARIES).*"
 
 
 def script(pc, *command, code=0, **variables):
     """Runs on Linux, whichever host the test is for."""
     ours = {"ZLUDAPACK_MANIFEST": str(pc.manifest), "ZLUDAPACK_CACHE_DIR": str(pc.cache), "https_proxy": pc.server.url}
+    inherited = {name: value for name, value in os.environ.items() if not re.fullmatch(INPUTS, name)}
     result = finish(
-        command, env={**os.environ, **ours, "no_proxy": "127.0.0.1", **variables}, cwd=pc.folder, timeout=1800
+        command, env={**inherited, **ours, "no_proxy": "127.0.0.1", **variables}, cwd=pc.folder, timeout=1800
     )
     assert result.returncode == code, result.stdout.decode() + result.stderr.decode()
     return result.stdout.decode()

@@ -27,8 +27,14 @@ def signal_once(pc, trigger, send, *arguments):
 
 
 def kill_in_the_middle(pc, env, command, flags, start_over):
-    for _ in range(20):
-        signal_once(pc, env / ".zludapack/journal.json", lambda process: process.kill(), command, env, *flags)
+    moved = env / ("zluda/pad/100.txt" if command == "install" else ".zludapack/work/20")
+    for _ in range(50):
+        signal_once(pc, moved, lambda process: process.kill(), command, env, *flags)
+        # Wine's server closes a dead program's files a moment later, and the lock goes with them.
+        deadline = time.monotonic() + 60
+        while pc.is_windows and (env / ".zludapack/lock").exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
         if (env / ".zludapack/journal.json").exists():
             return
         start_over()

@@ -6,12 +6,13 @@ import json
 import os
 import shutil
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
 
 from . import samples
-from .hosts import built, finish
+from .hosts import TIMEOUT, built, finish
 from .pe import dll
 from .samples import write_tree
 
@@ -133,6 +134,10 @@ class PC:
         self.cleanup.callback(
             lambda: (process.kill(), process.wait(30), process.stdout.close(), process.stderr.close())
         )
+        # So that reading from a program that hangs fails the test, in place of hanging it too.
+        watchdog = threading.Timer(2 * TIMEOUT, process.kill)
+        watchdog.start()
+        self.cleanup.callback(watchdog.cancel)
         return process
 
     def refuses(self, code, env, *arguments, **options):
