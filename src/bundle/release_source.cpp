@@ -134,8 +134,7 @@ const Build* pinned_build(const SourceFile& source, const BuildWish& wish, const
   return pinned;
 }
 
-Release load_release(const BuildWish& wish, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter) {
-  const SourceFile source = open_source(wish, catalog, fetcher, reporter);
+Release load_release(const SourceFile& source, const BuildWish& wish, const Catalog& catalog, Reporter& reporter) {
   const auto& [name, bytes, digest] = source;
   auto [index, files] = open_archive({bytes, name});
   if (index) {

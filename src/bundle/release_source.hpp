@@ -25,7 +25,10 @@ SourceFile open_source(const BuildWish& wish, const Catalog& catalog, const Fetc
 /// The build that pins the file, or null. Throws if `--release` or `--rocm` asks for another.
 const Build* pinned_build(const SourceFile& source, const BuildWish& wish, const Catalog& catalog);
 
-/// The release in `wish.from`: a ZLUDA zip, an overlay of ours, or an overlay that a shell script made.
-Release load_release(const BuildWish& wish, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter);
+/// The release in a ZLUDA zip, an overlay of ours, or an overlay that a shell script made.
+Release load_release(const SourceFile& source, const BuildWish& wish, const Catalog& catalog, Reporter& reporter);
+inline Release load_release(const BuildWish& wish, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter) {
+  return load_release(open_source(wish, catalog, fetcher, reporter), wish, catalog, reporter);
+}
 
 }  // namespace zludapack

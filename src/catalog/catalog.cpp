@@ -50,10 +50,15 @@ const Build* Catalog::find_url(const std::string& url) const {
   return at == builds.end() ? nullptr : &*at;
 }
 
+const PythonPin* Catalog::find_python(const Digest& sha256) const {
+  const auto at = std::ranges::find(pythons, sha256, &PythonPin::sha256);
+  return at == pythons.end() ? nullptr : &*at;
+}
+
 const PythonPin& Catalog::python(const std::string& version) const {
   if (const auto pin = std::ranges::find(pythons, version, &PythonPin::version); pin != pythons.end()) return *pin;
   throw Error(Fault::Usage, "unpinned", "the catalogue has no Python " + version,
-              "add a [[python]] table with --manifest, or pass its embeddable zip with --python ZIP");
+              "add a [[python]] table with --manifest, or give `pack` its embeddable zip with --python ZIP");
 }
 
 const Build* Catalog::default_for(int rocm) const {

@@ -51,6 +51,7 @@ struct Catalog {
   const Build* find(const std::string& release, int rocm) const;
   const Build* find(const Digest& sha256) const;
   const Build* find_url(const std::string& url) const;
+  const PythonPin* find_python(const Digest& sha256) const;
   const Build* default_for(int rocm) const;
   /// Throws a usage error if there is no such pin.
   const PythonPin& python(const std::string& version) const;

@@ -5,10 +5,13 @@
 
 namespace zludapack {
 
-/// The file that `verify` or `unpack` is given. A pin vouches for a ZLUDA zip as `--sha256` does.
+/// The file that `verify` or `unpack` is given. A pin vouches for a zip as `--sha256` does.
 inline BundleFile bundle_of(const Options& options) {
   BundleFile bundle = open_bundle(path_of(options.target, "the file").value(), sha256_of(options));
-  bundle.is_pinned = [&options](const Digest& digest) { return catalog_of(options).find(digest) != nullptr; };
+  bundle.is_pinned = [&options](const Digest& digest) {
+    const Catalog catalog = catalog_of(options);
+    return catalog.find(digest) != nullptr || catalog.find_python(digest) != nullptr;
+  };
   return bundle;
 }
 

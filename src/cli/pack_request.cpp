@@ -83,6 +83,9 @@ PackRequest pack_request_of(const Options& options, const Catalog& catalog, cons
     matrix.axes["release"] = {request.release->build.release};
   }
   request.cells = expand(matrix, catalog);
+  const auto is_wheel = [](const Cell& cell) { return cell.format == "whl"; };
+  if ((options.base || !options.python.empty()) && std::ranges::all_of(request.cells, is_wheel))
+    reporter.warn("a wheel holds ZLUDA alone, so the runtime's Python and packages are not used");
   if (options.cell) request.cells = {find_cell(request.cells, *options.cell)};
   require_consistent(request, matrix);
   return request;

@@ -32,7 +32,7 @@ class Explainer {
     }
     const Build* other = fitting_build();
     return Finding{"hip-sdk-mismatch", Severity::Error, fmt::format("{}, and this PC has {}", needs, version),
-                   other != nullptr ? command_to_install(*other) : sdk_advice(build.wanted_sdks())};
+                   sdk_advice(build.wanted_sdks(), other != nullptr ? command_to_install(*other) : "")};
   }
 
   bool concerns_amd(const LoadFailure& failure) const {
@@ -154,7 +154,8 @@ class Explainer {
     if (is_stray_in_zluda(failure.file)) return move_out(failure.file);
     if (needs_another_torch(failure)) return after_pip(cuda_torch_command(env_));
     if (concerns_ours(failure)) {
-      if (setup_.origin == Origin::Wheel) return env_.pip("install", "--force-reinstall zluda-runtime");
+      if (setup_.origin == Origin::Wheel)
+        return env_.owner_of(setup_.zluda).pip("install", "--force-reinstall zluda-runtime");
       return env_.command("install", setup_.origin == Origin::Install ? "--upgrade" : "");
     }
     if (failure.file.below(setup_.kernel_pack())) return env_.command("install", "--no-rocblas");

@@ -88,11 +88,11 @@ std::string incomplete_sdk_advice(const HipSdk& sdk) {
                      sdk_reinstall_advice({sdk.version.str()}));
 }
 
-std::string sdk_advice(const Strings& versions) {
+std::string sdk_advice(const Strings& versions, const std::string& way_round) {
   for (const auto& sdk : find_incomplete_sdks()) {
     if (contains(versions, sdk.version.str())) return incomplete_sdk_advice(sdk);
   }
-  return download_advice(versions);
+  return way_round.empty() ? download_advice(versions) : way_round;
 }
 
 std::string sdk_reinstall_advice(const Strings& versions) {

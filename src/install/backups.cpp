@@ -28,7 +28,8 @@ void Backups::displace(Spot& spot, const FileRecord& found) {
     // The same bytes are back in place, and one copy is enough.
     plan_.keep(kept->path);
     if (!is_wanted) plan_.take(found.path, true);
-    spot.original = Original{found, kept->path, survey_.record_hash(found.path)};
+    spot.original =
+        Original{found, kept->path, survey_.has_record() ? survey_.record_hash(found.path) : earlier->record_hash};
     return move(spot);
   }
   if (spot.original) discard(*spot.original);

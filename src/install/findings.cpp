@@ -104,6 +104,13 @@ Findings check_files(const Environment& env, const State& state, const Torch& to
   }
 
   Findings findings;
+  // First, since a plain `repair` refuses while there is one.
+  if (required.contains(Condition::Changed)) {
+    findings.push_back({"file-changed", Severity::Error,
+                        list_with_verb(required[Condition::Changed], "has", "have") +
+                            " changed since the install; the fix discards the changes",
+                        env.command("repair", "--force")});
+  }
   if (required.contains(Condition::Pips)) {
     findings.push_back(
         {"torch-replaced", Severity::Error,
@@ -116,12 +123,6 @@ Findings check_files(const Environment& env, const State& state, const Torch& to
         {"file-missing", Severity::Error,
          list_with_verb(required[Condition::Missing], "is", "are") + " missing, perhaps removed by an antivirus",
          env.command("repair")});
-  }
-  if (required.contains(Condition::Changed)) {
-    findings.push_back({"file-changed", Severity::Error,
-                        list_with_verb(required[Condition::Changed], "has", "have") +
-                            " changed since the install; the fix discards the changes",
-                        env.command("repair", "--force")});
   }
   if (!required.contains(Condition::Pips)) {
     const auto lost = find_lost_original(env, torch, step.build.aliases, "repair");
@@ -159,6 +160,10 @@ Status read_status(const Environment& env, Depth depth) {
   const Step* step = status.state.current();
   if (const auto interruption = find_interruption(env)) {
     status.findings = {*interruption};
+  } else if (step == nullptr && find_wheel_hook(env)) {
+    status.findings = {{"not-installed", Severity::Error,
+                        "ZLUDA comes from the package zluda-runtime here, so there is no install of ours to check",
+                        env.command("doctor")}};
   } else if (step == nullptr) {
     status.findings = {not_installed(env)};
   } else if (const auto problem = find_torch_problem(env, status.torch, *step)) {

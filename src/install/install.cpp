@@ -55,10 +55,10 @@ class Installer {
       throw usage_error(fmt::format("{} works only through the hook", has_pack ? "a kernel pack" : "preload mode"),
                         fmt::format("pass --hook, or else {}", has_pack ? "--no-rocblas" : "--mode replace"));
     }
-    if (find_wheel_hook(env_)) {
+    if (const auto hook = find_wheel_hook(env_)) {
       throw Error(Fault::Unsuitable, "wheel-installed",
                   "this environment already gets ZLUDA from the package zluda-runtime",
-                  "keep that, or remove it first: " + env_.pip("uninstall", "zluda-runtime"));
+                  "keep that, or remove it first: " + env_.owner_of(*hook).pip("uninstall", "zluda-runtime"));
     }
     if (choices_.mode == Mode::Preload) require_nvidia_dlls(workspace_);
     if (request_.hip_path) given_sdk_ = require_sdk(*request_.hip_path);
@@ -97,7 +97,10 @@ class Installer {
 
   void check_torch(const Strings& cuda_versions, const std::string& zluda) {
     if (!torch_) torch_ = find_torch(env_);
-    require_torch(workspace_, torch_, cuda_versions, zluda, choices_.mode);
+    require_torch(env_, torch_, cuda_versions, zluda, choices_.mode);
+    // A runtime may be packed without RECORD, and has no NVIDIA DLLs to tell from others.
+    if (choices_.mode != Mode::Replace || workspace_.state().shipped) return;
+    if (const auto problem = record_problem(env_, torch_.value())) throw Error(*problem);
   }
 
   void load_pack() {
@@ -145,9 +148,12 @@ class Installer {
     const auto builds = catalog_.candidates(release);
     const auto fits = rank_fits(builds, views_, preferences_);
     if (views_.empty()) {
+      const auto incomplete = find_incomplete_sdks();
+      const Strings versions =
+          incomplete.empty() ? catalog_.select(std::nullopt, 6).hip : Strings{incomplete[0].version.str()};
       throw Error(Fault::Unsuitable, "hip-sdk-missing",
                   "no HIP SDK was found, so there is no telling which ZLUDA to install",
-                  sdk_advice(catalog_.select(std::nullopt, 6).hip) + "; or say which ROCm with --rocm 5, 6 or 7");
+                  sdk_advice(versions) + "; or say which ROCm with --rocm 5, 6 or 7");
     }
     if (fits.empty()) {
       if (request_.ignore_compatibility) return *builds.back();
@@ -187,7 +193,7 @@ class Installer {
     return {Fault::Unsuitable, "hip-sdk-mismatch",
             fmt::format("{} needs HIP SDK {}, and {} {}", build.label(), join(build.wanted_sdks(), " or "),
                         given_sdk_ ? "--hip-path names" : "this PC has", versions_of(sdks_)),
-            other != nullptr ? command_to_install(*other, build) : sdk_advice(build.wanted_sdks())};
+            sdk_advice(build.wanted_sdks(), other != nullptr ? command_to_install(*other, build) : "")};
   }
 
   std::optional<Gpu> bind_to_machine(const Build& build) {

@@ -70,11 +70,10 @@ bool Survey::has_torch_for(const Step& step) const {
 
 bool Survey::is_stale(const Original& original, const State& state) const {
   if (!is_in_torch_lib(original.file.path)) return false;
-  const bool has_record = torch_ && torch_->record;
-  if (has_record && original.record_hash != record_hash(original.file.path)) return true;
+  if (has_record() && original.record_hash != record_hash(original.file.path)) return true;
   // Where RECORD cannot tell, the kind of torch does: people delete it to save space, and a runtime's has no row.
   if (original.record_hash.empty()) return state.shipped && !has_torch_for(state.steps.front());
-  return !has_record && !has_torch_for(state.steps.back());
+  return !has_record() && !has_torch_for(state.steps.back());
 }
 
 bool Survey::holds_nvidias(const RelPath& path) {

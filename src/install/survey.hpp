@@ -25,6 +25,7 @@ class Survey {
   /// Starts hashing these, ahead of `file`.
   void prefetch(const std::vector<RelPath>& paths);
 
+  bool has_record() const { return torch_ && torch_->record; }
   /// The path's hash in torch's RECORD, or empty.
   std::string record_hash(const RelPath& path) const;
   /// Whether these are the bytes that pip put there.

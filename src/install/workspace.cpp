@@ -99,23 +99,21 @@ ChangeResult Workspace::change_to(const Goal& goal) {
   return result;
 }
 
-void require_torch(const Workspace& workspace, const std::optional<Torch>& torch, const Strings& cuda_versions,
+void require_torch(const Environment& env, const std::optional<Torch>& torch, const Strings& cuda_versions,
                    const std::string& zluda, Mode mode) {
-  const Environment& env = workspace.env();
   if (const auto problem = torch_problem(env, torch, cuda_versions, zluda)) throw Error(*problem);
   if (mode != Mode::Replace) return;
   if (const auto problem = sharing_problem(env, torch.value())) throw Error(*problem);
-  // A runtime may be packed without RECORD, and has no NVIDIA DLLs to tell from others.
-  if (workspace.state().shipped) return;
-  if (const auto problem = record_problem(env, torch.value())) throw Error(*problem);
 }
 
 void require_nvidia_dlls(const Workspace& workspace) {
   const State& state = workspace.state();
   const auto torch = own_torch(workspace.env());
   if (!state.shipped || !torch || build_problem(torch->build, state.steps[0].build.torch_cuda, "")) return;
-  if (std::ranges::any_of(state.steps[0].build.aliases,
-                          [&](const AliasRule& alias) { return torch->row_of_dll(alias.to); }))
+  const auto is_recorded = [&](const AliasRule& alias) { return torch->row_of_dll(alias.to) != nullptr; };
+  const auto was_recorded = [](const Original& original) { return !original.record_hash.empty(); };
+  if (torch->record ? std::ranges::any_of(state.steps[0].build.aliases, is_recorded)
+                    : std::ranges::any_of(state.originals, was_recorded))
     return;
   throw Error(Fault::Unsuitable, "shipped-runtime",
               "this runtime was packed without NVIDIA's DLLs, so there are none to go back to",
@@ -138,7 +136,8 @@ ChangeResult uninstall(Workspace& workspace) {
 
 ChangeResult repair(Workspace& workspace) {
   const Step& step = require_installed(workspace);
-  require_torch(workspace, find_torch(workspace.env()), step.build.torch_cuda, step.build.name(), step.choices.mode);
+  require_torch(workspace.env(), find_torch(workspace.env()), step.build.torch_cuda, step.build.name(),
+                step.choices.mode);
   return workspace.change_to({.command = "repair", .steps = workspace.state().steps, .may_forget_lost_backups = true});
 }
 

@@ -51,7 +51,7 @@ class Workspace {
 };
 
 /// Throws unless a ZLUDA for those CUDA versions can serve the torch in that mode. `zluda` names it in the message.
-void require_torch(const Workspace& workspace, const std::optional<Torch>& torch, const Strings& cuda_versions,
+void require_torch(const Environment& env, const std::optional<Torch>& torch, const Strings& cuda_versions,
                    const std::string& zluda, Mode mode);
 /// Throws if the DLLs that a runtime left out would be needed, and pip has not brought them back.
 void require_nvidia_dlls(const Workspace& workspace);

@@ -4,20 +4,26 @@
 
 #include <set>
 
-#include "bundle/index.hpp"
+#include "base/error.hpp"
+#include "python/environment.hpp"
 #include "python/wheel.hpp"
 
 namespace zludapack {
 namespace {
 
-std::vector<FileEntry> records_in(const FileSet& files) {
-  std::vector<FileEntry> records;
+/// The file of that name in each package's `.dist-info`.
+std::vector<FileEntry> info_files(const FileSet& files, const std::string& name) {
+  const std::string pattern = "Lib/site-packages/*.dist-info/" + name;
+  std::vector<FileEntry> found;
   for (const auto& file : files) {
-    if (file.path.str().ends_with("/RECORD") && matches_glob("Lib/site-packages/*.dist-info/RECORD", file.path.str()))
-      records.push_back(file);
+    if (file.path.str().ends_with(name) && matches_glob(pattern, file.path.str())) found.push_back(file);
   }
-  return records;
+  return found;
 }
+
+std::vector<FileEntry> records_in(const FileSet& files) { return info_files(files, "RECORD"); }
+
+std::string package_of(const RelPath& info) { return normalise_package(info.name().substr(0, info.name().find('-'))); }
 
 }  // namespace
 
@@ -39,7 +45,7 @@ Strings remove_package(FileSet& files, const std::string& package) {
   Strings removed;
   for (const auto& [path, content] : records_in(files)) {
     const RelPath info = path.parent().value();
-    if (normalise_package(info.name().substr(0, info.name().find('-'))) != package) continue;
+    if (package_of(info) != package) continue;
     const Record record(content.read());
     std::vector<RelPath> owned;
     for (const auto& file : files) {
@@ -47,6 +53,13 @@ Strings remove_package(FileSet& files, const std::string& package) {
     }
     for (const auto& file : owned) files.remove(file);
     removed.push_back(info.name());
+  }
+  for (const auto& metadata : info_files(files, "METADATA")) {
+    const RelPath info = metadata.path.parent().value();
+    if (package_of(info) != package) continue;
+    throw Error(Fault::Unsuitable, "bad-base",
+                fmt::format("the base's {} has no RECORD, so its files cannot be told and replaced", info.name()),
+                "remove that package's folders from the base, or leave its wheel out");
   }
   return removed;
 }

@@ -10,7 +10,8 @@ namespace zludapack {
 /// Removes the files, and their rows from the RECORD of whichever package has them.
 void leave_out(FileSet& files, const std::vector<RelPath>& paths);
 
-/// Removes a package as `pip uninstall` would. Returns the names of the `.dist-info` folders that it had.
+/// Removes a package as `pip uninstall` would, or throws if it has no RECORD. Returns the names of the `.dist-info`
+/// folders that it had.
 Strings remove_package(FileSet& files, const std::string& package);
 
 /// The `.dist-info` folder whose RECORD lists the path.

@@ -70,9 +70,7 @@ RuntimeBase load_python(const RuntimeRecipe& recipe, const std::string& python, 
 void add_package(RuntimeBase& base, const Package& package) {
   for (const auto& [path, content] : package.files) {
     const Content* other = base.files.find(path);
-    if (other == nullptr) {
-      base.files.add(path, content);
-    } else if (other->digest() != content.digest()) {
+    if (other != nullptr && other->digest() != content.digest()) {
       const std::string owner = owner_of(base.files, path).value_or("Python");
       throw usage_error(fmt::format("{} and {} each have their own {}", package.input.name,
                                     replace_all(owner, ".dist-info", ""), path.display()),
@@ -80,7 +78,23 @@ void add_package(RuntimeBase& base, const Package& package) {
                         "that file, drop it with --exclude-files");
     }
   }
+  // Only now, or the package's own RECORD would pass for the other owner's.
+  for (const auto& [path, content] : package.files) {
+    if (base.files.find(path) == nullptr) base.files.add(path, content);
+  }
   base.inputs.push_back(package.input);
+}
+
+void exclude_from_python(FileSet& files, Exclusions& exclusions, const Version& python) {
+  const std::string stem = fmt::format("python{}{}", python[0], python[1]);
+  std::vector<RelPath> needed{RelPath("python.exe"), RelPath(stem + ".dll"), RelPath(stem + ".zip")};
+  std::erase_if(needed, [&](const RelPath& path) { return files.find(path) == nullptr; });
+  exclusions.apply(files);
+  for (const auto& path : needed) {
+    if (files.find(path) != nullptr) continue;
+    throw usage_error(fmt::format("--exclude-files drops {}, without which the runtime cannot start", path.str()),
+                      "tie the pattern to a folder, as in Scripts/*.exe");
+  }
 }
 
 }  // namespace
@@ -92,9 +106,7 @@ std::string python_label(const RuntimeRecipe& recipe, const Catalog& catalog) {
   }
   const Path& zip = recipe.python_zip.value();
   require_file(zip, "the Python zip");
-  if (const auto pin = std::ranges::find(catalog.pythons, hash_file(zip), &PythonPin::sha256);
-      pin != catalog.pythons.end())
-    return pin->version;
+  if (const PythonPin* pin = catalog.find_python(hash_file(zip))) return pin->version;
   const Version inside = python_version_of(load_archive(open_file(zip), zip.display(), kReleaseLimits), zip.display());
   const Version named(zip.name().substr(zip.name().find('-') + 1));
   return (named.size() == 3 && named.first(2) == inside.first(2) ? named : inside).str();
@@ -120,7 +132,7 @@ RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& py
           fmt::format("Replaced the base's {} with {}", replace_all(old, ".dist-info", ""), package.input.name));
   }
   Exclusions exclusions(recipe.spec.exclude_files);
-  exclusions.apply(base.files);
+  exclude_from_python(base.files, exclusions, version);
   for (auto& package : packages) {
     exclusions.apply(package.files);
     add_package(base, package);

@@ -92,12 +92,15 @@ std::string Environment::command(std::string_view name, std::string_view flags) 
   return trim(fmt::format("zludapack {} {} {}", name, shell_word(root.display()), flags));
 }
 
+Environment Environment::owner_of(const Path& file) const {
+  return base && !file.below(root) ? open_environment(*base) : *this;
+}
+
 std::string Environment::pip(std::string_view verb, std::string_view arguments) const {
   const std::string program = shell_word(python.display());
-  const bool has_pip = is_folder(locate(site(), "pip"));
-  if (layout == Layout::Uv && !has_pip) return fmt::format("uv pip {} --python {} {}", verb, program, arguments);
+  if (uses_uv()) return fmt::format("uv pip {} --python {} {}", verb, program, arguments);
   // python.org's embeddable zip has neither pip nor ensurepip.
-  const std::string_view first = layout == Layout::Embedded && !has_pip
+  const std::string_view first = layout == Layout::Embedded && !has_pip()
                                      ? "add pip with get-pip.py (https://pip.pypa.io/en/stable/installation), then "
                                      : "";
   return fmt::format("{}{} -m pip {} {}", first, program, verb, arguments);
@@ -128,9 +131,11 @@ std::optional<Path> user_site(const Environment& env) {
 }
 
 std::vector<Path> site_folders(const Environment& env) {
+  std::vector<Path> sites{env.site()};
   // Apps start embedded Python with -s, which hides the user's.
-  const auto users = env.layout == Layout::Embedded ? std::nullopt : user_site(env);
-  return users ? std::vector{env.site(), *users} : std::vector{env.site()};
+  if (const auto users = env.layout == Layout::Embedded ? std::nullopt : user_site(env)) sites.push_back(*users);
+  if (env.base && env.sees_base_packages) sites.push_back(locate(*env.base, bundled_site_packages().str()));
+  return sites;
 }
 
 std::optional<Version> python_version_in_name(std::string_view name, std::string_view extension) {

@@ -25,10 +25,15 @@ struct Environment {
   Path site() const { return root / site_packages; }
   bool is_venv() const { return layout == Layout::Venv || layout == Layout::Uv; }
   bool from_microsoft_store() const;
+  /// Whether packages are installed with `uv pip`.
+  bool uses_uv() const { return layout == Layout::Uv && !has_pip(); }
+  bool has_pip() const { return is_folder(locate(site(), "pip")); }
   std::string_view layout_name() const;
   /// A zludapack command for this environment, ready to paste.
   std::string command(std::string_view name, std::string_view flags = "") const;
-  /// Likewise for pip. Where there is none, it is for uv or starts with how to get pip.
+  /// The environment whose pip can change a file that this one imports: a venv's pip changes only the venv.
+  Environment owner_of(const Path& file) const;
+  /// A pip command, ready to paste. Where there is none, it is for uv or starts with how to get pip.
   std::string pip(std::string_view verb, std::string_view arguments) const;
 };
 
@@ -38,7 +43,7 @@ Environment find_environment(const std::optional<Path>& named);
 
 /// The user's own site-packages, unless this Python never looks there.
 std::optional<Path> user_site(const Environment& env);
-/// Its own site-packages, and the user's where it runs the `.pth` files there too.
+/// Every site-packages whose `.pth` files this Python runs, its own first.
 std::vector<Path> site_folders(const Environment& env);
 
 /// "3.12" from "python312.dll" or "python312._pth".

@@ -74,7 +74,7 @@ std::vector<TomlValue> packages_for(const TomlValue& lock, const Version& python
   const auto holds = [&](const TomlValue& marker) {
     const std::string expression = marker.text();
     try {
-      return marker_holds(expression, python, groups);
+      return trim(expression).empty() || marker_holds(expression, python, groups);
     } catch (const Error& error) {
       marker.fail(fmt::format("is wrong: {}", error.what()), error.hint());
     }

@@ -34,6 +34,13 @@ Error unsuitable(std::string code, const std::string& message, std::string hint 
   return {Fault::Unsuitable, std::move(code), message, std::move(hint)};
 }
 
+/// torch's `.dist-info` folder if it has no RECORD. pip then refuses to remove that torch, and uv only warns.
+std::optional<Path> unremovable_torch(const Environment& env) {
+  auto info = env.uses_uv() ? std::nullopt : dist_info(env.site(), "torch");
+  if (info && is_file(locate(*info, "RECORD"))) info.reset();
+  return info;
+}
+
 std::string preload_advice(const Environment& env) {
   return "leave torch's files alone with: " + env.command("install", "--mode preload");
 }
@@ -162,14 +169,21 @@ std::string cuda_torch_command(const Environment& env) {
     packages += version == "2.2.1" ? " torchvision==0.17.1" : " torchvision==0.22.1";
   if (dist_info(env.site(), "torchaudio")) packages += " torchaudio==" + version;
   const std::string command = env.pip("install", fmt::format("--force-reinstall {} {}118", packages, kIndex));
-  if (env.python_version < Version("3.14")) return command;
-  return fmt::format("make the environment again with Python 3.12, as {} has no torch for CUDA 11.8, then {}",
-                     env.python_version.first(2).str(), command);
+  if (env.python_version >= Version("3.14")) {
+    return fmt::format("make the environment again with Python 3.12, as {} has no torch for CUDA 11.8, then {}",
+                       env.python_version.first(2).str(), command);
+  }
+  const auto info = unremovable_torch(env);
+  if (!info) return command;
+  return fmt::format("move the folders torch and {} out of {}, as pip cannot remove them, then {}", info->name(),
+                     env.site().display(), command);
 }
 
 std::string reinstall_command(const Environment& env, const TorchBuild& build) {
-  return env.pip("install", fmt::format("--force-reinstall --no-deps torch=={} {}{}", Version(build.version).str(),
-                                        kIndex, replace_all(Version(build.cuda).str(), ".", "")));
+  return env.pip(
+      "install",
+      fmt::format("{} --no-deps torch=={} {}{}", unremovable_torch(env) ? "--ignore-installed" : "--force-reinstall",
+                  Version(build.version).str(), kIndex, replace_all(Version(build.cuda).str(), ".", "")));
 }
 
 }  // namespace zludapack

@@ -35,8 +35,8 @@ def test_each_layout_by_each_of_its_names(ready, name, layout):
 @pytest.mark.on("exe")
 def test_backslash_before_the_closing_quote_does_not_swallow_the_flags(pc):
     env = pc.env("my app/venv")
-    script = pc.file("run.bat", f'@"{pc.path(pc.host.program)}" install "{pc.path(env)}\\" --rocm 5 --json\r\n')
-    assert pc.execute("cmd", "/c", script).json["installed"]["rocm"] == 5
+    script = pc.file("run.bat", f'@"%EXE%" install "{pc.path(env)}\\" --rocm 5 --json\r\n')
+    assert pc.execute("cmd", "/c", script, variables={"EXE": pc.path(pc.host.program)}).json["installed"]["rocm"] == 5
 
 
 def test_two_candidates_are_listed(pc):
@@ -120,6 +120,7 @@ def test_condas_own_torch_is_refused(ready):
     next((env / SITE).glob("torch-*/RECORD")).unlink()
     result = ready.refuses(5, env, "install")
     assert "conda's own" in result.error and "-m pip install --force-reinstall torch==2.7.1" in result.hint
+    assert result.hint.startswith("move the folders torch and torch-2.7.1+cu118.dist-info out of ")
 
 
 @pytest.mark.parametrize("script_runs, nvrtc_survives", [([False], False), ([True], True), ([True, True], False)])
@@ -305,6 +306,34 @@ def test_deleting_torchs_record_does_not_cost_the_backups(ready, command, alias)
         assert "cublas64_11.dll changed" in ready.refuses(5, env, *command).error
     ready.run(command[0], env, *command[1:], *["--force"] * (alias == "changed"))
     assert snapshot(env / LIB) == before
+
+
+def test_repair_needs_no_record(ready):
+    env = ready.installed()
+    next(env.glob(f"{SITE}/torch-*/RECORD")).unlink()
+    installed = snapshot(env)
+    (env / LIB / "cublas64_11.dll").unlink()
+    write_tree(env / LIB, {"cufft64_10.dll": samples.torch()["torch/lib/cufft64_10.dll"]})
+    ready.run("repair", env)
+    assert snapshot(env) == installed
+
+
+def test_torch_without_a_record_is_reinstalled_by_the_hint(ready):
+    env = ready.env()
+    next(env.glob(f"{SITE}/torch-*/RECORD")).unlink()
+    flags = ready.refuses(5, env, "install").hint.split(" -m pip ")[1].split(" --index-url")[0].split()
+    assert flags == ["install", "--ignore-installed", "--no-deps", "torch==2.7.1"]
+    if ready.is_windows:
+        ready.file("wheels/torch-2.7.1+cu118-py3-none-any.whl", samples.zip_of(samples.torch()))
+        ready.pip(env, *flags, "--no-index", "--find-links", "wheels")
+        ready.run("install", env)
+
+
+def test_first_fix_mends_a_changed_and_a_missing_file_together(ready):
+    env = write_tree(ready.installed(), {"zluda/cublas.dll": "the user's"})
+    (env / "zluda/nvcuda.dll").unlink()
+    assert ready.findings("status", env) == [("file-changed", "error"), ("file-missing", "error")]
+    assert ready.report.json["findings"][0]["fix"].endswith(" --force")
 
 
 def test_backups_never_go_into_another_torch_that_has_no_record(ready):

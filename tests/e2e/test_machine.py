@@ -181,7 +181,12 @@ def test_sdk_without_rocblas_is_named_as_the_cause(pc):
     assert cause in pc.refuses(5, env, "install").hint and cause in pc.run("detect").out
     assert cause in pc.run("install", env, "--rocm", 6).line("warning: ")
     assert not pc.is_windows or cause in pc.run("doctor", env, code=1).out
-    assert cause not in pc.run("install", env, "--rocm", 5).line("warning: ")
+    other = pc.sdk("5.7")
+    assert cause in pc.refuses(5, env, "install").hint and cause in pc.run("doctor", env, code=1).out
+    shutil.rmtree(rocblas.parents[1])
+    (other / "bin/rocblas.dll").unlink()
+    assert f"put back {pc.path(other)}" in pc.refuses(5, pc.env("fresh"), "install").hint
+    assert "put back" not in pc.run("install", env).line("warning: ")
 
 
 def kernel_pack(gfx="gfx1031", **more):

@@ -97,6 +97,18 @@ def test_wheel_in_the_user_site_is_found_and_names_its_python(ready):
         assert f'zludapack doctor "{ready.path(env)}"' in ready.import_fails(env)
 
 
+def test_wheel_in_the_base_python_serves_its_venvs(ready):
+    base, env = ready.env("base", "plain"), ready.env(torch=False)
+    samples.write_tree(env, {"pyvenv.cfg": f"home = {ready.path(base)}\ninclude-system-site-packages = true\n"})
+    ready.run("pack", "--format", "whl", "--rocm", 6)
+    shutil.unpack_archive(ready.folder / "dist" / WHEEL, base / SITE, "zip")
+    assert ready.findings("doctor", env) == []
+    assert ready.findings("status", env) == [("not-installed", "error")]
+    assert ready.report.json["findings"][0]["fix"].startswith("zludapack doctor")
+    hint = ready.refuses(5, env, "install", "--mode", "preload").hint
+    assert hint.endswith(f"{ready.path(base / 'python.exe')} -m pip uninstall zluda-runtime")
+
+
 def test_cell_that_cannot_be_built_is_pointed_out(pc):
     assert "will fail" in pc.run("matrix", "--release", "9.9").err
     flags = ["matrix", "--from", pc.file("z.zip", release_zip("3.9.5", 6)), "--config"]

@@ -111,7 +111,7 @@ FAILURES = {
 @pytest.mark.parametrize("cause", FAILURES)
 def test_failure_names_its_cause_and_the_way_round(ready, data, cause):
     ready.server.scripts[asset()] = [FAILURES[cause]] * 20
-    result = ready.refuses(4, ready.env(), "install", "--retries", 0, "--timeout", 2)
+    result = ready.refuses(4, ready.env(), "install", "--retries", 0, "--timeout", 2 if cause == "stalled" else 60)
     assert cause in result.error
     assert (
         f"{ready.server.url}{asset()} in a browser" in result.hint
@@ -232,6 +232,16 @@ def test_mirror_keeps_its_query(pc, data):
     pc.server.add(path, data)
     fetch(pc, "--mirror", pc.server.url + "/m/?sig=abc")
     assert [request.target for request in pc.server.requests] == [path + "?sig=abc"]
+
+
+def test_mirror_of_an_unpinned_zip_has_the_name_that_its_build_asks_for(pc, data):
+    pc.manifest.write_text(pc.manifest.read_text().replace(f'sha256 = "{sha256(data)}"\n', ""))
+    flags = ["--offline", "--sha256", sha256(data), "--release", "3.9.5", "--rocm"]
+    saved = pc.file("download (1).zip", data)
+    pc.run("fetch", "--from", saved, "-o", "mirror", *flags, 6)
+    shutil.rmtree(pc.cache)
+    pc.run("fetch", "--mirror", pc.folder / "mirror", *flags, 6)
+    assert "ROCm 6" in pc.run("fetch", "--from", saved, *flags, 5, code=3).error
 
 
 def test_from_does_not_silence_the_other_flags(pc, data):

@@ -157,9 +157,8 @@ def test_example_recipe(pc):
     assert [cell["name"] for cell in cells] == [f"win32-x64-rocm{n}-py3.12.10.tar.br" for n in (5, 6)]
     # Offline, it gets as far as asking for its first download: so the recipe and its lock file are sound.
     pc.run("fetch")
-    pc.add_to_manifest(
-        recipe.read_text().replace("format = 1", "").replace('"pylock.toml"', f"'{recipe.parent}/pylock.toml'")
-    )
+    pc.file("pylock.toml", recipe.with_name("pylock.toml").read_bytes())
+    pc.add_to_manifest(recipe.read_text().replace("format = 1", ""))
     assert "python-3.12.10-embed-amd64.zip" in pc.run("pack", "--offline", code=4).error
 
 
@@ -177,9 +176,42 @@ def test_wheel_replaces_the_bases_package(pc):
 
 @pytest.mark.on("linux")
 def test_clash_names_both_packages(pc):
+    old = package("onnx_directml", "1", {"onnx/core.pyd": "old"})
+    base = write_tree(pc.env("base", "embedded") / SITE, old).parents[1]
     wheels = [wheel(pc, name, "1", {"cv2/cv2.pyd": name, "cv2/same.py": ""}) for name in ("opencv", "opencv_headless")]
-    error = with_base(pc, "--wheel", *wheels, code=2).error
+    error = with_base(pc, "--wheel", *wheels, base=base, code=2).error
     assert "opencv_headless-1" in error and "opencv-1" in error and "cv2.pyd" in error
+    error = with_base(pc, "--wheel", wheel(pc, "onnx", "2", {"onnx/core.pyd": "new"}), base=base, code=2).error
+    assert "onnx-2-py3-none-any.whl and onnx_directml-1 each" in error
+
+
+@pytest.mark.on("linux")
+def test_package_without_a_record_cannot_be_replaced(pc):
+    base = write_tree(pc.env("base", "embedded") / SITE, package("tool", "1", {"tool/old.py": ""})).parents[1]
+    (base / SITE / "tool-1.dist-info/RECORD").unlink()
+    new = wheel(pc, "tool", "2", {"tool/new.py": ""})
+    assert "tool-1.dist-info has no RECORD" in with_base(pc, "--wheel", new, base=base, code=5).error
+
+
+@pytest.mark.on("linux")
+def test_empty_marker_holds(pc):
+    lock = lock_file(
+        pc, locked(pc, "tool", {"tool-1-py3-none-any.whl": zip_of(package("tool", "1", {}))}, 'marker = ""')
+    )
+    lock.write_text('environments = [""]\n' + lock.read_text())
+    with_base(pc, "--lock", lock)
+    assert (unpack(pc) / SITE / "tool-1.dist-info").is_dir()
+
+
+@pytest.mark.parametrize("flag", ["--python", "--from"])
+def test_python_zip_that_was_downloaded_by_hand_fills_the_cache(pc, flag):
+    saved = pc.file("python (1).zip", pin_python(pc))
+    pc.run("fetch")
+    assert "with --python " in pc.run("fetch", "--python", "3.11.9", "--offline", code=4).hint
+    pc.run("verify", saved)
+    pc.run("fetch", flag, saved, "--offline")
+    pc.run("fetch", "--python", "3.11.9", "--offline")
+    assert "matches no pinned hash" in pc.run("fetch", flag, pc.file("other.zip", zip_of({"a": ""})), code=3).error
 
 
 @pytest.mark.on("linux")

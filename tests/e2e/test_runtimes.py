@@ -111,6 +111,28 @@ def test_runtime_without_records_is_repaired_and_upgraded(ready):
     assert ready.findings("status", env) == []
 
 
+def test_dlls_that_pip_brought_back_outlive_their_record(ready):
+    env = unpacked(ready)
+    pip_install(env)
+    ready.run("repair", env)
+    next(env.glob(f"{SITE}/torch-*/RECORD")).unlink()
+    ready.run("uninstall", env)
+    assert snapshot(env / LIB) == snapshot(write_tree(ready.folder / "expected", samples.torch()) / "torch/lib")
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("pattern", ["*.exe", "python3*.dll", "*.zip"])
+def test_exclusion_may_not_drop_python_itself(pc, pattern):
+    base = write_tree(pc.env("base", "embedded"), {"python311.zip": ""})
+    assert "cannot start" in pc.run("pack", "--base", base, "--exclude-files", pattern, code=2).error
+
+
+@pytest.mark.on("linux")
+def test_runtime_flags_with_only_a_wheel_are_pointed_out(pc):
+    flags = ["matrix", "--base", pc.env("base", "embedded"), "--format"]
+    assert "ZLUDA alone" in pc.run(*flags, "whl").line("warning: ") and pc.run(*flags, "whl,zip").err == ""
+
+
 def test_pth_file_may_be_named_after_the_program(ready):
     base = ready.env("base", "embedded")
     (base / "python311._pth").rename(base / "python._pth")
@@ -171,7 +193,7 @@ def test_write_that_fails_on_another_thread_leaves_nothing(pc, room):
 
 
 def test_unfit_bases_are_refused(ready):
-    assert "venv" in ready.run("pack", "--base", ready.env(), code=5).error
+    assert "is a venv" in ready.run("pack", "--base", ready.env(), code=5).error
     assert (
         "already patched" in ready.run("pack", "--base", ready.installed(name="ours", layout="embedded"), code=5).error
     )
