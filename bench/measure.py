@@ -115,8 +115,10 @@ def compare_starts(place: str, runs: int, start_python: Callable[[str], object])
             start = time.perf_counter()
             start_python(name)
             times.append(time.perf_counter() - start)
-    without, with_hook = (statistics.median(times) for times in seconds.values())
-    print(f"python -c pass {place}: {without * 1000:.1f} ms, and {with_hook / without - 1:+.1%} with the hook")
+    without = statistics.median(seconds["without"])
+    # Pair by pair, since a machine's speed can change by more than the hook costs.
+    ratio = statistics.median(hooked / plain for hooked, plain in zip(seconds["with"], seconds["without"]))
+    print(f"python -c pass {place}: {without * 1000:.1f} ms, and {ratio - 1:+.1%} with the hook")
 
 
 def measure_hook(runs: int) -> None:
