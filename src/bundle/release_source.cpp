@@ -119,9 +119,8 @@ SourceFile open_source(const BuildWish& wish, const Catalog& catalog, const Fetc
   }
   const Path path = typed_path(*wish.from);
   const Bytes bytes = open_joined(path, "the file");
-  const Digest digest = sha256_of(*stream_of(bytes));
-  if (wish.sha256.value_or(digest) != digest) throw hash_mismatch(path.display(), *wish.sha256, digest);
-  return {path.display(), bytes, digest};
+  if (wish.sha256) require_hash(bytes, *wish.sha256, path.display());
+  return {path.display(), bytes, wish.sha256 ? *wish.sha256 : sha256_of(*stream_of(bytes))};
 }
 
 const Build* pinned_build(const SourceFile& source, const BuildWish& wish, const Catalog& catalog) {

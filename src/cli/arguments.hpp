@@ -16,6 +16,8 @@ MaybeText choice_of(const MaybeText& text, std::string_view flag, const Strings&
 std::optional<uint64_t> size_of(const MaybeText& text, std::string_view flag);
 /// Also splits "5,6".
 Strings values_of(const Strings& texts);
+/// Whether a value of `--python` is a file, and not a version.
+inline bool names_python_zip(const std::string& value) { return lower(value).ends_with(".zip"); }
 
 std::optional<Digest> sha256_of(const Options& options);
 std::vector<int> rocm_majors_of(const Options& options);

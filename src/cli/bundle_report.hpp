@@ -8,6 +8,8 @@ namespace zludapack {
 /// The file that `verify` or `unpack` is given. A pin vouches for a zip as `--sha256` does.
 inline BundleFile bundle_of(const Options& options) {
   BundleFile bundle = open_bundle(path_of(options.target, "the file").value(), sha256_of(options));
+  // Nothing else can have a pin, and a runtime takes long to hash.
+  if (bundle.bytes->read(0, 2) != "PK" || bundle.bytes->size() > Download().limit) return bundle;
   bundle.is_pinned = [&options](const Digest& digest) {
     const Catalog catalog = catalog_of(options);
     return catalog.find(digest) != nullptr || catalog.find_python(digest) != nullptr;

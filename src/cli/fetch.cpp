@@ -51,7 +51,7 @@ Reply run_fetch(const Options& options, Reporter& reporter) {
   auto downloads = options.from ? std::vector{adopt(build_wish_of(options), catalog, fetcher, reporter)}
                                 : downloads_of(options, catalog, reporter);
   for (const auto& python : options.python) {
-    if (lower(python).ends_with(".zip")) {
+    if (names_python_zip(python)) {
       downloads.push_back(adopt({.from = python}, catalog, fetcher, reporter));
       continue;
     }

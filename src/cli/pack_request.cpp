@@ -26,7 +26,7 @@ RuntimeRecipe recipe_of(const Options& options, const Catalog& catalog) {
   if (options.lock) spec.lock = path_of(options.lock, "--lock");
   for (const auto& wheel : options.wheels) add_matches(spec.wheels, path_of(wheel, "--wheel").value());
   spec.exclude_files.insert(spec.exclude_files.end(), options.exclude_files.begin(), options.exclude_files.end());
-  if (options.python.size() == 1 && lower(options.python[0]).ends_with(".zip"))
+  if (options.python.size() == 1 && names_python_zip(options.python[0]))
     recipe.python_zip = path_of(options.python[0], "--python");
   return recipe;
 }

@@ -149,11 +149,11 @@ class Installer {
     const auto fits = rank_fits(builds, views_, preferences_);
     if (views_.empty()) {
       const auto incomplete = find_incomplete_sdks();
-      const Strings versions =
-          incomplete.empty() ? catalog_.select(std::nullopt, 6).hip : Strings{incomplete[0].version.str()};
+      const std::string advice = incomplete.empty() ? sdk_download_advice(catalog_.select(std::nullopt, 6).hip)
+                                                    : incomplete_sdk_advice(incomplete[0]);
       throw Error(Fault::Unsuitable, "hip-sdk-missing",
                   "no HIP SDK was found, so there is no telling which ZLUDA to install",
-                  sdk_advice(versions) + "; or say which ROCm with --rocm 5, 6 or 7");
+                  advice + "; or say which ROCm with --rocm 5, 6 or 7");
     }
     if (fits.empty()) {
       if (request_.ignore_compatibility) return *builds.back();

@@ -20,7 +20,7 @@ class Planner {
       : survey_(survey),
         env_(survey.env()),
         before_(before),
-        may_forget_lost_backups_(goal.may_forget_lost_backups && force),
+        goal_(goal),
         force_(force),
         plan_(survey, goal.command),
         backups_(survey, before, plan_),
@@ -88,7 +88,7 @@ class Planner {
 
   bool is_outdated(const Original& original) {
     if (survey_.is_stale(original, before_)) return true;
-    return may_forget_lost_backups_ && original.record_hash.empty() && !backups_.is_sound(original);
+    return goal_.may_forget_lost_backups && force_ && original.record_hash.empty() && !backups_.is_sound(original);
   }
 
   /// A torch that has become a link since the install needs nothing of us, once pip has put its own files back.
@@ -196,7 +196,7 @@ class Planner {
   }
 
   void refuse_losses() {
-    const std::string reinstall = survey_.torch() ? reinstall_command(env_, survey_.torch()->build) : "";
+    const auto reinstall = [&] { return survey_.torch() ? reinstall_command(env_, survey_.torch()->build) : ""; };
     if (!changed_.empty() && !force_) {
       throw Error(Fault::Unsuitable, "file-changed",
                   fmt::format("{} changed after zludapack installed {}", join_some(changed_),
@@ -208,13 +208,13 @@ class Planner {
           fmt::format("the backup of {} is missing or damaged, so it cannot be restored", join_some(backups_.lost()));
       if (!force_) {
         throw Error(Fault::BadData, "backup-damaged", message,
-                    fmt::format("pass --force to go on without it; torch's own files come back with: {}", reinstall));
+                    fmt::format("pass --force to go on without it; torch's own files come back with: {}", reinstall()));
       }
-      plan_.warn(fmt::format("{}; torch's own files come back with: {}", message, reinstall));
+      plan_.warn(fmt::format("{}; torch's own files come back with: {}", message, reinstall()));
     }
     if (!backups_.not_torchs().empty()) {
       plan_.warn(fmt::format("something had already replaced {}. A rollback cannot bring NVIDIA's back; this can: {}",
-                             join_some(backups_.not_torchs(), 5), reinstall));
+                             join_some(backups_.not_torchs(), 5), reinstall()));
     }
   }
 
@@ -231,7 +231,7 @@ class Planner {
   Survey& survey_;
   const Environment& env_;
   const State& before_;
-  const bool may_forget_lost_backups_;
+  const Goal& goal_;
   const bool force_;
   PlanBuilder plan_;
   Backups backups_;

@@ -11,19 +11,29 @@
 namespace zludapack {
 namespace {
 
-/// The file of that name in each package's `.dist-info`.
-std::vector<FileEntry> info_files(const FileSet& files, const std::string& name) {
-  const std::string pattern = "Lib/site-packages/*.dist-info/" + name;
-  std::vector<FileEntry> found;
-  for (const auto& file : files) {
-    if (file.path.str().ends_with(name) && matches_glob(pattern, file.path.str())) found.push_back(file);
-  }
-  return found;
+/// Whether the path is the file of that name in a package's `.dist-info`.
+bool is_info_file(const RelPath& path, std::string_view name) {
+  return path.str().ends_with(name) && matches_glob(fmt::format("Lib/site-packages/*.dist-info/{}", name), path.str());
 }
 
-std::vector<FileEntry> records_in(const FileSet& files) { return info_files(files, "RECORD"); }
+std::vector<FileEntry> records_in(const FileSet& files) {
+  std::vector<FileEntry> records;
+  for (const auto& file : files) {
+    if (is_info_file(file.path, "RECORD")) records.push_back(file);
+  }
+  return records;
+}
 
-std::string package_of(const RelPath& info) { return normalise_package(info.name().substr(0, info.name().find('-'))); }
+/// A broken upgrade can leave several.
+std::set<RelPath> info_folders_of(const FileSet& files, const std::string& package) {
+  std::set<RelPath> folders;
+  for (const auto& file : files) {
+    if (!is_info_file(file.path, "RECORD") && !is_info_file(file.path, "METADATA")) continue;
+    const RelPath info = file.path.parent().value();
+    if (normalise_package(info.name().substr(0, info.name().find('-'))) == package) folders.insert(info);
+  }
+  return folders;
+}
 
 }  // namespace
 
@@ -43,23 +53,20 @@ void leave_out(FileSet& files, const std::vector<RelPath>& paths) {
 
 Strings remove_package(FileSet& files, const std::string& package) {
   Strings removed;
-  for (const auto& [path, content] : records_in(files)) {
-    const RelPath info = path.parent().value();
-    if (package_of(info) != package) continue;
-    const Record record(content.read());
+  for (const auto& info : info_folders_of(files, package)) {
+    const Content* text = files.find(info / "RECORD");
+    if (text == nullptr) {
+      throw Error(Fault::Unsuitable, "bad-base",
+                  fmt::format("the base's {} has no RECORD, so its files cannot be told and replaced", info.name()),
+                  "remove that package's folders from the base, or leave its wheel out");
+    }
+    const Record record(text->read());
     std::vector<RelPath> owned;
     for (const auto& file : files) {
       if (record.find(record_path(file.path)) != nullptr || file.path.below(info)) owned.push_back(file.path);
     }
     for (const auto& file : owned) files.remove(file);
     removed.push_back(info.name());
-  }
-  for (const auto& metadata : info_files(files, "METADATA")) {
-    const RelPath info = metadata.path.parent().value();
-    if (package_of(info) != package) continue;
-    throw Error(Fault::Unsuitable, "bad-base",
-                fmt::format("the base's {} has no RECORD, so its files cannot be told and replaced", info.name()),
-                "remove that package's folders from the base, or leave its wheel out");
   }
   return removed;
 }

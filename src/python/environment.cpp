@@ -130,11 +130,16 @@ std::optional<Path> user_site(const Environment& env) {
                 fmt::format("Python/Python{}{}/site-packages", env.python_version[0], env.python_version[1]));
 }
 
+std::optional<Path> base_site(const Environment& env) {
+  if (!env.base || !env.sees_base_packages) return std::nullopt;
+  return locate(*env.base, bundled_site_packages().str());
+}
+
 std::vector<Path> site_folders(const Environment& env) {
   std::vector<Path> sites{env.site()};
   // Apps start embedded Python with -s, which hides the user's.
   if (const auto users = env.layout == Layout::Embedded ? std::nullopt : user_site(env)) sites.push_back(*users);
-  if (env.base && env.sees_base_packages) sites.push_back(locate(*env.base, bundled_site_packages().str()));
+  if (const auto bases = base_site(env)) sites.push_back(*bases);
   return sites;
 }
 

@@ -43,6 +43,8 @@ Environment find_environment(const std::optional<Path>& named);
 
 /// The user's own site-packages, unless this Python never looks there.
 std::optional<Path> user_site(const Environment& env);
+/// The base Python's, if this is a venv that sees its packages.
+std::optional<Path> base_site(const Environment& env);
 /// Every site-packages whose `.pth` files this Python runs, its own first.
 std::vector<Path> site_folders(const Environment& env);
 

@@ -89,8 +89,9 @@ std::optional<Torch> find_torch(const Environment& env) {
   const bool own_comes_first = env.is_venv() || env.layout == Layout::Embedded;
   if (torch && own_comes_first) return torch;
   if (const auto folder = user_site_torch(env)) return torch_in(folder->parent(), TorchPlace::UserSite);
-  if (torch || !env.base || !env.sees_base_packages) return torch;
-  return torch_in(locate(*env.base, "Lib/site-packages"), TorchPlace::BasePython);
+  if (torch) return torch;
+  const auto site = base_site(env);
+  return site ? torch_in(*site, TorchPlace::BasePython) : std::nullopt;
 }
 
 std::optional<Error> build_problem(const TorchBuild& build, const Strings& cuda_versions, const std::string& zluda) {

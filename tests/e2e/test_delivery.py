@@ -4,11 +4,10 @@ import json
 import os
 import re
 import shutil
-import time
 
 import pytest
 
-from support.hosts import ROOT, built, finish
+from support.hosts import ROOT, built, finish, wait_until_gone
 from support.samples import sha256
 
 pytestmark = pytest.mark.once
@@ -135,8 +134,6 @@ def test_setup(pc, old_path):
 
     pc.execute(folder / "uninstall.exe", "/S")
     # The uninstaller hands over to a copy of itself, and returns at once.
-    deadline = time.monotonic() + 60
-    while folder.exists() and time.monotonic() < deadline:
-        time.sleep(0.1)
+    wait_until_gone(folder)
     assert not folder.exists() and user_path() == before
     pc.execute("reg", "query", uninstall_key, code=1)

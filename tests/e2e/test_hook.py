@@ -119,7 +119,8 @@ def test_switches_hold_unless_unlocked(ready):
 
 def test_failure_names_the_dll_and_never_stops_python(ready):
     env = ready.installed()
-    assert "zludapack doctor" not in ready.import_fails(env, variables={"ZLUDAPACK_DISABLE": "1"}).splitlines()[-1]
+    error = ready.import_fails(env, variables={"ZLUDAPACK_DISABLE": "1"}).splitlines()[-1]
+    assert "zludapack" not in error.replace(ready.path(env), "")
     for damaged in (
         ready.sdk_folder / "bin/hipfft.dll",
         env / "zluda/nvcuda.dll",

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from support import samples
+from support.hosts import wait_until_gone
 from support.pc import LIB, asset, pip_install, release_files, snapshot
 from support.server import Handler
 
@@ -31,10 +32,8 @@ def kill_in_the_middle(pc, env, command, flags, start_over):
     for _ in range(50):
         signal_once(pc, moved, lambda process: process.kill(), command, env, *flags)
         # Wine's server closes a dead program's files a moment later, and the lock goes with them.
-        deadline = time.monotonic() + 60
-        while pc.is_windows and (env / ".zludapack/lock").exists():
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
+        if pc.is_windows:
+            wait_until_gone(env / ".zludapack/lock")
         if (env / ".zludapack/journal.json").exists():
             return
         start_over()

@@ -94,7 +94,7 @@ std::vector<Parser> all_parsers() {
       {"text", parse_text, {"a/b.txt,a/É/c,A/d"}},
       {"pe",
        [](const std::string& bytes) {
-         is_for_another_processor(*bytes_of(std::string(bytes)));
+         is_for_another_processor(*bytes_of(bytes));
          file_version(bytes);
          read_pe(*bytes_of(bytes)).find_export("f");
        },

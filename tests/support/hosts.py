@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 import warnings
 import zipfile
 from pathlib import Path
@@ -21,6 +22,13 @@ def built(name):
 def finish(command, **options):
     options = {"input": b"", "capture_output": True, "timeout": TIMEOUT, **options}
     return subprocess.run([str(word) for word in command], **options)
+
+
+def wait_until_gone(path):
+    deadline = time.monotonic() + 60
+    while path.exists():
+        assert time.monotonic() < deadline, f"{path} is still there"
+        time.sleep(0.01)
 
 
 class Host:
