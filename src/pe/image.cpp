@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <unordered_map>
+
 #include "base/error.hpp"
 #include "base/little_endian.hpp"
 
@@ -118,9 +120,11 @@ class Parser {
     const uint64_t names = number(table.address + 32, 4);
     const uint64_t indices = number(table.address + 36, 4);
     for (uint64_t i = 0, count = number(table.address + 24, 4); i < count; ++i) {
-      image.ordinals_by_name[text(number(names + (4 * i), 4))] =
-          base + static_cast<uint32_t>(number(indices + (2 * i), 2));
+      image.names.push_back(
+          {text(number(names + (4 * i), 4)), base + static_cast<uint32_t>(number(indices + (2 * i), 2))});
     }
+    // Linkers have sorted them, and torch's DLLs have tens of thousands.
+    if (!std::ranges::is_sorted(image.names, {}, &PeExport::name)) std::ranges::sort(image.names, {}, &PeExport::name);
   }
 
  private:
@@ -156,7 +160,8 @@ class Parser {
 
 std::optional<std::string> PeImage::find_export(const std::string& symbol) const {
   std::optional<uint64_t> ordinal = symbol.starts_with('#') ? parse_number(symbol.substr(1)) : std::nullopt;
-  if (const auto named = ordinals_by_name.find(symbol); named != ordinals_by_name.end()) ordinal = named->second;
+  const auto named = std::ranges::lower_bound(names, symbol, {}, &PeExport::name);
+  if (named != names.end() && named->name == symbol) ordinal = named->ordinal;
   if (!ordinal || !std::ranges::binary_search(ordinals, *ordinal)) return std::nullopt;
   const auto forwarder = forwarders.find(static_cast<uint32_t>(*ordinal));
   return forwarder == forwarders.end() ? "" : forwarder->second;

@@ -3,7 +3,6 @@
 // The tables of a Windows DLL or program that decide whether it loads. Symbols go by name, or as "#12" by ordinal.
 
 #include <map>
-#include <unordered_map>
 
 #include "base/stream.hpp"
 #include "base/text.hpp"
@@ -16,10 +15,15 @@ struct PeImport {
   Strings symbols;
 };
 
+struct PeExport {
+  std::string name;
+  uint32_t ordinal = 0;
+};
+
 struct PeImage {
   /// Without the delay-loaded ones, which are not needed to start.
   std::vector<PeImport> imports;
-  std::unordered_map<std::string, uint32_t> ordinals_by_name;
+  std::vector<PeExport> names;     ///< sorted
   std::vector<uint32_t> ordinals;  ///< sorted
   /// Exports that live elsewhere: the ordinal, and "OTHER.symbol".
   std::map<uint32_t, std::string> forwarders;

@@ -11,7 +11,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     for (const auto& [dll, symbols] : image.imports) {
       for (const auto& symbol : symbols) fmt::print("import {} {}\n", dll, symbol);
     }
-    for (const auto& [name, ordinal] : image.ordinals_by_name) fmt::print("name {}\n", name);
+    for (const auto& [name, ordinal] : image.names) fmt::print("name {}\n", name);
     for (const auto ordinal : image.ordinals) fmt::print("ordinal {}\n", ordinal);
     for (const auto& [ordinal, target] : image.forwarders) fmt::print("forward {} {}\n", ordinal, target);
   }
