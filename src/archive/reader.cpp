@@ -223,7 +223,7 @@ void FileGatherer::add(const RelPath& path, Source& source) {
   SpoolSink sink(*spool_);
   Sha256 hash(&sink);
   const uint64_t size = copy(source, hash);
-  files.add(path, {size, hash.finish(), [spool = spool_, offset, size] { return stream_of(spool, offset, size); }});
+  files.add(path, Content::of_spool(spool_, offset, size, hash.finish()));
 }
 
 FileSet load_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits, size_t in_memory) {

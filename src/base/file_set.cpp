@@ -48,6 +48,11 @@ Content Content::of_text(std::string text) {
   return of_bytes(bytes_of(std::move(text)), digest);
 }
 
+Content Content::of_spool(const std::shared_ptr<const Spool>& spool, uint64_t offset, uint64_t size,
+                          const Digest& sha256) {
+  return {size, sha256, [=] { return stream_of(spool, offset, size); }, true};
+}
+
 Content Content::of_file(const Path& path, uint64_t size) {
   return {size, std::nullopt, [path] { return stream_of(open_file(path)); }};
 }
@@ -62,8 +67,8 @@ std::string Content::read() const {
 
 Digest Content::copy_to(Sink& sink, const std::string& name) const {
   Sha256 hash(&sink);
-  const uint64_t copied = copy(*open(), hash);
-  const Digest digest = hash.finish();
+  const uint64_t copied = copy(*open(), is_spooled ? sink : hash);
+  const Digest digest = is_spooled ? sha256.value() : hash.finish();
   if (copied != size || digest != sha256.value_or(digest)) {
     throw Error(Fault::System, "file-unstable", name + " changed while it was being read",
                 "close programs that write to it, and try again");

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/files.hpp"
+#include "base/spool.hpp"
 
 namespace zludapack {
 
@@ -12,9 +13,14 @@ struct Content {
   uint64_t size = 0;
   std::optional<Digest> sha256;  ///< if known without reading
   std::function<std::unique_ptr<Source>()> open;
+  /// Its bytes were hashed on their way into a spool, where nobody else can change them.
+  bool is_spooled = false;
 
   static Content of_bytes(const Bytes& bytes, const std::optional<Digest>& sha256 = std::nullopt);
   static Content of_text(std::string text);
+  /// `sha256` must be the hash of what was appended there, and not what somebody says of it.
+  static Content of_spool(const std::shared_ptr<const Spool>& spool, uint64_t offset, uint64_t size,
+                          const Digest& sha256);
   static Content of_file(const Path& path, uint64_t size);
 
   Digest digest() const { return sha256 ? *sha256 : sha256_of(*open()); }

@@ -15,7 +15,7 @@ Content store_copy(const Content& content) {
   ArchiveWriter archive(hash, {.container = Container::TarZst, .level = 1, .jobs = 0});
   archive.add({RelPath("file"), content});
   archive.finish();
-  return Content::of_bytes(spool, hash.finish());
+  return Content::of_spool(spool, 0, spool->size(), hash.finish());
 }
 
 }  // namespace

@@ -10,7 +10,8 @@ namespace {
 /// What `doctor` would say, and what only `install` knows.
 Findings what_is_left(const InstallResult& result, const Workspace& workspace, const Catalog& catalog) {
   Findings problems;
-  if (!workspace.options().dry_run) problems = diagnose(workspace.env(), catalog, result.seen.machine).findings;
+  if (!workspace.options().dry_run)
+    problems = diagnose(workspace.env(), catalog, result.seen.machine, Depth::AfterChange).findings;
   // Whoever passes --no-hook means it.
   if (!result.resolution.choices.hook)
     std::erase_if(problems, [](const Finding& problem) { return problem.code == "hook-disabled"; });

@@ -61,11 +61,11 @@ std::optional<Finding> find_disabled_hook(const Patient& patient) {
   return finding;
 }
 
-Findings examine(const Patient& patient, const State& state, const Catalog& catalog) {
+Findings examine(const Patient& patient, const State& state, const Catalog& catalog, Depth depth) {
   const Environment& env = patient.env;
   Findings findings;
   if (patient.origin == Origin::Install) {
-    findings = check_files(env, state, patient.torch, Depth::Quick);
+    findings = check_files(env, state, patient.torch, depth);
   } else if (const auto lost = find_lost_original(env, patient.torch, patient.build.aliases,
                                                   patient.origin == Origin::Wheel ? "doctor" : "install")) {
     if (!variable("ZLUDA_NVRTC_LIB")) findings.push_back(*lost);
@@ -113,7 +113,7 @@ std::optional<Finding> find_missing_base(const Environment& env) {
           .or_else("have your app make its venv again")};
 }
 
-Diagnosis diagnose_zluda(const Environment& env, const Catalog& catalog, const Machine& earlier) {
+Diagnosis diagnose_zluda(const Environment& env, const Catalog& catalog, const Machine& earlier, Depth depth) {
   const State state = load_state(env.root);
   const auto torch = find_torch(env);
   const Step* step = state.current();
@@ -125,7 +125,7 @@ Diagnosis diagnose_zluda(const Environment& env, const Catalog& catalog, const M
   }
   if (diagnosis.findings.empty()) {
     if (const auto patient = find_patient(env, *torch, state, catalog, earlier))
-      return {facts_of(*patient), examine(*patient, state, catalog)};
+      return {facts_of(*patient), examine(*patient, state, catalog, depth)};
     diagnosis = {{"torch " + torch->build.version}, {not_installed(env)}};
     if (torch->place != TorchPlace::Own)
       diagnosis.findings[0].remedy = own_command(env, "install", {"--mode", "preload"});
@@ -137,11 +137,10 @@ Diagnosis diagnose_zluda(const Environment& env, const Catalog& catalog, const M
 
 }  // namespace
 
-Diagnosis diagnose(const Environment& env, const Catalog& catalog, const Machine& earlier) {
+Diagnosis diagnose(const Environment& env, const Catalog& catalog, const Machine& earlier, Depth depth) {
   if (const auto interruption = find_interruption(env)) return {{}, {*interruption}};
-  Diagnosis diagnosis = diagnose_zluda(env, catalog, earlier);
-  if (const auto loss = find_damaged_payload(env, Depth::Quick))
-    diagnosis.findings.insert(diagnosis.findings.begin(), *loss);
+  Diagnosis diagnosis = diagnose_zluda(env, catalog, earlier, depth);
+  if (const auto loss = find_damaged_payload(env, depth)) diagnosis.findings.insert(diagnosis.findings.begin(), *loss);
   if (const auto missing = find_missing_base(env)) diagnosis.findings.insert(diagnosis.findings.begin(), *missing);
   if (const auto own = find_own_zluda(env, catalog)) diagnosis.findings.push_back(*own);
   return diagnosis;

@@ -12,6 +12,7 @@ struct Diagnosis {
 
 /// Why the environment will not start on ZLUDA, root cause first. Changes nothing, and runs nothing from it.
 /// It does not ask the SDKs in `earlier` for their GPUs again.
-Diagnosis diagnose(const Environment& env, const Catalog& catalog, const Machine& earlier = {});
+Diagnosis diagnose(const Environment& env, const Catalog& catalog, const Machine& earlier = {},
+                   Depth depth = Depth::Quick);
 
 }  // namespace zludapack

@@ -8,8 +8,13 @@
 
 namespace zludapack {
 
-/// What is hashed: the state's small files, all of the state's, or a runtime's payload too. The rest goes by its size.
-enum class Depth { Quick, Full, Everything };
+/// What is hashed. The rest goes by its size.
+enum class Depth {
+  AfterChange,  ///< the small backups; a change has just hashed all of our own files
+  Quick,        ///< the state's small files
+  Full,         ///< all of the state's
+  Everything,   ///< a runtime's payload too
+};
 
 /// Nothing if the folder is no unpacked runtime.
 std::optional<BundleIndex> read_runtime_index(const Path& root);

@@ -19,7 +19,8 @@ Condition condition_of(const Roots& roots, const FileRecord& file, Evidence evid
   if (!is_file(path)) return Condition::Missing;
   try {
     const Content found = Content::of_bytes(open_file(path));
-    const bool by_size = depth == Depth::Quick && (file.size > 16 * kMiB || file.path.below(kernel_pack_folder()));
+    const bool is_bulk = file.size > 16 * kMiB || file.path.below(kernel_pack_folder());
+    const bool by_size = depth == Depth::AfterChange || (depth == Depth::Quick && is_bulk);
     if (by_size && found.size == file.size) return Condition::Sound;
     evidence.ours = {file.sha256};
     const Owner owner = owner_of(found.digest(), evidence);
@@ -42,7 +43,7 @@ Findings check_backups(const Environment& env, const State& state, const Torch& 
     const Original& original = state.originals[i];
     if (!components.of(original.file.path).may_come_back(original.file.path, original.receipt)) return;
     conditions[i] = condition_of({env.root}, {original.kept_at, original.file.size, original.file.sha256}, {},
-                                 components.of(original.kept_at), depth);
+                                 components.of(original.kept_at), std::max(depth, Depth::Quick));
   });
   Strings lost;
   bool pip_has_one = false;
@@ -82,14 +83,19 @@ Findings check_files(const Environment& env, const State& state, const Torch& to
   const Step& step = *state.current();
   const bool is_own = torch.place == TorchPlace::Own || torch.place == TorchPlace::Linked;
   const Components components = components_of({env, is_own ? std::optional(torch) : std::nullopt, state, step});
+  std::vector<Condition> conditions(step.files.size());
+  parallel_for(conditions.size(), default_jobs(), [&](size_t i) {
+    const FileRecord& file = step.files[i];
+    const Component& component = components.of(file.path);
+    conditions[i] =
+        condition_of({env.root, state.app}, file, {.receipt = component.receipt(file.path)}, component, depth);
+  });
   std::map<Condition, Strings> required;
   std::map<Condition, Strings> optional;
-  for (const auto& file : step.files) {
-    const Component& component = components.of(file.path);
-    const Condition condition =
-        condition_of({env.root, state.app}, file, {.receipt = component.receipt(file.path)}, component, depth);
-    const bool is_harmless = condition == Condition::Missing && component.handling(file.path).optional;
-    (is_harmless ? optional : required)[condition].push_back(display_name(file.path));
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const RelPath& path = step.files[i].path;
+    const bool is_harmless = conditions[i] == Condition::Missing && components.of(path).handling(path).optional;
+    (is_harmless ? optional : required)[conditions[i]].push_back(display_name(path));
   }
 
   Findings findings;

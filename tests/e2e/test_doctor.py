@@ -109,6 +109,23 @@ def test_file_changed(ready):
     cure(ready, write_tree(ready.installed(), {f"{LIB}/cusparse64_11.dll": "MZ"}), "file-changed", "WinError 193")
 
 
+def flip_last_byte(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+
+
+def test_change_that_keeps_the_size_is_seen_by_doctor_and_by_install(ready):
+    env = ready.installed()
+    flip_last_byte(env / "zluda/nvcuda.dll")
+    finding = diagnose(ready, env, "file-changed")
+    assert ready.run("install", env, "--json", code=5).json["error"]["code"] == "file-changed"
+    follow(ready, env, finding)
+    flip_last_byte(next(env.glob(".zludapack/originals/*-cublas64_11.dll")))
+    problems = ready.run("install", env, "--json").json["problems"]
+    assert [problem["code"] for problem in problems] == ["file-changed"]
+    assert "the backup of cublas64_11.dll" in problems[0]["message"]
+
+
 def test_nvrtc_original_lost(ready):
     env = ready.installed()
     (env / LIB / "nvrtc_cuda.dll").unlink()
@@ -188,6 +205,8 @@ def test_ordinals_forwarders_and_letter_case_resolve(ready):
         "a.dll": dll({"B.DLL": [3, "moved", "by_number"], "c10": ["c10"]}),
         "b.dll": dll(exports={3: 0, "moved": "C10.c10", "by_number": "b.#3"}),
         "far.dll": dll(exports={"f": 0}),
+        "unsorted.dll": dll(exports=dict.fromkeys(["first", "middle", "next"], 0)).replace(b"first", b"worst"),
+        "user.dll": dll({"unsorted.dll": ["middle", "worst"]}),
     }
     env = ready.installed(torch=samples.torch(extra=extra))
     follow(ready, env, {"fix": ""})

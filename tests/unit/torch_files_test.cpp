@@ -1,5 +1,6 @@
 #include <climits>
 
+#include "archive/reader.hpp"
 #include "archive/writer.hpp"
 #include "base/little_endian.hpp"
 #include "python/record.hpp"
@@ -140,6 +141,19 @@ TEST_CASE("a staged wheel survives a power cut") {
   const StagedWheel staged = stage(wheel_of({{"a/b/c.py", "1"}}), scratch.staging / "deep", 1, disk);
   disk.reboot();
   CHECK(staged.files == scan_folder(scratch.staging / "deep").records());
+}
+
+TEST_CASE("a file that changes after it was hashed is refused, unless it was spooled") {
+  const Scratch scratch(Files{{"a.whl", wheel_of({{"a.py", "first"}})}, {"a.py", "first"}});
+  const Content spooled =
+      *load_archive(open_file(scratch.env.site() / "a.whl"), "a.whl", kZipLimits).find(RelPath("a.py"));
+  Content on_disk = Content::of_file(scratch.env.site() / "a.py", 5);
+  on_disk.sha256 = on_disk.digest();
+  for (const char* name : {"a.whl", "a.py"}) write_file(real_disk(), scratch.env.site() / name, "other");
+  StringSink copied;
+  CHECK(spooled.copy_to(copied, "a.py") == sha256_of("first"));
+  CHECK(copied.text == "first");
+  CHECK_THROWS_WITH(on_disk.copy_to(copied, "a.py"), "a.py changed while it was being read");
 }
 
 TEST_CASE("a bad wheel is refused by name") {
