@@ -63,6 +63,30 @@ void prime(Decoder& decoder, const ChunkPlace& place) {
   for (; left > 0; left -= std::min(left, zeros.size())) feed(std::string_view(zeros).substr(0, left));
 }
 
+/// Any bytes will do in place of those zeros, so a decoder that has seen a window's worth serves every later chunk.
+class ChunkDecoder {
+ public:
+  /// After an error, the decoder is of no more use.
+  void decode(std::string_view packed, const ChunkPlace& place, uint64_t plain_size,
+              const std::function<void(std::string_view)>& receive) {
+    if (ChunkPlace{place.window_bits, seen_}.reach() != place.reach()) {
+      decoder_ = Decoder();
+      prime(decoder_, place);
+    }
+    seen_ = place.reach() + plain_size;
+    for (auto output = decoder_.decode(packed); !output.empty(); output = decoder_.decode(packed)) {
+      if (output.size() > plain_size) throw bad_archive("a chunk is larger than it claims");
+      plain_size -= output.size();
+      receive(output);
+    }
+    if (plain_size > 0 || decoder_.finished()) throw bad_archive("a chunk ends too early");
+  }
+
+ private:
+  Decoder decoder_;
+  uint64_t seen_ = 0;
+};
+
 class PlainReader final : public Source {
  public:
   explicit PlainReader(Bytes stream) : packed_(stream_of(std::move(stream))) {}
@@ -86,36 +110,54 @@ class PlainReader final : public Source {
 class ChunkReader final : public Source {
  public:
   ChunkReader(Bytes stream, BrotliIndex index, unsigned jobs)
-      : stream_(std::move(stream)), index_(std::move(index)), work_(jobs) {}
+      : stream_(std::move(stream)), index_(std::move(index)), look_ahead_(16 * kMiB * jobs), work_(jobs) {}
 
   std::string_view next() override {
-    while (started_ < index_.chunks.size() && !work_.is_full()) start(index_.chunks[started_++]);
+    // By bytes, or a large chunk among small ones would leave the other threads idle.
+    while (started_ < index_.chunks.size() && plain_offset_ - taken_ <= look_ahead_) start(index_.chunks[started_++]);
     current_ = work_.empty() ? "" : work_.take();
+    taken_ += current_.size();
     return current_;
   }
 
  private:
   void start(const BrotliChunk& chunk) {
-    work_.add([stream = stream_, offset = packed_offset_, chunk, place = ChunkPlace{index_.window_bits, plain_offset_},
-               plain = std::exchange(current_, {})]() mutable {
-      const std::string packed = stream->read(offset, chunk.packed_size);
+    const bool buffer_fits = current_.capacity() <= size_t{2} * chunk.plain_size;
+    work_.add([this, offset = packed_offset_, chunk, place = ChunkPlace{index_.window_bits, plain_offset_},
+               plain = buffer_fits ? std::exchange(current_, {}) : ""]() mutable {
+      const std::string packed = stream_->read(offset, chunk.packed_size);
       if (chunk_checksum(packed) != chunk.checksum) throw bad_archive("it is damaged: a checksum does not match");
       plain.clear();
       plain.reserve(chunk.plain_size);
-      decode_chunk(packed, place, chunk.plain_size, [&](std::string_view piece) { plain += piece; });
+      ChunkDecoder decoder = borrow();
+      decoder.decode(packed, place, chunk.plain_size, [&](std::string_view piece) { plain += piece; });
+      const std::scoped_lock lock(mutex_);
+      idle_.push_back(std::move(decoder));
       return std::move(plain);
     });
     packed_offset_ += chunk.packed_size;
     plain_offset_ += chunk.plain_size;
   }
 
+  ChunkDecoder borrow() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) return {};
+    ChunkDecoder decoder = std::move(idle_.back());
+    idle_.pop_back();
+    return decoder;
+  }
+
   Bytes stream_;
   BrotliIndex index_;
+  uint64_t look_ahead_;
   size_t started_ = 0;
+  uint64_t taken_ = 0;
   uint64_t packed_offset_ = 0;
   uint64_t plain_offset_ = 0;
   std::string current_;
-  OrderedWork<std::string> work_;
+  std::mutex mutex_;
+  std::vector<ChunkDecoder> idle_;
+  OrderedWork<std::string> work_;  ///< last, so that its threads end before the rest goes
 };
 
 }  // namespace
@@ -129,14 +171,7 @@ std::unique_ptr<Source> read_brotli(Bytes stream, unsigned jobs) {
 
 void decode_chunk(std::string_view packed, const ChunkPlace& place, uint64_t plain_size,
                   const std::function<void(std::string_view)>& receive) {
-  Decoder decoder;
-  prime(decoder, place);
-  for (auto output = decoder.decode(packed); !output.empty(); output = decoder.decode(packed)) {
-    if (output.size() > plain_size) throw bad_archive("a chunk is larger than it claims");
-    plain_size -= output.size();
-    receive(output);
-  }
-  if (plain_size > 0 || decoder.finished()) throw bad_archive("a chunk ends too early");
+  ChunkDecoder().decode(packed, place, plain_size, receive);
 }
 
 }  // namespace zludapack

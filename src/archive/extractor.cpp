@@ -10,11 +10,13 @@ namespace {
 
 constexpr uint64_t kTaskSize = 2 * kMiB;
 constexpr size_t kFilesPerTask = 64;
+/// With every core decoding, a writer can wait milliseconds for its turn.
+constexpr size_t kSpareTasks = 4;
 
 template <typename Task>
 void submit(OrderedWork<void>& work, Task task) {
   check_interrupt();
-  if (work.is_full()) work.take();
+  if (work.is_full(kSpareTasks)) work.take();
   work.add(std::move(task));
 }
 

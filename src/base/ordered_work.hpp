@@ -26,8 +26,8 @@ class OrderedWork {
     for (auto& thread : threads_) thread.join();
   }
 
-  /// Whether there is enough to keep every thread busy while the caller deals with one result.
-  bool is_full() const { return results_.size() > jobs_; }
+  /// Whether there is enough to keep every thread busy while the caller deals with `spare` results.
+  bool is_full(size_t spare = 1) const { return results_.size() >= jobs_ + spare; }
   bool empty() const { return results_.empty(); }
 
   template <typename Task>

@@ -15,7 +15,10 @@ class HashingSource final : public Source {
  public:
   explicit HashingSource(Source& source) : source_(source) {}
   std::string_view next() override {
-    const auto block = source_.next();
+    if (rest_.empty()) rest_ = source_.next();
+    // A whole chunk at once would leave whoever writes it idle during the hashing, and the reverse.
+    const auto block = rest_.substr(0, kMiB);
+    rest_.remove_prefix(block.size());
     hash_.write(block);
     return block;
   }
@@ -27,6 +30,7 @@ class HashingSource final : public Source {
 
  private:
   Source& source_;
+  std::string_view rest_;
   Sha256 hash_;
 };
 

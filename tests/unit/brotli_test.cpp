@@ -50,7 +50,7 @@ void require_round_trip(const std::string& text, BrotliSettings settings) {
   settings.jobs = 3;
   REQUIRE((compressed(text, settings) == packed));
   REQUIRE((by_stock_decoder(packed, text.size()) == text));
-  REQUIRE((by_our_decoder(packed, 2) == text));
+  for (const unsigned jobs : {1, 3}) REQUIRE((by_our_decoder(packed, jobs) == text));
 }
 
 TEST_CASE("sizes around chunk edges round-trip through the stock decoder and ours, at every quality") {
