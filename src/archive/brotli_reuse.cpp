@@ -10,7 +10,7 @@ EarlierChunks::EarlierChunks(Bytes stream) : stream_(std::move(stream)) {
   uint64_t offset = 0;
   auto chunk = index.chunks.begin();
   for (const uint64_t mark : read_marks(*stream_, index)) {
-    by_mark_.emplace(mark, Located{offset, *chunk});
+    by_mark_.emplace(mark, MarkedChunk{mark, offset, *chunk});
     offset += chunk++->packed_size;
   }
 }
@@ -18,9 +18,8 @@ EarlierChunks::EarlierChunks(Bytes stream) : stream_(std::move(stream)) {
 std::optional<std::string> EarlierChunks::find(uint64_t mark, std::string_view plain, const ChunkPlace& place) const {
   const auto [first, last] = by_mark_.equal_range(mark);
   for (auto at = first; at != last; ++at) {
-    const auto& [offset, chunk] = at->second;
-    std::string packed = stream_->read(offset, chunk.packed_size);
-    if (chunk_checksum(packed) != chunk.checksum) continue;
+    std::string packed = read(at->second);
+    if (chunk_checksum(packed) != at->second.chunk.checksum) continue;
     std::string_view rest = plain;
     const auto compare = [&](std::string_view piece) {
       if (rest.starts_with(piece)) rest.remove_prefix(piece.size());

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "archive/brotli_memory.hpp"
+#include "base/error.hpp"
 
 namespace zludapack {
 namespace {
@@ -112,7 +113,7 @@ std::string compress_chunk(std::string_view plain, const Parameters& parameters)
 }  // namespace
 
 BrotliWriter::BrotliWriter(Sink& out, const BrotliSettings& settings, const EarlierChunks* earlier)
-    : out_(out), settings_(settings), earlier_(earlier), index_{settings.window_bits}, work_(settings.jobs) {}
+    : out_(out), settings_(settings), earlier_(earlier), work_(settings.jobs) {}
 
 void BrotliWriter::write(std::string_view bytes) {
   while (!bytes.empty()) {
@@ -133,30 +134,56 @@ BrotliWriter::Packed BrotliWriter::pack(std::string plain, const ChunkPlace& pla
   const bool is_reused = found.has_value();
   std::string bytes = is_reused ? std::move(*found) : compress_chunk(plain, parameters);
   const Digest sha256 = sha256_of(bytes);
-  return {std::move(plain), std::move(bytes), sha256, mark, is_reused};
+  return {.plain = std::move(plain), .bytes = std::move(bytes), .sha256 = sha256, .mark = mark, .is_reused = is_reused};
 }
 
-void BrotliWriter::submit() {
-  const ChunkPlace place{settings_.window_bits, std::exchange(offset_, written())};
-  // A small chunk is copied out, so that many can wait while a large one keeps its thread busy.
-  std::string plain = filling_.size() < settings_.chunk_size / 2 ? filling_ : std::exchange(filling_, "");
-  waiting_ += std::max(plain.capacity(), settings_.chunk_size / 16);
-  work_.add([this, plain = std::move(plain), place]() mutable { return pack(std::move(plain), place); });
+template <typename Task>
+void BrotliWriter::start(size_t plain_size, size_t memory, Task task) {
+  memory = std::max(memory, settings_.chunk_size / 16);
+  offset_ += plain_size;
+  waiting_ += memory;
+  ++chunk_count_;
+  work_.add([=, task = std::move(task)]() mutable {
+    Packed packed = task();
+    packed.plain_size = plain_size;
+    packed.memory = memory;
+    return packed;
+  });
   // The newest always stays, since `finish` adds the marks to the last chunk.
   while (work_.is_full() && waiting_ > (settings_.jobs + uint64_t{1}) * settings_.chunk_size) {
     std::string used = write_chunk(work_.take());
-    waiting_ -= std::max(used.capacity(), settings_.chunk_size / 16);
     if (used.capacity() > filling_.capacity()) filling_ = std::move(used);
   }
   filling_.clear();
 }
 
+void BrotliWriter::submit() {
+  // A small chunk is copied out, so that many can wait while a large one keeps its thread busy.
+  std::string plain = filling_.size() < settings_.chunk_size / 2 ? filling_ : std::exchange(filling_, "");
+  const size_t size = plain.size();
+  const size_t memory = plain.capacity();
+  start(size, memory, [this, plain = std::move(plain), at = place()]() mutable { return pack(std::move(plain), at); });
+}
+
+void BrotliWriter::repeat(const MarkedChunk& marked) {
+  start(marked.chunk.plain_size, marked.chunk.packed_size, [this, marked] {
+    std::string bytes = earlier_->read(marked);
+    if (sha256_of(bytes) != marked.chunk.sha256) {
+      throw Error(Fault::System, "file-unstable", "the bundle before this one changed after it was written",
+                  "close programs that write to it, and try again");
+    }
+    return Packed{.bytes = std::move(bytes), .sha256 = marked.chunk.sha256, .mark = marked.mark, .is_reused = true};
+  });
+}
+
 std::string BrotliWriter::write_chunk(Packed packed) {
   out_.write(packed.bytes);
-  index_.chunks.push_back({static_cast<uint32_t>(packed.bytes.size()), static_cast<uint32_t>(packed.plain.size()),
-                           chunk_checksum(packed.sha256), packed.sha256});
-  marks_.push_back(packed.mark);
-  if (packed.is_reused) reused_ += packed.plain.size();
+  const BrotliChunk chunk{static_cast<uint32_t>(packed.bytes.size()), static_cast<uint32_t>(packed.plain_size),
+                          chunk_checksum(packed.sha256), packed.sha256};
+  chunks_.push_back({packed.mark, packed_offset_, chunk});
+  packed_offset_ += chunk.packed_size;
+  waiting_ -= packed.memory;
+  if (packed.is_reused) reused_ += chunk.plain_size;
   return std::move(packed.plain);
 }
 
@@ -164,19 +191,23 @@ void BrotliWriter::cut() {
   if (!filling_.empty()) submit();
 }
 
-const BrotliIndex& BrotliWriter::finish() {
+BrotliIndex BrotliWriter::finish() {
   cut();
   while (!work_.empty()) {
     Packed packed = work_.take();
-    if (work_.empty() && !marks_.empty()) {
-      packed.bytes += marks_block(marks_);
+    if (work_.empty() && !chunks_.empty()) {
+      std::vector<uint64_t> marks(chunks_.size());
+      std::ranges::transform(chunks_, marks.begin(), &MarkedChunk::mark);
+      packed.bytes += marks_block(marks);
       packed.sha256 = sha256_of(packed.bytes);
     }
     write_chunk(std::move(packed));
   }
+  BrotliIndex index{settings_.window_bits};
+  for (const auto& marked : chunks_) index.chunks.push_back(marked.chunk);
   // With no chunk there is no header yet, and this one byte is a whole empty stream.
-  out_.write(index_.chunks.empty() ? "\x06" : end_of_stream(index_));
-  return index_;
+  out_.write(chunks_.empty() ? "\x06" : end_of_stream(index));
+  return index;
 }
 
 }  // namespace zludapack

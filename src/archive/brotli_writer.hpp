@@ -21,8 +21,15 @@ class BrotliWriter final : public Sink {
   void write(std::string_view bytes) override;
   /// Ends the present chunk.
   void cut();
+  /// After a cut, copies a chunk of `earlier`. The caller vouches that these bytes, at this reach, come next.
+  void repeat(const MarkedChunk& marked);
   /// Returns the stream's chunks.
-  const BrotliIndex& finish();
+  BrotliIndex finish();
+
+  ChunkPlace place() const { return {settings_.window_bits, offset_}; }
+  size_t chunk_count() const { return chunk_count_; }
+  /// Complete after `finish`.
+  const std::vector<MarkedChunk>& chunks() const { return chunks_; }
 
   /// These count plain bytes.
   uint64_t written() const { return offset_ + filling_.size(); }
@@ -33,19 +40,24 @@ class BrotliWriter final : public Sink {
   struct Packed {
     std::string plain;  ///< handed back, to be filled again
     std::string bytes;
+    size_t plain_size = 0;
     Digest sha256;
     uint64_t mark = 0;
     bool is_reused = false;
+    size_t memory = 0;
   };
   Packed pack(std::string plain, const ChunkPlace& place) const;
   void submit();
+  template <typename Task>
+  void start(size_t plain_size, size_t memory, Task task);
   std::string write_chunk(Packed packed);
 
   Sink& out_;
   BrotliSettings settings_;
   const EarlierChunks* earlier_;
-  BrotliIndex index_;
-  std::vector<uint64_t> marks_;
+  std::vector<MarkedChunk> chunks_;
+  size_t chunk_count_ = 0;  ///< with those in `work_`
+  uint64_t packed_offset_ = 0;
   uint64_t offset_ = 0;
   uint64_t reused_ = 0;
   uint64_t waiting_ = 0;  ///< the memory of the chunks in `work_`

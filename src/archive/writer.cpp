@@ -86,8 +86,9 @@ ArchiveWriter::ArchiveWriter(Sink& out, const ArchiveSettings& settings)
 
 ArchiveWriter::~ArchiveWriter() = default;
 
-FileRecord ArchiveWriter::add(const FileEntry& file, const std::function<void(size_t)>& progress) {
-  for (const auto& folder : checker_.add_file(file.path, file.content.size)) output_->begin(folder, std::nullopt);
+FileRecord ArchiveWriter::write(const std::vector<RelPath>& folders, const FileEntry& file,
+                                const std::function<void(size_t)>& progress) {
+  for (const auto& folder : folders) output_->begin(folder, std::nullopt);
   output_->begin(file.path, file.content.size);
   output_->progress = progress;
   const Digest digest = file.content.copy_to(*output_, file.path.display());

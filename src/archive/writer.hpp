@@ -22,8 +22,12 @@ class ArchiveWriter {
   ArchiveWriter& operator=(const ArchiveWriter&) = delete;
   ~ArchiveWriter();
 
-  /// Writes an entry for each new folder, then the file. `progress` is told the size of each piece.
-  FileRecord add(const FileEntry& file, const std::function<void(size_t)>& progress = {});
+  FileRecord add(const FileEntry& file) { return write(admit(file), file); }
+  /// Checks a file, and returns the folders that it is the first to need.
+  std::vector<RelPath> admit(const FileEntry& file) { return checker_.add_file(file.path, file.content.size); }
+  /// Writes an entry for each of those, then the file. `progress` is told the size of each piece.
+  FileRecord write(const std::vector<RelPath>& folders, const FileEntry& file,
+                   const std::function<void(size_t)>& progress = {});
   void finish();
 
  private:

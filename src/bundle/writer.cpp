@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <span>
+
 #include "archive/brotli_writer.hpp"
 #include "archive/writer.hpp"
 #include "base/error.hpp"
@@ -26,33 +28,103 @@ ArchiveSettings archive_settings(const BundleSettings& settings) {
   return {container, quality_for(settings), settings.jobs, settings.mtime};
 }
 
+/// Past this many chunks, only their size cuts them.
+constexpr size_t kMaxCuts = kMaxChunks / 2;
+
+class BundleWriter {
+ public:
+  BundleWriter(Sink& out, const BundleIndex& index, const BundleSettings& settings, const EarlierBundle* earlier,
+               std::function<void(size_t)> advance)
+      : is_brotli_(settings.format == "tar.br"),
+        earlier_(is_brotli_ ? earlier : nullptr),
+        advance_(std::move(advance)),
+        brotli_(out, {.quality = quality_for(settings), .jobs = settings.jobs},
+                earlier_ != nullptr ? &earlier_->chunks : nullptr),
+        archive_(is_brotli_ ? brotli_ : out, archive_settings(settings)),
+        index_(index) {}
+
+  void add_run(std::span<const PlacedFile> files, bool then_cut) {
+    // With the settings, this is all that the run's chunks depend on.
+    std::string traits = std::to_string(brotli_.place().reach());
+    std::vector<std::vector<RelPath>> folders;
+    for (const auto& placed : files) {
+      folders.push_back(archive_.admit(*placed.file));
+      traits += fmt::format(" {} {}", fmt::ptr(placed.file), folders.back().size());
+    }
+    const Digest fingerprint = sha256_of(traits);
+    WrittenRuns::Run run{.first_chunk = brotli_.chunk_count()};
+    if (const auto* known = known_run(fingerprint)) {
+      for (size_t i = 0; i < known->chunk_count; ++i) brotli_.repeat(earlier_->runs.chunks[known->first_chunk + i]);
+      for (const auto& placed : files) advance_(placed.file->content.size);
+      run.files = known->files;
+    } else {
+      for (size_t i = 0; i < files.size(); ++i) run.files.push_back(write_file(folders[i], *files[i].file));
+      if (then_cut) cut();
+    }
+    for (size_t i = 0; i < files.size(); ++i) {
+      index_.add({files[i].file->path, files[i].file->content.size, run.files[i].first});
+      written_.map.headers.push_back(run.files[i].second);
+    }
+    run.chunk_count = brotli_.chunk_count() - run.first_chunk;
+    if (brotli_.chunk_count() < kMaxCuts) written_.runs.by_fingerprint.emplace(fingerprint, std::move(run));
+  }
+
+  WrittenBundle finish(FileSet files, bool index_apart) {
+    if (index_apart) brotli_.cut();
+    const FileRecord index = archive_.add({RelPath(std::string(kIndexName)), index_.finish()});
+    written_.map.index_offset = brotli_.written() - padded_size(index.size);
+    written_.map.index_size = index.size;
+    written_.map.index_sha256 = index.sha256;
+    archive_.finish();
+    if (!is_brotli_) return {};
+    written_.map.chunks = brotli_.finish();
+    written_.reused = brotli_.reused();
+    written_.runs.chunks = brotli_.chunks();
+    written_.runs.files = std::move(files);
+    return std::move(written_);
+  }
+
+ private:
+  const WrittenRuns::Run* known_run(const Digest& fingerprint) const {
+    if (earlier_ == nullptr || !earlier_->runs.by_fingerprint.contains(fingerprint)) return nullptr;
+    const auto& run = earlier_->runs.by_fingerprint.at(fingerprint);
+    return brotli_.chunk_count() + run.chunk_count < kMaxCuts ? &run : nullptr;
+  }
+
+  std::pair<Digest, uint32_t> write_file(const std::vector<RelPath>& folders, const FileEntry& file) {
+    if (brotli_.uncut() >= 8 * kMiB) cut();
+    const uint64_t start = brotli_.written();
+    const Digest digest = archive_.write(folders, file, advance_).sha256;
+    return {digest, static_cast<uint32_t>((brotli_.written() - start - padded_size(file.content.size)) / 512)};
+  }
+
+  void cut() {
+    if (brotli_.chunk_count() < kMaxCuts) brotli_.cut();
+  }
+
+  bool is_brotli_;
+  const EarlierBundle* earlier_;
+  std::function<void(size_t)> advance_;
+  BrotliWriter brotli_;
+  ArchiveWriter archive_;
+  IndexWriter index_;
+  WrittenBundle written_;
+};
+
 }  // namespace
 
-WrittenBundle write_bundle(Sink& out, const BundleContents& contents, const BundleSettings& settings,
-                           const EarlierChunks* earlier, const std::function<void(uint64_t, uint64_t)>& progress) {
-  const bool is_brotli = settings.format == "tar.br";
-  BrotliWriter brotli(out, {.quality = quality_for(settings), .jobs = settings.jobs}, earlier);
-  ArchiveWriter archive(is_brotli ? brotli : out, archive_settings(settings));
-  IndexWriter index(contents.index);
-  StreamMap map;
+WrittenBundle write_bundle(Sink& out, BundleContents contents, const BundleSettings& settings,
+                           const EarlierBundle* earlier, const std::function<void(uint64_t, uint64_t)>& progress) {
   const uint64_t total = contents.files.total_size();
   uint64_t done = 0;
-  size_t cuts = 0;
-  for (const auto& [file, starts_chunk] : order_of(contents)) {
-    if ((starts_chunk || brotli.uncut() >= 8 * kMiB) && ++cuts < kMaxChunks / 2) brotli.cut();
-    const uint64_t start = brotli.written();
-    index.add(archive.add(*file, [&](size_t size) { progress(done += size, total); }));
-    map.headers.push_back(static_cast<uint32_t>((brotli.written() - start - padded_size(file->content.size)) / 512));
+  BundleWriter writer(out, contents.index, settings, earlier, [&](size_t size) { progress(done += size, total); });
+  const std::vector<PlacedFile> order = order_of(contents);
+  for (auto first = order.begin(); first != order.end();) {
+    const auto end = std::ranges::find_if(first + 1, order.end(), &PlacedFile::starts_chunk);
+    writer.add_run({first, end}, contents.index.is_runtime);
+    first = end;
   }
-  if (contents.index.is_runtime) brotli.cut();
-  const FileRecord written = archive.add({RelPath(std::string(kIndexName)), index.finish()});
-  map.index_offset = brotli.written() - padded_size(written.size);
-  map.index_size = written.size;
-  map.index_sha256 = written.sha256;
-  archive.finish();
-  if (!is_brotli) return {};
-  map.chunks = brotli.finish();
-  return {std::move(map), brotli.reused()};
+  return writer.finish(std::move(contents.files), contents.index.is_runtime);
 }
 
 void write_zip(Sink& out, const std::vector<FileEntry>& files, const BundleSettings& settings) {

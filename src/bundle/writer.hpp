@@ -28,14 +28,34 @@ struct StreamMap {
   Digest index_sha256;
 };
 
+/// What became of a bundle's runs. A run is the files from one that starts a chunk up to the next such.
+struct WrittenRuns {
+  struct Run {
+    size_t first_chunk = 0;
+    size_t chunk_count = 0;
+    std::vector<std::pair<Digest, uint32_t>> files;  ///< each one's hash, and its blocks of headers
+  };
+  std::map<Digest, Run> by_fingerprint;
+  std::vector<MarkedChunk> chunks;
+  /// A fingerprint holds the addresses of entries, so these must outlive it.
+  FileSet files;
+};
+
+struct EarlierBundle {
+  EarlierChunks chunks;
+  /// Only if this process wrote it, with the same settings. Entries that both sets share are then not read again.
+  WrittenRuns runs;
+};
+
 struct WrittenBundle {
   StreamMap map;        ///< only for a `.tar.br`
   uint64_t reused = 0;  ///< plain bytes
+  WrittenRuns runs;
 };
 
 /// The bytes are the same with or without `earlier`.
-WrittenBundle write_bundle(Sink& out, const BundleContents& contents, const BundleSettings& settings,
-                           const EarlierChunks* earlier,
+WrittenBundle write_bundle(Sink& out, BundleContents contents, const BundleSettings& settings,
+                           const EarlierBundle* earlier,
                            const std::function<void(uint64_t done, uint64_t total)>& progress);
 
 /// A file's size with the padding that follows it in a tar.

@@ -75,7 +75,7 @@ class Packer {
     BundleContents contents = overlay_contents(release);
     contents.index = stamped(std::move(contents.index));
     PartWriter out(disk_, request_.output / cell.name, request_.part_size);
-    write_bundle(out, contents, settings, nullptr, progress_of(cell, log));
+    write_bundle(out, std::move(contents), settings, nullptr, progress_of(cell, log));
     const auto keeps_original = [](const AliasRule& alias) { return !alias.keep_original_as.empty(); };
     if (std::ranges::any_of(release.build.aliases, keeps_original)) {
       log.note(
@@ -86,10 +86,10 @@ class Packer {
   }
 
   /// Its chunks serve the next runtime. They are only a cache, so a bundle that has none is no reason to stop.
-  void reuse(const Path& bundle, Reporter& reporter) {
+  void reuse(const Path& bundle, Reporter& reporter, WrittenRuns runs = {}) {
     const Bytes bytes = open_joined(bundle, "the bundle to reuse");
-    try_to([&] { earlier_ = std::make_unique<EarlierChunks>(bytes); });
-    if (!earlier_ || earlier_->empty())
+    try_to([&] { earlier_ = std::make_unique<EarlierBundle>(EarlierBundle{EarlierChunks(bytes), std::move(runs)}); });
+    if (!earlier_ || earlier_->chunks.empty())
       reporter.warn(bundle.display() +
                     " has no chunks to reuse: it is damaged, from an older zludapack, or no .tar.br");
   }
@@ -111,10 +111,11 @@ class Packer {
     return contents;
   }
 
-  std::vector<WrittenFile> write_runtime(const Cell& cell, const BundleContents& contents,
-                                         const BundleSettings& settings, Reporter& log) {
+  std::vector<WrittenFile> write_runtime(const Cell& cell, BundleContents contents, const BundleSettings& settings,
+                                         Reporter& log) {
     PartWriter out(disk_, request_.output / cell.name, request_.part_size);
-    const WrittenBundle bundle = write_bundle(out, contents, settings, earlier_.get(), progress_of(cell, log));
+    const auto app = contents.index.app;
+    WrittenBundle bundle = write_bundle(out, std::move(contents), settings, earlier_.get(), progress_of(cell, log));
     if (cell.format != "tar.br") return out.commit();
     if (earlier_ && request_.reuse) {
       log.note(fmt::format("Reused {} of the {} in {}", format_size(bundle.reused),
@@ -123,8 +124,8 @@ class Packer {
     // The new bundle may take the place of the earlier one, which Windows allows only once that is closed.
     earlier_.reset();
     std::vector<WrittenFile> files = out.commit();
-    if (cell.name != request_.cells.back().name) reuse(request_.output / files[0].name, log);
-    if (const auto& app = contents.index.app) {
+    if (cell.name != request_.cells.back().name) reuse(request_.output / files[0].name, log, std::move(bundle.runs));
+    if (app) {
       const std::string channel = format_channel({app->name, app->version, cell.rocm, files, bundle.map});
       const Path path = request_.output / channel_name(app->name, cell.rocm);
       std::ranges::copy(publish_signed(disk_, path, channel, request_.key.get()), std::back_inserter(files));
@@ -143,6 +144,7 @@ class Packer {
     if (python_ != cell.python) {
       python_.clear();
       base_ = {};
+      if (earlier_) earlier_->runs = {};
       base_ = load_runtime_base(request_.runtime, cell.python, catalog_, fetcher, log);
       python_ = cell.python;
     }
@@ -155,7 +157,7 @@ class Packer {
   const Fetcher& fetcher_;
   std::string python_;
   RuntimeBase base_;
-  std::unique_ptr<EarlierChunks> earlier_;
+  std::unique_ptr<EarlierBundle> earlier_;
 };
 
 }  // namespace

@@ -130,7 +130,7 @@ std::vector<Parser> all_parsers() {
        {format_channel({"paint", "1.0", 6, {{"a.tar.br", app.text.size()}}, map})}},
       {"reuse",
        [contents = small_app(build), expected = app.text](const std::string& bytes) {
-         const EarlierChunks earlier(bytes_of(bytes));
+         const EarlierBundle earlier{EarlierChunks(bytes_of(bytes))};
          StringSink out;
          write_bundle(out, contents, {}, &earlier, [](uint64_t, uint64_t) {});
          ensure(out.text == expected);

@@ -1,0 +1,80 @@
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "bundle/writer.hpp"
+#include "unit/testing.hpp"
+
+namespace zludapack {
+namespace {
+
+/// A runtime of three packages, whose own files count how often they are opened.
+class TwoBundles {
+ public:
+  explicit TwoBundles(size_t python_size) {
+    base_.add(RelPath("python.exe"), Content::of_text(std::string(python_size, 'p')));
+    for (const std::string package : {"a", "b", "c"}) {
+      for (const std::string file : {"one.py", "two/two.py"}) {
+        const std::string text = fmt::format("information about the development of {}/{}\n", package, file);
+        base_.add(bundled_site_packages() / package / file, {text.size(), std::nullopt, [this, package, text] {
+                                                               opened.push_back(package);
+                                                               return stream_of(bytes_of(text));
+                                                             }});
+      }
+    }
+  }
+
+  WrittenBundle write(StringSink& out, const std::string& extra, const EarlierBundle* earlier = nullptr) {
+    opened.clear();
+    BundleContents contents{base_, {.is_runtime = true}};
+    if (!extra.empty()) contents.files.add(bundled_site_packages() / extra, Content::of_text(std::string(999, 'x')));
+    return write_bundle(out, std::move(contents), {.quality = 2, .jobs = 2}, earlier, [](uint64_t, uint64_t) {});
+  }
+
+  /// Returns the packages that the second bundle read, once for each file.
+  Strings require_same_as_alone(const std::string& first_extra, const std::string& second_extra) {
+    StringSink first;
+    StringSink alone;
+    StringSink second;
+    WrittenRuns runs = write(first, first_extra).runs;
+    const EarlierBundle earlier{EarlierChunks(bytes_of(first.text)), std::move(runs)};
+    const StreamMap expected = write(alone, second_extra).map;
+    const StreamMap map = write(second, second_extra, &earlier).map;
+    REQUIRE((second.text == alone.text));
+    CHECK(map.headers == expected.headers);
+    CHECK(map.index_offset == expected.index_offset);
+    return opened;
+  }
+
+  Strings opened;
+
+ private:
+  FileSet base_;
+};
+
+TEST_CASE("the next bundle reads only the packages that differ, and has the bytes that it would have alone") {
+  TwoBundles bundles(16 * kMiB);
+  CHECK(bundles.require_same_as_alone("", "").empty());
+  CHECK(bundles.require_same_as_alone("", "b/new.py") == Strings{"b", "b"});
+  CHECK(bundles.require_same_as_alone("b/old.py", "") == Strings{"b", "b"});
+}
+
+TEST_CASE("the next bundle reads a package again whose tar entries now start with a folder") {
+  CHECK(TwoBundles(16 * kMiB).require_same_as_alone("_first/x.py", "") == Strings{"a", "a"});
+}
+
+TEST_CASE("the next bundle reads a package again that has moved within the first window") {
+  CHECK(TwoBundles(100).require_same_as_alone("", "b/new.py") == Strings{"b", "b", "c", "c"});
+}
+
+TEST_CASE("the next bundle takes nothing from one that has changed since it was written") {
+  TwoBundles bundles(100);
+  StringSink first;
+  WrittenRuns runs = bundles.write(first, "").runs;
+  first.text[5] ^= 1;
+  const EarlierBundle earlier{EarlierChunks(bytes_of(first.text)), std::move(runs)};
+  StringSink second;
+  CHECK_THROWS_WITH(bundles.write(second, "", &earlier), "the bundle before this one changed after it was written");
+}
+
+}  // namespace
+}  // namespace zludapack
