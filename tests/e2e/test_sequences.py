@@ -1,0 +1,33 @@
+"""Random sequences of commands, faults and the user's own work. ZLUDAPACK_SEEDS=17,90 tells only those again."""
+
+import os
+
+import pytest
+
+from support.maker import Maker
+from support.story import AppStory, VenvStory, publish_versions
+from support.torch_index import Index, family, fit_companions, put, wheel
+
+pytestmark = [pytest.mark.on("linux"), pytest.mark.once]
+
+SHARES = 2
+
+
+def tell(kind, pc, template, share, config):
+    chosen = [int(seed) for seed in os.environ.get("ZLUDAPACK_SEEDS", "").split(",") if seed]
+    for seed in (chosen or range(2500 if config.option.slow else 250))[share::SHARES]:
+        kind(pc, template, seed).tell(steps=8 if seed >= 250 else 4)
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_sequences_in_a_venv(ready, share, pytestconfig):
+    Index(ready, ["2.3.1", "2.7.0", "2.7.1"])
+    extension = wheel("xformers", "0.0.33", requires=["torch==2.9.1"])
+    template = put(ready.env(torch=False), *family("2.9.1+cu130"), *fit_companions(), extension)
+    tell(VenvStory, ready, template, share, pytestconfig)
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_sequences_in_a_shipped_app(ready, share, pytestconfig):
+    Index(ready, ["2.7.1"])
+    tell(AppStory, ready, publish_versions(Maker(ready, signs=False)), share, pytestconfig)
