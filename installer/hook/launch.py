@@ -47,6 +47,7 @@ def is_nvidias(path: str) -> bool:
 
 
 def read_config(required: bool = True) -> dict[str, Any]:
+    """An app's update pairs this hook with what an older exe wrote. So a key that the first one lacked is optional."""
     path = os.path.join(HERE, "config.json")
     if not required and not os.path.exists(path):
         return {}

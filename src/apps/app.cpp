@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/disk.hpp"
-#include "python/finding.hpp"
+#include "python/app_python.hpp"
 
 namespace zludapack {
 namespace {

@@ -24,7 +24,7 @@ void list_for_removal(const Path& path, std::vector<Path>& files, std::vector<Pa
 
 }  // namespace
 
-std::vector<Path> make_folders(Disk& disk, const Path& path) {
+std::vector<Path> make_folders(SafeDisk& disk, const Path& path) {
   if (is_folder(path) || path.parent() == path) return {};
   auto made = make_folders(disk, path.parent());
   if (disk.make_folder(path)) made.push_back(path);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Room on drives, and getting much onto them at once.
+// Room on drives.
 
 #include <cstdint>
 #include <vector>
@@ -28,8 +28,5 @@ struct RoomNeed {
 
 /// Throws `disk-full` unless each drive has room for the sum of its needs. `work` is the subject of "needs 5 GB".
 void require_room(const std::vector<RoomNeed>& needs, const std::string& work);
-
-/// Returns once all files below a folder would survive a power cut. Far cheaper than syncing each as it is written.
-void sync_tree(const Path& folder);
 
 }  // namespace zludapack

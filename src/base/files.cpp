@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/disk.hpp"
 #include "base/error.hpp"
 
 namespace zludapack {
@@ -20,11 +21,19 @@ bool is_file(const Path& path) { return leads_to(path, FileKind::File); }
 
 bool is_folder(const Path& path) { return leads_to(path, FileKind::Folder); }
 
-Strings list_folder(const Path& folder, std::string_view glob) {
-  Strings names;
-  for (auto& entry : read_folder(folder)) {
-    if (glob == "*" || matches_glob(glob, entry.name)) names.push_back(std::move(entry.name));
+std::vector<FolderEntry> read_folder(const Path& folder) {
+  std::vector<FolderEntry> entries;
+  for (const auto& name : names_in(folder)) {
+    FolderEntry& entry = entries.emplace_back(FolderEntry{name, {FileKind::Other}});
+    // By name, since on Windows a folder's listing can hold stale sizes for hard links.
+    try_to([&] { entry.info = inspect(folder / name); });
   }
+  return entries;
+}
+
+Strings list_folder(const Path& folder, std::string_view glob) {
+  Strings names = names_in(folder);
+  if (glob != "*") std::erase_if(names, [&](const std::string& name) { return !matches_glob(glob, name); });
   std::ranges::sort(names);
   return names;
 }

@@ -27,6 +27,8 @@ struct FolderEntry {
 /// Describes the path itself, not what it links to.
 FileInfo inspect(const Path& path);
 /// In no particular order; empty if there is no such folder.
+Strings names_in(const Path& folder);
+/// An entry that cannot be looked at is of the kind `Other`.
 std::vector<FolderEntry> read_folder(const Path& folder);
 /// The name under which `folder` holds `name`, in whatever letter case.
 std::optional<std::string> spelling_in(const Path& folder, const std::string& name);

@@ -5,14 +5,15 @@ namespace zludapack {
 Remedy Remedy::then(const Remedy& next) const {
   Remedy both = *this;
   both.steps.insert(both.steps.end(), next.steps.begin(), next.steps.end());
-  if (both.alternative.empty()) both.alternative = next.alternative;
+  both.alternatives.insert(both.alternatives.end(), next.alternatives.begin(), next.alternatives.end());
   return both;
 }
 
 Remedy Remedy::or_else(const Remedy& other) const {
   if (empty()) return other;
   Remedy either = *this;
-  either.alternative = other.steps;
+  if (!other.empty()) either.alternatives.push_back(other.steps);
+  either.alternatives.insert(either.alternatives.end(), other.alternatives.begin(), other.alternatives.end());
   return either;
 }
 

@@ -20,8 +20,8 @@ struct Action {
 /// What to do about a problem, as a value. Only `cli/` puts it into words, and quotes it for the user's shell.
 struct Remedy {
   std::vector<Action> steps;
-  /// Another way to the same end.
-  std::vector<Action> alternative;
+  /// Other ways to the same end.
+  std::vector<std::vector<Action>> alternatives;
 
   Remedy() = default;
   Remedy(Action action) : steps{std::move(action)} {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/path.hpp"
 #include "base/remedy.hpp"
 #include "base/stream.hpp"
 
@@ -13,6 +14,8 @@ class Reporter : public Interface {
   /// Shown only with `-v`.
   virtual void detail(const std::string& /*line*/) {}
   virtual void warn(const std::string& /*line*/, const Remedy& /*remedy*/ = {}) {}
+  /// Files of the user's have moved, or in a dry run would move, to these paths below `root`.
+  virtual void saved(const Path& /*root*/, const std::vector<std::string>& /*paths*/, bool /*is_dry_run*/) {}
   /// In bytes. `total` is 0 if it is not known.
   virtual void progress(const std::string& /*label*/, uint64_t /*done*/, uint64_t /*total*/) {}
   /// Takes the line of progress away, before something is shown that does not pass through here.

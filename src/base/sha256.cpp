@@ -42,6 +42,18 @@ std::optional<Digest> Digest::parse(std::string_view text) {
   return digest;
 }
 
+std::optional<Digest> Digest::of_record_form(const std::string& text) {
+  constexpr std::string_view kPrefix = "sha256=";
+  if (!text.starts_with(kPrefix) || text.size() != kPrefix.size() + 43) return std::nullopt;
+  const std::string base64 = replace_all(replace_all(text.substr(kPrefix.size()), "-", "+"), "_", "/") + "=";
+  std::array<unsigned char, 33> decoded{};
+  if (EVP_DecodeBlock(decoded.data(), reinterpret_cast<const unsigned char*>(base64.data()), 44) < 0)
+    return std::nullopt;
+  Digest digest;
+  std::copy_n(decoded.begin(), digest.bytes.size(), digest.bytes.begin());
+  return digest;
+}
+
 std::string Digest::hex() const { return fmt::format("{:02x}", fmt::join(bytes, "")); }
 
 std::string Digest::record_form() const { return "sha256=" + base64url(bytes); }

@@ -15,6 +15,8 @@ struct Digest {
 
   /// Hex in either case, with or without a `sha256:` or `sha256=` in front.
   static std::optional<Digest> parse(std::string_view text);
+  /// Nothing if the RECORD has another kind of hash, or none.
+  static std::optional<Digest> of_record_form(const std::string& text);
   std::string hex() const;
   /// As a wheel's RECORD spells it: `sha256=` and unpadded URL-safe base64.
   std::string record_form() const;

@@ -93,10 +93,13 @@ std::string join_some(const Strings& pieces, size_t most) {
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
+  std::string result;
+  size_t done = 0;
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, done)) {
+    result.append(text, done, at - done).append(to);
+    done = at + from.size();
   }
-  return text;
+  return done == 0 ? text : result.append(text, done);
 }
 
 bool is_word(std::string_view text, std::string_view extra) {

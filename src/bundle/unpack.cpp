@@ -5,10 +5,10 @@
 #include <array>
 
 #include "archive/brotli_index.hpp"
-#include "archive/extractor.hpp"
 #include "base/drive.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "base/tree_writer.hpp"
 #include "bundle/reader.hpp"
 
 namespace zludapack {
@@ -70,15 +70,14 @@ class Unpacker {
     const std::string work = "unpacking " + Path(bundle_.name).name();
     require_room({{folder_, least_room_for(bundle_)}}, work);
     disk_.make_folder(staging_);
-    Extractor extractor(disk_, jobs_);
+    TreeWriter writer(disk_, staging_, jobs_);
     const auto add_file = [&](const RelPath& path, uint64_t size, Source& source) {
       if (size >= 16 * kMiB) require_room({{folder_, size}}, work + ": " + path.name() + " alone");
-      extractor.add(staging_ / path, size, source);
+      writer.add(path, size, source);
     };
-    const auto add_folder = [&](const RelPath& path) { disk_.make_folder(staging_ / path); };
+    const auto add_folder = [&](const RelPath& path) { writer.add_folder(path); };
     BundleSummary summary = read_proven(bundle_, "Unpacking", jobs_, {add_folder, add_file}, reporter_);
-    extractor.finish();
-    sync_tree(staging_);
+    writer.finish();
     return summary;
   }
 

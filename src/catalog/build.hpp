@@ -13,6 +13,8 @@ struct AliasRule {
   std::string from;
   std::string to;
   std::string keep_original_as;  ///< may be empty
+
+  bool operator==(const AliasRule&) const = default;
 };
 
 /// What the hook does when torch is imported.
@@ -22,6 +24,8 @@ struct Launch {
   Strings sdk_preload;
   Strings optional;
   std::map<std::string, bool> torch;
+
+  bool operator==(const Launch&) const = default;
 };
 
 /// One ZLUDA release for one ROCm major version. Bundles and environments keep a copy, down to `launch`.
@@ -55,6 +59,7 @@ struct Build {
   /// The SDK versions to ask for.
   Strings wanted_sdks() const;
   bool works_with_driver(const std::string& version) const;
+  bool operator==(const Build&) const = default;
 };
 
 // What is wrong with a value, if anything. Manifests, bundles and state are held to the same rules.

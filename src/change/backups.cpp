@@ -1,7 +1,5 @@
 #include "change/backups.hpp"
 
-#include "change/ownership.hpp"
-
 namespace zludapack {
 
 bool Backups::holds(const RelPath& path) const {
@@ -36,6 +34,7 @@ void Backups::displace(PlannedPath& planned, const FileRecord& found) {
     // The same bytes are back in place, and one copy is enough.
     plan_.keep(kept->path);
     if (!is_wanted) plan_.take(found.path, true);
+    plan_.give_up(found);
     planned.original = Original{found, kept->path, receipt.empty() ? earlier->receipt : receipt};
     return move(planned);
   }
@@ -45,7 +44,7 @@ void Backups::displace(PlannedPath& planned, const FileRecord& found) {
   // If a script has put the very bytes here that we want, they can stay, with a copy as the backup.
   const int slot = is_wanted ? plan_.stage(survey_.content_at(found)) : plan_.take(found.path, true);
   plan_.put(slot, planned.original->kept_at, found.sha256);
-  if (!receipt.empty() && owner_of(found.sha256, {.receipt = receipt}) == Owner::User) tampered_.push_back(found.path);
+  if (!receipt.empty() && found.sha256.record_form() != receipt) tampered_.push_back(found.path);
 }
 
 void Backups::move(PlannedPath& planned) {
@@ -68,12 +67,16 @@ bool Backups::restore(const Original& original) {
   return true;
 }
 
-void Backups::discard(const Original& original) {
-  if (survey_.is_behind_link(original.kept_at)) return;
+void Backups::discard(const Original& original, bool is_spare) {
+  const auto kept = survey_.is_behind_link(original.kept_at) ? std::nullopt : survey_.file_if_plain(original.kept_at);
+  if (!kept) return;
+  const bool is_intact = kept->sha256 == original.file.sha256;
   // Outside our own folder, a file of that name may since have become somebody else's.
-  const Component& component = survey_.components().of(original.kept_at);
-  if (!is_private(original.kept_at) && !is_sound(original) && is_foreign(original.kept_at, component)) return;
-  plan_.discard(original.kept_at);
+  if (!is_private(kept->path) && !is_intact && is_foreign(kept->path, survey_.components().of(kept->path))) return;
+  plan_.discard(kept->path, original.file.path);
+  is_spare = is_spare || survey_.components().of(original.file.path).can_be_had_again(original);
+  if ((is_intact ? is_spare : force_) || std::ranges::count(ours_, kept->sha256, &FileRecord::sha256) > 0)
+    plan_.give_up(*kept, original.file.path);
 }
 
 }  // namespace zludapack

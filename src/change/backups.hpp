@@ -19,8 +19,9 @@ struct PlannedPath {
 /// Plans the moves of the files that an install displaces. The planner decides when each is due.
 class Backups {
  public:
-  Backups(PlanBuilder& plan, const std::vector<Original>& before)
-      : plan_(plan), survey_(plan.survey()), before_(before) {}
+  /// With `force`, a damaged backup is not saved.
+  Backups(PlanBuilder& plan, const Ledger& before, bool force)
+      : plan_(plan), survey_(plan.survey()), before_(before.originals), ours_(before.files), force_(force) {}
 
   /// Whether the present install keeps a backup at the path.
   bool holds(const RelPath& path) const;
@@ -34,7 +35,8 @@ class Backups {
   void move(PlannedPath& planned);
   /// Returns false, and discards it, if it is not sound.
   bool restore(const Original& original);
-  void discard(const Original& original);
+  /// `is_spare` says that the same bytes stand in its place.
+  void discard(const Original& original, bool is_spare = false);
 
   /// The originals that could not be restored.
   const std::vector<RelPath>& lost() const { return lost_; }
@@ -47,6 +49,8 @@ class Backups {
   PlanBuilder& plan_;
   Survey& survey_;
   const std::vector<Original>& before_;
+  const std::vector<FileRecord>& ours_;
+  bool force_;
   std::vector<RelPath> lost_;
   std::vector<RelPath> tampered_;
 };

@@ -18,6 +18,20 @@ struct Leftovers {
   std::vector<RelPath> folders;
 };
 
+enum class Owner { Us, PackageManager, User };
+
+/// What is known about the files that can stand at one path.
+struct PathHistory {
+  std::vector<Digest> ours;
+  std::optional<Digest> original;  ///< of the file that we displaced there
+  std::string receipt;             ///< the hash in the package manager's records, or empty
+
+  Owner who_wrote(const Digest& found) const {
+    if (contains(ours, found)) return Owner::Us;
+    return found == original || found.record_form() == receipt ? Owner::PackageManager : Owner::User;
+  }
+};
+
 /// One part of an install, as the planner and the transaction see it: rules about its paths.
 class Component : public Interface {
  public:
@@ -42,6 +56,10 @@ class Component : public Interface {
   virtual std::string receipt(const RelPath& /*path*/) const { return ""; }
   /// Whether a file that was displaced with that receipt still belongs there. In doubt, it does.
   virtual bool may_come_back(const RelPath& /*path*/, const std::string& /*receipt*/) const { return true; }
+  /// Whether a displaced file came from somewhere that still has it.
+  virtual bool can_be_had_again(const Original& original) const {
+    return original.file.sha256.record_form() == original.receipt;
+  }
   /// How to get the displaced files again, if there is a way.
   virtual Remedy way_to_get_originals() const { return {}; }
 
@@ -51,8 +69,6 @@ class Component : public Interface {
 
   /// Folders of others that only its files have kept in being, innermost first. They go if they are empty.
   virtual std::vector<RelPath> husks() const { return {}; }
-  /// What its files write into one of its folders when they run, and which goes with that folder.
-  virtual Strings debris(const RelPath& /*folder*/) const { return {}; }
 };
 
 class Components {

@@ -4,10 +4,10 @@
 //
 //   state.json           every install that `rollback` can step back through, and what they displaced
 //   originals/           the displaced files
-//   aside/               the folders and files of displaced packages, and of an app's earlier versions
+//   aside/               a folder for each replacement that can be undone; see replacement.hpp
 //   app.json             in a shipped app, its name and key; see components/shipped_app.hpp
 //   store/               by hash, a compressed copy of each file of each install, for `repair` and `rollback`
-//   lock, work/, journal.json, committed.json    only during a change; see transaction.hpp
+//   lock, work/, journal.json, committed.json    only during a change; see transaction.hpp and work.hpp
 //
 // Paths are relative to the environment's root, but for those below `@app`, which stands for the app's folder.
 

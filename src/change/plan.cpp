@@ -12,18 +12,26 @@ size_t number_in(const Json& entry, const char* key, size_t limit) {
 }
 
 void read_moves(const Json& json, const Components& components, Plan& plan) {
-  for (const auto& seal : json.at("seals"))
-    plan.seals.push_back({seal.at("pattern").get<std::string>(), seal.at("known").get<std::vector<Digest>>()});
   for (const auto& entry : json.at("moves")) {
     Move move{components.movable(entry.at("from").get<RelPath>()), components.movable(entry.at("to").get<RelPath>())};
     if (!is_private(move.from) && !is_private(move.to)) throw bad_archive("a move in it bypasses the state's folder");
-    if (!entry.at("seal").is_null()) move.seal = number_in(entry, "seal", plan.seals.size());
     plan.moves.push_back(std::move(move));
+  }
+  if (json.at("format") == 3) {
+    json.at("packages").get_to(plan.packages.names);
+    for (const auto& record : json.at("records")) plan.packages.records.insert(record.get<Digest>());
+    return;
+  }
+  // Format 2 names a package by a pattern such as "Lib/site-packages/typing?extensions-*.dist-info/RECORD".
+  for (const auto& seal : json.at("seals")) {
+    const std::string info = Path(seal.at("pattern").get<std::string>()).parent().name();
+    plan.packages.names.insert(replace_all(info.substr(0, info.find('-')), "?", "-"));
+    for (const auto& record : seal.at("known")) plan.packages.records.insert(record.get<Digest>());
   }
 }
 
 Plan read_journal(const Json& json, const Components& components) {
-  require_format(json, 2, "this environment's journal", Fault::Unsuitable);
+  require_format(json, 3, "this environment's journal", Fault::Unsuitable);
   const auto path_of = [&](const Json& entry) { return components.writable_file(entry.at("path").get<RelPath>()); };
   const auto slot_of = [](const Json& entry) { return static_cast<int>(number_in(entry, "slot", INT32_MAX)); };
   Plan plan{.command = json.at("command").get<std::string>()};
@@ -34,6 +42,12 @@ Plan read_journal(const Json& json, const Components& components) {
   for (const auto& take : json.at("takes")) {
     plan.takes.push_back(
         {path_of(take), slot_of(take), take.at("precious").get<bool>(), take.at("record_hash").get<std::string>()});
+    if (take.contains("origin")) plan.takes.back().origin = take.at("origin").get<RelPath>();
+  }
+  plan.is_before_gate = !json.contains("expendable");
+  for (const auto& file : json.value("expendable", Json::array())) {
+    plan.expendable.push_back({file.at("path").get<RelPath>(), file.at("size").get<uint64_t>(),
+                               file.at("modified").get<uint64_t>(), file.at("sha256").get<Digest>()});
   }
   for (const auto& put : json.at("puts"))
     plan.puts.push_back({slot_of(put), path_of(put), put.at("sha256").get<Digest>()});
@@ -46,19 +60,23 @@ Plan read_journal(const Json& json, const Components& components) {
 }  // namespace
 
 std::string format_journal(const Plan& plan, bool has_other_rounds) {
-  const bool is_format_2 = has_other_rounds || !plan.moves.empty() || !plan.app.empty();
-  Json json = {{"format", is_format_2 ? 2 : 1}, {"command", plan.command}, {"new_folders", plan.new_folders},
-               {"takes", Json::array()},        {"puts", Json::array()},   {"old_folders", plan.old_folders}};
+  const int format = has_other_rounds || !plan.moves.empty() ? 3 : plan.app.empty() ? 1 : 2;
+  Json json = {{"format", format},           {"command", plan.command}, {"new_folders", plan.new_folders},
+               {"takes", Json::array()},     {"puts", Json::array()},   {"old_folders", plan.old_folders},
+               {"expendable", Json::array()}};
   for (const auto& take : plan.takes) {
     json["takes"].push_back(
         {{"path", take.path}, {"slot", take.slot}, {"precious", take.precious}, {"record_hash", take.receipt}});
+    if (take.origin) json["takes"].back()["origin"] = *take.origin;
   }
   for (const auto& put : plan.puts)
     json["puts"].push_back({{"slot", put.slot}, {"path", put.path}, {"sha256", put.sha256}});
-  if (is_format_2) json.update({{"app", plan.app}, {"seals", Json::array()}, {"moves", Json::array()}});
-  for (const auto& seal : plan.seals) json["seals"].push_back({{"pattern", seal.pattern}, {"known", seal.known}});
-  for (const auto& move : plan.moves)
-    json["moves"].push_back({{"from", move.from}, {"to", move.to}, {"seal", or_null(move.seal)}});
+  for (const auto& [path, size, modified, sha256] : plan.expendable)
+    json["expendable"].push_back({{"path", path}, {"size", size}, {"modified", modified}, {"sha256", sha256.value()}});
+  if (format > 1) json.update({{"app", plan.app}, {"moves", Json::array()}});
+  if (format == 2) json["seals"] = Json::array();
+  if (format == 3) json.update({{"packages", plan.packages.names}, {"records", plan.packages.records}});
+  for (const auto& move : plan.moves) json["moves"].push_back({{"from", move.from}, {"to", move.to}});
   return dump_json(json) + "\n";
 }
 

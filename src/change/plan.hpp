@@ -1,6 +1,8 @@
 #pragma once
 
 #include "change/component.hpp"
+#include "change/ownership.hpp"
+#include "change/users_packages.hpp"
 
 namespace zludapack {
 
@@ -11,6 +13,7 @@ struct Take {
   /// Whether it is somebody's original, and not a file of ours or one that the user has given up.
   bool precious = false;
   std::string receipt;
+  std::optional<RelPath> origin;  ///< of a backup: the path that it was displaced from
 };
 
 /// Moves a file from its slot into place.
@@ -21,18 +24,11 @@ struct Put {
   bool optional = false;
 };
 
-/// Tells whether the package manager has been at a package: then a file that matches has none of the known hashes.
-struct Seal {
-  std::string pattern;
-  std::vector<Digest> known;
-};
-
 /// Moves a whole folder, or a file, into or out of the state's folder. What is at that end shows whether it has
 /// happened.
 struct Move {
   RelPath from;
   RelPath to;
-  std::optional<size_t> seal;  ///< among the plan's; if that is broken, recovery leaves the package as it finds it
 };
 
 /// One line of what the user is shown.
@@ -50,8 +46,8 @@ struct Warning {
   Remedy remedy;
 };
 
-/// A change to a tree, as a value. Moves come first, then takes, then puts, and whatever is then still in `work` is
-/// deleted. No put lands where the same bytes were, so its hash tells whether it has happened.
+/// A change to a tree, as a value. Moves come first, then takes, then puts, and whatever is then still in `work`
+/// goes to the gate. No put lands where the same bytes were, so its hash tells whether it has happened.
 struct Plan {
   std::string command;
   std::vector<RelPath> new_folders;  ///< outermost first
@@ -59,7 +55,12 @@ struct Plan {
   std::vector<Put> puts;
   std::vector<RelPath> old_folders;  ///< removed at the end if they are empty; innermost first
   std::vector<Move> moves;
-  std::vector<Seal> seals;
+  /// Recovery leaves any of these packages alone that pip has changed since.
+  KnownPackages packages;
+  /// Evidence for the gate: files of ours, and those that the user gave up with `--force`.
+  std::vector<KnownFile> expendable;
+  /// A version that wrote no evidence made it, and had judged its takes and its single files itself.
+  bool is_before_gate = false;
   std::string app;  ///< as in `Roots`
 
   // The journal leaves these out.
@@ -70,7 +71,7 @@ struct Plan {
   bool empty() const { return takes.empty() && puts.empty() && moves.empty(); }
 };
 
-/// Format 2 if it has moves or an app's folder, or if it is one round of several; else format 1.
+/// Format 3 if it has moves or is one round of several, format 2 if it has an app's folder, and else format 1.
 std::string format_journal(const Plan& plan, bool has_other_rounds = false);
 Plan parse_journal(std::string_view text, const Components& components);
 

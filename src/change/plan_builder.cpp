@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "change/work.hpp"
+
 namespace zludapack {
 
 int PlanBuilder::take(const RelPath& path, bool precious) {
@@ -19,8 +21,15 @@ void PlanBuilder::put(int slot, const RelPath& path, const Digest& sha256, bool 
   make_way_for(plan_.puts.back().path);
 }
 
-void PlanBuilder::discard(const RelPath& path) {
-  if (survey_.kind(path) == FileKind::File && !is_taken(path)) take(path, false);
+void PlanBuilder::discard(const RelPath& path, const std::optional<RelPath>& origin) {
+  if (survey_.kind(path) != FileKind::File || is_taken(path)) return;
+  take(path, false);
+  plan_.takes.back().origin = origin;
+}
+
+void PlanBuilder::give_up(const FileRecord& file, const std::optional<RelPath>& origin) {
+  give_up(survey_.known(file.path));
+  plan_.expendable.back().path = origin.value_or(file.path);
 }
 
 void PlanBuilder::keep(const RelPath& path) {
@@ -31,27 +40,13 @@ bool PlanBuilder::is_taken(const RelPath& path) const {
   return std::ranges::find(plan_.takes, survey_.place(path), &Take::path) != plan_.takes.end();
 }
 
-size_t PlanBuilder::add_seal(Seal seal) {
-  plan_.seals.push_back(std::move(seal));
-  return plan_.seals.size() - 1;
+void PlanBuilder::move(const RelPath& from, const RelPath& to) {
+  plan_.moves.push_back({survey_.place(from), new_name(to)});
+  make_way_for(plan_.moves.back().to);
 }
 
-std::vector<RelPath> PlanBuilder::move(const RelPath& from, const RelPath& to, std::optional<size_t> seal) {
-  plan_.moves.push_back({survey_.place(from), new_name(to), seal});
-  return make_way_for(plan_.moves.back().to);
-}
-
-void PlanBuilder::move_away(const RelPath& path, std::optional<size_t> seal) {
-  if (survey_.kind(path) != FileKind::Missing) move(path, free_path("work", "gone"), seal);
-}
-
-RelPath PlanBuilder::free_path(std::string_view folder, const std::string& name) {
-  // Not the whole name, which may already be as long as a name can be.
-  const std::string tail = name.size() < 200 ? name : "file";
-  for (int& number = numbers_[(state_path(folder) / tail).key()];;) {
-    RelPath path = state_path(folder) / fmt::format("{}-{}", ++number, tail);
-    if (survey_.kind(path) == FileKind::Missing) return path;
-  }
+RelPath PlanBuilder::free_path(std::string_view folder, std::string_view name) {
+  return zludapack::free_path(survey_.tree(), survey_.place(state_path(folder)), name, numbers_[fold_case(name)]);
 }
 
 RelPath PlanBuilder::new_name(const RelPath& path) {
@@ -59,11 +54,10 @@ RelPath PlanBuilder::new_name(const RelPath& path) {
   return parent ? survey_.place(*parent) / path.name() : path;
 }
 
-std::vector<RelPath> PlanBuilder::make_way_for(const RelPath& path) {
-  std::vector<RelPath> made;
+void PlanBuilder::make_way_for(const RelPath& path) {
   for (auto folder = path.parent(); folder && *folder != app_root(); folder = folder->parent()) {
-    // The transaction makes these two.
-    if (folder->str() == kStateFolder || *folder == state_path("work")) break;
+    // The transaction makes the first two.
+    if (folder->str() == kStateFolder || *folder == work_folder() || missing_.contains(*folder)) break;
     const FileKind kind = survey_.tree().inspect(*folder).kind;
     if (kind == FileKind::Folder) break;
     if (kind != FileKind::Missing) {
@@ -71,9 +65,8 @@ std::vector<RelPath> PlanBuilder::make_way_for(const RelPath& path) {
                   survey_.tree().location(*folder).display() + " should be a folder, and is not",
                   "move it out of the environment");
     }
-    if (missing_.insert(survey_.components().writable_folder(*folder)).second) made.push_back(*folder);
+    missing_.insert(survey_.components().writable_folder(*folder));
   }
-  return made;
 }
 
 std::vector<RelPath> PlanBuilder::folders_made() const {
@@ -100,7 +93,6 @@ Plan PlanBuilder::finish() {
   const auto activates = [&](const RelPath& path) { return components.of(path).handling(path).activates; };
   std::ranges::stable_partition(plan_.takes, activates, &Take::path);
   std::ranges::stable_partition(plan_.puts, std::not_fn(activates), &Put::path);
-  std::ranges::stable_partition(plan_.moves, is_private, &Move::to);
   return std::move(plan_);
 }
 

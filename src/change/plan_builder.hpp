@@ -18,19 +18,18 @@ class PlanBuilder {
   int take(const RelPath& path, bool precious);
   int stage(Content content);
   void put(int slot, const RelPath& path, const Digest& sha256, bool optional = false);
-  /// Takes the file, if it is there, and puts it nowhere.
-  void discard(const RelPath& path);
+  /// Takes the file, if it is there, and leaves it to the gate. `origin` is where a backup came from.
+  void discard(const RelPath& path, const std::optional<RelPath>& origin = std::nullopt);
+  /// Tells the gate that the file, as it was surveyed, need not be saved.
+  void give_up(const FileRecord& file, const std::optional<RelPath>& origin = std::nullopt);
+  void give_up(const KnownFile& file) { plan_.expendable.push_back(file); }
   /// Takes back a `discard`.
   void keep(const RelPath& path);
   bool is_taken(const RelPath& path) const;
 
-  size_t add_seal(Seal seal);
-  /// Returns the folders that have to be made for it.
-  std::vector<RelPath> move(const RelPath& from, const RelPath& to, std::optional<size_t> seal = std::nullopt);
-  /// Moves a file or a folder, if it is there, to where it is deleted at the end.
-  void move_away(const RelPath& path, std::optional<size_t> seal = std::nullopt);
+  void move(const RelPath& from, const RelPath& to);
   /// A name for `name` in one of the state's folders, that nothing has.
-  RelPath free_path(std::string_view folder, const std::string& name);
+  RelPath free_path(std::string_view folder, std::string_view name);
 
   /// The folders outside the state's that the plan makes.
   std::vector<RelPath> folders_made() const;
@@ -44,7 +43,7 @@ class PlanBuilder {
  private:
   /// With its folders as the tree spells them, and its own name as it is given.
   RelPath new_name(const RelPath& path);
-  std::vector<RelPath> make_way_for(const RelPath& path);
+  void make_way_for(const RelPath& path);
 
   Survey& survey_;
   Plan plan_;

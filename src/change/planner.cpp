@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "change/backups.hpp"
-#include "change/ownership.hpp"
 
 namespace zludapack {
 namespace {
@@ -19,7 +18,7 @@ class Planner {
         store_(store),
         before_(before),
         options_(options),
-        backups_(plan, before.originals),
+        backups_(plan, before, options.force),
         folders_(before.folders.begin(), before.folders.end()) {}
 
   Ledger run(const std::vector<FileRecord>& wanted) {
@@ -99,7 +98,9 @@ class Planner {
 
   void reserve(const RelPath& folder) {
     if (before_.files.empty()) {
-      for (const auto& file : survey_.tree().files_below(survey_.place(folder))) at(folder / file.path);
+      for (const auto& file : survey_.tree().walk(survey_.place(folder))) {
+        if (!file.path.empty()) at(folder / file.path);
+      }
     }
     for (auto& [key, planned] : paths_) {
       if (planned.wanted == nullptr && planned.path.below(folder)) planned.must_be_clear = true;
@@ -115,7 +116,7 @@ class Planner {
     if (planned.component.recognises(file)) return false;
     if (!planned.original) return true;
     if (file.digest() != planned.original->file.sha256) return false;
-    backups_.discard(*planned.original);
+    backups_.discard(*planned.original, true);
     return true;
   }
 
@@ -129,12 +130,12 @@ class Planner {
   }
 
   Owner owner(const PlannedPath& planned, const FileRecord& found) const {
-    Evidence evidence{.receipt = planned.component.receipt(planned.path)};
-    if (planned.is_leftover) evidence.ours.push_back(found.sha256);
-    if (planned.had != nullptr) evidence.ours.push_back(planned.had->sha256);
-    if (planned.had != nullptr && planned.wanted != nullptr) evidence.ours.push_back(planned.wanted->sha256);
-    if (planned.original) evidence.original = planned.original->file.sha256;
-    return owner_of(found.sha256, evidence);
+    PathHistory history{.receipt = planned.component.receipt(planned.path)};
+    if (planned.is_leftover) history.ours.push_back(found.sha256);
+    if (planned.had != nullptr) history.ours.push_back(planned.had->sha256);
+    if (planned.had != nullptr && planned.wanted != nullptr) history.ours.push_back(planned.wanted->sha256);
+    if (planned.original) history.original = planned.original->file.sha256;
+    return history.who_wrote(found.sha256);
   }
 
   /// Whether the file is the environment's own: it was there before us, or the package manager has put it back.
@@ -147,6 +148,7 @@ class Planner {
   void remove(const PlannedPath& planned, const FileRecord& found) {
     if (owner(planned, found) != Owner::Us) changed_.push_back(display_name(found.path));
     plan_.take(found.path, false);
+    plan_.give_up(found);
   }
 
   void clear(PlannedPath& planned) {
@@ -177,7 +179,7 @@ class Planner {
     }
     if (is_in_place) return;
     const auto content = store_.content_of(wanted);
-    if (!content && planned.handling.optional) return;
+    if (!content && (planned.handling.optional || options_.awaits_downloads)) return;
     if (!content) {
       throw Error(Fault::BadData, "backup-damaged",
                   fmt::format("the saved copy of {} is missing or damaged", display_name(wanted.path)),
@@ -194,7 +196,7 @@ class Planner {
     const bool stays = found && is_theirs(planned, *found);
     const auto original = std::exchange(planned.original, std::nullopt);
     if (stays || (found && original && found->sha256 == original->file.sha256)) {
-      if (original) backups_.discard(*original);
+      if (original) backups_.discard(*original, found->sha256 == original->file.sha256);
       return;
     }
     if (found) remove(planned, *found);

@@ -10,6 +10,8 @@ struct PlanOptions {
   bool may_forget_lost_backups = false;
   /// How to get a file of ours again, of which the tree has no sound copy.
   Remedy way_to_get_ours;
+  /// The plan is made only for its refusals, before the bytes that the tree lacks are at hand.
+  bool awaits_downloads = false;
 };
 
 /// Plans the way from one set of our files to another, and returns what will then stand. It judges each file by its

@@ -6,8 +6,7 @@
 
 #include "base/interrupt.hpp"
 #include "base/system.hpp"
-#include "change/ownership.hpp"
-#include "change/swap.hpp"
+#include "change/work.hpp"
 
 namespace zludapack {
 namespace {
@@ -33,22 +32,24 @@ void add_libraries(const Path& path, int depth, std::vector<Path>& files) {
 
 }  // namespace
 
-void require_unused(const std::vector<Path>& files) {
+void require_unused(const std::vector<Path>& files, const Remedy& remedy) {
   if (const auto busy = find_busy_file(files)) {
     throw Error(Fault::Busy, "in-use",
                 fmt::format("{} is in use by {}", busy->path.display(),
                             busy->programs.empty() ? "a running program" : join_some(busy->programs)),
-                "close your app and every Python window of this environment, then try again");
+                remedy.empty() ? "close your app and every Python window of this environment, then try again" : remedy);
   }
 }
 
-RelPath journal_path(size_t round) {
-  return state_path(round == 0 ? "journal.json" : fmt::format("work/journal-{}.json", round + 1));
+Error scanned_away(const RelPath& new_file) {
+  return {Fault::System, "antivirus",
+          display_name(new_file) + " was removed as soon as it was written, most likely by your antivirus",
+          "allow it in your antivirus (Windows Security > Protection history), and try again"};
 }
 
-Path Round::slot(int number) const {
-  return work() / (number_ == 0 ? std::to_string(number) : fmt::format("{}.{}", number_ + 1, number));
-}
+Path Round::work() const { return roots_.of(work_folder()); }
+
+Path Round::slot(int number) const { return roots_.of(slot_path(number_, number)); }
 
 void Round::require_idle() const {
   std::vector<Path> files;
@@ -101,7 +102,9 @@ void Round::stage(const std::string& journal) {
       write(slot(put.slot), content->second, display_name(put.path));
     } catch (const OsError& error) {
       if (error.cause() != OsCause::Antivirus) throw;
-      disk_.remove_file(slot(put.slot));
+      // What the scanner has left of it must not be put in place.
+      make_folders(disk_, roots_.of(staging_folder()));
+      if (is_there(slot(put.slot))) disk_.rename(slot(put.slot), roots_.of(staging_folder()) / slot(put.slot).name());
     }
   }
   write(work() / "journal.json", Content::of_text(journal), "the journal");
@@ -112,81 +115,93 @@ void Round::stage(const std::string& journal) {
 void Round::require_arrival(Reporter& reporter) const {
   for (const auto& put : plan_.puts) {
     if (is_file(roots_.of(put.path))) continue;
-    const std::string message =
-        display_name(put.path) + " was removed as soon as it was written, most likely by your antivirus";
-    if (!put.optional) {
-      throw Error(Fault::System, "antivirus", message,
-                  "allow it in your antivirus (Windows Security > Protection history), and try again");
-    }
-    reporter.warn(message + "; your app does not need it");
+    if (!put.optional) throw scanned_away(put.path);
+    reporter.warn(fmt::format("{}; your app does not need it", scanned_away(put.path).what()));
   }
 }
 
 // The package manager or the user may have been here since the crash, so each file is judged by what it is now.
 void Round::undo(const Components& components, bool force) {
-  const DiskTree tree(roots_);
-  Survey survey(tree, components);
+  Survey survey(tree_, components);
   disk_.make_folder(work());
   for (const auto& put : std::views::reverse(plan_.puts)) {
     const Path path = survey.location(put.path);
     if (is_there(slot(put.slot)) || !is_file(path)) continue;
     unless_scanned_away([&] {
-      if (owner_of(hash_file(path), {.ours = {put.sha256}}) == Owner::Us) disk_.rename(path, slot(put.slot));
+      if (hash_file(path) == put.sha256) disk_.rename(path, slot(put.slot));
     });
   }
   for (const auto& take : std::views::reverse(plan_.takes)) undo_take(take, survey, force);
   undo_moves(survey);
   remove_folders({plan_.new_folders.rbegin(), plan_.new_folders.rend()}, survey);
   sync_folders();
-  disk_.remove_file(roots_.of(journal_path(number_)));
-  disk_.sync_folder(roots_.of(journal_path(number_)).parent());
+  disk_.rename(roots_.of(journal_path(number_)), roots_.of(undone_journal_path(number_)));
+  for (const auto& folder : {work(), work().parent()}) disk_.sync_folder(folder);
 }
 
 void Round::undo_take(const Take& take, Survey& survey, bool force) {
   const Path path = survey.location(take.path);
   if (!is_there(slot(take.slot)) || !survey.components().of(take.path).may_come_back(take.path, take.receipt)) return;
-  if (is_there(path)) {
-    if (!take.precious) return;
-    const Evidence evidence{.original = hash_file(slot(take.slot)), .receipt = take.receipt};
-    if (owner_of(hash_file(path), evidence) == Owner::PackageManager) return;
+  if (is_there(path) && !take.precious) return;
+  if (is_file(path)) {
+    const Digest found = hash_file(path);
+    Evidence those_bytes;
+    those_bytes.add({.path = take.path, .sha256 = found});
+    // If they are back in their place, one copy is enough.
+    gate_.drop(slot(take.slot), take.path.str(), those_bytes);
+    if (!is_there(slot(take.slot)) || found.record_form() == take.receipt) return;
     if (!force) {
       throw Error(Fault::Unsuitable, "file-changed",
                   fmt::format("{} changed after an interrupted {}, and is in the way of its original", path.display(),
                               plan_.command),
                   to_pass("copy it if you want to keep it, then run the same command with", {"--force"}));
     }
-    disk_.remove_file(path);
+    gate_.drop(path, take.path.str(), those_bytes);
   }
-  make_folders(disk_, path.parent());
-  disk_.rename(slot(take.slot), roots_.of(take.path));
+  move_back(slot(take.slot), take.path, survey);
 }
 
 void Round::undo_moves(Survey& survey) {
-  std::vector<bool> is_left_alone;
-  for (const auto& seal : plan_.seals) is_left_alone.push_back(!is_intact(seal, roots_.env));
-  // Then what stands at that path is still the old one, even if somebody has emptied `work` since.
+  if (plan_.moves.empty()) return;
+  const UsersPackages pips(tree_, plan_.packages, UsersPackages::Among::Known);
+  // In format 2, a path is left and filled in one round. Until it was left, what stands there is the old one.
   std::map<std::string, const Move*> leaving;
   for (const auto& move : plan_.moves) leaving.emplace(move.from.key(), &move);
   const auto has_yet_to_leave = [&](const RelPath& path) {
     return leaving.contains(path.key()) && !is_there(roots_.of(leaving.at(path.key())->to));
   };
-  for (const auto& move : std::views::reverse(plan_.moves)) {
-    const Path from = survey.location(move.from);
-    const Path to = survey.location(move.to);
-    if (!is_there(to) || has_yet_to_leave(move.to)) continue;
-    if (!is_there(from) && !(move.seal && is_left_alone[*move.seal])) {
-      make_folders(disk_, from.parent());
-      disk_.rename(to, from);
-    } else if (!is_private(move.from)) {
-      // The package manager has laid the package down anew, and no state will know of this copy.
-      remove_tree(disk_, to);
+  for (const auto& [from, to] : std::views::reverse(plan_.moves)) {
+    const Path now = survey.location(to);
+    if (!is_there(now) || has_yet_to_leave(to) || pips.package_with(to) != nullptr) continue;
+    if (pips.package_with(from) != nullptr) {
+      leave_to_gate(now, from);
+    } else if (!is_private(from) || !is_there(survey.location(from))) {
+      move_back(now, from, survey);
     }
   }
 }
 
+/// Whatever has taken the place gives way.
+void Round::move_back(const Path& from, const RelPath& to, Survey& survey) {
+  for (std::optional<RelPath> path = to; path && *path != app_root(); path = path->parent()) {
+    const FileKind kind = inspect(survey.location(*path)).kind;
+    if (kind == FileKind::Folder && *path != to) break;
+    if (kind != FileKind::Missing) leave_to_gate(survey.location(*path), *path);
+  }
+  const Path folder = survey.location(to).parent();
+  make_folders(disk_, folder);
+  disk_.rename(from, folder / to.name());
+}
+
+void Round::leave_to_gate(const Path& place, const RelPath& origin) {
+  const Path target = roots_.of(free_path(tree_, work_folder(), kMirror, mirrors_) / origin);
+  for (const auto& made : make_folders(disk_, target.parent())) disk_.sync_folder(made.parent());
+  disk_.rename(place, target);
+  for (const auto& folder : {place.parent(), target.parent()}) disk_.sync_folder(folder);
+}
+
 void Round::tidy(const Components& components) {
-  const DiskTree tree(roots_);
-  Survey survey(tree, components);
+  Survey survey(tree_, components);
   remove_folders(plan_.old_folders, survey);
   sync_folders();
 }
@@ -194,11 +209,17 @@ void Round::tidy(const Components& components) {
 void Round::remove_folders(const std::vector<RelPath>& innermost_first, Survey& survey) {
   for (const auto& folder : innermost_first) {
     // A later round may have put a file there.
-    if (survey.kind(folder) == FileKind::File) continue;
-    for (const auto& component : survey.components()) {
-      for (const auto& name : component->debris(folder)) remove_tree(disk_, survey.location(folder) / name);
+    if (survey.kind(folder) != FileKind::Folder) continue;
+    const Path place = survey.location(folder);
+    // What Python and the hook write as they run does not keep a folder in being.
+    if (!is_private(folder)) {
+      if (const Path cache = place / "__pycache__"; inspect(cache).kind == FileKind::Folder) {
+        for (const auto& name : list_folder(cache)) gate_.drop(cache / name, "__pycache__/" + name);
+        disk_.remove_folder(cache);
+      }
+      gate_.drop(place / kHookMarker, (folder / kHookMarker).str());
     }
-    disk_.remove_folder(survey.location(folder));
+    disk_.remove_folder(place);
   }
 }
 

@@ -52,7 +52,7 @@ std::optional<Content> Store::content_of(const FileRecord& file) {
   return std::nullopt;
 }
 
-void Store::update(PlanBuilder& plan, const std::vector<FileRecord>& current, const std::vector<FileRecord>& earlier) {
+void Store::update(PlanBuilder& plan, const std::vector<FileRecord>& current, const std::set<Digest>& earlier) {
   std::set<RelPath> needed;
   std::vector<std::pair<const FileRecord*, Content>> copies;
   for (const auto& file : current) {
@@ -65,11 +65,11 @@ void Store::update(PlanBuilder& plan, const std::vector<FileRecord>& current, co
     plan.discard(store_path(file->sha256));
     plan.put(plan.stage(copy), store_path(file->sha256), copy.digest(), optional);
   }
-  for (const auto& file : earlier) needed.insert(store_path(file.sha256));
+  for (const auto& digest : earlier) needed.insert(store_path(digest));
   const RelPath folder = survey_.place(state_path("store"));
-  for (const auto& file : survey_.tree().files_below(folder)) {
-    if (matches_glob("*.tar.zst", file.path.str()) && !needed.contains(state_path("store") / file.path))
-      plan.take(folder / file.path, false);
+  for (const auto& name : survey_.tree().names_in(folder)) {
+    const auto digest = Digest::parse(name.substr(0, name.find('.')));
+    if (digest && !needed.contains(store_path(*digest))) plan.discard(store_path(*digest));
   }
   plan.remove_if_empty(folder);
 }

@@ -13,7 +13,7 @@ class Store {
 
   std::optional<Content> content_of(const FileRecord& file);
   /// Plans for a store that holds these files and no others. The `current` ones are checked and mended.
-  void update(PlanBuilder& plan, const std::vector<FileRecord>& current, const std::vector<FileRecord>& earlier);
+  void update(PlanBuilder& plan, const std::vector<FileRecord>& current, const std::set<Digest>& earlier);
 
  private:
   std::optional<Content> open_copy(const FileRecord& file);

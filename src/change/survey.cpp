@@ -28,17 +28,18 @@ std::optional<FileRecord> Survey::file(const RelPath& path) {
     throw Error(Fault::Unsuitable, "in-the-way", location.display() + " should be a file, and is not",
                 "move it out of the environment");
   }
-  if (!digests_.contains(spelling)) {
+  if (!files_.contains(spelling)) {
     try {
       const auto known = early_.find(location, info);
-      digests_.emplace(spelling, known ? *known : tree_.content(spelling, info.size).digest());
+      const Digest digest = known ? *known : tree_.content(spelling, info.size).digest();
+      files_.emplace(spelling, KnownFile{spelling, info.size, info.modified, digest});
     } catch (const OsError& error) {
       // Opening a file is what makes a scanner remove it.
       if (error.cause() != OsCause::Antivirus || exists(location)) throw;
       return std::nullopt;
     }
   }
-  return FileRecord{spelling, info.size, digests_.at(spelling)};
+  return FileRecord{spelling, info.size, files_.at(spelling).sha256.value()};
 }
 
 Content Survey::content_at(const FileRecord& file) const {

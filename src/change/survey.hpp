@@ -24,6 +24,8 @@ class Survey {
   std::optional<FileRecord> file_if_plain(const RelPath& path) {
     return kind(path) == FileKind::File ? file(path) : std::nullopt;
   }
+  /// One that `file` has found, with the size and time that it had before it was hashed.
+  const KnownFile& known(const RelPath& path) { return files_.at(place(path)); }
   Content content_at(const FileRecord& file) const;
   /// Starts hashing these, ahead of `file`.
   void prefetch(const std::vector<RelPath>& paths);
@@ -37,7 +39,7 @@ class Survey {
   Components components_;
   EarlyHashes early_;
   std::map<std::string, RelPath> places_;
-  std::map<RelPath, Digest> digests_;
+  std::map<RelPath, KnownFile> files_;
 };
 
 }  // namespace zludapack

@@ -6,45 +6,52 @@
 //   2. rename the plan into place as journal.json         from here, recovery undoes
 //   3. make the moves, and sync their folders
 //   4. rename journal.json to committed.json              from here, recovery finishes
-//   5. delete work/, then committed.json
+//   5. hand work/ to the gate, then delete committed.json
 //
 // A change can take several rounds of 1 to 3, each planned on the tree that the last one left. The later journals are
 // work/journal-2.json and so on, and recovery undoes the last round first.
 
-#include "base/disk.hpp"
-#include "base/reporter.hpp"
-#include "change/plan.hpp"
+#include "change/planned_tree.hpp"
 
 namespace zludapack {
 
 /// The components, with their rules for the tree as it is at that moment.
-using ComponentSource = std::function<Components()>;
+using ComponentSource = std::function<Components(const Tree&)>;
 
 /// The command of a run that did not end, if there is one.
-std::optional<std::string> interrupted_command(const Path& root, const Components& components);
+std::optional<std::string> interrupted_command(const Path& root, const Components& places);
 
-/// Needs the environment's lock.
+/// Needs the environment's lock, unless it is a dry run.
 class Transaction {
  public:
-  Transaction(Disk& disk, Path root, ComponentSource components, Reporter& reporter)
-      : disk_(disk), root_(std::move(root)), components_(std::move(components)), reporter_(reporter) {}
+  /// `places` know only where the components may write, which is enough for moves and takes no time to find out.
+  Transaction(Disk& disk, const Roots& roots, Components places, Reporter& reporter, bool is_dry_run = false);
+
+  const Roots& roots() const { return roots_; }
+  const Components& places() const { return places_; }
+  Reporter& reporter() const { return reporter_; }
+  SafeDisk& disk() const { return gate_.disk(); }
+  /// As the rounds so far have left it.
+  const Tree& tree() const { return planned_ ? static_cast<const Tree&>(*planned_) : on_disk_; }
 
   /// Calls `rounds`, which may fill `work` and calls `run`, and commits. If anything throws, this has undone all of
   /// it, or left that to the next `recover`.
-  void perform(const std::function<void()>& rounds);
-  void run(const Plan& plan, const Components& components, bool is_last);
+  void perform(const std::function<void()>& rounds, const ComponentSource& components);
+  void run(Plan plan, bool is_last);
   /// Finishes or undoes an interrupted run. `force` may discard a file that the user has since put in the way.
-  void recover(bool force);
+  void recover(const ComponentSource& components, bool force);
 
  private:
-  std::vector<Plan> load_rounds(std::string_view first) const;
-  void undo(const std::vector<Plan>& rounds, bool force);
+  std::vector<Plan> load_rounds(const RelPath& first, RelPath (*later)(size_t)) const;
+  void undo(const std::vector<Plan>& rounds, const ComponentSource& components, bool force);
   void finish(const std::vector<Plan>& rounds);
 
-  Disk& disk_;
-  Path root_;
-  ComponentSource components_;
+  Gate gate_;
+  Roots roots_;
+  Components places_;
   Reporter& reporter_;
+  DiskTree on_disk_;
+  std::optional<PlannedTree> planned_;
   std::vector<Plan> rounds_;
 };
 

@@ -26,7 +26,7 @@ class CacheCommand final : public Subcommand {
     if (version_.has_value() != (action_ == "remove-sdk"))
       throw usage_error("remove-sdk takes a version, and no other action does",
                         to_run({"zludapack", "cache", "remove-sdk", "6.4"}, "for example"));
-    if (version_) return remove(*version_);
+    if (version_) return remove(*version_, reporter);
     const bool clears = action_ == "clear";
     const Catalog catalog = manifest_.catalog();
     const Cache cache = network_.fetcher(reporter).cache();
@@ -47,8 +47,8 @@ class CacheCommand final : public Subcommand {
   }
 
  private:
-  static Reply remove(const std::string& version) {
-    const uint64_t size = remove_sdk(real_disk(), user_sdk_folder(), version);
+  static Reply remove(const std::string& version, Reporter& reporter) {
+    const uint64_t size = remove_sdk(real_disk(), user_sdk_folder(), version, reporter);
     Reply reply{.json = {{"folder", (user_sdk_folder() / version).display()}, {"freed", size}}};
     reply.say("Removed HIP SDK {} ({}) from {}", version, format_size(size), user_sdk_folder().display());
     return reply;

@@ -46,6 +46,19 @@ void Console::warn(const std::string& problem, const Remedy& remedy) {
   warnings_.push_back(line);
 }
 
+void Console::saved(const Path& root, const Strings& paths, bool is_dry_run) {
+  constexpr size_t kMostShown = 10;
+  if (paths.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  saved_paths_.insert(saved_paths_.end(), paths.begin(), paths.end());
+  const Path folder = root / split(paths[0], '/').front();
+  saved_lines_.push_back(fmt::format("{} {} that you added or changed, in {}", is_dry_run ? "Would save" : "Saved",
+                                     count_of(paths.size(), "file"), folder.display()));
+  for (size_t i = 0; i < std::min(paths.size(), kMostShown); ++i)
+    saved_lines_.push_back("   " + Path(paths[i].substr(paths[i].find('/') + 1)).display());
+  if (paths.size() > kMostShown) saved_lines_.push_back(fmt::format("   and {} more", paths.size() - kMostShown));
+}
+
 void Console::report(const Error& error) {
   print("31", "error: ", error.what());
   print("36", "hint: ", in_words(error.remedy()));

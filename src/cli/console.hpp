@@ -19,11 +19,15 @@ class Console final : public Reporter {
   void note(const std::string& line) override;
   void detail(const std::string& line) override;
   void warn(const std::string& line, const Remedy& remedy = {}) override;
+  void saved(const Path& root, const Strings& paths, bool is_dry_run) override;
   void progress(const std::string& label, uint64_t done, uint64_t total) override;
   void end_progress() override;
   void report(const Error& error);
 
   const Strings& warnings() const { return warnings_; }
+  /// They belong to the result of whatever command runs, even if that fails.
+  const Strings& saved_paths() const { return saved_paths_; }
+  const Strings& saved_lines() const { return saved_lines_; }
 
  private:
   void print(std::string_view colour, std::string_view label, const std::string& line);
@@ -31,6 +35,8 @@ class Console final : public Reporter {
   const OutputOptions& options_;
   std::mutex mutex_;
   Strings warnings_;
+  Strings saved_paths_;
+  Strings saved_lines_;
   bool bar_is_shown_ = false;
   std::map<std::string, Pace> paces_;
   std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();

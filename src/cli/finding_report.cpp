@@ -54,7 +54,7 @@ void say_findings(Reply& reply, const Findings& findings, Audience audience) {
     reply.say("{}[{}]: {}", severity_name(finding.severity), finding.code, for_audience(finding.message, audience));
     if (!finding.chain.empty()) reply.say("  {}", for_audience(finding.chain, audience));
     say_actions(reply, "fix", finding.remedy.steps, audience);
-    say_actions(reply, "or", finding.remedy.alternative, audience);
+    for (const auto& way : finding.remedy.alternatives) say_actions(reply, "or", way, audience);
   }
 }
 

@@ -57,7 +57,7 @@ void say_changes(Reply& reply, const std::vector<Change>& changes, bool is_dry_r
     reply.say(" {} {}{}", wording.sign, is_torchs ? change.path.name() : change.path.display(), remark_on(change));
 }
 
-void say_packages(Reply& reply, const std::vector<SwappedPackage>& packages, bool is_dry_run) {
+void say_packages(Reply& reply, const std::vector<VersionChange>& packages, bool is_dry_run) {
   reply.json["packages"] = Json::array();
   if (!packages.empty())
     reply.say("{} {}", is_dry_run ? "Would change" : "Changed", count_of(packages.size(), "package"));
@@ -102,7 +102,8 @@ Reply describe_change(const ChangeResult& result, const Workspace& workspace, co
                 {"dry_run", options.dry_run},
                 {"changed", result.changed},
                 {"installed", installed_json(result.after ? &*result.after : nullptr)},
-                {"changes", Json::array()}};
+                {"changes", Json::array()},
+                {"saved", Json::array()}};
   say_packages(reply, result.packages, options.dry_run);
   std::map<std::pair<std::string, Change::Kind>, std::vector<Change>> groups;
   for (const auto& change : result.changes) {

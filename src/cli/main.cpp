@@ -67,12 +67,14 @@ std::string output_of(const Reply& reply, const OutputOptions& options, const Co
   if (options.json) {
     Json json = {{"format", 1}, {"ok", !reply.error && !reply.found_problem}};
     json.update(reply.json);
+    if (!console.saved_paths().empty()) json["saved"] = console.saved_paths();
     if (!console.warnings().empty()) json["warnings"] = console.warnings();
     if (reply.error) json["error"] = error_json(*reply.error);
     return dump_json(json) + "\n";
   }
   std::string text = reply.script;
   for (const auto& line : reply.lines) text += printable(line) + "\n";
+  for (const auto& line : console.saved_lines()) text += printable(line) + "\n";
   return text;
 }
 

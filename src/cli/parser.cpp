@@ -52,7 +52,7 @@ std::string examples_of(const Help& help) {
   return (help.examples.size() == 1 ? "Example:" : "Examples:") + text;
 }
 
-void add_command(CLI::App& app, const Syntax& syntax) {
+void add_command(CLI::App& app, const Syntax& syntax, bool hides) {
   CLI::App& command = *app.add_subcommand(syntax.help.name, syntax.help.summary);
   command.group("Commands")->footer(examples_of(syntax.help));
   const bool takes_arguments = std::ranges::any_of(syntax.flags.all(), &Flag::is_argument);
@@ -64,7 +64,7 @@ void add_command(CLI::App& app, const Syntax& syntax) {
     // In place of CLI11's own text, which would add "Excludes: ..." to the column of names.
     option.option_text(flag.placeholder.empty() ? " " : flag.placeholder + (flag.repeats ? " ..." : ""));
     if (!flag.variable.empty()) option.group("Options that also have a variable, such as ZLUDAPACK_JSON for --json");
-    if (flag.is_hidden) option.group("");
+    if (flag.is_hidden && hides) option.group("");
   }
 }
 
@@ -99,7 +99,10 @@ Error error_of(const CLI::ParseError& error, const CLI::App& command) {
                          "give one of the two");
     }
   }
-  return usage_error(error.what(),
+  const std::string text = error.what();
+  if (const size_t end = text.find(": 1 required "); end != std::string::npos)
+    return usage_error(text.substr(0, end) + " needs a value", "give it one, or leave it out");
+  return usage_error(text,
                      fmt::format("see `zludapack {} --help`; a path with spaces needs quotes", command.get_name()));
 }
 
@@ -136,9 +139,10 @@ std::variant<size_t, std::string> parse_command_line(const Strings& arguments, c
   app.get_formatter()->label("Positionals", "Arguments");
   app.footer("Options go after the command. `zludapack help COMMAND` lists them, with examples.\n\n" +
              examples_of(commands.at(0).help));
-  for (const Syntax& syntax : commands) add_command(app, syntax);
 
   const Strings words = with_usual_help_flag(arguments, commands);
+  // Only for the help, since CLI11's errors do not name an option that is hidden.
+  for (const Syntax& syntax : commands) add_command(app, syntax, contains(words, "--help") || contains(words, "-h"));
   try {
     app.parse(Strings(words.rbegin(), words.rend()));
   } catch (const CLI::CallForVersion& version) {

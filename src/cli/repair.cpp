@@ -44,7 +44,7 @@ class RepairCommand final : public Subcommand {
   Reply mend(Workspace& workspace, const Catalog& catalog, const OutputOptions& output) const {
     if (!downloads_) throw usage_error("--from is for --download", "pass both, or neither");
     const Environment& env = workspace.env();
-    const AppTree tree = open_app_tree(env);
+    const AppTree tree = open_app_tree(workspace);
     const Fetcher fetcher = network_.fetcher(workspace.reporter());
     std::optional<PublishedVersion> version;
     const Mending mending = mend_app(workspace, tree, [&]() -> AppVersion& {
@@ -59,10 +59,10 @@ class RepairCommand final : public Subcommand {
     Findings left = version ? read_status(env, Depth::Everything, catalog).findings : Findings();
     if (const auto damage = std::ranges::find(left, own_command(env, "repair", {"--download"}), &Finding::remedy);
         damage != left.end()) {
-      const bool has_moved_on = version->index().app.value().version != tree.app().version;
+      const bool is_other_version = version->index().app.value().version != tree.app().version;
       damage->remedy = own_command(env, "repair", {"--download", "--force"},
                                    "if you did not change them yourself, replace them with");
-      if (has_moved_on)
+      if (is_other_version)
         damage->remedy = own_command(env, "update", {}, "the channel has moved on to another version, so get that with")
                              .then(damage->remedy);
       // An edit is the user's right, and a loss is a failure.

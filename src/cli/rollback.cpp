@@ -17,6 +17,11 @@ class RollbackCommand final : public Subcommand {
     Workspace workspace = target_.open(reporter);
     const ChangeResult result = rollback(workspace);
     Reply reply = describe_change(result, workspace, output);
+    if (const Replacement* update = result.before.value().update(); update != nullptr && !result.app) {
+      const auto& [name, old_version, new_version] = update->packages[0];
+      reply.say("{} {} stays, as the kept {} is damaged.", name, new_version, old_version);
+      return reply;
+    }
     std::string label = result.after ? label_after(*result.after, result.before) : "the environment without ZLUDA";
     if (result.app) label = result.app->name + " " + result.app->new_version;
     if (result.app || !target_.dry_run)

@@ -55,6 +55,7 @@ class Talk {
     if (choice == 'r') return set_up();
     if (choice == 't') return test();
     if (choice != 'u') return nothing_changed();
+    advise_other_flags_for({}, {"zludapack", "uninstall", env_.root.display()});
     Workspace workspace = open(false);
     Reply reply = describe_change(uninstall(workspace), workspace, output_);
     reply.say("ZLUDA is no longer installed in {}.", env_.root.display());
@@ -143,6 +144,7 @@ class SetupCommand final : public Subcommand {
     finishing_.declare_sources(flags);
     manifest_.declare(flags);
     network_.declare(flags);
+    for (const Flag& flag : flags.all()) own_flags_.push_back(flag.name);
   }
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
@@ -155,6 +157,7 @@ class SetupCommand final : public Subcommand {
     const Catalog catalog = manifest_.catalog();
     const auto folder = folder_ ? folder_ : ask_for_folder();
     if (!folder) return nothing_changed();
+    advise_other_flags_for(own_flags_, {"zludapack", "install", absolute(*folder).display(), "--auto"});
     FinishingOptions finishing = finishing_;
     finishing.is_auto = true;
     return Talk(find_apps_environment(folder, catalog), finishing.added_to({}), catalog, network_, output, reporter)
@@ -163,6 +166,7 @@ class SetupCommand final : public Subcommand {
 
  private:
   std::optional<Path> folder_;
+  Strings own_flags_;
   FinishingOptions finishing_;
   ManifestOption manifest_;
   NetworkOptions network_;

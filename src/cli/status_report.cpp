@@ -8,7 +8,9 @@
 namespace zludapack {
 
 Reply describe_status(const Environment& env, const Catalog& catalog) {
-  const auto [state, torch, findings] = read_status(env, Depth::Full, catalog);
+  auto [state, torch, findings] = read_status(env, Depth::Full, catalog);
+  if (const auto loss = has_code(findings, "interrupted") ? std::nullopt : find_damaged_keeping(env, state))
+    findings.push_back(*loss);
   const Step* step = state.current();
   const KeptPackages kept = kept_for_undoing(env, state);
   Reply reply;
@@ -23,7 +25,7 @@ Reply describe_status(const Environment& env, const Catalog& catalog) {
     reply.say("{} is installed in {}", step->build.label(), env.root.display());
     std::optional<BundleIndex> index;
     // If it cannot be read, a finding says so.
-    try_to([&] { index = read_runtime_index(env.root); });
+    try_to([&, &installed = state] { index = read_runtime_index(env.root, installed); });
     if (index && index->app) {
       reply.say("  app:      {}", index->app->label());
       reply.json["app"] = {{"name", index->app->name}, {"version", index->app->version}};
@@ -41,8 +43,9 @@ Reply describe_status(const Environment& env, const Catalog& catalog) {
       reply.say("            That takes {}. To free it: {}", format_size(kept.size),
                 in_words(own_command(env, "prune")));
     }
-    if (step->update) {
-      reply.say("  rollback: to {} {}", step->update->package.name, step->update->package.old_version);
+    if (const Replacement* update = step->update()) {
+      if (!update->is_gone(DiskTree({env.root})))
+        reply.say("  rollback: to {} {}", update->packages[0].name, update->packages[0].old_version);
     } else if (state.steps.size() > 1) {
       reply.say("  rollback: to {}", label_after(state.steps[state.steps.size() - 2], *step));
     }

@@ -44,7 +44,7 @@ class VerifyCommand final : public Subcommand {
       return verify_list(path, fetcher, reporter);
     const BundleFile bundle = source_.open(fetcher).file;
     if (WheelName::parse(path.name())) {
-      const FileSet files = load_archive(bundle.bytes, bundle.name, kBundleLimits);
+      const FileSet files = open_wheel(bundle.bytes, bundle.name);
       check_wheel(files, bundle.name);
       Reply reply{.json = {{"kind", "wheel"}, {"files", files.size()}}};
       reply.say("Verified {}: wheel, {}", bundle.name, count_of(files.size(), "file"));
@@ -69,7 +69,7 @@ class VerifyCommand final : public Subcommand {
   Reply verify_tree(const Path& root, const OutputOptions& output) const {
     if (source_.key || source_.sha256)
       throw usage_error("--key and --sha256 are for a file, and this is a folder", "leave them out");
-    const auto index = read_runtime_index(root);
+    const auto index = read_runtime_index(root, load_state(root));
     if (!index) {
       throw Error(
           Fault::Usage, "not-found", root.display() + " is a folder, and not an unpacked runtime",

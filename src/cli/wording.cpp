@@ -5,6 +5,16 @@
 namespace zludapack {
 namespace {
 
+struct StandIn {
+  Strings own_flags;
+  Strings command;
+};
+
+StandIn& stand_in() {
+  static StandIn current;
+  return current;
+}
+
 std::string in_sequence(const std::vector<Action>& actions) {
   Strings texts;
   for (const auto& action : actions) texts.push_back(in_words(action));
@@ -12,6 +22,10 @@ std::string in_sequence(const std::vector<Action>& actions) {
 }
 
 }  // namespace
+
+void advise_other_flags_for(Strings own_flags, Strings command) {
+  stand_in() = {std::move(own_flags), std::move(command)};
+}
 
 std::string command_line(const Strings& words) {
   Strings quoted;
@@ -25,13 +39,19 @@ std::string in_words(const Action& action) {
     if (!part.empty()) text += (text.empty() ? "" : std::string(joint)) + part;
   };
   append(" from ", action.link);
-  append(" ", command_line(action.flags));
+  if (action.flags.empty() || stand_in().command.empty() || contains(stand_in().own_flags, action.flags[0])) {
+    append(" ", command_line(action.flags));
+  } else {
+    append(": ", command_line(stand_in().command) + " " + command_line(action.flags));
+  }
   append(": ", command_line(action.command));
   return text;
 }
 
 std::string in_words(const Remedy& remedy) {
-  return in_sequence(remedy.steps) + (remedy.alternative.empty() ? "" : "; or " + in_sequence(remedy.alternative));
+  std::string text = in_sequence(remedy.steps);
+  for (const auto& way : remedy.alternatives) text += "; or " + in_sequence(way);
+  return text;
 }
 
 }  // namespace zludapack

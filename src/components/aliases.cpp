@@ -27,8 +27,7 @@ void AliasComponent::add_files(const Goal& goal, FileSet& files) const {
   if (!scene().before.shipped || !scene().torch) return;
   // A runtime has no NVIDIA DLL to put back where a release has fewer aliases, and torch imports it all the same.
   const auto comes_with_update = [&](const RelPath& path) {
-    return goal.exchange &&
-           std::ranges::find(goal.exchange->arriving, path, &FileEntry::path) != goal.exchange->arriving.end();
+    return goal.app_files && std::ranges::count(goal.app_files->arriving, path, &FileEntry::path) > 0;
   };
   for (const auto& file : scene().before.current()->files) {
     if (claims(file.path) && files.find(file.path) == nullptr && receipt(file.path).empty() &&
@@ -66,6 +65,11 @@ bool AliasComponent::may_come_back(const RelPath& path, const std::string& old_r
   if (old_receipt.empty() && !state.shipped) return true;
   if (!scene().torch) return is_file(locate(scene().env.site(), "torch/__init__.py"));
   return has_torch_for(old_receipt.empty() ? &state.steps.front() : state.current());
+}
+
+// A runtime's RECORD has no rows for NVIDIA's DLLs, and its bundle has them.
+bool AliasComponent::can_be_had_again(const Original& original) const {
+  return Component::can_be_had_again(original) || (original.receipt.empty() && scene().before.shipped);
 }
 
 Remedy AliasComponent::way_to_get_originals() const {

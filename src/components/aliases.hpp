@@ -19,6 +19,7 @@ class AliasComponent final : public GoalComponent {
   bool recognises(const Content& file) const override { return is_zluda_dll(file); }
   std::string receipt(const RelPath& path) const override;
   bool may_come_back(const RelPath& path, const std::string& receipt) const override;
+  bool can_be_had_again(const Original& original) const override;
   Remedy way_to_get_originals() const override;
   bool is_behind_link() const override { return scene().torch && scene().torch->place == TorchPlace::Linked; }
   Remedy way_round_link() const override;

@@ -23,8 +23,15 @@ std::vector<std::shared_ptr<const GoalComponent>> list_components(Scene scene) {
 
 }  // namespace
 
-Scene look_at(const Environment& env, const State& before, const Step* after) {
-  return {env, own_torch(env), before, after != nullptr ? std::optional(*after) : std::nullopt};
+Scene look_at(const Environment& env, const State& before) { return {env, own_torch(env), before}; }
+
+Scene look_at(const Environment& env, const Tree& tree, const State& before, const Step* after) {
+  const auto text = [&](const std::string& path) {
+    const auto bytes = tree.read(env.site_packages / path, Record::kMaxSize);
+    return bytes ? std::optional(decode_text(*bytes)) : std::nullopt;
+  };
+  const SiteReader site{[&] { return tree.names_in(env.site_packages); }, text};
+  return {env, own_torch(env, site), before, after != nullptr ? std::optional(*after) : std::nullopt};
 }
 
 Components components_of(Scene scene) {
@@ -38,6 +45,14 @@ FileSet files_of(const Goal& goal, Scene scene) {
   return files;
 }
 
+std::vector<ReplacementOrder> replacements_of(const Goal& goal, const Environment& env) {
+  std::vector<ReplacementOrder> orders;
+  for (const auto& component : list_components({env})) {
+    if (auto order = component->replacement(goal)) orders.push_back(std::move(*order));
+  }
+  return orders;
+}
+
 void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, State after, const FileSet& fresh,
                 const PlanOptions& options) {
   const std::vector<FileRecord> wanted = after.ledger().files;
@@ -46,8 +61,10 @@ void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, St
   after.originals = standing.originals;
   after.folders = standing.folders;
 
-  std::vector<FileRecord> all;
-  for (const auto& step : after.steps) all.insert(all.end(), step.files.begin(), step.files.end());
+  std::set<Digest> all;
+  for (const auto& step : after.steps) {
+    for (const auto& file : step.files) all.insert(file.sha256);
+  }
   store.update(plan, wanted, all);
 
   if (after.steps.empty()) return plan.discard(state_path("state.json"));

@@ -6,19 +6,33 @@
 #include "change/planner.hpp"
 #include "components/state.hpp"
 #include "python/torch.hpp"
+#include "torch/stage.hpp"
 
 namespace zludapack {
+
+/// Another torch, with what has to come and go with it.
+struct NewTorch {
+  TorchSwap swap;
+  std::vector<InstalledPackage> installed;  ///< what `swap` was chosen for
+  std::vector<LaidOutWheel> wheels;
+};
+
+/// Other files for a shipped app.
+struct NewAppFiles {
+  ReplacementOrder order;           ///< but for its `stage`
+  std::vector<FileEntry> arriving;  ///< with their hashes, and in the order in which they are best read
+};
 
 /// What an install is to consist of, with all of its bytes at hand.
 struct Goal {
   ZludaFiles zluda;
   Choices choices;
   FileSet kernel_pack;
-  std::string launcher;    ///< its text; if that is empty, an installed one stays
-  std::string app;         ///< as in `Roots`, if any component writes there
-  StageSwaps stage_swaps;  ///< empty if no package is swapped
-  FileSet hook_code;       ///< from site-packages; if it is empty, this program's own
-  std::optional<ExchangeOrder> exchange;
+  std::string launcher;  ///< its text; if that is empty, an installed one stays
+  std::string app;       ///< as in `Roots`, if any component writes there
+  FileSet hook_code;     ///< from site-packages; if it is empty, this program's own
+  std::optional<NewTorch> torch;
+  std::optional<NewAppFiles> app_files;
 };
 
 /// What the components' rules depend on.
@@ -29,14 +43,18 @@ struct Scene {
   std::optional<Step> after;
 };
 
-Scene look_at(const Environment& env, const State& before, const Step* after);
+Scene look_at(const Environment& env, const State& before);
+/// The same for the environment as `tree` shows it.
+Scene look_at(const Environment& env, const Tree& tree, const State& before, const Step* after);
 
-/// A component that also knows what its files are.
+/// A component that also knows what a goal asks of it.
 class GoalComponent : public Component {
  public:
   explicit GoalComponent(std::shared_ptr<const Scene> scene) : scene_(std::move(scene)) {}
   /// By path from the environment's root. A file that the environment has already needs only its size and hash.
-  virtual void add_files(const Goal& goal, FileSet& files) const = 0;
+  virtual void add_files(const Goal& /*goal*/, FileSet& /*files*/) const {}
+  /// Of files that are not ours to record. The order may refer to the goal.
+  virtual std::optional<ReplacementOrder> replacement(const Goal& /*goal*/) const { return std::nullopt; }
 
  protected:
   const Scene& scene() const { return *scene_; }
@@ -47,6 +65,7 @@ class GoalComponent : public Component {
 
 Components components_of(Scene scene);
 FileSet files_of(const Goal& goal, Scene scene);
+std::vector<ReplacementOrder> replacements_of(const Goal& goal, const Environment& env);
 
 /// Plans the files, the store and the state for `after.steps`. `fresh` has the bytes that the tree may lack.
 void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, State after, const FileSet& fresh,

@@ -8,6 +8,8 @@
 namespace zludapack {
 namespace {
 
+constexpr std::string_view kHookSource = "installer/hook/";
+
 std::string hook_config(const std::string& root, const ZludaFiles& zluda, const Choices& choices) {
   Json sizes = Json::object();
   for (const auto& [name, content] : zluda.aliases()) sizes[name.str()] = content.size;
@@ -27,6 +29,21 @@ std::string hook_config(const std::string& root, const ZludaFiles& zluda, const 
   return text;
 }
 
+/// A newer hook may need settings that this program does not know. They stay as its maker's program wrote them.
+Content with_newer_settings(const Content& ours, const Content* makers) {
+  if (makers == nullptr) return ours;
+  const auto merge = [&](Json config) {
+    const Json own = parse_json(ours.read());
+    const Json format = config.at("format");
+    config.update(own);
+    config["format"] = format;
+    return Content::of_text(dump_json(config) + "\n");
+  };
+  return read_json(makers->read(), merge, [](const std::string& problem) {
+    return bad_archive("the new version's config.json is damaged: " + problem);
+  });
+}
+
 }  // namespace
 
 bool HookComponent::claims(const RelPath& path) const {
@@ -39,7 +56,7 @@ void HookComponent::add_files(const Goal& goal, FileSet& files) const {
   const FileSet own = hook_files(kInstalledHook, "../../..", goal.zluda, goal.choices);
   const RelPath config = RelPath(std::string(kInstalledHook.module)) / "config.json";
   files.add_all(bundled_site_packages(), goal.hook_code.empty() ? own : goal.hook_code);
-  files.put(bundled_site_packages() / config, *own.find(config));
+  files.put(bundled_site_packages() / config, with_newer_settings(*own.find(config), goal.hook_code.find(config)));
 }
 
 Leftovers HookComponent::leftovers() const {
@@ -47,21 +64,18 @@ Leftovers HookComponent::leftovers() const {
   if (root.empty() || !is_file(locate(root, (module_ / "config.json").str()))) return {};
   Leftovers found{{pth_}, {module_}};
   for (const auto& [name, info] : read_folder(locate(root, module_.str()))) {
-    if (info.kind == FileKind::File) found.files.push_back(module_ / name);
+    const bool is_the_hooks = name == "config.json" || embedded_files().contains(std::string(kHookSource) + name);
+    if (info.kind == FileKind::File && is_the_hooks) found.files.push_back(module_ / name);
   }
   return found;
 }
 
-Strings HookComponent::debris(const RelPath& folder) const {
-  return folder.key() == module_.key() ? Strings{"__pycache__", std::string(kHookMarker)} : Strings();
-}
-
 FileSet hook_files(const HookNames& names, const std::string& root, const ZludaFiles& zluda, const Choices& choices) {
-  constexpr std::string_view kSource = "installer/hook/";
   const RelPath module{std::string(names.module)};
   FileSet files;
   for (const auto& [name, text] : embedded_files()) {
-    if (name.starts_with(kSource)) files.add(module / name.substr(kSource.size()), Content::of_text(std::string(text)));
+    if (name.starts_with(kHookSource))
+      files.add(module / name.substr(kHookSource.size()), Content::of_text(std::string(text)));
   }
   files.add(module / "config.json", Content::of_text(hook_config(root, zluda, choices)));
   files.add(

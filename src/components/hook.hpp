@@ -11,8 +11,6 @@ struct HookNames {
 };
 inline constexpr HookNames kInstalledHook{"zludapack.pth", "_zludapack"};
 inline constexpr HookNames kWheelHook{"zluda_runtime.pth", "_zluda_runtime"};
-/// The file in the hook's folder where it notes that it has warned of the slow first run.
-inline constexpr std::string_view kHookMarker = "announced.txt";
 
 /// The Python package that prepares ZLUDA when torch is imported, and the `.pth` file that starts it.
 class HookComponent final : public GoalComponent {
@@ -27,7 +25,6 @@ class HookComponent final : public GoalComponent {
   /// Python may start at any moment, and the `.pth` file must never name a missing module.
   Handling handling(const RelPath& path) const override { return {.activates = path.key() == pth_.key()}; }
   Leftovers leftovers() const override;
-  Strings debris(const RelPath& folder) const override;
 
  private:
   RelPath module_ = bundled_site_packages() / kInstalledHook.module;

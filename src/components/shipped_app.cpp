@@ -23,4 +23,20 @@ AppIdentity parse_app_identity(std::string_view text) {
   });
 }
 
+std::optional<ReplacementOrder> ShippedAppComponent::replacement(const Goal& goal) const {
+  if (!goal.app_files) return std::nullopt;
+  ReplacementOrder order = goal.app_files->order;
+  order.is_of_app = true;
+  order.stage = [&files = goal.app_files->arriving](TreeWriter& writer, const RelPath& folder, Reporter& /*reporter*/) {
+    Arrivals arrivals;
+    for (const auto& file : files) {
+      writer.write(folder / file.path, [&](Sink& sink) { file.content.copy_to(sink, file.path.display()); });
+      arrivals.files.push_back({file.path, file.content.size, file.content.digest()});
+      arrivals.paths.push_back(file.path);
+    }
+    return arrivals;
+  };
+  return order;
+}
+
 }  // namespace zludapack

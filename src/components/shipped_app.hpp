@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bundle/index.hpp"
 #include "components/goal.hpp"
 #include "fetch/minisign.hpp"
 
@@ -15,11 +16,8 @@ inline RelPath app_identity_path() { return state_path("app.json"); }
 std::string format_app_identity(const AppIdentity& identity);
 AppIdentity parse_app_identity(std::string_view text);
 
-/// Python writes these anew whenever it likes.
-inline bool is_bytecode(const RelPath& path) { return has_text(path.str(), "__pycache__/"); }
-
 /// All else in the tree of a shipped app: Python, the packages and the app. `zludapack.json` lists those files, and
-/// they change only by an exchange. In any other tree it claims nothing.
+/// they change only by a replacement. In any other tree it claims nothing.
 class ShippedAppComponent final : public GoalComponent {
  public:
   using GoalComponent::GoalComponent;
@@ -27,13 +25,12 @@ class ShippedAppComponent final : public GoalComponent {
   std::string_view name() const override { return "app"; }
   bool claims(const RelPath& path) const override { return is_app_ && is_in_tree(path); }
   bool may_move(const RelPath& path) const override { return claims(path); }
-  void add_files(const Goal& /*goal*/, FileSet& /*files*/) const override {}
-
-  Handling handling(const RelPath& path) const override { return {.optional = is_bytecode(path)}; }
-  Strings debris(const RelPath& folder) const override { return claims(folder) ? Strings{"__pycache__"} : Strings(); }
+  std::optional<ReplacementOrder> replacement(const Goal& goal) const override;
 
  private:
-  bool is_app_ = !scene().env.root.empty() && is_file(scene().env.root / app_identity_path());
+  // Any of them will do, since the user may have deleted one while a change has moved another.
+  bool is_app_ = !scene().env.root.empty() && (is_file(scene().env.root / app_identity_path()) ||
+                                               is_file(scene().env.root / kIndexName) || scene().before.shipped);
 };
 
 }  // namespace zludapack

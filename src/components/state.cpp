@@ -3,63 +3,12 @@
 #include "catalog/build_json.hpp"
 #include "components/goal.hpp"
 #include "components/gpu_json.hpp"
+#include "components/replacement_json.hpp"
 
 namespace zludapack {
 namespace {
 
 constexpr uint64_t kMaxStateSize = 64 * kMiB;
-
-Json swap_json(const Swap& swap) {
-  Json set_aside = Json::array();
-  for (const auto& [path, kept_at] : swap.set_aside) set_aside.push_back({{"path", path}, {"kept_at", kept_at}});
-  return {{"package", swap.package.name},
-          {"old_version", swap.package.old_version},
-          {"new_version", swap.package.new_version},
-          {"receipts", swap.receipts},
-          {"receipts_before", swap.receipts_before},
-          {"receipts_after", swap.receipts_after},
-          {"set_aside", set_aside},
-          {"arrived", swap.arrived},
-          {"folders", swap.folders}};
-}
-
-Swap read_swap(const Json& json, const Components& components) {
-  const auto text = [&](const char* key) { return json.at(key).get<std::string>(); };
-  Swap swap{{text("package"), text("old_version"), text("new_version")},
-            text("receipts"),
-            json.at("receipts_before").get<std::vector<Digest>>(),
-            json.at("receipts_after").get<std::vector<Digest>>()};
-  for (const auto& item : json.at("set_aside")) {
-    swap.set_aside.push_back({components.movable(item.at("path").get<RelPath>()), item.at("kept_at").get<RelPath>()});
-    if (!swap.set_aside.back().kept_at.below(state_path("aside"))) throw bad_archive("it keeps a package elsewhere");
-  }
-  for (const auto& path : json.at("arrived")) swap.arrived.push_back(components.movable(path.get<RelPath>()));
-  for (const auto& folder : json.at("folders"))
-    swap.folders.push_back(components.writable_folder(folder.get<RelPath>()));
-  return swap;
-}
-
-Json update_json(const Exchange& update) {
-  return {{"app", update.package.name},
-          {"old_version", update.package.old_version},
-          {"new_version", update.package.new_version},
-          {"kept_in", update.kept_in},
-          {"set_aside", update.set_aside},
-          {"arrived", update.arrived},
-          {"folders", update.folders},
-          {"users", update.users}};
-}
-
-/// Its paths are held against the components once they are in a plan, since only a shipped app's tree allows them.
-Exchange read_update(const Json& json) {
-  const auto text = [&](const char* key) { return json.at(key).get<std::string>(); };
-  Exchange update{
-      {text("app"), text("old_version"), text("new_version")}, json.at("kept_in").get<RelPath>(),
-      json.at("set_aside").get<std::vector<FileRecord>>(),     json.at("arrived").get<std::vector<FileRecord>>(),
-      json.at("folders").get<std::vector<RelPath>>(),          json.at("users").get<Strings>()};
-  if (!update.kept_in.below(state_path("aside"))) throw bad_archive("it keeps an app's version elsewhere");
-  return update;
-}
 
 Json step_json(const Step& step) {
   const Choices& choices = step.choices;
@@ -92,16 +41,20 @@ Step read_step(const Json& json, const Components& components) {
     if (is_private(components.writable_file(file.path))) throw bad_archive("it installs a file into its own folder");
     names.add_file(RelPath(file.path.key()));
   }
-  for (const auto& swap : json.value("swaps", Json::array())) step.swaps.push_back(read_swap(swap, components));
-  if (json.contains("update")) step.update = read_update(json.at("update"));
   return step;
 }
 
 State read_state(const Json& json) {
-  require_format(json, 2, "this environment's state", Fault::Unsuitable);
+  require_format(json, 3, "this environment's state", Fault::Unsuitable);
   const Components components = components_of({});
   State state{.shipped = json.at("shipped").get<bool>(), .app = checked_way_to_app(json.value("app", ""))};
-  for (const auto& step : json.at("steps")) state.steps.push_back(read_step(step, components));
+  for (const auto& entry : json.at("steps")) {
+    const bool repeats = entry.contains("as_before") && !state.steps.empty();
+    Step step = repeats ? state.steps.back() : read_step(entry, components);
+    step.replacements = replacements_in(entry);
+    state.steps.push_back(std::move(step));
+  }
+  state.rewritten = json.value("rewritten", std::vector<RelPath>());
   if (state.steps.empty()) throw bad_archive("it lists no install");
   for (const auto& entry : json.at("originals")) {
     state.originals.push_back({entry.get<FileRecord>(), components.writable_file(entry.at("kept_at").get<RelPath>()),
@@ -127,7 +80,15 @@ const FileRecord* Step::find(const RelPath& path) const {
   return file == files.end() ? nullptr : &*file;
 }
 
-bool is_same_step(const Step& a, const Step& b) { return step_json(a) == step_json(b); }
+const Replacement* Step::update() const {
+  const auto found = std::ranges::find_if(replacements, &Replacement::is_of_app);
+  return found == replacements.end() ? nullptr : &*found;
+}
+
+bool is_same_step(const Step& a, const Step& b) {
+  // A build from the catalogue has more to it than the state keeps.
+  return a.files == b.files && ((a.build == b.build && a.choices == b.choices) || step_json(a) == step_json(b));
+}
 
 std::string format_state(const State& state) {
   Json json = {{"format", 1},
@@ -135,15 +96,22 @@ std::string format_state(const State& state) {
                {"steps", Json::array()},
                {"originals", Json::array()},
                {"folders", state.folders}};
-  if (!state.app.empty()) json.update({{"format", 2}, {"app", state.app}});
+  int format = state.app.empty() ? 1 : 2;
+  if (!state.app.empty()) json["app"] = state.app;
+  if (!state.rewritten.empty()) json["rewritten"] = state.rewritten;
+  const Step* before = nullptr;
   for (const auto& step : state.steps) {
-    Json entry = step_json(step);
-    for (const auto& swap : step.swaps) entry["swaps"].push_back(swap_json(swap));
-    if (step.update) entry["update"] = update_json(*step.update);
+    const bool is_format_3 = !step.replacements.empty() && !step.replacements[0].older;
+    // Most updates leave ZLUDA as it is, and there can be hundreds of them.
+    Json entry =
+        is_format_3 && before != nullptr && is_same_step(*before, step) ? Json{{"as_before", true}} : step_json(step);
+    for (const auto& replacement : step.replacements) add_to_step(entry, replacement);
     // Format 1's keys end there.
-    if (std::prev(entry.end()).key() != "files") json["format"] = 2;
+    format = std::max(format, is_format_3 ? 3 : std::prev(entry.end()).key() != "files" ? 2 : 1);
     json["steps"].push_back(std::move(entry));
+    before = &step;
   }
+  json["format"] = format;
   for (const auto& original : state.originals) {
     Json entry = original.file;
     entry["kept_at"] = original.kept_at;

@@ -1,9 +1,10 @@
 #pragma once
 
-// `.zludapack/state.json`. It has format 1 unless it holds something that came with format 2.
+// `.zludapack/state.json`. It has the lowest format that can hold it: 3 for a replacement, 2 for an app's folder and
+// the choices that came with that, and else 1.
 
 #include "catalog/build.hpp"
-#include "change/exchange.hpp"
+#include "change/replacement.hpp"
 #include "hip/gpu.hpp"
 
 namespace zludapack {
@@ -21,6 +22,8 @@ struct Choices {
   std::string adapt;       ///< as in catalog/adapt.hpp; empty for the defaults
   /// The versions of torch and its family that the hook keeps pip from replacing.
   std::map<std::string, std::string> kept_packages;
+
+  bool operator==(const Choices&) const = default;
 };
 
 /// Whether `kept_packages` may hold it.
@@ -31,14 +34,15 @@ struct Step {
   Build build;
   Choices choices;
   std::vector<FileRecord> files;
-  std::vector<Swap> swaps;         ///< those that this step made, and that undoing it takes back
-  std::optional<Exchange> update;  ///< likewise, of a shipped app
+  std::vector<Replacement> replacements;  ///< those that this step made, and that undoing it takes back
 
   /// Null if it has no such file.
   const FileRecord* find(const RelPath& path) const;
+  /// Null unless it brought a shipped app to another version.
+  const Replacement* update() const;
 };
 
-/// Whether they give the same files and settings, whatever swaps led there.
+/// Whether they give the same files and settings, whatever replacements led there.
 bool is_same_step(const Step& a, const Step& b);
 
 struct State {
@@ -48,6 +52,8 @@ struct State {
   /// The first step came in a runtime, which has no NVIDIA DLLs to go back to.
   bool shipped = false;
   std::string app;  ///< as in `Roots`
+  /// A runtime's files that are shorter than they came, and were found to be rewritten and not cut off.
+  std::vector<RelPath> rewritten;
 
   const Step* current() const { return steps.empty() ? nullptr : &steps.back(); }
   Ledger ledger() const { return {steps.empty() ? std::vector<FileRecord>() : steps.back().files, originals, folders}; }

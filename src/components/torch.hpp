@@ -1,7 +1,6 @@
 #pragma once
 
 #include "components/goal.hpp"
-#include "torch/swap.hpp"
 
 namespace zludapack {
 
@@ -14,17 +13,11 @@ class TorchComponent final : public GoalComponent {
   bool claims(const RelPath& /*path*/) const override { return false; }
   bool uses_folder(const RelPath& folder) const override;
   bool may_move(const RelPath& path) const override;
-  void add_files(const Goal& /*goal*/, FileSet& /*files*/) const override {}
+  std::optional<ReplacementOrder> replacement(const Goal& goal) const override;
 };
 
-/// A wheel that has been verified.
-struct WheelAtHand {
-  std::string name;
-  Bytes bytes;
-};
-
-/// `wheels` are those of `swap`, in its order. `installed` is what `swap` was planned for.
-StageSwaps stage_torch(const Environment& env, std::vector<InstalledPackage> installed, TorchSwap swap,
-                       std::vector<WheelAtHand> wheels, Reporter& reporter);
+/// What a swap moves out.
+std::vector<RelPath> paths_leaving(const Environment& env, const TorchSwap& swap,
+                                   const std::vector<InstalledPackage>& installed);
 
 }  // namespace zludapack

@@ -25,12 +25,13 @@ std::optional<Finding> find_damaged_cache(const Patient& patient, const State& s
   for (const auto& path : suspects) {
     if (!is_file(path) || hard_link_count(path) < 2 || !is_zluda_file(path)) continue;
     if (patient.origin == Origin::Install && path.below(patient.torch.lib())) continue;
-    const bool is_conda = patient.env.layout == Layout::Conda;
+    // uv can install into a conda environment too.
+    const bool is_conda = patient.env.layout == Layout::Conda && patient.torch.installer != "uv";
     return Finding{"shared-cache-damaged", Severity::Warning,
                    fmt::format("{} was overwritten through a hard link, so {} cache and the environments made from it "
                                "hold ZLUDA's DLL too",
                                patient.short_name(path), is_conda ? "conda's" : "uv's"),
-                   clear_linked_cache(patient.env, "before you reinstall torch anywhere")};
+                   clear_linked_cache(patient.env, is_conda, "before you reinstall torch anywhere")};
   }
   return std::nullopt;
 }
@@ -73,6 +74,7 @@ Findings examine(const Patient& patient, const State& state, const Catalog& cata
   const bool files_are_sound = !has_error(findings);
   const auto hook = patient.origin == Origin::Script || !files_are_sound ? std::nullopt : find_disabled_hook(patient);
   if (hook) findings.push_back(*hook);
+  if (lacks_amd_driver(patient.machine.cards)) findings.push_back(no_amd_driver(patient.machine.cards[0]));
   const Findings loading = check_loading(patient, catalog, files_are_sound);
   append(findings, loading);
   // Without the driver's runtime, hipInfo has nothing to say that is not an effect of that.
@@ -113,8 +115,8 @@ std::optional<Finding> find_missing_base(const Environment& env) {
           .or_else("have your app make its venv again")};
 }
 
-Diagnosis diagnose_zluda(const Environment& env, const Catalog& catalog, const Machine& earlier, Depth depth) {
-  const State state = load_state(env.root);
+Diagnosis diagnose_zluda(const Environment& env, const State& state, const Catalog& catalog, const Machine& earlier,
+                         Depth depth) {
   const auto torch = find_torch(env);
   const Step* step = state.current();
   Diagnosis diagnosis;
@@ -139,8 +141,10 @@ Diagnosis diagnose_zluda(const Environment& env, const Catalog& catalog, const M
 
 Diagnosis diagnose(const Environment& env, const Catalog& catalog, const Machine& earlier, Depth depth) {
   if (const auto interruption = find_interruption(env)) return {{}, {*interruption}};
-  Diagnosis diagnosis = diagnose_zluda(env, catalog, earlier, depth);
-  if (const auto loss = find_damaged_payload(env, depth)) diagnosis.findings.insert(diagnosis.findings.begin(), *loss);
+  const State state = load_state(env.root);
+  Diagnosis diagnosis = diagnose_zluda(env, state, catalog, earlier, depth);
+  if (const auto loss = find_damaged_payload(env, state, depth))
+    diagnosis.findings.insert(diagnosis.findings.begin(), *loss);
   if (const auto missing = find_missing_base(env)) diagnosis.findings.insert(diagnosis.findings.begin(), *missing);
   if (const auto own = find_own_zluda(env, catalog)) diagnosis.findings.push_back(*own);
   return diagnosis;

@@ -181,7 +181,7 @@ class Explainer {
     if (needs_another_torch(failure)) return after_pip(newer_torch(env_, patient_.torch, catalog_));
     if (concerns_ours(failure)) {
       if (patient_.origin == Origin::Wheel)
-        return PackageTool(env_.owner_of(patient_.zluda), "zluda_runtime")
+        return PackageTool(env_.that_installs(patient_.zluda), "zluda_runtime")
             .run("install", {"--force-reinstall", "--no-deps", "zluda-runtime"});
       return own_command(env_, "install", patient_.origin == Origin::Install ? Strings{"--upgrade"} : Strings());
     }

@@ -1,6 +1,7 @@
 #include "doctor/patient.hpp"
 
 #include "components/hook.hpp"
+#include "install/choice.hpp"
 
 namespace zludapack {
 namespace {
@@ -60,14 +61,13 @@ bool adopt_script(Patient& patient, const Catalog& catalog) {
   return true;
 }
 
-void choose_sdk(Patient& patient) {
+/// The one that the hook will take.
+void find_sdk_in_use(Patient& patient) {
   const auto bound = bound_sdk(patient.env, patient.choices);
   if (patient.machine.sdks.empty()) return;
   if (patient.build.rocm == 0) patient.build.rocm = patient.machine.sdks[0].sdk.major();
   patient.sdk = std::ranges::max(patient.machine.sdks, {}, [&](const SdkView& view) {
-    const HipSdk& sdk = view.sdk;
-    return std::tuple(bound && bound->path == sdk.path, patient.build.loads_with(sdk.version),
-                      sdk.major() == patient.build.rocm, contains(patient.build.hip, sdk.version.str()), sdk.version);
+    return std::pair(bound && bound->path == view.sdk.path, suitability(patient.build, view.sdk));
   });
 }
 
@@ -89,7 +89,7 @@ std::optional<Patient> find_patient(const Environment& env, const Torch& torch, 
     return std::nullopt;
   }
   patient.machine = look_without_trust(env, patient.choices, catalog, earlier);
-  choose_sdk(patient);
+  find_sdk_in_use(patient);
   return patient;
 }
 

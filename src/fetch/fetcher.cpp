@@ -16,7 +16,7 @@ class CachedDownload {
  public:
   CachedDownload(Download download, const Cache& cache, Disk& disk, const FetchSettings& settings, Reporter& reporter)
       : download_(std::move(download)),
-        trust_(decide_trust(download_)),
+        trust_(require_trust(download_)),
         receiver_(download_, trust_.sha256, Cargo::CheckedFile, settings, reporter),
         key_(trust_.sha256.value_or(sha256_of(subject()))),
         cache_(cache),

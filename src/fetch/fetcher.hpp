@@ -36,7 +36,7 @@ class Fetcher {
   std::optional<uint64_t> bytes_to_fetch(const Download& download) const;
   /// A small text such as a package index, or nothing if the server answers 404. Offline, the last answer.
   std::optional<Page> read_page(const std::string& url) const;
-  /// Likewise, where an old answer would mislead.
+  /// Likewise, for a text that is no web page, and of which an old answer would mislead.
   std::optional<Page> read_current_page(const std::string& url) const;
 
   /// A part of a file, which the caller has to verify. Returns false if the server does not send parts.

@@ -49,6 +49,7 @@ class Transfer {
     if (request.resume_from > 0 || request.end)
       set(CURLOPT_RANGE,
           fmt::format("{}-{}", request.resume_from, request.end ? std::to_string(*request.end - 1) : "").c_str());
+    if (request.may_be_gzipped) set(CURLOPT_ACCEPT_ENCODING, "gzip");
     if (!request.referer.empty()) set(CURLOPT_REFERER, request.referer.c_str());
     if (!settings.certificates.empty()) set(CURLOPT_CAINFO, settings.certificates.display().c_str());
     if (!proxy_.url.empty()) set(CURLOPT_PROXY, proxy_.url.c_str());
@@ -116,6 +117,7 @@ class Transfer {
     if (result == CURLE_OK && status() == 200) return HttpFailure{"the server sent an empty file", true};
     const auto tunnel = info<long>(CURLINFO_HTTP_CONNECTCODE);
     if (status() == 407 || tunnel == 407) return wants_login();
+    if (status() == 511 || tunnel == 511) return sign_in_page();
     if (result == CURLE_OK || result == CURLE_HTTP_RETURNED_ERROR) return refusal();
     if (tunnel >= 400) return HttpFailure{fmt::format("the proxy answered {}", tunnel), tunnel >= 500, check_proxy()};
     return describe(result);
@@ -219,6 +221,10 @@ class Transfer {
 };
 
 }  // namespace
+
+HttpFailure sign_in_page() {
+  return {"the server sent a web page, not the file", false, "sign in to your network if it asks you to"};
+}
 
 HttpResult http_get(const HttpRequest& request, const HttpSettings& settings, Reporter& reporter) {
   return Transfer(request, settings, reporter).get();

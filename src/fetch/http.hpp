@@ -16,6 +16,8 @@ struct HttpRequest {
   bool may_leave_https = false;
   /// Whether the URL's own host is reached directly, whatever proxy is set.
   bool skips_proxy = false;
+  /// Some servers compress text whether they are asked to or not.
+  bool may_be_gzipped = false;
   uint64_t resume_from = 0;
   /// Where the wanted bytes end, if the rest of the file is of no use.
   std::optional<uint64_t> end;
@@ -30,6 +32,9 @@ struct HttpFailure {
   Remedy remedy;
   std::chrono::seconds retry_after{0};
 };
+
+/// What a hotel's or a campus's network answers to everything, until one has signed in.
+HttpFailure sign_in_page();
 
 struct HttpResult {
   std::optional<HttpFailure> failure;

@@ -85,7 +85,7 @@ std::optional<Page> Fetcher::read_page(const std::string& url) const {
 
 std::optional<Page> Fetcher::read_current_page(const std::string& url) const {
   const Download download = download_of_page(url);
-  return page_in(receive_page({download, std::nullopt, Cargo::Page, settings_, reporter_}, url, disk_, {}));
+  return page_in(receive_page({download, std::nullopt, Cargo::Text, settings_, reporter_}, url, disk_, {}));
 }
 
 Download with_githubs_word(Download download, const Fetcher& fetcher) {

@@ -70,7 +70,8 @@ HttpRequest Receiver::request() const {
   return {.url = url_,
           .referer = download_.referer,
           .may_leave_https = download_.sha256.has_value(),
-          .skips_proxy = cargo_ == Cargo::Page && is_loopback_url(url_)};
+          .skips_proxy = is_text() && is_loopback_url(url_),
+          .may_be_gzipped = is_text()};
 }
 
 std::optional<uint64_t> Receiver::ask_size() const {
@@ -107,7 +108,7 @@ HttpResult Receiver::try_once(Partial& partial) const {
 
   if (!result.failure && cargo_ != Cargo::Page && is_web_page(*partial.bytes())) {
     partial.discard();
-    result.failure = {"the server sent a web page, not the file", false, "sign in to your network if it asks you to"};
+    result.failure = sign_in_page();
   }
   // With no length announced, a broken connection looks like the end.
   if (!result.failure && !announced && !partial.is_in_doubt && partial.size() < download_.size.value_or(0))

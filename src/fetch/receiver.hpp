@@ -10,7 +10,8 @@ namespace zludapack {
 enum class Cargo {
   CheckedFile,    ///< a hash or a signature will show if two halves do not belong together, so it resumes
   UncheckedFile,  ///< each try starts from the first byte
-  Page,           ///< likewise, and HTML is no sign of a network's login page
+  Text,           ///< likewise, and it is believed by the way that it came
+  Page,           ///< as a text, and HTML is no sign of a network's login page
 };
 
 /// Gets the bytes of one download from one place, trying again while that can help. It verifies nothing.
@@ -31,6 +32,7 @@ class Receiver {
   Error error_for(const HttpFailure& failure) const;
 
  private:
+  bool is_text() const { return cargo_ == Cargo::Page || cargo_ == Cargo::Text; }
   HttpRequest request() const;
   HttpResult try_once(Partial& partial) const;
   /// `progress` tells how many bytes have been got for good.

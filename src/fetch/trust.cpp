@@ -10,13 +10,20 @@ std::string name_of(TrustKind kind) {
   return kind == TrustKind::Pin ? "pin" : kind == TrustKind::Publisher ? "publisher" : "signature";
 }
 
-Trust decide_trust(const Download& download) {
+std::optional<Trust> find_trust(const Download& download) {
   const auto& published = download.published;
   if (download.sha256)
-    return {TrustKind::Pin, download.sha256, download.hash_source.empty() ? "its pinned hash" : download.hash_source};
+    return Trust{TrustKind::Pin, download.sha256,
+                 download.hash_source.empty() ? "its pinned hash" : download.hash_source};
   if (published && is_safe_channel(published->page))
-    return {TrustKind::Publisher, published->sha256, "its publisher's hash from " + url_host(published->page)};
-  if (download.signer) return {TrustKind::Signature, std::nullopt, "the signature of " + download.signer->name};
+    return Trust{TrustKind::Publisher, published->sha256, "its publisher's hash from " + url_host(published->page)};
+  if (download.signer) return Trust{TrustKind::Signature, std::nullopt, "the signature of " + download.signer->name};
+  return std::nullopt;
+}
+
+Trust require_trust(const Download& download) {
+  if (const auto trust = find_trust(download)) return *trust;
+  const auto& published = download.published;
   if (!published) {
     throw Error(Fault::Usage, "unpinned",
                 fmt::format("{} has no pinned hash{}, so a download cannot be verified", download.label,
@@ -29,7 +36,9 @@ Trust decide_trust(const Download& download) {
               Remedy("use an address that starts with https").or_else(download.how_to_pin));
 }
 
-bool is_safe_channel(const std::string& url) { return url_scheme(url) == "https" || is_loopback_url(url); }
+bool is_safe_channel(const std::string& url) {
+  return url_scheme(url) == "https" || is_loopback_url(url) || url_local_path(url);
+}
 
 Download with_users_pin(Download download, const std::optional<Digest>& sha256, Reporter& reporter) {
   if (sha256 && sha256 != download.sha256) {
@@ -37,7 +46,7 @@ Download with_users_pin(Download download, const std::optional<Digest>& sha256, 
     download.sha256 = sha256;
     download.size.reset();
   }
-  decide_trust(download);
+  require_trust(download);
   return download;
 }
 

@@ -56,11 +56,13 @@ struct Trust {
   std::string proof;             ///< completes "verified by"
 };
 
-/// The one place that decides what vouches for a download. Throws `unpinned` if nothing does.
-Trust decide_trust(const Download& download);
-/// Whether nobody on the way can change what is read from there: HTTPS, or this machine.
+/// The one place that decides what vouches for a file: a download, a channel file, or an installer that the user gave.
+std::optional<Trust> find_trust(const Download& download);
+/// Throws `unpinned` if nothing does.
+Trust require_trust(const Download& download);
+/// Whether nobody on the way can change what is read from there: HTTPS, loopback, or a file on this PC.
 bool is_safe_channel(const std::string& url);
-/// The download with the user's `--sha256`, if there is one, as its pin. Throws as `decide_trust` does.
+/// The download with the user's `--sha256`, if there is one, as its pin. Throws as `require_trust` does.
 Download with_users_pin(Download download, const std::optional<Digest>& sha256, Reporter& reporter);
 
 /// For a file at hand that nothing vouches for. `lack` completes "<name> ...".

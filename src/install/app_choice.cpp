@@ -77,7 +77,7 @@ void choose_app_torch(const InstallRequest& request, const Observation& seen, co
   if (choice.release != nullptr) {
     if (const auto problem = seen.torch ? swap_problem(*seen.torch) : std::nullopt)
       throw problem->with_remedy(problem->remedy().or_else(seen.way_to_fitting_torch));
-    resolution.torch_swap = plan_swap(catalog.torch, *choice.release, seen.env.python_version, seen.packages);
+    resolution.torch_swap = choose_packages(catalog.torch, *choice.release, seen.env.python_version, seen.packages);
     warn_of_swap(*resolution.torch_swap, seen, resolution.tree_problems);
   }
   resolution.choices.kept_packages = versions_to_keep(seen, resolution.torch_swap);

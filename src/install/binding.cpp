@@ -103,14 +103,13 @@ std::optional<Error> check_pack_place(const Observation& seen, size_t longest_pa
                   "move the app to a short path of plain letters, such as C:\\AI, and install there");
 }
 
-std::optional<Error> check_pack(const InstallRequest& request, const Observation& seen, const Build& build,
-                                const std::optional<Gpu>& gpu) {
+std::optional<Error> check_pack(const Observation& seen, const Build& build, const std::optional<Gpu>& gpu) {
   const PackFacts& pack = *seen.pack;
   const auto another_or_none = [](const std::string& what_for) {
     return to_pass(fmt::format("pass a pack for {} with", what_for), {"--rocblas"})
         .or_else(to_pass("do without with", {"--no-rocblas"}));
   };
-  if (!request.rocblas && seen.installed->build.rocm != build.rocm) {
+  if (!seen.is_pack_new && seen.installed->build.rocm != build.rocm) {
     return bad_pack(fmt::format("{} was installed for ROCm {}, and this is {}", pack.name, seen.installed->build.rocm,
                                 build.label()),
                     another_or_none("the new SDK"));
@@ -136,9 +135,9 @@ const KernelPackSource* entry_for_other_sdk(const PackFacts& pack, const Resolut
 }
 
 /// For `--rocblas auto`. An installed pack stays if it still fits.
-void choose_pack(const InstallRequest& request, const Observation& seen, const Catalog& catalog,
-                 const std::optional<Gpu>& gpu, Resolution& resolution) {
-  if (seen.pack && !check_pack(request, seen, *resolution.build, gpu) &&
+void choose_pack(const Observation& seen, const Catalog& catalog, const std::optional<Gpu>& gpu,
+                 Resolution& resolution) {
+  if (seen.pack && !check_pack(seen, *resolution.build, gpu) &&
       entry_for_other_sdk(*seen.pack, resolution, catalog) == nullptr)
     return;
   resolution.choices.rocblas.clear();
@@ -168,7 +167,7 @@ void bind_to_machine(const InstallRequest& request, const Observation& seen, con
   auto gpu = bind_sdk(request, seen, catalog, resolution);
   if (const auto& card = resolution.card; card && (request.gfx || (!gpu && request.finishes())))
     gpu = Gpu{.name = card->name, .gfx = card->model.value().gfx};
-  if (request.rocblas_auto) choose_pack(request, seen, catalog, gpu, resolution);
+  if (request.rocblas_auto && !seen.is_pack_new) choose_pack(seen, catalog, gpu, resolution);
   if (resolution.choices.rocblas.empty()) return;
   if (const KernelPackSource* entry = entry_for_other_sdk(*seen.pack, resolution, catalog)) {
     resolution.machine_problems.push_back(
@@ -177,7 +176,7 @@ void bind_to_machine(const InstallRequest& request, const Observation& seen, con
                      resolution.sdk->version.str()),
          own_command(seen.env, "install", {"--rocblas", "auto"}, "if the app fails or its results are wrong, run")});
   }
-  if (const auto problem = check_pack(request, seen, *resolution.build, gpu))
+  if (const auto problem = check_pack(seen, *resolution.build, gpu))
     resolution.machine_problems.push_back(Finding::of(*problem));
 }
 

@@ -37,8 +37,7 @@ std::vector<Fit> rank_fits(const std::vector<const Build*>& builds, const std::v
     }
   }
   std::ranges::stable_sort(fits, std::greater{}, [&](const Fit& fit) {
-    return std::tuple(evidence(fit, preferences), contains(fit.build->hip, fit.view->sdk.version.str()),
-                      fit.view->sdk.version);
+    return std::pair(evidence(fit, preferences), suitability(*fit.build, fit.view->sdk));
   });
   return fits;
 }

@@ -20,6 +20,12 @@ struct Fit {
   bool has_kernels = false;
 };
 
+/// How well an SDK suits a build, going by their versions alone. More is better.
+inline auto suitability(const Build& build, const HipSdk& sdk) {
+  return std::tuple(build.loads_with(sdk.version), sdk.major() == build.rocm, contains(build.hip, sdk.version.str()),
+                    sdk.version);
+}
+
 /// The GPU to use among those that an SDK sees: the one asked for, else a discrete one, else one with kernels.
 Fit fit_of(const Build& build, const SdkView& view, const Preferences& preferences);
 

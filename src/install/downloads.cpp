@@ -20,7 +20,11 @@ constexpr uint64_t kSmallArchiveGrowth = 10;
 Download find_download(const WantedWheel& wanted, const std::string& index, const Version& python,
                        const Catalog& catalog, const Fetcher& fetcher) {
   const std::string url = index_page_url(index, wanted.package);
-  const Page page = fetcher.read_page(url).value_or(Page{url});
+  Page page = fetcher.read_page(url).value_or(Page{url});
+  std::optional<Page> flat;
+  // An ordinary index need not let its top page be read.
+  if (!lists_wheels(page.text)) try_to([&] { flat = fetcher.read_page(flat_page_url(index)); });
+  if (flat && lists_wheels(flat->text)) page = *flat;
   const IndexedWheel wheel = find_wheel(page.text, page.url, wanted, python, catalog.torch);
   Download download{
       .label = wanted.package + " " + wanted.version, .url = wheel.url, .limit = kMaxLargeDownload, .flag = ""};

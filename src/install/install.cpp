@@ -5,7 +5,6 @@
 #include "components/torch.hpp"
 #include "sdk/installer.hpp"
 #include "sdk/store.hpp"
-#include "torch/stage.hpp"
 
 namespace zludapack {
 namespace {
@@ -21,20 +20,21 @@ std::optional<Error> fault_of(const std::function<void()>& read) {
   }
 }
 
-/// Each thing that is fetched can tell more than was known, so it resolves again after each.
+/// Resolves, fetches the first thing that is missing, adds what that told to the observation, and resolves again.
 class Installer {
  public:
-  Installer(Workspace& workspace, InstallRequest request, const Catalog& catalog, const Fetcher& fetcher)
+  Installer(Workspace& workspace, const InstallRequest& request, const Catalog& catalog, const Fetcher& fetcher)
       : workspace_(workspace),
         env_(workspace.env()),
         reporter_(workspace.reporter()),
-        request_(std::move(request)),
+        request_(request),
         catalog_(catalog),
         fetcher_(fetcher) {}
 
   InstallResult run(const BeforeFetching& before_fetching) {
     look();
     if (!resolves()) return result_;
+    if (const auto& swap = resolution_.torch_swap) workspace_.rehearse(paths_leaving(env_, *swap, seen_.packages));
     if (request_.finishes()) {
       result_.downloads = list_downloads(request_, resolution_, env_, catalog_, fetcher_);
       result_.room = room_for(result_.downloads, env_, fetcher_);
@@ -43,8 +43,9 @@ class Installer {
       if (before_fetching) before_fetching(resolution_);
     }
     workspace_.lock();
-    // What is likeliest to fail comes first, and torch, the largest, last.
-    if (!get_sdk() || !get_zluda() || !get_kernel_pack()) return result_;
+    while (get_first_missing()) {
+      if (!resolves()) return result_;
+    }
     for (const auto& note : resolution_.notes) reporter_.note(note);
     get_torch();
     complete_goal();
@@ -82,6 +83,7 @@ class Installer {
     }
     if (!request_.rocblas) return;
     seen_.pack.reset();
+    seen_.is_pack_new = true;
     seen_.bad_pack = fault_of([&] {
       goal_.kernel_pack = load_kernel_pack(*request_.rocblas);
       seen_.pack = facts_of_pack(goal_.kernel_pack, printable(request_.rocblas->name()));
@@ -94,9 +96,24 @@ class Installer {
     return !resolution_.refusal();
   }
 
-  bool get_sdk() {
-    if (!resolution_.sdk_to_unpack) return true;
-    auto [release, file] = *resolution_.sdk_to_unpack;
+  /// What is likeliest to fail comes first. torch, the largest, tells nothing new and comes after them all.
+  bool get_first_missing() {
+    const bool lacks_zluda = !resolution_.is_installed_build && !seen_.build_at_hand;
+    // Only its download tells which SDK a ZLUDA from elsewhere needs.
+    if (resolution_.sdk_to_unpack && !(lacks_zluda && request_.build.from && !resolution_.build)) {
+      get_sdk();
+    } else if (lacks_zluda) {
+      get_zluda();
+    } else if (resolution_.pack_to_fetch != nullptr) {
+      get_kernel_pack();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void get_sdk() {
+    auto [release, file] = resolution_.sdk_to_unpack.value();
     if (release == nullptr) {
       release = require_trusted_installer(file, catalog_.sdks);
       require_room({{seen_.user_sdks, (release != nullptr ? *release : catalog_.sdks.front()).room}}, "the HIP SDK");
@@ -104,10 +121,8 @@ class Installer {
       file = fetch_installer(*release);
     }
     seen_.given_sdk = unpack_sdk(workspace_.disk(), file, seen_.user_sdks, reporter_, release);
-    request_.sdk.reset();
-    request_.sdk_file.reset();
+    seen_.has_unpacked_sdk = true;
     look_at_pc();
-    return resolves();
   }
 
   Path fetch_installer(const SdkRelease& release) const {
@@ -119,9 +134,7 @@ class Installer {
     }
   }
 
-  bool get_zluda() {
-    if (resolution_.is_installed_build) goal_.zluda = recorded_zluda(seen_.installed.value());
-    if (resolution_.is_installed_build || seen_.build_at_hand) return true;
+  void get_zluda() {
     if (resolution_.build && resolution_.choices.mode == Mode::Replace && !resolution_.torch_swap)
       workspace_.expect_to_replace(resolution_.build->aliases);
     goal_.zluda = request_.build.from
@@ -129,11 +142,9 @@ class Installer {
                       : fetch_zluda(resolution_.build.value(), request_.build.sha256, fetcher_, reporter_);
     // Its DLLs can turn out to need one SDK version.
     seen_.build_at_hand = goal_.zluda.build;
-    return resolves();
   }
 
-  bool get_kernel_pack() {
-    if (resolution_.pack_to_fetch == nullptr) return true;
+  void get_kernel_pack() {
     const std::string name = printable(url_file_name(resolution_.pack_to_fetch->url));
     goal_.kernel_pack =
         load_kernel_pack(fetcher_.fetch(download_of(*resolution_.pack_to_fetch, resolution_.gfx)), name);
@@ -141,28 +152,27 @@ class Installer {
     // The pack is for that SDK, whichever would rank first with it.
     seen_.given_sdk = resolution_.sdk;
     std::erase_if(seen_.machine.sdks, [&](const SdkView& view) { return view.sdk.path != seen_.given_sdk->path; });
-    request_.rocblas = Path(name);
-    request_.rocblas_auto = false;
-    return resolves();
+    seen_.is_pack_new = true;
   }
 
   void get_torch() {
     if (!resolution_.torch_swap) return;
-    std::vector<WheelAtHand> wheels;
+    NewTorch& torch = goal_.torch.emplace(NewTorch{*resolution_.torch_swap, seen_.packages});
     uint64_t size = 0;
-    for (const auto& download : wheel_downloads(request_, *resolution_.torch_swap, env_, catalog_, fetcher_)) {
-      const auto& wheel = wheels.emplace_back(WheelAtHand{url_file_name(download.url), fetcher_.fetch(download)});
-      size += unpacked_size(wheel.bytes, wheel.name);
+    for (const auto& download : wheel_downloads(request_, torch.swap, env_, catalog_, fetcher_)) {
+      const WantedWheel& wanted = torch.swap.wheels[torch.wheels.size()];
+      torch.wheels.push_back(open_wanted_wheel(fetcher_.fetch(download), url_file_name(download.url), wanted));
+      size += torch.wheels.back().files.total_size();
     }
     require_room({{env_.root, size}}, "the new torch");
-    goal_.stage_swaps = stage_torch(env_, seen_.packages, *resolution_.torch_swap, std::move(wheels), reporter_);
   }
 
   void complete_goal() {
+    if (resolution_.is_installed_build) goal_.zluda = recorded_zluda(seen_.installed.value());
     goal_.choices = resolution_.choices;
     if (resolution_.gpu_is_new)
       goal_.choices.gpu->index = visible_index(*resolution_.sdk, catalog_.gpus, *goal_.choices.gpu);
-    if (!request_.rocblas && !goal_.choices.rocblas.empty())
+    if (!seen_.is_pack_new && !goal_.choices.rocblas.empty())
       goal_.kernel_pack = recorded_files(*seen_.installed, kernel_pack_folder());
     if (resolution_.launcher) {
       goal_.launcher = resolution_.launcher->text;
@@ -173,7 +183,7 @@ class Installer {
   Workspace& workspace_;
   const Environment& env_;
   Reporter& reporter_;
-  InstallRequest request_;
+  const InstallRequest& request_;
   const Catalog& catalog_;
   const Fetcher& fetcher_;
   InstallResult result_;

@@ -35,9 +35,9 @@ Observation observe(const Environment& env, const State& state, const Catalog& c
     if (!step->choices.rocblas.empty())
       seen.pack = facts_of_pack(recorded_files(*step, kernel_pack_folder()), step->choices.rocblas);
   }
-  if (state.shipped) seen.lack_of_nvidia_dlls = lack_of_nvidia_dlls(look_at(env, state, nullptr));
+  if (state.shipped) seen.lack_of_nvidia_dlls = lack_of_nvidia_dlls(look_at(env, state));
   if (const auto hook = find_wheel_hook(env)) {
-    seen.way_to_remove_wheel = PackageTool(env.owner_of(*hook), "zluda_runtime")
+    seen.way_to_remove_wheel = PackageTool(env.that_installs(*hook), "zluda_runtime")
                                    .run("uninstall", {"zluda-runtime"}, "keep that, or remove it first");
   }
   seen.own_zluda = find_own_zluda(env, catalog);

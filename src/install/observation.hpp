@@ -2,8 +2,8 @@
 
 #include "apps/app.hpp"
 #include "install/finding.hpp"
+#include "install/kernel_files.hpp"
 #include "install/machine.hpp"
-#include "install/pack_file.hpp"
 #include "python/torch.hpp"
 #include "torch/packages.hpp"
 
@@ -35,10 +35,12 @@ struct Observation {
   Path user_sdks;
   bool lacks_vc_runtime = false;
   std::optional<HipSdk> given_sdk;
+  bool has_unpacked_sdk = false;  ///< this run has, and it is the given one
   Path bound_sdk;
 
   std::optional<Build> build_at_hand;  ///< from `--from`, or as its download turned out
-  std::optional<PackFacts> pack;       ///< the one that was given, or else the installed one
+  std::optional<PackFacts> pack;       ///< the one that was given or fetched, or else the installed one
+  bool is_pack_new = false;
   /// What was wrong with `--hip-path` and `--from`, and with `--rocblas`.
   std::vector<Error> bad_inputs;
   std::optional<Error> bad_pack;

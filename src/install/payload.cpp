@@ -6,7 +6,6 @@
 #include "base/parallel.hpp"
 #include "components/hook.hpp"
 #include "components/shipped_app.hpp"
-#include "install/users_packages.hpp"
 #include "python/advice.hpp"
 
 namespace zludapack {
@@ -46,10 +45,11 @@ std::optional<Finding> describe_damage(const Damage& damage, const Environment& 
 
 }  // namespace
 
-std::optional<BundleIndex> read_runtime_index(const Path& root) {
-  const auto text =
-      is_file(root / state_path("state.json")) ? read_text(root / kIndexName, kMaxIndexSize) : std::nullopt;
-  if (!text || !load_state(root).shipped) return std::nullopt;
+std::optional<BundleIndex> read_runtime_index(const Path& root, const State& state) {
+  // An app is one again once ZLUDA has been uninstalled and installed anew.
+  const bool came_whole = state.shipped || (!state.steps.empty() && is_file(root / app_identity_path()));
+  const auto text = came_whole ? read_text(root / kIndexName, kMaxIndexSize) : std::nullopt;
+  if (!text) return std::nullopt;
   try {
     BundleIndex index = parse_index(*text);
     return index.is_runtime ? std::optional(std::move(index)) : std::nullopt;
@@ -57,6 +57,12 @@ std::optional<BundleIndex> read_runtime_index(const Path& root) {
     if (error.code() == "newer-format") throw;
     throw error.within(root.display()).with_remedy("unpack it afresh, into another folder");
   }
+}
+
+UsersPackages users_packages(const Environment& env, const BundleIndex& index) {
+  KnownPackages shipped;
+  for (const auto& file : index.files) shipped.add(file.path, file.sha256);
+  return {DiskTree({env.root}), shipped, UsersPackages::Among::All};
 }
 
 std::vector<FileRecord> payload_of(const BundleIndex& index) {
@@ -90,36 +96,41 @@ std::vector<FileRecord> originals_of(const BundleIndex& index) {
   return originals;
 }
 
-Damage check_payload(const Environment& env, const BundleIndex& index, Depth depth) {
+Damage check_payload(const Environment& env, const State& state, const BundleIndex& index, Depth depth) {
   std::vector<FileRecord> files = payload_of(index);
   // A later ZLUDA can have more aliases than the bundle's had.
-  for (const auto& original : load_state(env.root).originals)
+  for (const auto& original : state.originals)
     std::erase_if(files, [&](const FileRecord& file) { return file.path.key() == original.file.path.key(); });
   std::vector<Verdict> verdicts(files.size(), Verdict::Sound);
   parallel_for(files.size(), default_jobs(), [&](size_t i) {
     check_interrupt();
-    if (!is_bytecode(files[i].path)) verdicts[i] = judge(env.root, files[i], depth);
+    if (!is_bytecode(files[i].path.str())) verdicts[i] = judge(env.root, files[i], depth);
   });
   Damage damage;
   std::optional<UsersPackages> users;
   for (size_t i = 0; i < files.size(); ++i) {
     if (verdicts[i] == Verdict::Sound) continue;
-    if (!users) users.emplace(env, index);
+    if (verdicts[i] == Verdict::Changed && depth != Depth::Everything && contains(state.rewritten, files[i].path))
+      continue;
+    if (!users) users = users_packages(env, index);
     if (!users->excuse(files[i].path))
       (verdicts[i] == Verdict::Missing ? damage.missing : damage.changed).push_back(files[i]);
   }
   return damage;
 }
 
-std::optional<Finding> find_damaged_payload(const Environment& env, Depth depth) {
+std::optional<Finding> find_damaged_payload(const Environment& env, const State& state, Depth depth) {
+  const auto lost = [](const std::string& message) {
+    return Finding{"file-missing", Severity::Error, message, "unpack the app afresh, into another folder"};
+  };
   try {
-    const auto index = read_runtime_index(env.root);
-    if (!index && is_file(env.root / app_identity_path()) && load_state(env.root).shipped) {
-      return Finding{"file-missing", Severity::Error,
-                     fmt::format("{}, which lists the app's files, is missing", kIndexName),
-                     "unpack the app afresh, into another folder"};
-    }
-    return index ? describe_damage(check_payload(env, *index, depth), env, *index) : std::nullopt;
+    const auto index = read_runtime_index(env.root, state);
+    const bool has_identity = is_file(env.root / app_identity_path());
+    if (!index && has_identity && state.shipped)
+      return lost(fmt::format("{}, which lists the app's files, is missing", kIndexName));
+    if (index && index->app && !has_identity)
+      return lost(app_identity_path().display() + " is missing, and the app cannot be updated without it");
+    return index ? describe_damage(check_payload(env, state, *index, depth), env, *index) : std::nullopt;
   } catch (const Error& error) {
     if (error.fault() != Fault::BadData) throw;
     return Finding{"file-changed", Severity::Error, error.what(), error.remedy()};

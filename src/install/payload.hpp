@@ -4,6 +4,8 @@
 // The state answers for the other files, which are ZLUDA, its aliases, the hook and the state itself.
 
 #include "bundle/index.hpp"
+#include "change/users_packages.hpp"
+#include "components/state.hpp"
 #include "install/finding.hpp"
 
 namespace zludapack {
@@ -17,7 +19,9 @@ enum class Depth {
 };
 
 /// Nothing if the folder is no unpacked runtime.
-std::optional<BundleIndex> read_runtime_index(const Path& root);
+std::optional<BundleIndex> read_runtime_index(const Path& root, const State& state);
+/// Those that did not come with the runtime as they are now.
+UsersPackages users_packages(const Environment& env, const BundleIndex& index);
 std::vector<FileRecord> payload_of(const BundleIndex& index);
 /// Those of NVIDIA's DLLs that it keeps though an alias has their place, under the path of that place.
 std::vector<FileRecord> originals_of(const BundleIndex& index);
@@ -28,8 +32,8 @@ struct Damage {
 };
 
 /// By size, only a file that has become shorter counts as changed. The user's packages are passed over.
-Damage check_payload(const Environment& env, const BundleIndex& index, Depth depth);
+Damage check_payload(const Environment& env, const State& state, const BundleIndex& index, Depth depth);
 /// For any environment.
-std::optional<Finding> find_damaged_payload(const Environment& env, Depth depth);
+std::optional<Finding> find_damaged_payload(const Environment& env, const State& state, Depth depth);
 
 }  // namespace zludapack

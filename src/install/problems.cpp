@@ -173,7 +173,7 @@ Remedy way_to_fitting_torch(const Environment& env, const std::optional<Torch>& 
 }
 
 std::optional<Error> swap_problem(const Torch& torch) {
-  if (torch.from_conda)
+  if (torch.from_conda())
     return Error(Fault::Unsuitable, "torch-conda", "torch is conda's own, and conda would not know of a change", {});
   if (torch.place == TorchPlace::Own) return std::nullopt;
   return Error(Fault::Unsuitable, "torch-shared",

@@ -25,14 +25,17 @@ Choices settle_choices(const InstallRequest& request, const Observation& seen) {
   return choices;
 }
 
+Finding needs_hook(const std::string& what, const Strings& flags_without_it) {
+  return Finding::of(usage_error(what + " works only through the hook",
+                                 to_pass("pass", {"--hook"}).or_else(to_pass("else", flags_without_it))));
+}
+
 Findings check_request(const InstallRequest& request, const Observation& seen, const Choices& choices) {
   Findings problems;
-  const bool has_pack = request.rocblas || !choices.rocblas.empty();
-  if (!choices.hook && (choices.mode == Mode::Preload || has_pack)) {
-    problems.push_back(Finding::of(
-        usage_error(fmt::format("{} works only through the hook", has_pack ? "a kernel pack" : "preload mode"),
-                    to_pass("pass", {"--hook"})
-                        .or_else(to_pass("else", has_pack ? Strings{"--no-rocblas"} : Strings{"--mode", "replace"})))));
+  if (!choices.hook && (request.rocblas || !choices.rocblas.empty())) {
+    problems.push_back(needs_hook("a kernel pack", {"--no-rocblas"}));
+  } else if (!choices.hook && choices.mode == Mode::Preload) {
+    problems.push_back(needs_hook("preload mode", {"--mode", "replace"}));
   }
   if (!choices.hook && request.adapt)
     problems.push_back(Finding::of(usage_error("--adapt works only through the hook", to_pass("pass", {"--hook"}))));
@@ -116,7 +119,7 @@ Resolution resolve(const InstallRequest& request, const Observation& seen, const
   const bool has_torch =
       !request.torch || attempt(of_tree, [&] { choose_app_torch(request, seen, catalog, resolution); });
   if (resolution.torch_swap) expected.torch_cuda = kTorchCuda;
-  const bool has_sdk = (!request.sdk && !request.sdk_file) ||
+  const bool has_sdk = (!request.sdk && !request.sdk_file) || seen.has_unpacked_sdk ||
                        attempt(of_machine, [&] { choose_sdk(request, catalog, expected, resolution); });
   if (seen.bad_inputs.empty() && has_sdk && !resolution.awaits_sdk_file())
     attempt(of_machine, [&] { choose_build(request, expected, catalog, resolution); });
@@ -129,6 +132,8 @@ Resolution resolve(const InstallRequest& request, const Observation& seen, const
                        "start this Python with -s"});
   }
   if (resolution.build) bind_to_machine(request, expected, catalog, resolution);
+  if (resolution.pack_to_fetch != nullptr && !resolution.choices.hook)
+    of_tree.push_back(needs_hook("the kernel pack that this card needs", {"--no-rocblas"}));
   if (lacks_amd_driver(seen.machine.cards)) of_machine.push_back(no_amd_driver(seen.machine.cards[0]));
   if (request.finishes() && resolution.card) {
     if (const auto native = native_torch_for(resolution.card->model.value().gfx, catalog.gpus))

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "base/parallel.hpp"
-#include "change/ownership.hpp"
 #include "change/transaction.hpp"
 #include "components/hook.hpp"
 #include "components/kernel_pack.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 enum class Condition { Sound, Missing, Pips, Changed };
 
-Condition condition_of(const Roots& roots, const FileRecord& file, Evidence evidence, const Component& component,
+Condition condition_of(const Roots& roots, const FileRecord& file, PathHistory history, const Component& component,
                        Depth depth) {
   const Path path = file.path.below(app_root()) ? roots.of(file.path) : roots.env / spelled(roots.env, file.path);
   if (!is_file(path)) return Condition::Missing;
@@ -22,10 +23,10 @@ Condition condition_of(const Roots& roots, const FileRecord& file, Evidence evid
     const bool is_bulk = file.size > 16 * kMiB || file.path.below(kernel_pack_folder());
     const bool by_size = depth == Depth::AfterChange || (depth == Depth::Quick && is_bulk);
     if (by_size && found.size == file.size) return Condition::Sound;
-    evidence.ours = {file.sha256};
-    const Owner owner = owner_of(found.digest(), evidence);
+    history.ours = {file.sha256};
+    const Owner owner = history.who_wrote(found.digest());
     if (owner == Owner::Us || component.accepts(found)) return Condition::Sound;
-    return owner == Owner::PackageManager && !evidence.receipt.empty() ? Condition::Pips : Condition::Changed;
+    return owner == Owner::PackageManager && !history.receipt.empty() ? Condition::Pips : Condition::Changed;
   } catch (const OsError& error) {
     if (error.cause() != OsCause::Antivirus) throw;
     return Condition::Missing;
@@ -150,18 +151,38 @@ std::optional<Finding> find_lost_original(const Environment& env, const Torch& t
 }
 
 KeptPackages kept_for_undoing(const Environment& env, const State& state) {
+  const DiskTree tree({env.root});
   KeptPackages kept;
   for (const auto& step : state.steps) {
-    for (const auto& swap : step.swaps) {
-      if (swap.set_aside.empty()) continue;
-      kept.names.push_back(trim(swap.package.name + " " + swap.package.old_version));
-      kept.size += room_taken(swap, env.root);
+    for (const auto& replacement : step.replacements) {
+      if (replacement.is_gone(tree)) continue;
+      kept.size += replacement.room_taken(tree);
+      for (const auto& [name, old_version, new_version] : replacement.packages) {
+        if (!old_version.empty()) kept.names.push_back(fmt::format("{} {}", name, old_version));
+      }
     }
-    if (!step.update) continue;
-    kept.names.push_back(step.update->package.name + " " + step.update->package.old_version);
-    for (const auto& file : step.update->set_aside) kept.size += file.size;
   }
   return kept;
+}
+
+std::optional<Finding> find_damaged_keeping(const Environment& env, const State& state) {
+  const DiskTree tree({env.root});
+  bool is_next = true;
+  for (const auto& step : std::views::reverse(state.steps)) {
+    for (const auto& replacement : step.replacements) {
+      // An app's older versions are looked at when their turn comes, since there can be hundreds.
+      const bool matters = (is_next || !replacement.is_of_app) && !replacement.is_gone(tree);
+      const Strings lost = matters ? Undoing(tree, replacement, is_next).lost : Strings();
+      is_next = false;
+      if (lost.empty()) continue;
+      const VersionChange& first = replacement.packages[0];
+      return Finding{"backup-damaged", Severity::Error,
+                     fmt::format("the kept copy of {} is missing or damaged, so a rollback cannot bring {} back",
+                                 join_some(lost), trim(first.name + " " + first.old_version)),
+                     own_command(env, "prune", {}, "give up going back with")};
+    }
+  }
+  return std::nullopt;
 }
 
 Status read_status(const Environment& env, Depth depth, const Catalog& catalog) {
@@ -182,7 +203,8 @@ Status read_status(const Environment& env, Depth depth, const Catalog& catalog) 
   } else {
     status.findings = check_files(env, status.state, status.torch.value(), depth);
   }
-  if (const auto loss = find_damaged_payload(env, depth)) status.findings.insert(status.findings.begin(), *loss);
+  if (const auto loss = find_damaged_payload(env, status.state, depth))
+    status.findings.insert(status.findings.begin(), *loss);
   return status;
 }
 

@@ -22,6 +22,8 @@ struct KeptPackages {
 };
 
 KeptPackages kept_for_undoing(const Environment& env, const State& state);
+/// If some of it is lost, and not all.
+std::optional<Finding> find_damaged_keeping(const Environment& env, const State& state);
 
 struct Status {
   State state;

@@ -13,7 +13,15 @@ const Step& require_installed(const Workspace& workspace) {
 
 void require_nvidia_dlls(const Workspace& workspace) {
   if (!workspace.state().shipped) return;
-  if (const auto lack = lack_of_nvidia_dlls(look_at(workspace.env(), workspace.state(), nullptr))) throw Error(*lack);
+  if (const auto lack = lack_of_nvidia_dlls(look_at(workspace.env(), workspace.state()))) throw Error(*lack);
+}
+
+Destination without_undoing(std::string command, std::vector<Step> steps) {
+  // The steps before an update belong to a version of the app that is given up.
+  const auto updated = std::find_if(steps.rbegin(), steps.rend(), std::mem_fn(&Step::update));
+  if (updated != steps.rend()) steps.erase(steps.begin(), std::prev(updated.base()));
+  for (auto& step : steps) step.replacements.clear();
+  return {.command = std::move(command), .steps = std::move(steps), .gives_up_undoing = true};
 }
 
 }  // namespace
@@ -21,24 +29,35 @@ void require_nvidia_dlls(const Workspace& workspace) {
 ChangeResult reach(Workspace& workspace, const Goal& goal) {
   const State& state = workspace.state();
   // Only a shipped runtime's files depend on its torch, whose RECORD is long to read.
-  FileSet files = files_of(
-      goal, state.shipped ? look_at(workspace.env(), state, nullptr) : Scene{.env = workspace.env(), .before = state});
+  FileSet files =
+      files_of(goal, state.shipped ? look_at(workspace.env(), state) : Scene{.env = workspace.env(), .before = state});
   const Step step{goal.zluda.build, goal.choices, files.records()};
   std::vector<Step> steps = state.steps;
-  if (steps.empty() || goal.stage_swaps || goal.exchange || !is_same_step(steps.back(), step)) steps.push_back(step);
-  return workspace.change_to({.command = goal.exchange ? "update" : "install",
+  std::vector<ReplacementOrder> replacements = replacements_of(goal, workspace.env());
+  if (steps.empty() || !replacements.empty() || !is_same_step(steps.back(), step)) steps.push_back(step);
+  return workspace.change_to({.command = goal.app_files ? "update" : "install",
                               .steps = std::move(steps),
                               .fresh = std::move(files),
-                              .stage_swaps = goal.stage_swaps,
-                              .app = goal.app,
-                              .exchange = goal.exchange});
+                              .replacements = std::move(replacements),
+                              .app = goal.app});
 }
 
 ChangeResult rollback(Workspace& workspace) {
-  require_installed(workspace);
+  const Replacement* update = require_installed(workspace).update();
+  const Environment& env = workspace.env();
+  const DiskTree tree({env.root});
   std::vector<Step> steps = workspace.state().steps;
+  if (update != nullptr ? update->is_gone(tree) : steps.size() == 1) {
+    if (update == nullptr) require_nvidia_dlls(workspace);
+    // The state is what lets it be updated.
+    if (update != nullptr || (workspace.state().shipped && is_file(env.root / app_identity_path()))) {
+      throw Error(Fault::Unsuitable, "shipped-runtime", "no earlier version of this app is kept",
+                  own_command(env, "uninstall", {}, "to take ZLUDA out of it, run"));
+    }
+  }
+  if (update != nullptr && workspace.options().force && !Undoing(tree, *update).lost.empty())
+    return workspace.change_to(without_undoing("rollback", std::move(steps)));
   steps.pop_back();
-  if (steps.empty()) require_nvidia_dlls(workspace);
   return workspace.change_to({"rollback", std::move(steps)});
 }
 
@@ -49,20 +68,11 @@ ChangeResult uninstall(Workspace& workspace) {
 }
 
 ChangeResult prune(Workspace& workspace) {
-  std::vector<Step> steps = workspace.state().steps;
-  if (std::ranges::all_of(steps, [](const Step& step) { return step.swaps.empty() && !step.update; })) {
-    const auto current = steps.empty() ? std::nullopt : std::optional(steps.back());
-    return {current, current};
-  }
-  // The steps before an update belong to a version of the app that is given up.
-  const auto updated =
-      std::find_if(steps.rbegin(), steps.rend(), [](const Step& step) { return step.update.has_value(); });
-  if (updated != steps.rend()) steps.erase(steps.begin(), std::prev(updated.base()));
-  for (auto& step : steps) {
-    step.swaps.clear();
-    step.update.reset();
-  }
-  return workspace.change_to({.command = "prune", .steps = std::move(steps), .gives_up_undoing = true});
+  const std::vector<Step>& steps = workspace.state().steps;
+  if (std::ranges::any_of(steps, [](const Step& step) { return !step.replacements.empty(); }))
+    return workspace.change_to(without_undoing("prune", steps));
+  const auto current = steps.empty() ? std::nullopt : std::optional(steps.back());
+  return {current, current};
 }
 
 ChangeResult repair(Workspace& workspace, const Catalog& catalog) {

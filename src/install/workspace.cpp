@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include <utility>
 
-#include "install/rounds.hpp"
+#include "change/round.hpp"
+#include "change/work.hpp"
+#include "python/advice.hpp"
 
 namespace zludapack {
 namespace {
@@ -14,17 +17,26 @@ Error locked(const Environment& env) {
           "wait for it to end, and try again"};
 }
 
+Components places_in(const Environment& env, const State& state) {
+  return components_of({.env = env, .before = {.shipped = state.shipped}});
+}
+
+Remedy way_to_get_ours(const Environment& env, const Step& step) {
+  Strings flags{"--release", step.build.release, "--rocm", std::to_string(step.build.rocm)};
+  if (!step.choices.rocblas.empty()) flags.insert(flags.end(), {"--rocblas", "PACK"});
+  return own_command(env, "install", flags, "install it afresh, with your --from if you used one");
+}
+
 }  // namespace
 
 Workspace::Workspace(Disk& disk, Environment env, ChangeOptions options, Reporter& reporter)
     : disk_(disk), env_(std::move(env)), options_(options), reporter_(reporter) {
   if (inspect(env_.root / kStateFolder).kind == FileKind::Missing) return;
-  const Components places = components_of({env_});
   const DiskTree tree({env_.root});
-  Survey(tree, places).place(state_path("work"));
+  Survey(tree, components_of({})).place(work_folder());
   // Before anything is touched, since either may be of a newer format.
-  const auto interrupted = interrupted_command(env_.root, places);
   state_ = load_state(env_.root);
+  const auto interrupted = interrupted_command(env_.root, places_in(env_, state_));
   if (!options_.dry_run) {
     acquire();
   } else if (interrupted) {
@@ -36,8 +48,12 @@ Workspace::Workspace(Disk& disk, Environment env, ChangeOptions options, Reporte
 
 Workspace::~Workspace() { release(); }
 
-Transaction Workspace::transaction() const {
-  return {disk_, env_.root, [this] { return components_of(look_at(env_, state_, nullptr)); }, reporter_};
+Transaction Workspace::transaction(const std::string& app, bool is_dry_run, Reporter& reporter) const {
+  return {disk_, {env_.root, state_.app.empty() ? app : state_.app}, places_in(env_, state_), reporter, is_dry_run};
+}
+
+ComponentSource Workspace::components(const State& after) const {
+  return [this, &after](const Tree& tree) { return components_of(look_at(env_, tree, state_, after.current())); };
 }
 
 void Workspace::acquire() {
@@ -45,7 +61,7 @@ void Workspace::acquire() {
     disk_.make_folder(env_.root / kStateFolder);
     lock_ = disk_.try_lock(env_.root / state_path("lock"));
     if (!lock_) throw locked(env_);
-    transaction().recover(options_.force);
+    transaction("", false, reporter_).recover(components({}), options_.force);
     state_ = load_state(env_.root);
   } catch (const OsError& error) {
     const bool had_lock = lock_ != nullptr;
@@ -81,13 +97,72 @@ void Workspace::expect_to_replace(const std::vector<AliasRule>& aliases) {
   early_.start(paths);
 }
 
+void Workspace::rehearse(const std::vector<RelPath>& leaving) const {
+  if (state_.steps.empty()) return;
+  Reporter silent;
+  Transaction change = transaction("", true, silent);
+  const PlanOptions options{.force = options_.force, .awaits_downloads = true};
+  Rounds rounds(change, components(state_), "install", state_.ledger(), options, early_);
+  rounds.withdraw_from(leaving);
+  rounds.place([&](PlanBuilder& plan, const Ledger& ledger) {
+    Store store(plan.survey(), {}, {});
+    plan_files(plan, store, ledger, ledger.files, options);
+  });
+}
+
 ChangeResult Workspace::change_to(const Destination& destination) {
   lock();
   ChangeResult result;
-  Transaction change = transaction();
-  const auto rounds = [&] { result = run_rounds(*this, destination, change, std::exchange(early_, {})); };
-  options_.dry_run ? rounds() : change.perform(rounds);
+  Transaction change = transaction(destination.app, options_.dry_run, reporter_);
+  change.perform([&] { result = take_way(destination, change); }, components({}));
   state_ = load_state(env_.root);
+  return result;
+}
+
+ChangeResult Workspace::take_way(const Destination& destination, Transaction& change) {
+  State after{.steps = destination.steps,
+              .shipped = state_.shipped && !destination.steps.empty(),
+              .rewritten = destination.rewritten.value_or(state_.rewritten)};
+  const PlanOptions options{options_.force, destination.may_forget_lost_backups,
+                            after.steps.empty() ? Remedy() : way_to_get_ours(env_, after.steps.back())};
+  Rounds rounds(change, components(after), destination.command, state_.ledger(), options, std::exchange(early_, {}));
+  ChangeResult result;
+  const auto tell = [&](bool is_of_app, const std::vector<VersionChange>& packages) {
+    if (is_of_app && !packages.empty()) result.app = packages[0];
+    if (!is_of_app) result.packages.insert(result.packages.end(), packages.begin(), packages.end());
+  };
+
+  for (size_t index = state_.steps.size(); index-- > (destination.gives_up_undoing ? 0 : after.steps.size());) {
+    for (const auto& replacement : std::views::reverse(state_.steps[index].replacements)) {
+      // Whoever uninstalls ZLUDA does not ask for an older app. The `--force` of a rollback is not for what is kept.
+      if (destination.gives_up_undoing || (replacement.is_of_app && after.steps.empty())) {
+        rounds.forget(replacement, destination.command != "rollback");
+        continue;
+      }
+      if (replacement.is_of_app) require_unused({env_.python});
+      tell(replacement.is_of_app, rounds.undo(replacement));
+    }
+  }
+  for (const auto& order : destination.replacements) {
+    const bool is_update = order.is_of_app && !order.packages.empty();
+    if (is_update) require_unused({env_.python});
+    Replacement made = rounds.replace(order, fmt::format("step{}", after.steps.size()));
+    if (!order.packages.empty()) after.steps.back().replacements.push_back(std::move(made));
+    after.shipped = after.shipped || is_update;
+    tell(order.is_of_app, order.packages);
+  }
+  const auto is_in_app = [](const FileRecord& file) { return !is_in_tree(file.path); };
+  for (const auto& step : change.roots().app.empty() ? std::vector<Step>() : after.steps) {
+    if (std::ranges::any_of(step.files, is_in_app)) after.app = change.roots().app;
+  }
+  result.changes = rounds.place([&](PlanBuilder& plan, const Ledger& ledger) {
+    plan_steps(plan, state_, ledger, after, destination.fresh, options);
+  });
+
+  for (const auto& [message, remedy] : rounds.warnings()) reporter_.warn(message, remedy);
+  result.changed = rounds.has_changed();
+  if (const Step* step = state_.current()) result.before = *step;
+  if (const Step* step = after.current()) result.after = *step;
   return result;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "change/transaction.hpp"
+#include "change/rounds.hpp"
 #include "components/goal.hpp"
 
 namespace zludapack {
@@ -17,10 +17,11 @@ struct Destination {
   /// Bytes that the environment may not have yet. The rest come from its store.
   FileSet fresh;
   bool may_forget_lost_backups = false;
-  StageSwaps stage_swaps;                 ///< if there is one, its swaps become the last step's
-  std::string app;                        ///< as in `Roots`, if the last step writes there
-  std::optional<ExchangeOrder> exchange;  ///< if it can be undone, it becomes the last step's update
-  bool gives_up_undoing = false;          ///< all that the steps have set aside is deleted, and none of it comes back
+  std::vector<ReplacementOrder> replacements;  ///< those that can be undone become the last step's
+  std::string app;                             ///< as in `Roots`, if the last step writes there
+  /// All that the steps have kept for undoing is given up.
+  bool gives_up_undoing = false;
+  std::optional<std::vector<RelPath>> rewritten;  ///< for the state, if they have been looked at
 };
 
 /// What a command did, or with `dry_run` would do.
@@ -29,8 +30,8 @@ struct ChangeResult {
   std::optional<Step> after;
   bool changed = false;
   std::vector<Change> changes;
-  std::vector<SwappedPackage> packages;  ///< from what it was to what it is
-  std::optional<SwappedPackage> app;     ///< likewise
+  std::vector<VersionChange> packages;  ///< from what it was to what it is
+  std::optional<VersionChange> app;     ///< likewise
 };
 
 /// An environment that this run may change: locked, recovered, and with its state read.
@@ -51,11 +52,16 @@ class Workspace {
   void lock();
   /// Starts hashing those of torch's DLLs that the next change is likely to displace.
   void expect_to_replace(const std::vector<AliasRule>& aliases);
+  /// Throws what a change would throw that takes these paths out of the tree, before anything is fetched for it.
+  void rehearse(const std::vector<RelPath>& leaving) const;
   /// Plans the way there, and unless this is a dry run, takes it.
   ChangeResult change_to(const Destination& destination);
 
  private:
-  Transaction transaction() const;
+  Transaction transaction(const std::string& app, bool is_dry_run, Reporter& reporter) const;
+  /// With the rules for a change that ends at `after`, which has to outlast it.
+  ComponentSource components(const State& after) const;
+  ChangeResult take_way(const Destination& destination, Transaction& change);
   void acquire();
   void release() noexcept;
 

@@ -71,7 +71,7 @@ Strings remove_package(FileSet& files, const std::string& package) {
   return removed;
 }
 
-std::optional<std::string> owner_of(const FileSet& files, const RelPath& path) {
+std::optional<std::string> package_listing(const FileSet& files, const RelPath& path) {
   for (const auto& record : records_in(files)) {
     if (Record(record.content.read()).find(record_path(path)) != nullptr) return record.path.parent().value().name();
   }

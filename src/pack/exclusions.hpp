@@ -15,7 +15,7 @@ void leave_out(FileSet& files, const std::vector<RelPath>& paths);
 Strings remove_package(FileSet& files, const std::string& package);
 
 /// The `.dist-info` folder whose RECORD lists the path.
-std::optional<std::string> owner_of(const FileSet& files, const RelPath& path);
+std::optional<std::string> package_listing(const FileSet& files, const RelPath& path);
 
 /// `--exclude-files`. A pattern without a slash matches a name in any folder, and a folder takes all that it holds.
 class Exclusions {

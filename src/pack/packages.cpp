@@ -55,7 +55,10 @@ Package open_package(const WheelSource& wheel, const Version& python, const Fetc
     reporter.warn(fmt::format("{} differs from the lock file's wheel of that name, and is used as you gave it",
                               wheel.path.display()));
   }
-  const FileSet files = load_archive(bytes, name, kBundleLimits, kInMemoryPerWheel);
+  // Each file is read again for every bundle and format.
+  FileGatherer inflated(kInMemoryPerWheel);
+  for (const auto& [path, content] : open_wheel(bytes, name)) inflated.add(path, *content.open());
+  const FileSet& files = inflated.files;
   const WheelMetadata metadata = read_metadata(files);
   Package package{wheel.package(), lay_out_wheel(files, name), {name, public_url(wheel.url), digest, metadata.license}};
   if (wheel.is_given) require_python(metadata.requires_python, name, python);

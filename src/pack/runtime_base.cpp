@@ -72,7 +72,7 @@ void add_package(RuntimeBase& base, const Package& package) {
   for (const auto& [path, content] : package.files) {
     const Content* other = base.files.find(path);
     if (other != nullptr && other->digest() != content.digest()) {
-      const std::string owner = owner_of(base.files, path).value_or("Python");
+      const std::string owner = package_listing(base.files, path).value_or("Python");
       throw usage_error(fmt::format("{} and {} each have their own {}", package.input.name,
                                     replace_all(owner, ".dist-info", ""), path.display()),
                         "leave one of the two packages out (uv export has --no-emit-package); or, if neither needs "

@@ -92,8 +92,8 @@ Remedy PackageTool::run(const std::string& verb, const Strings& arguments, std::
   return first_.then(to_run(command, std::move(advice)));
 }
 
-Remedy clear_linked_cache(const Environment& env, std::string advice) {
-  if (env.layout == Layout::Conda) return run_conda({"clean", "--all"}, std::move(advice));
+Remedy clear_linked_cache(const Environment& env, bool is_condas, std::string advice) {
+  if (is_condas) return run_conda({"clean", "--all"}, std::move(advice));
   return to_run({find_uv(env).value_or("uv"), "cache", "clean", "torch"}, std::move(advice));
 }
 
@@ -121,7 +121,7 @@ Remedy replace_torch(const Environment& env, const std::optional<Torch>& torch, 
   Strings arguments = requirements;
   arguments.insert(arguments.end(), {"--index-url", torch_index(cuda)});
   Remedy first;
-  if (torch && torch->from_conda) {
+  if (torch && torch->from_conda()) {
     first = remove_condas_torch(env);
   } else if (const auto info = unremovable_torch(env, tool)) {
     first = fmt::format("move the folders torch and {} out of {}, as pip cannot remove them", info->name(),

@@ -26,7 +26,7 @@ class PackageTool {
 };
 
 /// Drops torch from the cache of uv or conda, whose files the environment's are hard links to.
-Remedy clear_linked_cache(const Environment& env, std::string advice);
+Remedy clear_linked_cache(const Environment& env, bool is_condas, std::string advice);
 
 /// Where PyTorch publishes its builds for a CUDA version such as "11.8".
 std::string torch_index(const std::string& cuda);

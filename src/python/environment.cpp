@@ -64,7 +64,7 @@ std::string_view Environment::layout_name() const {
   return kNames.at(static_cast<size_t>(layout));
 }
 
-Environment Environment::owner_of(const Path& file) const {
+Environment Environment::that_installs(const Path& file) const {
   return base && !file.below(root) ? open_environment(*base) : *this;
 }
 

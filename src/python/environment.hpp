@@ -28,11 +28,11 @@ struct Environment {
   bool has_pip() const { return is_folder(locate(site(), "pip")); }
   std::string_view layout_name() const;
   /// The environment whose pip can change a file that this one imports: a venv's pip changes only the venv.
-  Environment owner_of(const Path& file) const;
+  Environment that_installs(const Path& file) const;
 };
 
 Environment open_environment(const Path& root);
-/// Takes a root, its `python.exe`, or an app's folder; finding.hpp says where an app's Python is looked for.
+/// Takes a root, its `python.exe`, or an app's folder; app_python.hpp says where an app's Python is looked for.
 /// Without a name: VIRTUAL_ENV, CONDA_PREFIX, then the current folder.
 Environment find_environment(const std::optional<Path>& named);
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "python/package_version.hpp"
 #include "python/wheel.hpp"
 
 namespace zludapack {
@@ -17,8 +18,7 @@ Error malformed(std::string_view text) {
                      "write the lock file again");
 }
 
-template <typename Value>
-std::optional<bool> compare(const Value& left, const std::string& relation, const Value& right) {
+std::optional<bool> compare_texts(const std::string& left, const std::string& relation, const std::string& right) {
   if (relation == "==" || relation == "===") return left == right;
   if (relation == "!=") return left != right;
   if (relation == "<") return left < right;
@@ -26,15 +26,6 @@ std::optional<bool> compare(const Value& left, const std::string& relation, cons
   if (relation == ">") return left > right;
   if (relation == ">=") return left >= right;
   return std::nullopt;
-}
-
-std::optional<bool> compare_versions(const Version& left, const std::string& relation, const std::string& text) {
-  const Version right(text);
-  if (right.empty()) return std::nullopt;
-  if (relation == "~=") return left >= right && left.first(right.size() - 1) == right.first(right.size() - 1);
-  // A final release comes after its own pre-releases, such as 3.13.0rc1.
-  if (left == right && text.find_first_of("abcd") != std::string::npos) return compare(1, relation, 0);
-  return compare(text.ends_with(".*") ? left.first(right.size()) : left, relation, right);
 }
 
 class Evaluator {
@@ -128,8 +119,9 @@ class Evaluator {
       const bool found = is_set ? contains(chosen, normalise_package(left)) : has_text(right, left);
       return found != negated;
     }
-    auto result = Version(left).empty() ? std::nullopt : compare_versions(Version(left), relation, right);
-    if (!result) result = compare(left, relation, right);
+    const auto version = PackageVersion::parse(left);
+    auto result = version ? version->meets(relation + right) : std::nullopt;
+    if (!result) result = compare_texts(left, relation, right);
     if (!result || negated) throw malformed(marker_);
     return *result;
   }
@@ -148,8 +140,7 @@ bool marker_holds(std::string_view marker, const Version& python, const Selectio
 
 bool meets_specifiers(const Version& version, std::string_view specifiers) {
   return std::ranges::all_of(split(specifiers, ','), [&](const std::string& specifier) {
-    const std::string relation = specifier.substr(0, specifier.find_first_not_of(kOperatorCharacters));
-    const auto result = compare_versions(version, relation, trim(specifier.substr(relation.size())));
+    const auto result = PackageVersion{.release = version}.meets(specifier);
     if (!result) throw malformed(specifiers);
     return *result;
   });

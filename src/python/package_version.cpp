@@ -88,10 +88,10 @@ std::string PackageVersion::normal_form() const {
   return local.empty() ? text : text + "+" + join(local, ".");
 }
 
-bool PackageVersion::meets(const std::string& specifier) const {
+std::optional<bool> PackageVersion::meets(const std::string& specifier) const {
   const std::string relation = specifier.substr(0, specifier.find_first_not_of("<>=!~"));
   const auto wanted = parse(replace_all(specifier.substr(relation.size()), ".*", ""));
-  if (!wanted) return true;
+  if (!wanted || !contains(Strings{"==", "===", "!=", "~=", "<", "<=", ">", ">="}, relation)) return std::nullopt;
   const auto starts_alike = [&](size_t parts) { return release.first(parts) == wanted->release.first(parts); };
   PackageVersion own = *this;
   // Only a specifier with a label, as in `==2.7.1+cu128`, means one build.
@@ -100,7 +100,7 @@ bool PackageVersion::meets(const std::string& specifier) const {
   if (relation == "!=") return !is_equal;
   if (relation == "~=") return own >= *wanted && starts_alike(wanted->release.size() - 1);
   return (contains(relation, '=') && is_equal) || (contains(relation, '<') && own < *wanted) ||
-         (contains(relation, '>') && own > *wanted) || relation.empty();
+         (contains(relation, '>') && own > *wanted);
 }
 
 std::weak_ordering PackageVersion::operator<=>(const PackageVersion& other) const {

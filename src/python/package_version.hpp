@@ -16,8 +16,8 @@ struct PackageVersion {
 
   static std::optional<PackageVersion> parse(std::string_view text);
   std::string normal_form() const;
-  /// Takes one specifier, such as ">=1.2rc1". One that makes no sense is met.
-  bool meets(const std::string& specifier) const;
+  /// Takes one specifier, such as ">=1.2rc1". Nothing if it makes no sense.
+  std::optional<bool> meets(const std::string& specifier) const;
 
   std::weak_ordering operator<=>(const PackageVersion& other) const;
   bool operator==(const PackageVersion& other) const { return std::is_eq(*this <=> other); }

@@ -27,7 +27,8 @@ bool Requirement::applies(const Version& python, const std::string& extra) const
 
 bool Requirement::is_met_by(const std::string& version) const {
   const auto parsed = PackageVersion::parse(version);
-  return !parsed || std::ranges::all_of(specifiers, [&](const std::string& one) { return parsed->meets(one); });
+  return !parsed ||
+         std::ranges::all_of(specifiers, [&](const std::string& one) { return parsed->meets(one).value_or(true); });
 }
 
 }  // namespace zludapack

@@ -5,16 +5,31 @@
 namespace zludapack {
 namespace {
 
-std::optional<Torch> torch_in(const Path& site, TorchPlace place) {
-  Torch torch{.folder = locate(site, "torch"), .place = place};
-  const auto text = read_text(locate(torch.folder, "version.py"));
+SiteReader on_disk(const Path& site) {
+  return {[site] { return list_folder(site); },
+          [site](const std::string& path) { return read_text(locate(site, path), Record::kMaxSize); }};
+}
+
+/// Empty if there is none.
+std::string info_among(const Strings& names, const std::string& package, const std::string& version) {
+  std::string found;
+  for (const auto& name : names) {
+    if (!lower(name).starts_with(package + "-") || !lower(name).ends_with(".dist-info")) continue;
+    if (same_name(name, fmt::format("{}-{}.dist-info", package, version))) return name;
+    if (!Version(name.substr(package.size() + 1)).empty()) found = name;
+  }
+  return found;
+}
+
+std::optional<Torch> torch_in(const Path& site, const SiteReader& reader, TorchPlace place) {
+  const auto text = reader.text("torch/version.py");
   if (!text) return std::nullopt;
+  Torch torch{.build = parse_torch_version(*text), .folder = locate(site, "torch"), .place = place};
   torch.real_folder = real_path(torch.lib()).parent();
-  torch.build = parse_torch_version(*text);
   torch.build.for_linux = !list_folder(torch.lib(), "libtorch*.so").empty();
-  if (const auto info = dist_info(site, "torch", torch.build.version)) {
-    torch.from_conda = trim(read_text(locate(*info, "INSTALLER")).value_or("")) == "conda";
-    if (const auto record = read_text(locate(*info, "RECORD"), Record::kMaxSize)) torch.record = Record(*record);
+  if (const std::string info = info_among(reader.names(), "torch", torch.build.version); is_bare_name(info)) {
+    torch.installer = trim(reader.text(info + "/INSTALLER").value_or(""));
+    if (const auto record = reader.text(info + "/RECORD")) torch.record = Record(*record);
   }
   return torch;
 }
@@ -26,12 +41,8 @@ Error unsuitable(std::string code, const std::string& message) {
 }  // namespace
 
 std::optional<Path> dist_info(const Path& site, const std::string& package, const std::string& version) {
-  std::optional<Path> found;
-  for (const auto& name : list_folder(site, package + "-*.dist-info")) {
-    if (same_name(name, fmt::format("{}-{}.dist-info", package, version))) return site / name;
-    if (!Version(name.substr(package.size() + 1)).empty()) found = site / name;
-  }
-  return found;
+  const std::string info = info_among(list_folder(site), lower(package), version);
+  return info.empty() ? std::nullopt : std::optional(site / info);
 }
 
 TorchBuild parse_torch_version(std::string_view text) {
@@ -54,13 +65,15 @@ const RecordRow* Torch::row_of_dll(const std::string& name) const {
   return record ? record->find("torch/lib/" + name) : nullptr;
 }
 
-std::optional<Torch> own_torch(const Environment& env) {
-  auto torch = torch_in(env.site(), TorchPlace::Own);
+std::optional<Torch> own_torch(const Environment& env) { return own_torch(env, on_disk(env.site())); }
+
+std::optional<Torch> own_torch(const Environment& env, const SiteReader& site) {
+  auto torch = torch_in(env.site(), site, TorchPlace::Own);
   if (!torch) return torch;
   for (Path part = torch->lib(); part.below(env.root); part = part.parent()) {
     if (inspect(part).kind == FileKind::Link) torch->place = TorchPlace::Linked;
   }
-  if (!torch->record && env.layout == Layout::Conda) torch->from_conda = true;
+  if (!torch->record && env.layout == Layout::Conda) torch->installer = "conda";
   return torch;
 }
 
@@ -75,10 +88,11 @@ std::optional<Torch> find_torch(const Environment& env) {
   // A venv looks in its own folder first. Embedded Python is started with -s, which hides the user's.
   const bool own_comes_first = env.is_venv() || env.layout == Layout::Embedded;
   if (torch && own_comes_first) return torch;
-  if (const auto folder = user_site_torch(env)) return torch_in(folder->parent(), TorchPlace::UserSite);
+  if (const auto folder = user_site_torch(env))
+    return torch_in(folder->parent(), on_disk(folder->parent()), TorchPlace::UserSite);
   if (torch) return torch;
   const auto site = base_site(env);
-  return site ? torch_in(*site, TorchPlace::BasePython) : std::nullopt;
+  return site ? torch_in(*site, on_disk(*site), TorchPlace::BasePython) : std::nullopt;
 }
 
 std::optional<Error> build_problem(const TorchBuild& build, const Strings& cuda_versions, const std::string& zluda) {
@@ -106,7 +120,7 @@ std::optional<Error> torch_problem(const Environment& env, const std::optional<T
     return unsuitable("torch-linux", env.root.display() + " is a Linux environment, and this ZLUDA is for Windows");
   if (!torch) return unsuitable("torch-missing", "there is no torch in " + env.root.display());
   if (auto problem = build_problem(torch->build, cuda_versions, zluda)) return problem;
-  if (!torch->from_conda) return std::nullopt;
+  if (!torch->from_conda()) return std::nullopt;
   return unsuitable("torch-conda",
                     fmt::format("torch {} is conda's own build, which keeps CUDA where ZLUDA cannot replace it",
                                 torch->build.version));

@@ -26,14 +26,22 @@ struct Torch {
   Path real_folder;  ///< with links resolved
   TorchPlace place = TorchPlace::Own;
   std::optional<Record> record;  ///< nothing unless pip or uv installed it
-  bool from_conda = false;
+  std::string installer;
 
+  bool from_conda() const { return installer == "conda"; }
   Path lib() const { return locate(folder, "lib"); }
   const RecordRow* row_of_dll(const std::string& name) const;
 };
 
+/// How a site-packages is read. A dry run reads it as it would be.
+struct SiteReader {
+  std::function<Strings()> names;
+  std::function<std::optional<std::string>(const std::string& path)> text;
+};
+
 /// The torch in the environment's own site-packages. It is there only if `torch/version.py` is.
 std::optional<Torch> own_torch(const Environment& env);
+std::optional<Torch> own_torch(const Environment& env, const SiteReader& site);
 /// The torch that the environment's Python imports.
 std::optional<Torch> find_torch(const Environment& env);
 /// A torch in the user's own site-packages, if this Python can see that folder.

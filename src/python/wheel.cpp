@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "archive/foreign.hpp"
+#include "archive/zip_directory.hpp"
 #include "base/error.hpp"
 #include "python/environment.hpp"
 
@@ -121,6 +123,15 @@ std::string package_of_info(const std::string& folder) {
 std::string record_path(const RelPath& path) {
   const auto inside = path.below(bundled_site_packages());
   return inside ? inside->str() : "../../" + path.str();
+}
+
+FileSet open_wheel(const Bytes& wheel, const std::string& name) {
+  try {
+    return open_zip(wheel, name, kBundleLimits);
+  } catch (const Error&) {
+    if (const auto foreign = foreign_file_error(*wheel)) throw foreign->within(name);
+    throw;
+  }
 }
 
 RelPath check_wheel(const FileSet& wheel, const std::string& name) {

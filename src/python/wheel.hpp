@@ -38,6 +38,8 @@ std::string record_path(const RelPath& path);
 /// The other way round, with `lib/site-packages` in lower case. Empty if the path leads out of the root.
 std::string path_from_root(const std::string& path);
 
+/// A wheel's files, which are inflated as they are read. `name` is for messages.
+FileSet open_wheel(const Bytes& wheel, const std::string& name);
 /// Checks a wheel's files against its RECORD, and returns its `.dist-info` folder.
 RelPath check_wheel(const FileSet& wheel, const std::string& name);
 /// The files that installing the wheel gives, by their path from a Windows Python's root.

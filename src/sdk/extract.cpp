@@ -4,6 +4,7 @@
 
 #include "archive/reader.hpp"
 #include "base/interrupt.hpp"
+#include "base/tree_writer.hpp"
 #include "sdk/installer.hpp"
 #include "sdk/package.hpp"
 
@@ -73,27 +74,27 @@ ExtractedSdk extract_files(Disk& disk, const Path& packages_folder, const Path& 
   // `open_sdk` falls back on the folder's name for the version.
   const Version named(packages.front().root_name());
   ExtractedSdk sdk{parent / (named.empty() ? "sdk" : named.str())};
-  std::vector<Path> folders = make_folders(disk, sdk.folder);
+  TreeWriter writer(disk, sdk.folder, 1);
   EntryChecker checker(kLimits);
   uint64_t done = 0;
   const auto write = [&](const RelPath& listed, uint64_t size, Source& source) {
     // Packages can share a file, and spell a folder in different letter cases.
     const RelPath path = spelled(sdk.folder, listed);
     if (is_file(sdk.folder / path)) return;
-    for (const auto& folder : checker.add_file(path, size)) disk.make_folder(folders.emplace_back(sdk.folder / folder));
-    const auto file = disk.create(sdk.folder / path);
-    for (auto block = source.next(); !block.empty(); block = source.next()) {
-      check_interrupt();
-      file->write(block);
-      done += block.size();
-      reporter.progress("Unpacking the HIP SDK", std::min(done, total), total);
-    }
-    file->sync();
-    file->close();
-    sdk.files.push_back(path);
+    checker.add_file(path, size);
+    writer.write(path, [&](Sink& file) {
+      Sha256 hash(&file);
+      for (auto block = source.next(); !block.empty(); block = source.next()) {
+        check_interrupt();
+        hash.write(block);
+        done += block.size();
+        reporter.progress("Unpacking the HIP SDK", std::min(done, total), total);
+      }
+      sdk.files.push_back({path, size, hash.finish()});
+    });
   };
   for (const auto& package : packages) package.read_files(write);
-  for (const auto& folder : folders) disk.sync_folder(folder);
+  writer.finish();
   return sdk;
 }
 

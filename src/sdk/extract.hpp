@@ -1,13 +1,14 @@
 #pragma once
 
 #include "base/disk.hpp"
+#include "base/file_set.hpp"
 #include "base/reporter.hpp"
 
 namespace zludapack {
 
 struct ExtractedSdk {
   Path folder;
-  std::vector<RelPath> files;
+  std::vector<FileRecord> files;
 };
 
 /// Writes the SDK's files from AMD's installer, synced, into a folder inside `work`, which must be empty.

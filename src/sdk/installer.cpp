@@ -1,12 +1,14 @@
 #include "sdk/installer.hpp"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include "base/authenticode.hpp"
 #include "base/files.hpp"
 #include "base/little_endian.hpp"
 #include "base/system.hpp"
 #include "catalog/manifest.hpp"
+#include "fetch/trust.hpp"
 
 namespace zludapack {
 namespace {
@@ -40,13 +42,8 @@ ByteRange signed_body(const RandomAccess& file, const std::string& name) {
   return {start, std::max(start, end) - start};
 }
 
-uint32_t crc32_of(std::string_view bytes) {
-  uint32_t crc = UINT32_MAX;
-  for (const char byte : bytes) {
-    crc ^= static_cast<unsigned char>(byte);
-    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1U) ^ ((crc & 1U) * 0xedb88320U);
-  }
-  return ~crc;
+uint64_t crc32_of(std::string_view bytes) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 /// AMD's certificates have spelled its name with ", Inc.", with " INC." and with neither.
@@ -95,13 +92,16 @@ void require_signature(const Path& file, const std::string& signer) { require_si
 
 const SdkRelease* require_trusted_installer(const Path& file, const std::vector<SdkRelease>& releases) {
   require_file(file, "the installer");
-  const Digest digest = hash_file(file);
+  const auto pinning = std::ranges::find(releases, hash_file(file), &SdkRelease::sha256);
   Strings signers;
   for (const auto& release : releases) {
-    if (release.sha256 == digest) return &release;
     if (!release.signer.empty() && !contains(signers, release.signer)) signers.push_back(release.signer);
   }
-  if (signers.empty()) throw refusal("hash-mismatch", file.display() + " has none of the hashes in the catalogue");
+  Download given{.sha256 = pinning != releases.end() ? pinning->sha256 : std::nullopt};
+  if (!signers.empty()) given.signer = Signer{signers[0]};
+  const auto trust = find_trust(given);
+  if (!trust) throw refusal("hash-mismatch", file.display() + " has none of the hashes in the catalogue");
+  if (trust->kind == TrustKind::Pin) return &*pinning;
   require_signature_of_any(file, signers);
   return nullptr;
 }

@@ -4,7 +4,10 @@
 //
 //   <major.minor>/   an SDK, which appears and goes by one rename
 //   .lock            held while anything here changes
-//   .work/           the MSIs, the SDK being made and the one being removed; the next run clears what a killed one left
+//   .work/           the MSIs, the SDK being made, and what has left; the next run clears what a killed one left
+//   saved-by-zludapack/    what the user had added to an SDK that was removed, or changed in one that was mended
+//
+// Beside the folder, `sdk-<major.minor>.listing` lists the files that were unpacked; see change/listing.hpp.
 
 #include "base/disk.hpp"
 #include "base/reporter.hpp"
@@ -14,11 +17,12 @@
 namespace zludapack {
 
 /// Lays out the SDK in an installer that the caller trusts, whole or not at all. An SDK of that version which has all
-/// its files stays as it is. With a release, the installer must hold that version.
+/// its files stays as it is, and one that lacks some is mended round what the user has added.
+/// With a release, the installer must hold that version.
 HipSdk unpack_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Reporter& reporter,
                   const SdkRelease* release = nullptr);
 
 /// Returns the size of what it removed.
-uint64_t remove_sdk(Disk& disk, const Path& sdks_folder, const std::string& version);
+uint64_t remove_sdk(Disk& disk, const Path& sdks_folder, const std::string& version, Reporter& reporter);
 
 }  // namespace zludapack

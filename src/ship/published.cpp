@@ -125,11 +125,16 @@ void PublishedVersion::fetch_chunks(const std::vector<ByteSpan>& plain_ranges) {
   }
   const auto& chunks = open_.channel.map.chunks.chunks;
   for (const size_t chunk : lacking) bundle_.cached.push_back(chunks[chunk].sha256);
-  std::erase_if(lacking, [&](size_t chunk) { return fetcher_.cache().open(chunks[chunk].sha256) != nullptr; });
+  std::erase_if(lacking, [&](size_t chunk) {
+    Bytes cached;
+    if (!kept_at_.contains(chunk)) try_to([&] { cached = fetcher_.cache().open(chunks[chunk].sha256); });
+    if (cached) keep(chunk, cached->read(0, kMaxChunkSize));
+    return kept_at_.contains(chunk);
+  });
   uint64_t total = 0;
   for (const size_t chunk : lacking) total += chunks[chunk].packed_size;
   const std::string label = open_.channel.app + " " + open_.channel.version;
-  require_room({{fetcher_.cache().folder(), total}}, "downloading " + label);
+  require_room({{fetcher_.cache().folder(), total}, {temporary_folder(), total}}, "downloading " + label);
   const auto progress = [&, start = downloaded_] {
     reporter_.progress("Downloading " + label, downloaded_ - start, total);
   };
@@ -154,6 +159,7 @@ bool PublishedVersion::download(size_t first, size_t end, const std::function<vo
       bytes.remove_prefix(piece.size());
       if (filling.size() < chunk.packed_size) return;
       if (sha256_of(filling) != chunk.sha256) throw wrong_chunk(open_.channel);
+      keep(next, filling);
       fetcher_.cache().store(fetcher_.disk(), chunk.sha256, bytes_of(std::exchange(filling, "")));
       ++next;
     }
@@ -180,10 +186,15 @@ void PublishedVersion::fetch_whole() {
   downloaded_ += size;
 }
 
+void PublishedVersion::keep(size_t chunk, std::string_view bytes) {
+  kept_at_.emplace(chunk, kept_.size());
+  kept_.append(bytes);
+}
+
 std::string PublishedVersion::packed(size_t chunk) const {
   const BrotliChunk& wanted = open_.channel.map.chunks.chunks.at(chunk);
   std::string bytes = bundle_.file.bytes ? bundle_.file.bytes->read(packed_starts_[chunk], wanted.packed_size)
-                                         : read_file(fetcher_.cache().file_of(wanted.sha256), kMaxChunkSize);
+                                         : kept_.read(kept_at_.at(chunk), wanted.packed_size);
   if (sha256_of(bytes) != wanted.sha256) throw wrong_chunk(open_.channel);
   return bytes;
 }
@@ -205,6 +216,12 @@ OpenChannel open_channel_of(const AppTree& tree, const std::optional<std::string
               fmt::format("the channel is for {} on ROCm {}, and this is {} on ROCm {}", channel.app, channel.rocm,
                           tree.identity.name, tree.index.build.rocm),
               to_pass("name this app's own with", {"--from", name}));
+}
+
+bool has_moved_on(const OpenChannel& channel, const AppTree& tree, const Fetcher& fetcher) {
+  Digest now = channel.channel.parts[0].sha256;
+  try_to([&] { now = open_channel_of(tree, channel.url, fetcher).channel.parts[0].sha256; });
+  return now != channel.channel.parts[0].sha256;
 }
 
 bool offers_update(const Channel& channel, const AppTree& tree, bool allows_downgrade) {

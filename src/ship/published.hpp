@@ -7,6 +7,7 @@ namespace zludapack {
 
 /// The version that a channel names, read from its bundle chunk by chunk. Each chunk passes the channel's hash before
 /// it is kept or decoded. The cache keeps them until `give_up`, so that a download that is cut off goes on.
+/// This run reads them from a copy of its own, since another may give them up at any time.
 class PublishedVersion final : public AppVersion {
  public:
   PublishedVersion(OpenChannel channel, const Fetcher& fetcher, Reporter& reporter);
@@ -24,6 +25,7 @@ class PublishedVersion final : public AppVersion {
   void fetch_chunks(const std::vector<ByteSpan>& plain_ranges);
   bool download(size_t first, size_t end, const std::function<void()>& progress);
   void fetch_whole();
+  void keep(size_t chunk, std::string_view bytes);
   std::string packed(size_t chunk) const;
 
   OpenChannel open_;
@@ -33,7 +35,9 @@ class PublishedVersion final : public AppVersion {
   std::vector<uint64_t> packed_starts_{0};
   std::vector<uint64_t> plain_starts_{0};
   Bytes plain_;
-  FetchedBundle bundle_;  ///< has bytes only if the whole bundle is at hand
+  Spool kept_{kMiB};
+  std::map<size_t, uint64_t> kept_at_;  ///< by chunk
+  FetchedBundle bundle_;                ///< has bytes only if the whole bundle is at hand
   std::optional<BundleIndex> index_;
   std::string index_text_;
   uint64_t downloaded_ = 0;
@@ -43,6 +47,8 @@ class PublishedVersion final : public AppVersion {
 /// the app's key vouches for it, and it is for that app and ROCm version.
 OpenChannel open_channel_of(const AppTree& tree, const std::optional<std::string>& from, const Fetcher& fetcher);
 
+/// Whether the maker has published again since it was read.
+bool has_moved_on(const OpenChannel& channel, const AppTree& tree, const Fetcher& fetcher);
 /// Whether the channel has another version than the tree. Throws if that one must not be taken.
 bool offers_update(const Channel& channel, const AppTree& tree, bool allows_downgrade);
 

@@ -34,6 +34,13 @@ Page require_small_file(const std::string& url, const Fetcher& fetcher) {
               "check the address, or ask the app's maker");
 }
 
+/// `place` is where the file itself was found, if that may speak for it.
+bool is_vouched_for(const Voucher& voucher, const std::string& place) {
+  Download file{.sha256 = voucher.sha256, .published = PublishedHash{.page = place}};
+  if (voucher.key) file.signer = Signer{"its maker"};
+  return find_trust(file).has_value();
+}
+
 Download download_of_part(const std::string& url, const Digest& sha256, std::string hash_source) {
   return {.label = url_file_name(url),
           .url = url,
@@ -87,13 +94,17 @@ std::string read_signed(const std::string& url, const PublicKey& key, const Fetc
                 fmt::format("{} has no signature beside it, so it was not used", shown(url)),
                 fmt::format("get {} too, or ask the app's maker for it", name));
   }
-  key.verify(text, signature->text, shown(url));
+  // A new release can have replaced both since the first was read.
+  if (!try_to([&] { key.verify(text, signature->text, shown(url)); })) {
+    text = require_small_file(url, fetcher).text;
+    key.verify(text, signature->text, shown(url));
+  }
   return text;
 }
 
 OpenChannel open_channel(const std::string& url, const Voucher& voucher, const Fetcher& fetcher) {
   const auto require_vouched = [&](const std::string& place) {
-    if (voucher.key || voucher.sha256 || url_local_path(place) || is_safe_channel(place)) return;
+    if (is_vouched_for(voucher, place)) return;
     throw Error(Fault::BadData, "unverified",
                 fmt::format("{} is not HTTPS, and this app has no key to check it by", shown(place)),
                 to_pass("name the channel file by an address that starts with https, with", {"--from", "URL"}));
@@ -127,7 +138,8 @@ FetchedBundle fetch_parts(const std::vector<Download>& parts, const Fetcher& fet
 }
 
 FetchedBundle fetch_bundle(const std::string& url, const Voucher& voucher, const Fetcher& fetcher) {
-  if (!voucher.key && !voucher.sha256 && !url_local_path(url)) {
+  // A first download has no key yet to hold its server to, so HTTPS is not enough.
+  if (!is_vouched_for(voucher, url_local_path(url) ? url : "")) {
     throw Error(Fault::Usage, "unpinned",
                 fmt::format("nothing vouches for {}, so a download cannot be verified", shown(url)),
                 to_pass("pass its maker's public key with", {"--key", "KEY"})

@@ -9,7 +9,7 @@
 #include "components/hook.hpp"
 #include "components/kernel_pack.hpp"
 #include "install/payload.hpp"
-#include "install/users_packages.hpp"
+#include "python/advice.hpp"
 
 namespace zludapack {
 namespace {
@@ -23,15 +23,12 @@ RecordsByKey by_key(const Records& files) {
   return found;
 }
 
-/// The packages that the new version has, and has otherwise than the old one.
-std::set<std::string> changed_packages(const RecordsByKey& old_files, const Records& new_files) {
-  std::set<std::string> names;
-  for (const auto& file : new_files) {
-    const auto old = file.path.name() == "RECORD" ? old_files.find(file.path.key()) : old_files.end();
-    if (file.path.name() == "RECORD" && (old == old_files.end() || *old->second != file))
-      names.insert(package_of_info_file(file.path));
+std::set<std::string> packages_with_records(const Records& files, const std::function<bool(const FileRecord&)>& test) {
+  KnownPackages packages;
+  for (const auto& file : files) {
+    if (file.path.name() == "RECORD" && test(file)) packages.add(file.path, file.sha256);
   }
-  return names;
+  return packages.names;
 }
 
 std::set<RelPath> folders_of(const std::vector<RelPath>& paths) {
@@ -50,26 +47,26 @@ class Difference {
              const BundleIndex& new_index)
       : survey_(survey),
         state_(state),
-        users_(env, old_index),
+        users_(users_packages(env, old_index)),
         old_payload_(payload_of(old_index)),
         new_payload_(payload_of(new_index)),
         old_(by_key(old_payload_)) {
-    wanted_ = changed_packages(old_, new_payload_);
+    wanted_ = packages_with_records(new_payload_, [&](const FileRecord& file) { return !is_unchanged(file); });
     for (const auto& file : new_payload_) {
-      if (is_unchanged(file) || is_bytecode(file.path)) continue;
+      if (is_unchanged(file) || is_bytecode(file.path.str())) continue;
       // Two packages can have the same files, as onnxruntime and onnxruntime-directml do.
       for (const auto& package : users_.all()) {
         if (package.files.contains(file.path.key())) wanted_.insert(package.name);
       }
     }
-    for (const auto& file : old_payload_) {
-      if (file.path.name() == "RECORD" && wanted_.contains(package_of_info_file(file.path)))
-        may_lack_files_ = may_lack_files_ || is_missing(file.path);
-    }
+    for (const auto& name :
+         packages_with_records(old_payload_, [&](const auto& file) { return is_missing(file.path); }))
+      may_lack_files_ = may_lack_files_ || wanted_.contains(name);
     for (const auto& package : users_.all()) {
       if (!wanted_.contains(package.name)) continue;
       in_the_way.push_back("your package " + package.name);
       for (const auto& [key, path] : package.files) take(path);
+      replaceable.add_record(package.record, survey.tree().read(package.record, Record::kMaxSize).value_or(""));
     }
     const RecordsByKey staying = by_key(new_payload_);
     for (const auto& file : new_payload_) bring(file);
@@ -77,6 +74,9 @@ class Difference {
     for (const auto& [key, file] : old_) {
       if (!staying.contains(key) && !is_left_to_user(file->path)) drop(*file);
     }
+    for (const auto& files : {originals_of(old_index), originals_of(new_index)}) replaceable.add(files);
+    for (const auto& original : state.originals)
+      replaceable.add({.path = original.file.path, .sha256 = Digest::of_record_form(original.receipt)});
   }
 
   /// Those that the new version has nothing in.
@@ -91,6 +91,7 @@ class Difference {
 
   std::vector<RelPath> leaving;
   Records arriving;
+  Evidence replaceable;
   Strings in_the_way;  ///< of the user's; they are among those that leave
 
  private:
@@ -100,7 +101,7 @@ class Difference {
   }
 
   bool is_left_to_user(const RelPath& path) const {
-    const auto* owner = users_.owner_of(path);
+    const auto* owner = users_.package_with(path);
     return owner != nullptr && !wanted_.contains(owner->name);
   }
 
@@ -114,20 +115,22 @@ class Difference {
 
   void take(const RelPath& path) {
     if (taken_.insert(path.key()).second) leaving.push_back(path);
+    if (const auto old = old_.find(path.key()); old != old_.end()) replaceable.add(Records{*old->second});
   }
 
   void bring(const FileRecord& file) {
     const auto at = old_.find(file.path.key());
     const FileRecord* old = at == old_.end() ? nullptr : at->second;
-    const bool was_users = users_.owner_of(file.path) != nullptr;
+    const bool was_users = users_.package_with(file.path) != nullptr;
     if (old != nullptr && is_left_to_user(file.path)) return;
     if (is_unchanged(file) && !was_users && !(may_lack_files_ && is_missing(file.path))) return;
     const auto found = taken_.contains(file.path.key()) ? std::nullopt : survey_.file_if_plain(file.path);
     if (found == file) return;
     if (found && found->sha256 != file.sha256 && (old == nullptr || found->sha256 != old->sha256) &&
-        !is_bytecode(file.path) && !is_alias(*found))
+        !is_bytecode(file.path.str()) && !is_alias(*found))
       in_the_way.push_back(file.path.display());
-    if (found) take(file.path);
+    take(file.path);
+    replaceable.add(Records{file});
     arriving.push_back(file);
   }
 
@@ -142,7 +145,7 @@ class Difference {
   /// Nothing wants the place of a file that the user has changed, so that one stays.
   void drop(const FileRecord& file) {
     const auto found = survey_.file_if_plain(file.path);
-    if (found && (found->sha256 == file.sha256 || is_bytecode(file.path) || is_alias(*found))) take(file.path);
+    if (found && (found->sha256 == file.sha256 || is_bytecode(file.path.str()) || is_alias(*found))) take(file.path);
   }
 
   Survey& survey_;
@@ -213,8 +216,7 @@ Goal goal_for(const Step& step, const AppTree& tree, AppVersion& version, Survey
   Records wanted;
   std::ranges::copy_if(index.files, std::back_inserter(wanted), [&](const FileRecord& file) {
     if (file.path.below(zluda_folder())) return !is_users_zluda;
-    return file.path == site / kInstalledHook.pth ||
-           (file.path.below(site / kInstalledHook.module) && file.path.name() != "config.json");
+    return file.path == site / kInstalledHook.pth || file.path.below(site / kInstalledHook.module);
   });
   const FileSet files = in_memory(Gatherer(survey, step.files).gather(wanted, version));
   Goal goal{is_users_zluda ? recorded_zluda(step) : ZludaFiles{index.build, files.below(zluda_folder())}, step.choices};
@@ -235,7 +237,7 @@ void require_room_for(const Records& files, const Environment& env, const std::s
 /// `env` is as it was before the update.
 void warn_of_old_packages(const Environment& env, const BundleIndex& index, Reporter& reporter) {
   if (open_environment(env.root).python_version == env.python_version) return;
-  const UsersPackages users(env, index);
+  const UsersPackages users = users_packages(env, index);
   Strings names;
   for (const auto& package : users.all()) names.push_back(package.name);
   if (!names.empty())
@@ -257,18 +259,23 @@ bool is_start_of(const Content& part, const Content& whole) {
 
 }  // namespace
 
-AppTree open_app_tree(const Environment& env) {
+AppTree open_app_tree(const Workspace& workspace) {
+  const Environment& env = workspace.env();
   const auto identity = read_text(env.root / app_identity_path());
-  auto index = read_runtime_index(env.root);
+  auto index = read_runtime_index(env.root, workspace.state());
   if (identity && index && index->app)
     return {parse_app_identity(*identity), std::move(*index), hash_file(env.root / kIndexName)};
   if (!identity && (!index || !index->app)) {
     throw Error(Fault::Unsuitable, "not-an-app", env.root.display() + " is not an app that was packed with zludapack",
                 "only such an app has a channel to download from; update any other in its own way");
   }
+  if (workspace.state().steps.empty() && is_file(env.root / kIndexName)) {
+    throw Error(Fault::BadData, "state-damaged",
+                fmt::format("ZLUDA was uninstalled from {}, and updates need it", env.root.display()),
+                own_command(env, "install"));
+  }
   throw Error(Fault::BadData, "state-damaged",
-              fmt::format("{} no longer tells its version and its key: it has lost files, or ZLUDA was uninstalled",
-                          env.root.display()),
+              fmt::format("{} no longer tells its version and its key: it has lost files", env.root.display()),
               "unpack the app afresh, into another folder");
 }
 
@@ -279,26 +286,26 @@ ChangeResult update_app(Workspace& workspace, const AppTree& tree, AppVersion& v
   const DiskTree disk_tree({env.root, workspace.state().app});
   Survey survey(disk_tree, components_of({env}));
   const std::string label = version.index().app.value().label();
-  const Difference difference(env, survey, workspace.state(), tree.index, version.index());
-  if (!difference.in_the_way.empty() && !workspace.options().force) {
-    throw Error(
-        Fault::Unsuitable, "file-changed",
-        fmt::format("{} needs the place of what you added or changed: {}", label, join_some(difference.in_the_way)),
-        to_pass("to set that aside, from where rollback brings it back, pass", {"--force"}));
-  }
+  Difference difference(env, survey, workspace.state(), tree.index, version.index());
+  const VersionChange versions{tree.app().name, tree.app().version, version.index().app.value().version};
+  require_consent(versions, difference.in_the_way, workspace.options().force);
   require_room_for(difference.arriving, env, label);
 
   Goal goal = goal_for(*workspace.state().current(), tree, version, survey);
   const Records old_payload = payload_of(tree.index);
-  goal.exchange = {SwappedPackage{tree.app().name, tree.app().version, version.index().app.value().version},
-                   difference.leaving, Gatherer(survey, old_payload).gather(difference.arriving, version),
-                   difference.folders_out_of_use(), difference.in_the_way};
-  goal.exchange->leaving.emplace_back(std::string(kIndexName));
-  goal.exchange->arriving.push_back({RelPath(std::string(kIndexName)), version.index_file()});
+  NewAppFiles& files = goal.app_files.emplace();
+  files.arriving = Gatherer(survey, old_payload).gather(difference.arriving, version);
+  files.order = {.packages = {versions},
+                 .leaving = difference.leaving,
+                 .replaceable = std::move(difference.replaceable),
+                 .users = difference.in_the_way,
+                 .folders_out_of_use = difference.folders_out_of_use()};
+  const RelPath index{std::string(kIndexName)};
+  files.order.replaceable.add({.path = index, .sha256 = tree.index_sha256});
+  files.arriving.push_back({index, version.index_file()});
   ChangeResult result = reach(workspace, goal);
-  if (!difference.in_the_way.empty())
-    workspace.reporter().note(
-        fmt::format("Set aside {}, which rollback brings back", join_some(difference.in_the_way)));
+  if (const std::string& users = result.after.value().update()->users; !users.empty())
+    workspace.reporter().note(fmt::format("Set aside {}, which rollback brings back", users));
   warn_of_old_packages(env, version.index(), workspace.reporter());
   return result;
 }
@@ -312,7 +319,7 @@ Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<
     const auto found = survey.file(file.path);
     return !found || found->sha256 != file.sha256;
   };
-  auto [lost, changed] = check_payload(env, tree.index, Depth::Everything);
+  auto [lost, changed] = check_payload(env, state, tree.index, Depth::Everything);
   // NVIDIA's nvrtc came with the app, and only the app can bring it back.
   for (const auto& original : state.originals) {
     const FileRecord kept{original.kept_at, original.file.size, original.file.sha256};
@@ -321,8 +328,8 @@ Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<
   Records ours;
   std::ranges::copy_if(state.current()->files, std::back_inserter(ours), is_unsound);
 
-  Destination destination{
-      .command = "repair", .steps = state.steps, .may_forget_lost_backups = true, .exchange = ExchangeOrder()};
+  Destination destination{.command = "repair", .steps = state.steps, .may_forget_lost_backups = true};
+  destination.rewritten.emplace();
   if (lost.empty() && changed.empty() && ours.empty()) return {workspace.change_to(destination)};
   AppVersion& version = open_version();
   const RecordsByKey maybe_edited = by_key(changed);
@@ -331,14 +338,22 @@ Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<
     return workspace.options().force || inspect(survey.location(file.path)).size < file.size;
   });
   require_room_for(wanted, env, "this repair");
+  Goal goal;
+  NewAppFiles& files = goal.app_files.emplace();
+  const bool force = workspace.options().force;
   for (auto& entry : Gatherer(survey, {}).gather(wanted, version)) {
-    const bool may_be_edit = maybe_edited.contains(entry.path.key()) && !workspace.options().force;
-    if (may_be_edit && !is_start_of(survey.content_at(survey.file(entry.path).value()), entry.content)) continue;
-    destination.exchange->leaving.push_back(entry.path);
-    destination.exchange->arriving.push_back(std::move(entry));
+    const auto found = survey.file(entry.path);
+    const bool is_replaceable = found && (force || is_start_of(survey.content_at(*found), entry.content));
+    if (is_replaceable) files.order.replaceable.add(Records{*found});
+    if (is_replaceable || !maybe_edited.contains(entry.path.key())) {
+      files.arriving.push_back(std::move(entry));
+    } else {
+      destination.rewritten->push_back(entry.path);
+    }
   }
+  if (!files.arriving.empty()) destination.replacements = replacements_of(goal, env);
   destination.fresh = in_memory(Gatherer(survey, {}).gather(ours, version));
-  return {workspace.change_to(destination), destination.exchange->arriving.size()};
+  return {workspace.change_to(destination), files.arriving.size()};
 }
 
 }  // namespace zludapack

@@ -28,7 +28,7 @@ struct AppTree {
 };
 
 /// Throws unless the environment is one.
-AppTree open_app_tree(const Environment& env);
+AppTree open_app_tree(const Workspace& workspace);
 
 /// One transaction and one step. It fetches only what the tree lacks, and that only once nothing of the user's is in
 /// the way.

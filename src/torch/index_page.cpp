@@ -1,6 +1,5 @@
 #include "torch/index_page.hpp"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include <map>
@@ -67,18 +66,6 @@ class TagReader {
   std::string_view rest_;
 };
 
-/// Empty if the link is no URL.
-std::string resolve(const std::string& base, const std::string& link) {
-  const std::shared_ptr<CURLU> url(curl_url(), curl_url_cleanup);
-  char* text = nullptr;
-  if (curl_url_set(url.get(), CURLUPART_URL, base.c_str(), 0) != CURLUE_OK ||
-      curl_url_set(url.get(), CURLUPART_URL, replace_all(link, " ", "%20").c_str(), 0) != CURLUE_OK ||
-      curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) {
-    return "";
-  }
-  return std::shared_ptr<char>(text, curl_free).get();
-}
-
 /// A page from the network may not lead to a file on this PC.
 bool may_lead_to(const std::string& page_url, const std::string& url) {
   return url.starts_with("https:") || url.starts_with("http:") ||
@@ -108,6 +95,12 @@ std::string index_page_url(const std::string& index, const std::string& package)
   return fmt::format("{}/{}/", index.substr(0, index.find_last_not_of('/') + 1), package);
 }
 
+std::string flat_page_url(const std::string& index) {
+  return index.ends_with('/') || has_text(lower(url_file_name(index)), ".htm") ? index : index + "/";
+}
+
+bool lists_wheels(std::string_view page) { return has_text(lower(page), ".whl"); }
+
 IndexedWheel find_wheel(std::string_view page, const std::string& page_url, const WantedWheel& wanted,
                         const Version& python, const TorchFacts& facts) {
   const std::string text = decode_text(page);
@@ -116,10 +109,10 @@ IndexedWheel find_wheel(std::string_view page, const std::string& page_url, cons
   TagReader reader(text);
   while (auto tag = reader.next()) {
     const std::string& href = tag->attributes["href"];
-    if (tag->name == "base" && !base && !href.empty()) base = resolve(page_url, href);
+    if (tag->name == "base" && !base && !href.empty()) base = url_join(page_url, href);
     if (tag->name != "a" || !has_text(lower(href), ".whl")) continue;
     const size_t mark = std::min(href.find('#'), href.size());
-    Link link{.url = resolve(base.value_or(page_url), href.substr(0, mark))};
+    Link link{.url = url_join(base.value_or(page_url), replace_all(href.substr(0, mark), " ", "%20"))};
     if (!may_lead_to(page_url, link.url)) continue;
     link.name = url_file_name(link.url);
     const auto name = WheelName::parse(link.name);
@@ -132,6 +125,11 @@ IndexedWheel find_wheel(std::string_view page, const std::string& page_url, cons
     link.is_pinned = pin != nullptr;
     link.sha256 = link.is_pinned ? pin->sha256 : hash_in(trim(href.substr(mark), "#"));
     if (!best || link.rank() > best->rank()) best = link;
+  }
+  if (!best && !text.empty() && !lists_wheels(text) && !has_text(lower(text), "links for")) {
+    throw Error(Fault::Network, "network", public_url(page_url) + " is a web page, and not a list of wheels",
+                Remedy("sign in to your network if it asks you to")
+                    .or_else(to_pass("name another index with", {"--torch-index", "URL"})));
   }
   if (!best) {
     throw Error(Fault::Unsuitable, "wheel-missing",

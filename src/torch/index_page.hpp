@@ -18,6 +18,9 @@ struct IndexedWheel {
 
 /// `index` may or may not end in a slash.
 std::string index_page_url(const std::string& index, const std::string& package);
+/// For a mirror that is one page of all its wheels.
+std::string flat_page_url(const std::string& index);
+bool lists_wheels(std::string_view page);
 
 /// The wheel that suits this Python best; a pinned one comes first. `page_url` is where the page was found, after any
 /// redirect. Throws `wheel-missing` if the page has none, and `unpinned` if neither a pin nor its link has a hash.

@@ -1,31 +1,29 @@
+// Lays wheels out in a folder of their own, from where a few renames put them into an environment.
 #pragma once
 
-// Lays wheels out in a folder of their own, from where a few renames put them into an environment.
-
-#include "base/disk.hpp"
 #include "base/file_set.hpp"
 #include "base/reporter.hpp"
+#include "base/tree_writer.hpp"
+#include "torch/swap.hpp"
 
 namespace zludapack {
 
-/// Paths are from the staging folder, and so from the environment's root.
-struct StagedWheel {
-  RelPath info;                   ///< its `.dist-info` folder
-  std::vector<FileRecord> files;  ///< with INSTALLER and RECORD
+/// The files that installing a wheel gives, by their paths from the environment's root. Their hashes are those that
+/// its RECORD promises, and none has been read yet.
+struct LaidOutWheel {
+  std::string name;
+  FileSet files;
 };
 
-/// The bytes that a wheel's files take. It reads only the zip's directory, at the wheel's end.
-uint64_t unpacked_size(const Bytes& wheel, const std::string& name);
+/// Throws unless it is the wanted one inside, too.
+LaidOutWheel open_wanted_wheel(const Bytes& wheel, const std::string& name, const WantedWheel& wanted);
 
-/// Writes the files that installing the wheel gives, each checked against its RECORD, and returns once they would
-/// survive a power cut. Several wheels can share a staging folder. After a failure the caller removes that folder.
-/// With more than one job, the disk must be safe to use from several threads; with one, the calls have a fixed order.
-StagedWheel stage_wheel(Disk& disk, const Bytes& wheel, const std::string& name, const Path& staging_root,
-                        unsigned jobs, Reporter& reporter);
+/// Writes its files below a folder of the writer, each checked against its hash.
+void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& folder, Reporter& reporter);
 
-/// The fewest renames from the staging folder: whole folders of site-packages, and single files in a folder that stays
+/// The fewest renames that put files in place: whole folders of site-packages, and single files in a folder that stays
 /// and outside site-packages. `leaving` is what will have been moved out of `root` by then.
-std::vector<RelPath> place_wheels(const std::vector<StagedWheel>& wheels, const Path& root,
+std::vector<RelPath> fewest_moves(const std::vector<FileRecord>& files, const Path& root,
                                   const std::vector<RelPath>& leaving);
 
 }  // namespace zludapack

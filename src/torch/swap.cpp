@@ -85,8 +85,8 @@ Strings TorchSwap::leaving() const {
   return names;
 }
 
-TorchSwap plan_swap(const TorchFacts& facts, const TorchRelease& release, const Version& python,
-                    const Packages& installed) {
+TorchSwap choose_packages(const TorchFacts& facts, const TorchRelease& release, const Version& python,
+                          const Packages& installed) {
   TorchSwap swap;
   const auto has = [&](std::string_view name) {
     return std::ranges::count(installed, name, &InstalledPackage::name) > 0;

@@ -2,12 +2,11 @@
 
 // What it takes to give an environment another torch, in the order of its steps:
 //
-//   choose_torch                  which release, if any                    torch/choice.hpp
-//   read_packages, plan_swap      which wheels come, which packages go     torch/packages.hpp, and here
-//   index_page_url, find_wheel    where each wheel is, and its hash        torch/index_page.hpp
-//   stage_wheel                   its files, in a folder of their own      torch/stage.hpp
-//   paths_of_packages             what to move out                         torch/packages.hpp
-//   place_wheels                  what to move in                          torch/stage.hpp
+//   choose_torch                      which release, if any                    torch/choice.hpp
+//   read_packages, choose_packages    which wheels come, which packages go     torch/packages.hpp, and here
+//   index_page_url, find_wheel        where each wheel is, and its hash        torch/index_page.hpp
+//   stage_wheel, fewest_moves         its files, and what to move in           torch/stage.hpp
+//   paths_of_packages                 what to move out                         torch/packages.hpp
 
 #include "catalog/torch.hpp"
 #include "torch/packages.hpp"
@@ -39,7 +38,7 @@ struct TorchSwap {
 };
 
 /// Reads neither disk nor network. Throws if a companion is needed that no `[[wheel]]` pins for this Python.
-TorchSwap plan_swap(const TorchFacts& facts, const TorchRelease& release, const Version& python,
-                    const std::vector<InstalledPackage>& installed);
+TorchSwap choose_packages(const TorchFacts& facts, const TorchRelease& release, const Version& python,
+                          const std::vector<InstalledPackage>& installed);
 
 }  // namespace zludapack

@@ -126,8 +126,10 @@ def test_one_unreadable_entry_does_not_end_a_listing(pc):
     pc.run("pack", "--rocm", 6, "--split", "1K")
     denied = ["-P", pc.file("dist/private.txt", ""), "-e", "inject=%%stat:error=EACCES"]
     assert "Verified" in traced(pc, denied, "verify", pc.folder / f"{BUNDLE}.001").out
-    assert "INJECTED" in (pc.folder / "trace").read_text()
     assert ".001: OK" in traced(pc, denied, "verify", pc.folder / "dist/SHA256SUMS").out
+    denied[1] = pc.file("cache/v1/private.txt", "")
+    assert "1 file" in traced(pc, denied, "cache").out
+    assert "INJECTED" in (pc.folder / "trace").read_text()
 
 
 @pytest.mark.on("wine")

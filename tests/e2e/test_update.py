@@ -273,7 +273,8 @@ def test_lost_files_are_noticed_and_come_back_from_the_channel(ready, maker):
     assert "--force" in ready.refuses(0, tree, "repair", "--download").err
     write_tree(tree, {"app/settings.ini": "cut"})
     assert ready.findings("status", tree) == [("file-changed", "error")]
-    ready.refuses(0, tree, "repair", "--download")
+    ready.run("repair", tree, "--download")
+    assert ready.findings("status", tree) == [] and (tree / "app/settings.ini").read_text() == "cut"
     ready.run("repair", tree, "--download", "--force")
     assert snapshot(tree) == sound
     (tree / "zludapack.json").unlink()

@@ -171,9 +171,12 @@ std::vector<Parser> all_parsers() {
        {format_index({.build = build, .inputs = {{"a.whl"}}, .files = {file}, .app = ShippedApp{"a", "1"}}).read()}},
       {"state",
        [](const std::string& text) { parse_state(format_state(parse_state(text))); },
-       {format_state({{{build, {.gpu = Gpu{}}, {file}, {}, Exchange{{}, state_path("aside/1"), {file}, {file}}}},
+       {format_state({{{build, {.gpu = Gpu{}}, {file}, {{{{"app", "1", "2"}}, true, state_path("aside/1")}}}},
                       {{file, state_path("originals/1"), ""}},
                       {RelPath("zluda")}})}},
+      {"listing",
+       [](const std::string& text) { parse_listing(format_listing(parse_listing(text))); },
+       {format_listing({{file.path}, {file.path}, {}, {{file.path, 1, 2, file.sha256}}, {{file.path}}})}},
       {"journal",
        [](const std::string& text) {
          const Components components = components_of({});

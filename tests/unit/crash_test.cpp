@@ -23,7 +23,7 @@ constexpr std::string_view kLauncher = "../start-with-zluda.cmd";
 
 Snapshot torch(const std::string& version, const std::string& edition, const std::string& cuda = "11.8") {
   Snapshot tree{{"Lib/site-packages/torch/version.py", fmt::format("__version__ = '{}'\ncuda = '{}'", version, cuda)}};
-  std::vector<RecordRow> rows;
+  std::vector<RecordRow> rows{RecordRow::of("torch/version.py", Content::of_text(tree.begin()->second))};
   for (const std::string name : {"cublas64_11.dll", "nvrtc64_112_0.dll"}) {
     const std::string bytes = fmt::format("NVIDIA's {} {}", edition, name);
     tree[std::string(kLib) + name] = bytes;
@@ -53,50 +53,25 @@ Deed installing(const std::string& release, const Choices& choices = {.hook = fa
   return [goal = goal_of(release, choices)](Workspace& workspace) { reach(workspace, goal); };
 }
 
-/// In place of `stage_torch`, whose threads would make the order of the calls differ from run to run.
-void stage(Disk& disk, const Path& folder, const Snapshot& tree) {
-  std::set<Path> changed;
-  for (const auto& [name, bytes] : tree) {
-    if (const Path parent = (folder / name).parent(); changed.insert(parent).second) {
-      for (const auto& made : make_folders(disk, parent)) changed.insert(made.parent());
-    }
-    const auto file = disk.create(folder / name);
-    file->write(bytes);
-    file->sync();
-  }
-  for (const auto& path : changed) disk.sync_folder(path);
-}
-
-std::vector<RelPath> paths(const Strings& texts) {
-  std::vector<RelPath> list;
-  for (const auto& text : texts) list.emplace_back(text);
-  return list;
-}
-
 /// Swaps torch 2.7.1 for a 2.6.0 that needs new folders, sets an extension aside, and writes the launcher.
 void swapping(Workspace& workspace) {
-  const std::string site = "Lib/site-packages/";
-  const SwapOrder new_torch{{"torch", "2.7.1", "2.6.0"},
-                            site + "torch-*.dist-info/RECORD",
-                            paths({site + "torch", site + "torch-2.7.1.dist-info"}),
-                            state_path("work/wheels"),
-                            paths({site + "torch", site + "torch-2.6.0.dist-info", "Library/bin/mkl.dll"})};
-  const SwapOrder extension{{"xformers", "1", ""}, site + "xformers-*.dist-info/RECORD", paths({site + "xformers"})};
+  Snapshot files = torch("2.6.0", "swapped");
+  files["Library/bin/mkl.dll"] = "mkl";
+  LaidOutWheel wheel;
+  for (const auto& [name, bytes] : files) wheel.files.add(RelPath(name), Content::of_text(bytes));
   Goal goal = goal_of("new");
   goal.launcher = "our launcher";
   goal.app = "..";
-  goal.stage_swaps = [&](Disk& disk) {
-    Snapshot wheel = torch("2.6.0", "swapped");
-    wheel["Library/bin/mkl.dll"] = "mkl";
-    stage(disk, workspace.env().root / new_torch.staging, wheel);
-    return std::vector{new_torch, extension};
-  };
+  goal.torch = {
+      {.wheels = {{"torch", "2.6.0"}}, .extensions = {{"xformers", "1"}}}, read_packages(workspace.env()), {wheel}};
   reach(workspace, goal);
 }
 
 Snapshot venv_to_swap() {
   Snapshot tree = venv();
   tree["Lib/site-packages/xformers/_C.pyd"] = "for the old torch";
+  tree["Lib/site-packages/xformers-1.dist-info/RECORD"] =
+      format_record({RecordRow::of("xformers/_C.pyd", Content::of_text("for the old torch"))});
   tree[std::string(kLauncher)] = "the user's launcher";
   return tree;
 }
@@ -196,14 +171,36 @@ int stride(const char* name, int usual) {
                                           : static_cast<int>(parse_number(variable(name).value_or("")).value_or(usual));
 }
 
+/// The paths at which two trees differ. A listing has the times of its files, which are not the same in any two runs.
+std::string differences(Snapshot first, Snapshot second) {
+  for (Snapshot* tree : {&first, &second}) {
+    for (auto& [name, bytes] : *tree) {
+      if (const size_t hash = bytes.rfind(R"("listing": ")"); hash != std::string::npos) bytes.erase(hash, 77);
+      if (!name.ends_with("/listing")) continue;
+      Listing listing = parse_listing(bytes);
+      for (auto* files : {&listing.old_files, &listing.other_files, &listing.new_files}) {
+        for (auto& file : *files) file.modified = 0;
+      }
+      bytes = format_listing(listing);
+    }
+  }
+  Snapshot differing;
+  std::ranges::set_symmetric_difference(first, second, std::inserter(differing, differing.end()));
+  std::string names;
+  for (const auto& [name, bytes] : differing) names += name + " ";
+  return names;
+}
+
 void sweep(Bench& bench, const std::string& name, const Deed& action) {
   const Snapshot before = bench.read();
   const Snapshot after = bench.after(action);
   REQUIRE(before != after);
   const auto require_whole = [&] {
     const Snapshot now = bench.recovered();
-    REQUIRE((now == before || now == after));
-    return now == after;
+    if (now == before) return false;
+    INFO("from the old tree: " << differences(now, before));
+    REQUIRE(differences(now, after) == "");
+    return true;
   };
   const int step = stride("ZLUDAPACK_FAULT_STRIDE", 1);
   const int recovery_step = step * stride("ZLUDAPACK_RECOVERY_STRIDE", 11);
@@ -278,7 +275,8 @@ TEST_CASE("a swap of torch is undone by rollback and uninstall, and made lasting
   const Snapshot swapped = bench.after(swapping);
   CHECK(swapped.at(std::string(kLib) + "cublas64_11.dll") == "zluda new cublas.dll");
   CHECK(swapped.at(std::string(kLib) + "nvrtc_cuda.dll") == "NVIDIA's swapped nvrtc64_112_0.dll");
-  CHECK(swapped.at(".zludapack/aside/1-torch/lib/cublas64_11.dll") == "NVIDIA's first cublas64_11.dll");
+  CHECK(swapped.at(fmt::format(".zludapack/aside/1-step{}/old/{}cublas64_11.dll", was_installed ? 2 : 1, kLib)) ==
+        "NVIDIA's first cublas64_11.dll");
   CHECK(swapped.at(std::string(kLauncher)) == "our launcher");
   CHECK_FALSE(swapped.contains("Lib/site-packages/xformers/"));
 
@@ -304,9 +302,11 @@ TEST_CASE("after any fault in a swap of torch, the tree and the launcher are who
   Bench bench;
   bench.write(venv_to_swap());
   bench.after(installing("old"));
+  bench.write({{"Lib/site-packages/torch/notes.txt", "the user's, in the old torch"}});
   SECTION("swap") { sweep(bench, "swap", swapping); }
   SECTION("after it") {
     bench.after(swapping);
+    bench.write({{"Lib/site-packages/torch/models/mine.ckpt", "the user's, in the new torch"}});
     SECTION("rollback") { sweep(bench, "rollback of a swap", rollback); }
     SECTION("uninstall") { sweep(bench, "uninstall of a swap", uninstall); }
     SECTION("prune") { sweep(bench, "prune", prune); }
@@ -351,7 +351,7 @@ class VersionAtHand final : public AppVersion {
 TEST_CASE("after any fault in an update, the app is wholly the old version or the new one", "[sweep]") {
   VersionAtHand first("1", "new", {{"app/main.py", "first"}, {"app/gone/old.py", "old"}, {"app/Tools/a.py", "a"}});
   VersionAtHand second("2", "newer", {{"app/main.py", "second"}, {"app/gone", "now a file"}, {"app/tools/a.py", "a"}});
-  const Deed updating = [&](Workspace& workspace) { update_app(workspace, open_app_tree(workspace.env()), second); };
+  const Deed updating = [&](Workspace& workspace) { update_app(workspace, open_app_tree(workspace), second); };
   Bench bench;
   bench.write(first.unpacked());
   bench.write({{"app/model.ckpt", "the user's"}});
@@ -407,7 +407,7 @@ TEST_CASE("pip may run between a kill and the recovery", "[sweep]") {
     FaultyDisk disk = bench.disk(Mishap::Kill, at);
     bench.run(disk, was_installed ? uninstall : installing("new"));
     bench.write(venv(edition));
-    REQUIRE(bench.after(uninstall) == pips);
+    REQUIRE(differences(bench.after(uninstall), pips) == "");
     if (!disk.struck()) break;
   }
 }

@@ -106,6 +106,14 @@ void FaultyDisk::sync_folder(const Path& path) {
   });
 }
 
+void FaultyDisk::sync_tree(const Path& folder) {
+  const auto is_inside = [&](const Path& path) { return path == folder || path.below(folder); };
+  call([&] {
+    std::erase_if(unsynced_files_, is_inside);
+    for (auto& entry : entries_) std::erase_if(entry.unsynced_folders, is_inside);
+  });
+}
+
 std::unique_ptr<FileLock> FaultyDisk::try_lock(const Path& path) {
   std::unique_ptr<FileLock> lock;
   call([&] {

@@ -33,7 +33,8 @@ bool accepts(const Parser& parser, const std::string& input) {
     parser.parse(input);
     return true;
   } catch (const Error& error) {
-    REQUIRE((error.fault() == Fault::BadData || error.fault() == Fault::Usage || error.fault() == Fault::Unsuitable));
+    // A page that is no index at all is taken for a network's login page.
+    REQUIRE(contains(std::array{Fault::BadData, Fault::Usage, Fault::Unsuitable, Fault::Network}, error.fault()));
     REQUIRE_FALSE(error.remedy().empty());
     return false;
   }

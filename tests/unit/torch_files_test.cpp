@@ -49,6 +49,7 @@ Strings texts_of(const std::vector<RelPath>& paths) {
 
 /// RECORD lists `files`; `changes` are made after that.
 std::string wheel_of(Files files, const Files& changes = {}) {
+  files["a-1.dist-info/METADATA"] = "Name: a\nVersion: 1\n";
   files["a-1.dist-info/WHEEL"] = "Wheel-Version: 1.0\n";
   std::vector<RecordRow> rows;
   for (const auto& [name, text] : files) rows.push_back(RecordRow::of(name, Content::of_text(text)));
@@ -61,9 +62,13 @@ std::string wheel_of(Files files, const Files& changes = {}) {
   return out.text;
 }
 
-StagedWheel stage(const std::string& wheel, const Path& folder, unsigned jobs = 2, Disk& disk = real_disk()) {
+std::vector<FileRecord> stage(const std::string& bytes, const Path& folder, Disk& disk = real_disk()) {
   Reporter silent;
-  return stage_wheel(disk, bytes_of(wheel), "a.whl", folder, jobs, silent);
+  const LaidOutWheel wheel = open_wanted_wheel(bytes_of(bytes), "a.whl", {"a", "1"});
+  TreeWriter writer(disk, folder.parent(), 1);
+  stage_wheel(wheel, writer, RelPath(folder.name()), silent);
+  writer.finish();
+  return wheel.files.records();
 }
 
 TEST_CASE("installed packages are read, and found in the fewest paths") {
@@ -122,25 +127,23 @@ TEST_CASE("a wheel is staged as it will lie, and placed in the fewest moves") {
                                       {"shared/a/a.py", "1"},
                                       {"shared/both.py", "2"},
                                       {"a-1.data/data/Library/bin/m.dll", "3"}});
-  const StagedWheel staged = stage(wheel, scratch.staging);
-  CHECK(staged.info.str() == "Lib/site-packages/a-1.dist-info");
-  CHECK(staged.files == scan_folder(scratch.staging).records());
+  const auto staged = stage(wheel, scratch.staging);
+  CHECK(staged == scan_folder(scratch.staging).records());
   CHECK(read_text(scratch.staging / "Lib/site-packages/a/lib/large.dll") == large);
-  const Record record(*read_text(scratch.staging / staged.info / "RECORD"));
-  CHECK(record.rows().size() == staged.files.size());
+  const Record record(*read_text(scratch.staging / "Lib/site-packages/a-1.dist-info/RECORD"));
+  CHECK(record.rows().size() == staged.size());
   CHECK(record.find("../../Library/bin/m.dll")->hash == sha256_of("3").record_form());
-  CHECK(unpacked_size(bytes_of(wheel), "a.whl") == load_archive(bytes_of(wheel), "a.whl", kZipLimits).total_size());
 
-  const auto moves = place_wheels({staged}, scratch.env.root, {RelPath("Lib/site-packages/a")});
+  const auto moves = fewest_moves(staged, scratch.env.root, {RelPath("Lib/site-packages/a")});
   CHECK(texts_of(moves) == Strings{"/Library/bin/m.dll", "a", "a-1.dist-info", "shared/a", "shared/both.py"});
 }
 
 TEST_CASE("a staged wheel survives a power cut") {
   const Scratch scratch;
   FaultyDisk disk(scratch.env.site(), Mishap::PowerCut, INT_MAX);
-  const StagedWheel staged = stage(wheel_of({{"a/b/c.py", "1"}}), scratch.staging / "deep", 1, disk);
+  const auto staged = stage(wheel_of({{"a/b/c.py", "1"}}), scratch.staging / "deep", disk);
   disk.reboot();
-  CHECK(staged.files == scan_folder(scratch.staging / "deep").records());
+  CHECK(staged == scan_folder(scratch.staging / "deep").records());
 }
 
 TEST_CASE("a file that changes after it was hashed is refused, unless it was spooled") {

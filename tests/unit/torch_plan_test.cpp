@@ -19,8 +19,8 @@ const TorchFacts& facts() {
 }
 
 TorchSwap swap_to(const std::string& version, const std::vector<InstalledPackage>& installed) {
-  return plan_swap(facts(), *std::ranges::find(facts().releases, version, &TorchRelease::version), Version("3.12.10"),
-                   installed);
+  return choose_packages(facts(), *std::ranges::find(facts().releases, version, &TorchRelease::version),
+                         Version("3.12.10"), installed);
 }
 
 std::string wheels_of(const TorchSwap& swap) {
@@ -90,7 +90,7 @@ TEST_CASE("every release has a pinned wheel of each companion, for each of its P
   for (const auto& release : facts().releases) {
     for (const auto& python : release.pythons) {
       INFO(release.version + " in Python " + python);
-      const TorchSwap swap = plan_swap(facts(), release, Version(python), {});
+      const TorchSwap swap = choose_packages(facts(), release, Version(python), {});
       REQUIRE(swap.wheels.size() == 3 + release.companions.size());
       for (const auto& wheel : swap.wheels) CHECK((!wheel.is_companion || (wheel.pin && wheel.pin->size)));
     }
@@ -142,7 +142,7 @@ TEST_CASE("the user's manifest comes first, and its faults are named") {
       replace_all(upper(name), "+", "%2B") + "'\nsha256 = '" + Digest().hex() + "'");
   CHECK(mine.releases.back().pythons == Strings{"3.14"});
   CHECK(mine.find_pin(name)->sha256 == Digest());
-  CHECK_THROWS_WITH(plan_swap(mine, mine.releases.back(), Version("3.14"), {}),
+  CHECK_THROWS_WITH(choose_packages(mine, mine.releases.back(), Version("3.14"), {}),
                     "torch needs sympy>=9, and the catalogue pins no such wheel for Python 3.14");
   for (const auto& [text, complaint] : {std::pair("[[torch]]\nrange = '>9, new'", "version specifiers"),
                                         {"[[wheel]]\nname = 'torch.zip'", "a wheel's file name"}}) {

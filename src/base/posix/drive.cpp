@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/disk.hpp"
 #include "base/posix/native.hpp"
 
 namespace zludapack {
@@ -17,7 +18,7 @@ Drive drive_of(const Path& folder) {
   return {std::to_string(status.st_dev), uint64_t{room.f_bavail} * room.f_frsize};
 }
 
-void sync_tree(const Path& folder) {
+void SafeDisk::sync_tree(const Path& folder) {
   const Descriptor handle = open_descriptor(folder, O_RDONLY | O_DIRECTORY, "open");
   if (::syncfs(handle.get()) != 0) throw last_error("write", folder);
 }

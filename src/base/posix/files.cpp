@@ -6,7 +6,6 @@
 
 #include <filesystem>
 
-#include "base/disk.hpp"
 #include "base/posix/native.hpp"
 #include "base/spool.hpp"
 #include "base/system.hpp"
@@ -38,18 +37,6 @@ class File final : public ScratchFile {
 
 bool is_absence(int number) { return number == ENOENT || number == ENOTDIR || number == ENAMETOOLONG; }
 
-Strings names_in(const Path& folder) {
-  const std::shared_ptr<DIR> handle(::opendir(folder.str().c_str()), [](DIR* open) { open&& ::closedir(open); });
-  if (!handle && is_absence(errno)) return {};
-  if (!handle) throw last_error("list", folder);
-  Strings names;
-  while (const dirent* entry = ::readdir(handle.get())) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
-  }
-  return names;
-}
-
 }  // namespace
 
 FileInfo inspect(const Path& path) {
@@ -65,13 +52,17 @@ FileInfo inspect(const Path& path) {
   return {S_ISLNK(status.st_mode) ? FileKind::Link : FileKind::Other};
 }
 
-std::vector<FolderEntry> read_folder(const Path& folder) {
-  std::vector<FolderEntry> entries;
-  for (const auto& name : names_in(folder)) {
-    FolderEntry& entry = entries.emplace_back(FolderEntry{name, {FileKind::Other}});
-    try_to([&] { entry.info = inspect(folder / name); });
+Strings names_in(const Path& folder) {
+  const std::shared_ptr<DIR> handle(::opendir(folder.str().c_str()), [](DIR* open) { open&& ::closedir(open); });
+  if (!handle && is_absence(errno)) return {};
+  if (!handle) throw last_error("list", folder);
+  for (Strings names;;) {
+    errno = 0;
+    const dirent* entry = ::readdir(handle.get());
+    if (entry == nullptr && errno != 0) throw last_error("list", folder);
+    if (entry == nullptr) return names;
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
   }
-  return entries;
 }
 
 std::optional<std::string> spelling_in(const Path& folder, const std::string& name) {

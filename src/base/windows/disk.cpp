@@ -97,7 +97,7 @@ class WindowsDisk final : public Disk {
   }
 
   void remove_folder(const Path& path) override {
-    if (inspect(path).kind != FileKind::Folder || !read_folder(path).empty()) return;
+    if (inspect(path).kind != FileKind::Folder || !names_in(path).empty()) return;
     const std::wstring name = long_form(path);
     if (patiently([&] { return RemoveDirectoryW(name.c_str()) != FALSE; })) return;
     if (GetLastError() != ERROR_DIR_NOT_EMPTY && !is_absence(GetLastError()))

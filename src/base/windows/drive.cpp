@@ -1,5 +1,6 @@
 #include "base/drive.hpp"
 
+#include "base/disk.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
@@ -52,7 +53,7 @@ Drive drive_of(const Path& folder) {
 }
 
 // Only an administrator may flush a whole volume. So each file is written out, and the last empties the drive's cache.
-void sync_tree(const Path& folder) {
+void SafeDisk::sync_tree(const Path& folder) {
   std::vector<Path> files;
   gather_files(folder, files);
   if (files.empty()) return;

@@ -99,16 +99,12 @@ FileInfo inspect(const Path& path) {
           joined(data.ftLastWriteTime.dwHighDateTime, data.ftLastWriteTime.dwLowDateTime)};
 }
 
-std::vector<FolderEntry> read_folder(const Path& folder) {
-  std::vector<FolderEntry> entries;
+Strings names_in(const Path& folder) {
+  Strings names;
   for (const auto& entry : find_entries(inside(folder, L"*"), folder)) {
-    const std::string name = narrow(entry.cFileName);
-    if (name == "." || name == "..") continue;
-    FileInfo& info = entries.emplace_back(FolderEntry{name, {FileKind::Other}}).info;
-    // Asked again by name: a folder's listing can hold stale sizes for hard links.
-    try_to([&] { info = inspect(folder / name); });
+    if (std::string name = narrow(entry.cFileName); name != "." && name != "..") names.push_back(std::move(name));
   }
-  return entries;
+  return names;
 }
 
 std::optional<std::string> spelling_in(const Path& folder, const std::string& name) {

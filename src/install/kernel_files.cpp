@@ -1,4 +1,4 @@
-#include "install/pack_file.hpp"
+#include "install/kernel_files.hpp"
 
 #include <fmt/format.h>
 

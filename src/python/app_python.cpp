@@ -1,4 +1,4 @@
-#include "python/finding.hpp"
+#include "python/app_python.hpp"
 
 #include <fmt/format.h>
 

@@ -1,0 +1,66 @@
+#include "change/replacement.hpp"
+
+#include <fmt/format.h>
+
+namespace zludapack {
+namespace {
+
+/// One that has no hash is the user's to add to, and counts as damaged only if it has become shorter.
+bool is_kept_whole(const Tree& tree, const RelPath& place, const KnownFile& file) {
+  FileInfo info = tree.inspect(place);
+  // A folder's letter case can differ between a file's path and the place where it is kept.
+  const RelPath found = info.kind == FileKind::Missing ? tree.spelled(place) : place;
+  if (info.kind == FileKind::Missing) info = tree.inspect(found);
+  if (info.kind == FileKind::Missing || info.size < file.size) return false;
+  if (!file.sha256 || file.is_untouched(info)) return true;
+  return info.kind == FileKind::File && tree.content(found, info.size).digest() == file.sha256;
+}
+
+}  // namespace
+
+void require_consent(const VersionChange& app, const Strings& users, bool force) {
+  if (users.empty() || force) return;
+  throw Error(Fault::Unsuitable, "file-changed",
+              fmt::format("{} {} needs the place of what you added or changed: {}", app.name, app.new_version,
+                          join_some(users)),
+              to_pass("to set that aside, from where rollback brings it back, pass", {"--force"}));
+}
+
+bool Replacement::is_gone(const Tree& tree) const {
+  const auto is_missing = [&](const RelPath& path) { return tree.inspect(path).kind == FileKind::Missing; };
+  if (!older) return is_missing(folder / (size > 0 ? "old" : "listing"));
+  const auto& kept = older->kept_at;
+  return !kept.empty() && std::ranges::all_of(kept, [&](const auto& entry) { return is_missing(entry.second); });
+}
+
+uint64_t Replacement::room_taken(const Tree& tree) const {
+  if (!older || is_of_app) return size;
+  uint64_t sum = 0;
+  for (const auto& [path, kept_at] : older->kept_at) sum += tree.size_of(kept_at);
+  return sum;
+}
+
+std::optional<Listing> Replacement::read_listing(const Tree& tree) const {
+  if (older) return older->listing;
+  const auto text = tree.read(folder / "listing", kMaxListingSize);
+  return text && sha256_of(*text) == listing_sha256 ? std::optional(parse_listing(*text)) : std::nullopt;
+}
+
+Undoing::Undoing(const Tree& tree, const Replacement& replacement, bool is_next) {
+  auto found = replacement.read_listing(tree);
+  if (!found) {
+    lost = {(replacement.folder / "listing").display()};
+    return;
+  }
+  listing = std::move(*found);
+  if (is_next) pips = UsersPackages(tree, listing.packages, UsersPackages::Among::Known);
+  is_moot = !replacement.is_of_app && pips.has(replacement.packages.at(0).name);
+  for (const auto* files : {&listing.old_files, &listing.other_files}) {
+    for (const auto& file : *files) {
+      if (!is_moot && !stays(file.path) && !is_kept_whole(tree, replacement.place_of_kept(file.path), file))
+        lost.push_back(file.path.display());
+    }
+  }
+}
+
+}  // namespace zludapack
