@@ -60,6 +60,17 @@ def write_app(folder: Path, version: str, updates: str, changed: str = "") -> No
     (folder / "app.toml").write_text((folder / "manifest.toml").read_text() + app + runtime)
 
 
+def write_busy_app(folder: Path, version: int) -> None:
+    """A stand-in Python and torch, and 2,000 small files that are different in each version."""
+    if version == 0:
+        samples.write_tree(folder / "base", {"python.exe": dll(), "python311.dll": dll(), "python311._pth": "."})
+        add_torch(folder / "base")
+    files = {f"part{i % 40}/module{i}.py": f"VALUE = {version}, {i}\n" * 50 for i in range(2000)}
+    samples.write_tree(folder / "src", {"main.py": "", **files})
+    app = f'[app]\nname = "paint"\nversion = "{version}"\nfiles = "src"\nrun = "main.py"\n[runtime]\nbase = "base"\n'
+    (folder / "app.toml").write_text((folder.parent / "manifest.toml").read_text() + app)
+
+
 def write_tenfold(base: Path, folder: Path) -> None:
     """Ten times the number of files. The large ones are there once."""
 

@@ -124,6 +124,36 @@ def measure_update(runs: int) -> None:
     shell("rm -rf old out next")
 
 
+def measure_history(runs: int) -> None:
+    """An app whose 2,000 files change in each of 100 updates, with no prune."""
+    home = WORK / "history"
+
+    def publish(version: int) -> None:
+        inputs.write_busy_app(home, version)
+        shell("cd history; rm -rf dist; zludapack pack -q --manifest app.toml --release 3.9.5 --rocm 6 --quality 1")
+
+    channel = "history/dist/paint-win32-x64-rocm6.json"
+    update = f"zludapack update -q history/app --from {channel}"
+    publish(0)
+    shell(f"zludapack unpack -q {channel} history/app")
+    for version in range(1, 101):
+        publish(version)
+        if version in (1, 100):
+            shell(f"cp -a history/app history/before-{version}; cp -a history/dist history/dist-{version}")
+        shell(update)
+    scripts = {}
+    for version in (1, 100):
+        tree, source = f"history/before-{version}", channel.replace("dist", f"dist-{version}")
+        scripts[f"update {version}"] = f"zludapack update -q {tree} --from {source}"
+        scripts[f"ten times status after {version}"] = f"for _ in {{1..10}}; do zludapack status {tree}; done"
+        scripts[f"rollback of {version}"] = f"zludapack rollback -q {tree}"
+    medians = compare(3 * runs, scripts)
+    for name, first, last in zip(("update", "status"), medians, medians[3:]):
+        time_ratio, memory_ratio = last.seconds / first.seconds, last.peak_mb / first.peak_mb
+        print(f"{name} after 100 updates: {time_ratio:.2f}x the first one's time, {memory_ratio:.2f}x its memory")
+    shell("rm -rf history")
+
+
 def measure_memory(_runs: int) -> None:
     inputs.write_tenfold(WORK / "base", WORK / "tenfold")
     packing = timed(f"{PACK} --base tenfold -o large")
@@ -209,6 +239,7 @@ MEASURES: dict[str, Callable[[int], None]] = {
     "pack": measure_pack,
     "unpack": measure_unpack,
     "update": measure_update,
+    "history": measure_history,
     "memory": measure_memory,
 }
 

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import shutil
 import sys
 
@@ -32,17 +33,20 @@ def pytest_collection_modifyitems(config, items):
         marker = item.get_closest_marker("on")
         return not marker or any(host_of(item) in GROUPS.get(name, {name}) for name in marker.args)
 
-    def is_wanted(item):
-        is_slow = item.get_closest_marker("slow")
+    def is_in_the_right_build(item):
+        """Of the two Linux builds, a test runs on one. Only --slow repeats the plain ones under the sanitizers."""
+        is_sanitized = bool(item.get_closest_marker("sanitized"))
         if host_of(item) == "sanitize":
-            if item.get_closest_marker("once"):
-                return False
-            # Each start of the program takes ten times as long there.
-            is_slow = is_slow or not item.get_closest_marker("sanitized")
-        return is_meant_for_its_host(item) and (config.option.slow or not is_slow)
+            return not item.get_closest_marker("once") and (is_sanitized or config.option.slow)
+        has_twin = "host" in item.fixturenames and "sanitize" in config.option.hosts
+        return host_of(item) != "linux" or not (has_twin and is_sanitized) or item.get_closest_marker("once")
+
+    def is_wanted(item):
+        is_too_slow = item.get_closest_marker("slow") and not config.option.slow
+        return is_meant_for_its_host(item) and is_in_the_right_build(item) and not is_too_slow
 
     # The longest first, so that no core is idle at the end.
-    items[:] = sorted(filter(is_wanted, items), key=lambda item: item.originalname != "test_unit")
+    items[:] = sorted(filter(is_wanted, items), key=lambda item: not re.search("sweep|sequences", item.originalname))
 
 
 @pytest.hookimpl(hookwrapper=True)

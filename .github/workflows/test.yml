@@ -8,8 +8,16 @@ permissions:
 
 jobs:
   linux:
+    name: ${{ matrix.part }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { part: lint, command: scripts/lint }
+          - { part: linux, command: scripts/test --linux }
+          - { part: wine, command: scripts/test --wine }
     steps:
       - uses: actions/checkout@v4
         with:
@@ -22,9 +30,32 @@ jobs:
           path: |
             ~/.cache/zludapack-dev/windows-libraries-*
             ~/.cache/zludapack-dev/ccache
-          key: build-${{ github.sha }}
-          restore-keys: build-
-      - run: .ci/run
+          key: build-${{ matrix.part }}-${{ github.sha }}
+          restore-keys: build-${{ matrix.part }}-
+      - uses: actions/cache@v4
+        if: matrix.part == 'wine'
+        with:
+          path: ~/.cache/zludapack-dev/wheels/*.whl
+          key: wheels-linux-${{ hashFiles('tests/wheels/*.txt') }}
+      - run: ${{ matrix.command }}
+        env:
+          ZLUDAPACK_WERROR: "ON"
+
+  exe:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/zludapack-dev/windows-libraries-*
+            ~/.cache/zludapack-dev/ccache
+          key: build-exe-${{ github.sha }}
+          restore-keys: build-exe-
+      - run: scripts/build windows all
       - uses: actions/upload-artifact@v4
         with:
           name: windows-build
@@ -35,7 +66,7 @@ jobs:
 
   # What Wine cannot show: junctions, the Restart Manager, and the refusal of a certificate.
   windows:
-    needs: linux
+    needs: exe
     runs-on: windows-2022
     timeout-minutes: 60
     steps:
@@ -49,6 +80,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/zludapack-dev/wheels/*.whl
+          key: wheels-windows-${{ hashFiles('tests/wheels/*.txt') }}
       - run: python -m pip install pytest
       - run: python -m support.wheels
         working-directory: tests

@@ -11,6 +11,14 @@ source "$root/scripts/lib/packages.sh"
 
 step() { printf '\n== %s\n' "$*" >&2; }
 
+# timed NAME COMMAND...: runs it, and says how long it took.
+timed() {
+  local name=$1 start=$SECONDS
+  shift
+  "$@"
+  printf '== %s took %d:%02d\n' "$name" $(((SECONDS - start) / 60)) $(((SECONDS - start) % 60)) >&2
+}
+
 die() {
   printf 'error: %s\n' "$*" >&2
   exit 1

@@ -288,7 +288,9 @@ RelPath Rounds::folder_of(const Replacement& replacement) {
     for (const auto& [path, kept_at] : replacement.older->kept_at) {
       if (builder.survey().kind(kept_at) != FileKind::Missing) builder.move(kept_at, heap / "old" / path);
     }
-    builder.remove_if_empty(replacement.folder);
+    // An update had a folder of its own, where the user may have put something.
+    if (replacement.is_of_app && builder.survey().kind(replacement.folder) != FileKind::Missing)
+      builder.move(replacement.folder, free_in_work(kMirror) / replacement.folder);
   });
   return heap;
 }

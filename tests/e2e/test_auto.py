@@ -171,3 +171,23 @@ def test_plain_install_names_the_swap_and_that_hint_works(ready):
     assert result.hint.endswith("--torch auto")
     packages = ready.run("install", folder, "--torch", "auto", "--json").json["packages"]
     assert packages[0] == {"name": "torch", "from": OLD_TORCH, "to": "2.7.1+cu118"}
+
+
+@pytest.mark.on("wine")
+def test_a_zluda_from_elsewhere_gets_the_sdk_that_it_turns_out_to_need(pc):
+    make_bare(pc)
+    for version in ("6.4", "5.7"):
+        offer_sdk(pc, installer(version), version)
+    pc.sdk("6.4", [RX_6600])
+    data = samples.zip_of(samples.zluda("3.9.5", 5), "elsewhere/")
+    source = ["--from", pc.server.add("/elsewhere.zip", data), "--sha256", samples.sha256(data)]
+    result = pc.run("install", pc.env(), *source, "--sdk", "auto", "--gfx", "gfx1030", "--accept-amd-terms", "--json")
+    assert result.json["installed"]["hip_path"].endswith("5.7") and (pc.sdks / "5.7/bin/rocblas.dll").exists()
+
+
+@pytest.mark.on("wine")
+def test_kernels_that_need_the_hook_are_refused_before_any_download(pc):
+    make_bare(pc)
+    offer_sdk(pc, installer())
+    assert "only through the hook" in pc.refuses(2, cuda12_comfyui(pc)[0], "install", *AUTO, "--no-hook").error
+    assert pc.server.requests == []

@@ -1,5 +1,7 @@
 """What a channel may be served by, and what a tree refuses from one."""
 
+import gzip
+
 import pytest
 
 from support.maker import CHANNEL, Maker, make_keys, noise, visible
@@ -126,3 +128,45 @@ def test_a_tree_with_no_key_takes_nothing_over_plain_http_and_gets_no_key(pc):
     assert pc.server.requests == []
     assert_updates(maker)
     assert (maker.tree / ".zludapack/app.json").read_bytes() == identity
+
+
+@pytest.mark.parametrize("status", [200, 511])
+@pytest.mark.parametrize("name", [CHANNEL, f"{CHANNEL}.minisig"])
+def test_a_networks_login_page_is_named(pc, maker, status, name):
+    pc.server.scripts[f"/latest/{name}"] = [lambda request: request.answer(status, b"<html>Welcome, guest</html>")]
+    assert "sign in to your network" in pc.refuses(4, maker.tree, "update").hint
+
+
+def test_a_channel_may_come_compressed(pc, maker):
+    maker.publish("1.1")
+    compressed = [lambda request: request.answer(200, gzip.compress(request.data), Content_Encoding="gzip")]
+    pc.server.scripts.update({f"/latest/{CHANNEL}{ending}": list(compressed) for ending in ("", ".minisig")})
+    assert_updates(maker)
+
+
+@pytest.mark.parametrize("before", [f"/latest/{CHANNEL}.minisig", BUNDLE])
+def test_a_release_that_is_published_meanwhile_is_taken(pc, maker, before):
+    def publish_and_serve(request):
+        del pc.server.files[BUNDLE]
+        maker.upload()
+        request.data = pc.server.files.get(before)
+        Handler.serve(request)
+
+    maker.publish("1.1")
+    maker.pack("1.2")
+    pc.server.scripts[before] = [publish_and_serve]
+    assert "from 1.0 to 1.2" in assert_updates(maker).out
+
+
+def test_an_update_outlasts_the_loss_of_its_chunks_from_the_cache(pc, maker):
+    def clear_cache_and_serve(request):
+        pc.run("cache", "clear")
+        Handler.serve(request)
+
+    def cut_off(request):
+        first, last = map(int, request.headers["Range"].removeprefix("bytes=").split("-"))
+        request.answer(206, request.data[first : first + 150_000], length=last - first + 1)
+
+    maker.publish("1.1")
+    pc.server.scripts[BUNDLE] = [Handler.serve, cut_off, clear_cache_and_serve]
+    assert_updates(maker)

@@ -212,3 +212,9 @@ def test_exe_needs_only_windows_and_has_a_version(pc):
         "ProductVersion\0+".encode("utf-16le").replace(b"+\0", b"+") + re.escape(version.encode("utf-16le")),
         pc.host.program.read_bytes(),
     )
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("command", ["status", "install"])
+def test_a_flag_without_its_value_is_named(pc, command):
+    assert pc.run(command, "--proxy", code=2).error == "--proxy needs a value"

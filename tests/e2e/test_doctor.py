@@ -10,6 +10,7 @@ import pytest
 from support import samples
 from support.bare_pc import offer_kernels
 from support.hosts import DEV_CACHE, built, finish
+from support.bare_pc import plug_in
 from support.pc import IGPU, LIB, RX_6700, RX_6800, RX_7900, SITE
 from support.pc import pip_install, pip_uninstall, release_files, script_patch, snapshot
 from support.pe import dll
@@ -164,6 +165,23 @@ def test_script_that_wrote_through_uvs_hard_links(ready):
     follow(ready, env, lost)
 
 
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("installer, advice", [("uv", "uv cache clean torch"), ("pip", "conda clean --all")])
+def test_a_damaged_cache_in_a_conda_environment_is_that_of_its_installer(ready, installer, advice):
+    env = ready.env(layout="conda")
+    write_tree(env / SITE, {"torch-2.7.1+cu118.dist-info/INSTALLER": installer})
+    os.link(env / LIB / "cublas64_11.dll", ready.folder / "cached.dll")
+    script_patch(env)
+    assert ("shared-cache-damaged", "warning") in ready.findings("doctor", env) and advice in ready.report.out
+
+
+@pytest.mark.on("wine")
+def test_a_missing_driver_is_reported_after_the_install_too(ready):
+    env = ready.installed()
+    plug_in(ready, "Microsoft Basic Display Adapter", "1002:73bf", provider="Microsoft")
+    assert ("driver-missing", "error") in ready.findings("doctor", env)
+
+
 def test_overlay_extracted_over_torch(ready):
     env = ready.env()
     ready.run("pack", "--rocm", 6, "--format", "zip")
@@ -226,7 +244,8 @@ def test_export_missing(ready):
     assert "has no rocblas_sgemm" in finding["message"]
     if ready.is_windows:
         # Windows refuses the load with error 127. Wine puts that off until the call.
-        assert ready.python(env, "import torch; torch.who_answers()", code=None).code != 0
+        failed = ready.python(env, "import torch; print('imported', flush=True); torch.who_answers()", code=1)
+        assert "OSError" in failed.err and ("imported" in failed.out) == (ready.host.name == "wine")
     follow(ready, env, finding, ready.sdk)
 
 

@@ -1,20 +1,24 @@
 """What released versions stored must open in this one. Never rewrite a fixture: add a folder for a new format."""
 
+import json
 import shutil
 import tarfile
+from pathlib import Path
 
 import pytest
 
 from support.hosts import ROOT
 from support.maker import CHANNEL, visible
-from support.pc import LIB, snapshot
+from support.pc import LIB, SITE, snapshot
+from support.samples import write_tree
+from support.story import SAVED, files_of, outside_state
 
 pytestmark = pytest.mark.sanitized
 
 
 def opened(pc, name):
     folder = shutil.copytree(ROOT / "tests/fixtures" / name, pc.folder / "stored")
-    with tarfile.open(folder / "trees.tar.gz") as trees:
+    with tarfile.open(next(folder.glob("trees.tar.*"))) as trees:
         trees.extractall(folder)
     return folder
 
@@ -96,3 +100,51 @@ def test_shipped_app_with_its_channel_and_an_update(pc):
     pc.run("verify", stored / "updated")
     pc.run("rollback", stored / "updated")
     assert visible(stored / "updated") == old
+
+
+TREES = [
+    ("format-1", "interrupted", "pristine"),
+    *(
+        (fixture, *names)
+        for fixture in ("halfway-2", "format-3")
+        for names in [
+            ("installed", "cu118"),
+            ("install killed", "cu118"),
+            ("swapped", "venv"),
+            ("swap killed", "venv"),
+            ("updated", "app"),
+            ("update killed", "app"),
+        ]
+    ),
+]
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("command", ["rollback", "prune"])
+@pytest.mark.parametrize("fixture, name, origin", TREES)
+def test_the_users_files_are_kept_in_any_tree_that_was_left(pc, fixture, name, origin, command):
+    stored = opened(pc, fixture)
+    tree, was_killed = stored / name, name.endswith(("killed", "interrupted"))
+    expected = outside_state(files_of(stored / origin if was_killed or command == "rollback" else tree))
+    folders = [tree / SITE / "torch", *tree.glob(".zludapack/aside/*")]
+    mine = {f"{folder}/mine.ckpt": f"mine {n}".encode() for n, folder in enumerate(filter(Path.is_dir, folders))}
+    write_tree(tree, mine)
+    assert pc.findings("status", tree) == [("interrupted", "error")] * was_killed
+    # Once a killed run has been undone, there is no step to go back through.
+    pc.run(command, tree, code=5 if was_killed and command == "rollback" else 0)
+    files = files_of(tree)
+    assert set(mine.values()) <= set((files if was_killed else outside_state(files)).values())
+    assert {name: data for name, data in outside_state(files).items() if data not in mine.values()} == expected
+    assert all(files[name] in mine.values() for name in files if name.startswith((".zludapack/aside", SAVED)))
+
+
+@pytest.mark.on("linux")
+def test_an_older_programs_steps_stay_as_it_wrote_them(pc):
+    """A rollback brings an app's older zludapack.exe back, which has to read the state again."""
+    stored = opened(pc, "app-1")
+    state = stored / "updated/.zludapack/state.json"
+    before = state.read_bytes()
+    pc.run("update", stored / "updated", "--from", stored / "first" / CHANNEL, "--allow-downgrade")
+    assert json.loads(state.read_bytes())["format"] == 3
+    pc.run("rollback", stored / "updated")
+    assert state.read_bytes() == before

@@ -1,11 +1,14 @@
 """Real Windows CPython imports the stand-in torch through the hook."""
 
+import json
+import re
 import shutil
+import tarfile
 
 import pytest
 
 from support import samples
-from support.hosts import DEV_CACHE, finish
+from support.hosts import DEV_CACHE, ROOT, finish
 from support.pc import IGPU, LIB, RX_6800, RX_7900, SITE, pip_install, script_patch, snapshot
 from support.samples import FROM_DRIVER, FROM_SDK, NVIDIA, write_tree
 
@@ -232,3 +235,14 @@ def test_child_finds_the_sdk_that_the_hook_took_off_path(pc):
     child = "subprocess.run([sys.executable, '-c', 'import torch'], stdin=-1, capture_output=True).returncode"
     setup = f"import subprocess; os.environ['PATH'] += ';' + {pc.path(sdk / 'bin')!r}; import torch"
     assert pc.evaluate(env, child, setup) == 0
+
+
+def test_it_runs_on_the_settings_that_the_first_release_wrote(ready):
+    """An app's update is made by its old exe, and brings a new hook."""
+    with tarfile.open(ROOT / "tests/fixtures/format-1/trees.tar.gz") as trees:
+        (member,) = [name for name in trees.getnames() if re.search(r"installed/.*/_zludapack/config.json$", name)]
+        first = json.load(trees.extractfile(member))
+    env = ready.installed()
+    config = env / SITE / "_zludapack/config.json"
+    config.write_text(json.dumps({key: json.loads(config.read_text())[key] for key in first}))
+    assert ready.who_answers(env)["cublas"] == 395

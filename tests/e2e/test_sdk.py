@@ -86,13 +86,16 @@ def test_signed_installer_becomes_an_sdk_that_can_be_mended_and_removed(bare, au
     assert files_in(bare.sdks / "6.2") == {**files, **own}
 
     (bare.sdks / "6.2/bin/rocsolver.dll").unlink()
-    bare.run("install", bare.app, *flags)
-    assert files_in(bare.sdks) == amd.inside("6.2", files)
+    changed = {"bin/hipfft.dll": b"built by the user"}
+    write_tree(bare.sdks / "6.2", changed)
+    assert "Saved 1 file" in bare.run("install", bare.app, *flags).out
+    mended = {**amd.inside("6.2", {**files, **own}), **amd.inside("saved-by-zludapack/6.2", changed)}
+    assert files_in(bare.sdks) == mended
 
     bare.run("cache", "clear")
-    assert files_in(bare.sdks) == amd.inside("6.2", files)
+    assert files_in(bare.sdks) == mended
     bare.run("cache", "remove-sdk", "6.2")
-    assert snapshot(bare.sdks) == {}
+    assert files_in(bare.sdks.parent) == amd.inside("sdk/saved-by-zludapack/6.2", {**own, **changed})
 
 
 @pytest.mark.on("wine")

@@ -97,3 +97,13 @@ def test_an_app_that_is_set_up_is_shown_and_repaired(ready):
 def test_without_a_terminal_it_names_the_command(ready):
     result = ready.refuses(2, ready.env(), "setup")
     assert re.search(r"zludapack install \S+venv --auto$", result.hint)
+
+
+@pytest.mark.on("linux")
+def test_a_flag_that_it_does_not_take_is_advised_with_a_command_that_does(ready):
+    env = ready.installed()
+    write_tree(env, {"zluda/nvcuda.dll": "mine"})
+    for choice, command in (("r", f"install {env} --auto"), ("u", f"uninstall {env}")):
+        user = Terminal(ready, "setup", env)
+        user.answer(MENU, choice)
+        assert user.end() == 5 and f"zludapack {command} --force" in user.text

@@ -63,7 +63,7 @@ def test_no_undo_covers_a_torch_that_pip_put_in_since(ready, index, undo):
     put(env, torch("2.8.0+cu128"))
     pips = snapshot(env / SITE / "torch")
     assert "--torch auto" in output(ready.run("status", env, code=1))
-    ready.run(undo, env, code=None)
+    assert "does not come back, as pip has changed it since" in ready.run(undo, env).err
     assert snapshot(env / SITE / "torch") == pips
     assert versions_in(env)["torch"] == "2.8.0+cu128"
 
@@ -153,6 +153,33 @@ def test_a_wheel_needs_a_hash_and_must_match_it(ready, index):
     index.pin(new)
     ready.run("install", env, "--torch", "auto")
     assert versions_in(env)["torch"] == "2.7.0+cu118"
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("inside", ["its METADATA", "its version.py"])
+def test_a_wheel_must_be_what_its_name_says(ready, index, inside):
+    env, right, other = app(ready, version="2.7.0+cu128"), torch("2.7.0+cu118"), torch("2.7.0+cu121")
+    if inside == "its version.py":
+        other = wheel("torch", "2.7.0+cu118", {n: d for n, d in other.files.items() if "-info/" not in n}, tag=NATIVE)
+    index.add(other._replace(name=right.name))
+    error = ready.refuses(3, env, "install", "--torch", "auto", "--json").json["error"]
+    assert error["code"] == "wrong-wheel" and ("cu121" in error["message"] or "CUDA 12.1" in error["message"])
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("page", ["/flat/", "/flat/index.html"])
+def test_a_mirror_may_be_one_page_of_wheels(ready, index, page):
+    env = app(ready)
+    links = "".join(link for links in index.links.values() for link in links.values())
+    url = ready.server.add(page, f"<html><a href='{'&amp;' * 500_000}'></a>{links}</html>".encode())
+    ready.run("install", env, "--torch", "auto", "--torch-index", url.rstrip("/"))
+    assert versions_in(env) == {**FIT, **NEW}
+
+
+@pytest.mark.on("linux")
+def test_a_login_page_is_not_taken_for_an_index(ready, index):
+    ready.server.add("/whl/cu118/torch/", b"<html>Welcome, guest</html>")
+    assert "sign in to your network" in ready.refuses(4, app(ready), "install", "--torch", "auto").hint
 
 
 def link_torch(env):

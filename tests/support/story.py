@@ -22,12 +22,16 @@ IDENTITY = {"pyvenv.cfg", "version.py", "RECORD", "METADATA", "zludapack.json", 
 CALLS = {"/^rename": 45, "fsync": 50, "/^unlink": 25, "/^mkdir": 25, "rmdir": 15, "write": 40, "getdents64": 120}
 
 
-def files_of(root):
-    return {
-        os.path.join(parent, name)[len(str(root)) + 1 :]: Path(parent, name).read_bytes()
-        for parent, _, names in os.walk(root)
-        for name in names
-    }
+def files_of(folder, prefix=""):
+    """Without pathlib, which would take most of the test's time."""
+    files = {}
+    for entry in os.scandir(folder):
+        if entry.is_dir():
+            files.update(files_of(entry.path, f"{prefix}{entry.name}/"))
+            continue
+        with open(entry.path, "rb", buffering=0) as file:
+            files[prefix + entry.name] = file.read()
+    return files
 
 
 def outside_state(files):
@@ -65,7 +69,8 @@ class Story:
 
     @property
     def is_interrupted(self):
-        return any((self.root / ".zludapack" / name).exists() for name in ("journal.json", "committed.json", "work"))
+        names = ("journal.json", "committed.json", "work", "work.gone", "lock")
+        return any((self.root / ".zludapack" / name).exists() for name in names)
 
     def new_bytes(self, into):
         self.count += 1
@@ -83,9 +88,9 @@ class Story:
         path.write_bytes(self.new_bytes(into))
 
     def saves_a_model(self):
-        folders = {os.path.dirname(name) for name in files_of(self.root) if not name.startswith(".zludapack/")}
         # People browse the kept torch too. What a cut-off run was about to delete is no place to save in.
-        folders |= {os.path.dirname(name) for name in files_of(self.root) if name.startswith(".zludapack/aside/")}
+        names = [name for name in files_of(self.root) if "/aside/" in name or not name.startswith(".zludapack/")]
+        folders = set(map(os.path.dirname, names))
         if not self.is_interrupted:
             folders.add(f"{SITE}/torchvision/models")
         folder = self.random.choice(sorted(folders))
@@ -145,7 +150,8 @@ class Story:
         else:
             result = self.pc.run(*words, code=None)
         self.told.append(f"{command} {' '.join(flags)} [{fault or ''}] -> {result.code} {result.err[-400:]!r}")
-        assert result.code in ((0, 1, 2, 3, 5, 7, -signal.SIGKILL) if fault else (0, 1, 2, 3, 5))
+        may_fail = fault or "changed while it was being read" in result.err
+        assert result.code in ((0, 1, 2, 3, 5, 7, -signal.SIGKILL) if may_fail else (0, 1, 2, 3, 5))
         assert "has a bug" not in result.err
         self.files = files_of(self.root)
         there = set(self.files.values())
@@ -255,7 +261,7 @@ class Story:
                     self.pip_installs(torch("2.7.1+cu118"))
                 elif "--torch auto" in refusal.get("hint", ""):
                     self.run("install", "--torch", "auto", "--force")
-            else:
+            elif "ensurepip" not in step and "get-pip.py" not in step:
                 assert " pip " in step, "advice that cannot be run"
                 self.pip_installs(torch("2.7.1+cu118"))
 

@@ -338,6 +338,13 @@ class VersionAtHand final : public AppVersion {
     return found;
   }
 
+  /// As a later zludapack would have packed it.
+  void add_hook_setting(const std::string& text) {
+    const RelPath config("Lib/site-packages/_zludapack/config.json");
+    contents_.files.put(config, Content::of_text(contents_.files.find(config)->read().insert(1, text + ",")));
+    contents_.index.files = contents_.files.records();
+  }
+
   Snapshot unpacked() {
     Snapshot tree{{std::string(kIndexName), index_file().read()}};
     for (const auto& [path, content] : contents_.files) tree[path.str()] = content.read();
@@ -360,6 +367,17 @@ TEST_CASE("after any fault in an update, the app is wholly the old version or th
     bench.after(updating);
     sweep(bench, "rollback of an update", rollback);
   }
+}
+
+TEST_CASE("an update keeps the settings of a newer hook that this program does not know") {
+  VersionAtHand first("1", "new", {});
+  VersionAtHand second("2", "new", {});
+  second.add_hook_setting(R"("later": 1)");
+  Bench bench;
+  bench.write(first.unpacked());
+  const Snapshot updated =
+      bench.after([&](Workspace& workspace) { update_app(workspace, open_app_tree(workspace), second); });
+  CHECK(has_text(updated.at("Lib/site-packages/_zludapack/config.json"), R"("later": 1)"));
 }
 
 TEST_CASE("a torch that pip lays down between a killed swap and the recovery stays whole", "[sweep]") {

@@ -64,6 +64,11 @@ TEST_CASE("a DLL's ordinals and forwarders are read") {
   CHECK_FALSE(image.find_export("#2"));
 }
 
+TEST_CASE("a remedy keeps each of its alternatives") {
+  const Remedy remedy = Remedy("a").or_else("b").or_else(Remedy("c").or_else("d")).or_else({});
+  CHECK(remedy.alternatives == std::vector<std::vector<Action>>{{{"b"}}, {{"c"}}, {{"d"}}});
+}
+
 TEST_CASE("markers are evaluated for CPython on 64-bit Windows") {
   const Version python("3.12.10");
   for (const char* marker :

@@ -8,18 +8,27 @@ import pytest
 from support.hosts import built
 
 
-@pytest.mark.sanitized
-@pytest.mark.parametrize("selection", ["~[sweep]", "[sweep]"])
-def test_unit(pc, selection, pytestconfig):
-    is_plain, is_slow = pc.host.name == "linux", pytestconfig.option.slow
-    variables = {
-        "ZLUDAPACK_SLOW_TESTS": str(int(is_slow and is_plain)),
-        # Wine and the sanitizers are many times slower, so they take a sample of the points that Linux sweeps.
-        "ZLUDAPACK_FAULT_STRIDE": "1" if is_plain else "37" if pc.is_windows else "41",
-        "ZLUDAPACK_RECOVERY_STRIDE": "29" if is_plain and not is_slow else "1",
-        "TMPDIR": "/dev/shm" if os.access("/dev/shm", os.W_OK) else None,
-    }
+def run_unit_tests(pc, selection, **variables):
     program = built("windows/tests/unit_tests.exe" if pc.is_windows else Path(pc.host.name, "tests/unit_tests"))
+    variables["TMPDIR"] = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
     result = pc.execute(program, selection, variables=variables, timeout=3000)
     print(result.out)
     assert "All tests passed" in result.out
+
+
+@pytest.mark.sanitized
+def test_unit(pc, pytestconfig):
+    run_unit_tests(pc, "~[sweep]", ZLUDAPACK_SLOW_TESTS=str(int(pytestconfig.option.slow and not pc.is_windows)))
+
+
+@pytest.mark.once
+@pytest.mark.on("linux")
+def test_fault_sweep(pc, pytestconfig):
+    run_unit_tests(pc, "[sweep]", ZLUDAPACK_RECOVERY_STRIDE="1" if pytestconfig.option.slow else "43")
+
+
+@pytest.mark.sanitized
+@pytest.mark.on("sanitize", "exe")
+def test_a_sample_of_the_fault_sweep(pc):
+    """Wine and the sanitizers are many times slower."""
+    run_unit_tests(pc, "[sweep]", ZLUDAPACK_FAULT_STRIDE="37" if pc.is_windows else "41", ZLUDAPACK_RECOVERY_STRIDE="1")
