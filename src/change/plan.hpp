@@ -67,6 +67,7 @@ struct Plan {
   std::map<int, Content> staged;  ///< the slots that start out with new bytes
   std::vector<Change> changes;
   std::vector<Warning> warnings;
+  Strings discards;  ///< the names of the user's files that `--force` gives up
 
   bool empty() const { return takes.empty() && puts.empty() && moves.empty(); }
 };

@@ -36,6 +36,7 @@ class PlanBuilder {
   void remove_if_empty(const RelPath& folder) { unused_.insert(survey_.place(folder)); }
 
   Change& show(Change::Kind kind, const RelPath& path);
+  void tell_of_discarding(std::string name) { plan_.discards.push_back(std::move(name)); }
   void warn(std::string message, Remedy remedy = {});
 
   Plan finish();

@@ -146,8 +146,12 @@ class Planner {
 
   /// Gives up a file that is ours, or that the user has put in the place of ours.
   void remove(const PlannedPath& planned, const FileRecord& found) {
-    if (owner(planned, found) != Owner::Us) changed_.push_back(display_name(found.path));
+    const bool is_users = owner(planned, found) != Owner::Us;
+    if (is_users) changed_.push_back(display_name(found.path));
     plan_.take(found.path, false);
+    // With no file of ours there, it is no edit of one, and is saved.
+    if (is_users && planned.had == nullptr) return;
+    if (is_users) plan_.tell_of_discarding(changed_.back());
     plan_.give_up(found);
   }
 
@@ -210,7 +214,7 @@ class Planner {
   void refuse_losses() {
     if (!changed_.empty() && !options_.force) {
       throw Error(Fault::Unsuitable, "file-changed",
-                  fmt::format("{} changed after zludapack installed {}", join_some(changed_),
+                  fmt::format("{} changed after zludapack installed {}", join_some(changed_, kMostNamed),
                               changed_.size() == 1 ? "it" : "them"),
                   to_pass("copy what you want to keep, then run the same command with", {"--force"}));
     }

@@ -4,6 +4,9 @@
 
 namespace zludapack {
 
+/// Whoever is told to copy what they want to keep needs the whole list.
+inline constexpr size_t kMostNamed = 200;
+
 struct PlanOptions {
   bool force = false;
   /// By force, gives up the damaged backups that nothing can bring back: only that makes `status` clean again.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "python/wheel.hpp"
+
 namespace zludapack {
 namespace {
 
@@ -14,6 +16,22 @@ bool is_kept_whole(const Tree& tree, const RelPath& place, const KnownFile& file
   if (info.kind == FileKind::Missing || info.size < file.size) return false;
   if (!file.sha256 || file.is_untouched(info)) return true;
   return info.kind == FileKind::File && tree.content(found, info.size).digest() == file.sha256;
+}
+
+/// The files that the kept packages came with. Nothing unless each of them has a RECORD that tells.
+std::optional<std::set<std::string>> recorded_files(const Tree& tree, const Replacement& replacement,
+                                                    const Listing& listing) {
+  std::set<std::string> keys;
+  auto unseen = std::ranges::count_if(replacement.packages, [](const auto& each) { return !each.old_version.empty(); });
+  for (const auto& file : listing.other_files) {
+    if (!file.path.str().ends_with(".dist-info/RECORD")) continue;
+    const RelPath place = replacement.place_of_kept(file.path);
+    if (!is_kept_whole(tree, place, file)) return std::nullopt;
+    const Record record(tree.read(place, Record::kMaxSize).value_or(""));
+    for (const auto& row : record.rows()) keys.insert(fold_case(path_from_root(row.path)));
+    --unseen;
+  }
+  return unseen > 0 ? std::nullopt : std::optional(std::move(keys));
 }
 
 }  // namespace
@@ -55,11 +73,18 @@ Undoing::Undoing(const Tree& tree, const Replacement& replacement, bool is_next)
   listing = std::move(*found);
   if (is_next) pips = UsersPackages(tree, listing.packages, UsersPackages::Among::Known);
   is_moot = !replacement.is_of_app && pips.has(replacement.packages.at(0).name);
+  std::vector<RelPath> missing;
   for (const auto* files : {&listing.old_files, &listing.other_files}) {
     for (const auto& file : *files) {
       if (!is_moot && !stays(file.path) && !is_kept_whole(tree, replacement.place_of_kept(file.path), file))
-        lost.push_back(file.path.display());
+        missing.push_back(file.path);
     }
+  }
+  if (missing.empty()) return;
+  // The user may take a model of their own back out of the kept torch.
+  const auto needed = replacement.is_of_app ? std::nullopt : recorded_files(tree, replacement, listing);
+  for (const auto& path : missing) {
+    if (!needed || needed->contains(path.key())) lost.push_back(path.display());
   }
 }
 

@@ -74,6 +74,7 @@ void Rounds::run(Plan plan, bool is_last) {
   if (!plan.moves.empty()) plan.packages = packages_;
   has_changed_ = has_changed_ || !plan.empty();
   warnings_.insert(warnings_.end(), plan.warnings.begin(), plan.warnings.end());
+  discards_.insert(discards_.end(), plan.discards.begin(), plan.discards.end());
   transaction_.run(std::move(plan), is_last);
 }
 
@@ -177,9 +178,16 @@ void Rounds::make_way(const std::vector<RelPath>& coming, const std::vector<RelP
     for (const auto& path : coming) {
       for (auto folder = path.parent(); folder && wanted.insert(*folder).second;) folder = folder->parent();
       if (freed.contains(path.key()) || survey.kind(path) != FileKind::Folder) continue;
-      const auto is_spent = [](const TreeFile& file) { return is_bytecode(file.path); };
-      // This throws, since a folder with the user's files is no file.
-      if (!std::ranges::all_of(tree_.walk(survey.place(path)), is_spent)) survey.file(path);
+      Strings inside;
+      for (const auto& file : tree_.walk(survey.place(path))) {
+        if (!is_bytecode(file.path)) inside.push_back(Path(file.path).display());
+      }
+      if (!inside.empty()) {
+        throw Error(Fault::Unsuitable, "in-the-way",
+                    fmt::format("the folder {} has to make way for a file of that name, and holds {}",
+                                survey.location(path).display(), join_some(inside)),
+                    "move what you want to keep out of that folder, and delete the rest");
+      }
       builder.move(path, mirror / path);
     }
   });
@@ -260,6 +268,7 @@ void Rounds::take_out(const Undoing& undoing, bool is_of_app, const std::vector<
     for (const auto& path : things_at(survey, paths, is_of_app)) {
       if (is_of_app && !is_covered(survey, path, unchanged)) {
         changed.push_back(path.display());
+        builder.tell_of_discarding(changed.back());
         if (const auto found = survey.file(path)) builder.give_up(*found);
       }
       if (!is_own_program(survey.location(path))) {
@@ -272,7 +281,7 @@ void Rounds::take_out(const Undoing& undoing, bool is_of_app, const std::vector<
       builder.move(path, parked);
     }
     if (!changed.empty() && !options_.force) {
-      throw changed_by_user(join_some(changed) + " changed after the update",
+      throw changed_by_user(join_some(changed, kMostNamed) + " changed after the update",
                             "copy what you want to keep, then run the same command with");
     }
   });
@@ -306,7 +315,10 @@ void Rounds::forget(const Replacement& replacement, bool asks) {
   const auto given_up =
       has_users ? replacement.read_listing(tree_).value_or(Listing()).other_files : std::vector<KnownFile>();
   for_last_round_.emplace_back([=, this, heap = folder_of(replacement)](PlanBuilder& builder) {
-    for (const auto& file : given_up) builder.give_up(file);
+    for (const auto& file : given_up) {
+      builder.give_up(file);
+      builder.tell_of_discarding(file.path.display());
+    }
     if (!heap.below(work_folder()) && builder.survey().kind(heap) != FileKind::Missing)
       builder.move(heap, free_in_work(kHeap));
     builder.remove_if_empty(state_path("aside"));

@@ -27,6 +27,7 @@ class Rounds {
 
   bool has_changed() const { return has_changed_; }
   const std::vector<Warning>& warnings() const { return warnings_; }
+  const Strings& discards() const { return discards_; }
 
  private:
   using Fill = std::function<void(PlanBuilder&)>;
@@ -54,6 +55,7 @@ class Rounds {
   int numbered_ = 0;
   bool has_changed_ = false;
   std::vector<Warning> warnings_;
+  Strings discards_;
 };
 
 }  // namespace zludapack

@@ -40,7 +40,10 @@ void Console::detail(const std::string& line) {
 }
 
 void Console::warn(const std::string& problem, const Remedy& remedy) {
-  const std::string line = remedy.empty() ? problem : problem + "; to mend that: " + in_words(remedy);
+  const std::string way = in_words(remedy);
+  const std::string line =
+      remedy.empty() ? problem
+                     : problem + (way.starts_with("to ") || way.starts_with("if ") ? "; " : "; to mend that: ") + way;
   print("33", "warning: ", line);
   const std::scoped_lock lock(mutex_);
   warnings_.push_back(line);

@@ -19,7 +19,7 @@ class PruneCommand final : public Subcommand {
     Reply reply = describe_change(prune(workspace), workspace, output);
     reply.json["freed"] = kept.size;
     if (kept.names.empty()) {
-      reply.say("No old package is kept in {}.", workspace.env().root.display());
+      reply.say("Nothing is kept for undoing in {}.", workspace.env().root.display());
     } else {
       reply.say("{} {} ({}).", target_.dry_run ? "Would delete" : "Deleted", join_some(kept.names),
                 format_size(kept.size));

@@ -6,6 +6,7 @@
 #include "catalog/zluda_files.hpp"
 #include "doctor/startup.hpp"
 #include "doctor/suppliers.hpp"
+#include "sdk/store.hpp"
 
 namespace zludapack {
 namespace {
@@ -189,6 +190,8 @@ class Explainer {
     if (patient_.torch.row_of_dll(failure.dll) == nullptr) {
       if (is_vc_runtime(failure.dll) && is_in_place) return install_vc_runtime();
       if (is_driver_runtime(failure.dll) && is_in_place) return install_driver();
+      if (concerns_amd(failure) && patient_.sdk && has_lost_files(patient_.sdk->sdk, user_sdk_folder()))
+        return mend_unpacked_sdk(patient_.env.root.display(), patient_.sdk->sdk);
       if (concerns_amd(failure) && is_in_place) return reinstall_sdk(patient_.build.wanted_sdks());
       if (is_needed_by_zluda(failure)) return way_round_missing_library(failure);
       const Path& first = failure.importers.empty() ? failure.file : failure.importers[0];

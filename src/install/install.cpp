@@ -63,7 +63,10 @@ class Installer {
 
   void look_at_pc() {
     const auto bound = seen_.installed ? bound_sdk(env_, seen_.installed->choices) : std::nullopt;
-    const auto sdks = seen_.given_sdk ? std::vector{*seen_.given_sdk} : sdks_with(bound);
+    auto sdks = seen_.given_sdk ? std::vector{*seen_.given_sdk} : sdks_with(bound);
+    // It then counts as absent, and unpacking it mends it.
+    if (request_.sdk && !seen_.given_sdk)
+      std::erase_if(sdks, [&](const HipSdk& sdk) { return has_lost_files(sdk, seen_.user_sdks); });
     seen_.machine = look_at_machine(view_sdks(sdks, catalog_.gpus), catalog_);
   }
 

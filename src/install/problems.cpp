@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "apps/app.hpp"
+#include "sdk/store.hpp"
 #include "torch/choice.hpp"
 
 namespace zludapack {
@@ -59,14 +60,21 @@ Remedy reinstall_sdk(const Strings& versions) {
   return to_get(fmt::format("install AMD's HIP SDK {} again, with its libraries,", join(versions, " or ")), kSdkPage);
 }
 
+Remedy mend_unpacked_sdk(const std::string& app, const HipSdk& sdk) {
+  return to_run({"zludapack", "install", app, "--sdk", sdk.version.str(), "--accept-amd-terms"},
+                "to put the HIP SDK's missing files back, run");
+}
+
 Remedy complete_sdk(const HipSdk& incomplete) {
+  if (is_unpacked_in(incomplete, user_sdk_folder())) return mend_unpacked_sdk("APP", incomplete);
   return Remedy(fmt::format("put back {}, which is missing", (incomplete.path / "bin/rocblas.dll").display()))
       .or_else(reinstall_sdk({incomplete.version.str()}));
 }
 
 Remedy way_to_sdk(const Machine& machine, const Strings& versions, const Remedy& way_round) {
   for (const auto& sdk : machine.incomplete_sdks) {
-    if (contains(versions, sdk.version.str())) return complete_sdk(sdk);
+    const bool is_ours = is_unpacked_in(sdk, user_sdk_folder());
+    if (contains(versions, sdk.version.str()) && (way_round.empty() || !is_ours)) return complete_sdk(sdk);
   }
   return way_round.empty() ? download_sdk(versions) : way_round;
 }

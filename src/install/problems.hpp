@@ -10,6 +10,7 @@ namespace zludapack {
 
 Remedy download_sdk(const Strings& versions);
 Remedy reinstall_sdk(const Strings& versions);
+Remedy mend_unpacked_sdk(const std::string& app, const HipSdk& sdk);
 Remedy complete_sdk(const HipSdk& incomplete);
 /// For a PC that lacks these versions: to mend an incomplete one, else `way_round` if there is one, else to get one.
 Remedy way_to_sdk(const Machine& machine, const Strings& versions, const Remedy& way_round = {});

@@ -69,7 +69,8 @@ std::optional<Finding> find_interruption(const Environment& env) {
   const bool repeats = command == "install" || command == "uninstall" || command == "update";
   return Finding{"interrupted", Severity::Error,
                  fmt::format("a zludapack {} was interrupted here, or is still running", *command),
-                 own_command(env, repeats ? *command : "repair")};
+                 repeats ? own_command(env, *command, {}, "run it again, with any flags that it had")
+                         : own_command(env, "repair")};
 }
 
 std::optional<Finding> find_torch_problem(const Environment& env, const std::optional<Torch>& torch, const Step& step,
@@ -198,6 +199,8 @@ Status read_status(const Environment& env, Depth depth, const Catalog& catalog) 
                         own_command(env, "doctor")}};
   } else if (step == nullptr) {
     status.findings = {not_installed(env)};
+    if (torch_problem(env, status.torch, catalog.torch_cuda(), "ZLUDA"))
+      status.findings[0].remedy = way_to_fitting_torch(env, status.torch, catalog, own_command(env, "install"));
   } else if (const auto problem = find_torch_problem(env, status.torch, *step, catalog)) {
     status.findings = {*problem};
   } else {

@@ -48,12 +48,12 @@ ChangeResult rollback(Workspace& workspace) {
   const DiskTree tree({env.root});
   std::vector<Step> steps = workspace.state().steps;
   if (update != nullptr ? update->is_gone(tree) : steps.size() == 1) {
-    if (update == nullptr) require_nvidia_dlls(workspace);
     // The state is what lets it be updated.
     if (update != nullptr || (workspace.state().shipped && is_file(env.root / app_identity_path()))) {
       throw Error(Fault::Unsuitable, "shipped-runtime", "no earlier version of this app is kept",
                   own_command(env, "uninstall", {}, "to take ZLUDA out of it, run"));
     }
+    require_nvidia_dlls(workspace);
   }
   if (update != nullptr && workspace.options().force && !Undoing(tree, *update).lost.empty())
     return workspace.change_to(without_undoing("rollback", std::move(steps)));

@@ -114,19 +114,43 @@ ChangeResult Workspace::change_to(const Destination& destination) {
   lock();
   ChangeResult result;
   Transaction change = transaction(destination.app, options_.dry_run, reporter_);
-  change.perform([&] { result = take_way(destination, change); }, components({}));
+  try {
+    change.perform([&] { result = take_way(destination, change, options_.force, std::exchange(early_, {})); },
+                   components({}));
+  } catch (const Error& error) {
+    if (error.code() != "file-changed" || options_.force) throw;
+    throw with_all_discards(error, destination);
+  }
+  if (options_.force && !result.discards.empty()) {
+    reporter_.warn(fmt::format("--force {} your changes to {}", options_.dry_run ? "would discard" : "has discarded",
+                               join_some(result.discards, kMostNamed)));
+  }
   state_ = load_state(env_.root);
   return result;
 }
 
-ChangeResult Workspace::take_way(const Destination& destination, Transaction& change) {
+Error Workspace::with_all_discards(const Error& refusal, Destination destination) const {
+  destination.replacements.clear();
+  Reporter silent;
+  Transaction change = transaction(destination.app, true, silent);
+  Strings others;
+  try_to([&] { others = take_way(destination, change, true, {}).discards; });
+  std::erase_if(others, [&](const std::string& name) { return has_text(refusal.what(), name); });
+  if (others.empty()) return refusal;
+  return {refusal.fault(), refusal.code(),
+          fmt::format("{}; --force also discards your changes to {}", refusal.what(), join_some(others, kMostNamed)),
+          refusal.remedy()};
+}
+
+ChangeResult Workspace::take_way(const Destination& destination, Transaction& change, bool force,
+                                 EarlyHashes early) const {
   State after{.steps = destination.steps,
               .shipped = state_.shipped && !destination.steps.empty(),
               .rewritten = destination.rewritten.value_or(state_.rewritten)};
-  const PlanOptions options{options_.force, destination.may_forget_lost_backups,
+  const PlanOptions options{force, destination.may_forget_lost_backups,
                             after.steps.empty() ? Remedy() : way_to_get_ours(env_, after.steps.back())};
-  Rounds rounds(change, components(after), destination.command, state_.ledger(), options, std::exchange(early_, {}));
-  ChangeResult result;
+  Rounds rounds(change, components(after), destination.command, state_.ledger(), options, std::move(early));
+  ChangeResult result{.discards = destination.edits_to_discard};
   const auto tell = [&](bool is_of_app, const std::vector<VersionChange>& packages) {
     if (is_of_app && !packages.empty()) result.app = packages[0];
     if (!is_of_app) result.packages.insert(result.packages.end(), packages.begin(), packages.end());
@@ -159,7 +183,8 @@ ChangeResult Workspace::take_way(const Destination& destination, Transaction& ch
     plan_steps(plan, state_, ledger, after, destination.fresh, options);
   });
 
-  for (const auto& [message, remedy] : rounds.warnings()) reporter_.warn(message, remedy);
+  for (const auto& [message, remedy] : rounds.warnings()) change.reporter().warn(message, remedy);
+  std::ranges::copy(rounds.discards(), std::back_inserter(result.discards));
   result.changed = rounds.has_changed();
   if (const Step* step = state_.current()) result.before = *step;
   if (const Step* step = after.current()) result.after = *step;

@@ -21,6 +21,7 @@ struct Destination {
   std::string app;                             ///< as in `Roots`, if the last step writes there
   /// All that the steps have kept for undoing is given up.
   bool gives_up_undoing = false;
+  Strings edits_to_discard;                       ///< the names of those that the replacements give up by `--force`
   std::optional<std::vector<RelPath>> rewritten;  ///< for the state, if they have been looked at
 };
 
@@ -32,6 +33,7 @@ struct ChangeResult {
   std::vector<Change> changes;
   std::vector<VersionChange> packages;  ///< from what it was to what it is
   std::optional<VersionChange> app;     ///< likewise
+  Strings discards;                     ///< as in `Plan`
 };
 
 /// An environment that this run may change: locked, recovered, and with its state read.
@@ -57,11 +59,14 @@ class Workspace {
   /// Plans the way there, and unless this is a dry run, takes it.
   ChangeResult change_to(const Destination& destination);
 
+  /// A refusal comes at the first changed file in the way. This adds all others that `--force` would discard.
+  Error with_all_discards(const Error& refusal, Destination destination) const;
+
  private:
   Transaction transaction(const std::string& app, bool is_dry_run, Reporter& reporter) const;
   /// With the rules for a change that ends at `after`, which has to outlast it.
   ComponentSource components(const State& after) const;
-  ChangeResult take_way(const Destination& destination, Transaction& change);
+  ChangeResult take_way(const Destination& destination, Transaction& change, bool force, EarlyHashes early) const;
   void acquire();
   void release() noexcept;
 

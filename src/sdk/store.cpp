@@ -12,6 +12,17 @@
 namespace zludapack {
 namespace {
 
+Path listing_path(const Path& sdks_folder, const std::string& version) {
+  return sdks_folder.parent() / fmt::format("sdk-{}.listing", version);
+}
+
+/// Empty if the listing is missing or damaged.
+std::vector<KnownFile> listed_files(const Path& sdks_folder, const std::string& version) {
+  Listing listing;
+  try_to([&] { listing = parse_listing(read_file(listing_path(sdks_folder, version), kMaxListingSize)); });
+  return listing.new_files;
+}
+
 /// Holds the lock and an empty work folder, and leaves neither behind.
 class Store final : public Interface {
  public:
@@ -59,9 +70,7 @@ class Store final : public Interface {
   }
 
  private:
-  Path listing_of(const std::string& version) const {
-    return folder_.parent() / fmt::format("sdk-{}.listing", version);
-  }
+  Path listing_of(const std::string& version) const { return listing_path(folder_, version); }
 
   void require_idle(const std::string& version) const {
     std::vector<Path> programs;
@@ -97,9 +106,7 @@ class Store final : public Interface {
     Remains remains{RelPath(work().name()), {{"old", {}}}};
     for (const char* name : {"packages", "new", "asked"}) remains.piles[name] = {.is_ours = true};
     for (const auto& version : list_folder(work() / "old")) {
-      Listing listing;
-      try_to([&] { listing = parse_listing(read_file(listing_of(version), kMaxListingSize)); });
-      for (const auto& file : listing.new_files) remains.evidence.add(file);
+      for (const auto& file : listed_files(folder_, version)) remains.evidence.add(file);
     }
     gate_.clear(std::move(remains));
   }
@@ -150,6 +157,14 @@ HipSdk unpack_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Re
     if (error.fault() != Fault::BadData) throw;
     throw error.with_remedy(install_sdk_by_hand(release));
   }
+}
+
+bool is_unpacked_in(const HipSdk& sdk, const Path& sdks_folder) { return sdk.path.parent() == real_path(sdks_folder); }
+
+bool has_lost_files(const HipSdk& sdk, const Path& sdks_folder) {
+  return is_unpacked_in(sdk, sdks_folder) &&
+         !std::ranges::all_of(listed_files(sdks_folder, sdk.path.name()),
+                              [&](const KnownFile& file) { return is_file(sdks_folder / file.path); });
 }
 
 uint64_t remove_sdk(Disk& disk, const Path& sdks_folder, const std::string& version, Reporter& reporter) {

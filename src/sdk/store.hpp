@@ -25,4 +25,8 @@ HipSdk unpack_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Re
 /// Returns the size of what it removed.
 uint64_t remove_sdk(Disk& disk, const Path& sdks_folder, const std::string& version, Reporter& reporter);
 
+bool is_unpacked_in(const HipSdk& sdk, const Path& sdks_folder);
+/// Only of one that was unpacked there can this be told.
+bool has_lost_files(const HipSdk& sdk, const Path& sdks_folder);
+
 }  // namespace zludapack

@@ -288,7 +288,11 @@ ChangeResult update_app(Workspace& workspace, const AppTree& tree, AppVersion& v
   const std::string label = version.index().app.value().label();
   Difference difference(env, survey, workspace.state(), tree.index, version.index());
   const VersionChange versions{tree.app().name, tree.app().version, version.index().app.value().version};
-  require_consent(versions, difference.in_the_way, workspace.options().force);
+  try {
+    require_consent(versions, difference.in_the_way, workspace.options().force);
+  } catch (const Error& refusal) {
+    throw workspace.with_all_discards(refusal, {"update", workspace.state().steps});
+  }
   require_room_for(difference.arriving, env, label);
 
   Goal goal = goal_for(*workspace.state().current(), tree, version, survey);
@@ -330,6 +334,7 @@ Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<
 
   Destination destination{.command = "repair", .steps = state.steps, .may_forget_lost_backups = true};
   destination.rewritten.emplace();
+  for (const auto& file : changed) destination.edits_to_discard.push_back(file.path.display());
   if (lost.empty() && changed.empty() && ours.empty()) return {workspace.change_to(destination)};
   AppVersion& version = open_version();
   const RecordsByKey maybe_edited = by_key(changed);

@@ -240,3 +240,44 @@ def test_the_state_does_not_grow_with_the_files_that_updates_change(ready, maker
         sizes.append((maker.tree / ".zludapack/state.json").stat().st_size)
     assert sizes[2] - sizes[1] < 600
     assert json.loads((maker.tree / ".zludapack/state.json").read_text())["format"] == 3
+
+
+@on_linux
+def test_a_refusal_names_all_that_force_would_discard(ready, maker):
+    tree, hook = maker.tree, f"{SITE}/_zludapack/config.json"
+    write_tree(tree, {"app/beside.py": "my first edit", hook: "my second"})
+    error = ready.refuses(5, tree, "update").error
+    assert "beside.py" in error and "--force also discards your changes to " + hook in error
+    assert "has discarded your changes to " + hook in ready.run("update", tree, "--force").err
+
+    maker.files.update({"utils.py": "third", **{f"more{number}.py": "new" for number in range(5)}})
+    maker.publish("3")
+    write_tree(tree, {"app/utils.py": "my third"})
+    ready.run("update", tree, "--force")
+    error = ready.refuses(5, tree, "prune").error
+    assert "app/utils.py" in error and "app/beside.py" in error
+    assert "would discard your changes to app/" in ready.refuses(0, tree, "prune", "--force", "--dry-run").err
+
+    edits = [*(f"app/more{number}.py" for number in range(5)), "zluda/nccl.dll"]
+    write_tree(tree, dict.fromkeys(edits, "mine"))
+    error = ready.refuses(5, tree, "rollback").error
+    assert [name for name in edits if name not in error] == []
+
+
+@on_linux
+def test_a_new_file_in_the_place_of_one_that_comes_back_is_saved(ready):
+    env = write_tree(ready.env(), {"zluda/mine.txt": "older"})
+    ready.run("install", env)
+    write_tree(env, {"zluda/mine.txt": "newer"})
+    ready.run("uninstall", env, "--force")
+    assert (env / "zluda/mine.txt").read_text() == "older" and saved_in(env) == {"zluda/mine.txt": b"newer"}
+
+
+@on_linux
+def test_the_user_can_take_a_model_back_out_of_the_kept_torch(ready, env):
+    before = snapshot(env)
+    swap(ready, write_tree(env, {MODEL: "model"}))
+    kept(env, MODEL).unlink()
+    assert ready.findings("status", env) == []
+    ready.run("rollback", env)
+    assert {**snapshot(env), os.path.dirname(MODEL): None} == {**before, os.path.dirname(MODEL): None}

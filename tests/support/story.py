@@ -156,7 +156,8 @@ class Story:
         self.files = files_of(self.root)
         there = set(self.files.values())
         if "--force" in flags:
-            self.edits &= there
+            # What a forced run leaves in its work folder, the next one deletes.
+            self.edits &= {data for name, data in self.files.items() if not name.startswith(".zludapack/work")}
         assert self.edits | self.models <= there, f"lost: {[data[:22] for data in (self.edits | self.models) - there]}"
         return result
 
