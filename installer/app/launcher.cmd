@@ -4,6 +4,7 @@ setlocal EnableExtensions DisableDelayedExpansion
 set "PYTHONHOME="
 set "PYTHONPATH="
 set "PYTHONNOUSERSITE=1"
+set "PATH=%~dp0;%~dp0Scripts;%~dp0Library\bin;%PATH%"
 if not exist "%~dp0.zludapack\journal.json" goto whole
 if exist "%~dp0.zludapack\updater.exe" "%~dp0.zludapack\updater.exe" repair "%~dp0."
 if not exist "%~dp0.zludapack\journal.json" goto whole

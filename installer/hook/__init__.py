@@ -1,6 +1,6 @@
 """Prepares ZLUDA when torch is imported. Set ZLUDAPACK_DISABLE=1 to turn it off.
 
-The .pth file beside this package calls `find_torch` whenever Python looks for torch.
+The .pth file beside this package calls `find_torch` whenever Python looks for torch, and `notice` for the rest.
 """
 
 from __future__ import annotations
@@ -47,12 +47,28 @@ def find_torch(path: Any, target: ModuleType | None) -> ModuleSpec | None:
     return spec
 
 
+def notice(name: str) -> None:
+    """Python is about to run a script, or looks for that module. The caller turns any fault into one line."""
+    if name == "__main__":
+        from . import app
+
+        app.prepare_script()
+    elif name.startswith("pip."):
+        from . import pip_guard
+
+        pip_guard.guard()
+    else:
+        from . import packages
+
+        packages.hide_if_unfit(name)
+
+
 def adapt_torch(groups: str | None = None, key: str = "CUDA") -> list[str]:
     """Does all that the hook does once torch is loaded, on any system, and returns the groups that are in force.
 
     `groups` is a text such as "+topk,-fft", which overrules ZLUDAPACK_ADAPT and the install's choice. `key` is the
     dispatch key of the device to adapt. A further call can add groups, but takes none away.
     """
-    from . import adapt, launch
+    from . import adapt, settings
 
-    return adapt.apply(launch.read_config(required=False), groups, key)
+    return adapt.apply(settings.read_config(required=False), groups, key)

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from . import dispatch, launch
+from . import dispatch, notes
 
 
 def to_cpu(value: Any, widen: bool) -> Any:
@@ -55,7 +55,7 @@ class Fallback:
         if self.only_complex and not args[0].is_complex():
             return dispatch.call_backend(self.operator, args, kwargs)
         self.check(args, kwargs)
-        launch.say_once(f"{self.name.strip('_')} runs on the CPU (group {self.group})")
+        notes.say_once(f"{self.name.strip('_')} runs on the CPU (group {self.group})")
         results = self.compute(
             [to_cpu(value, self.widen) for value in args],
             {name: to_cpu(value, self.widen) for name, value in kwargs.items()},

@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from . import launch, machine
+from . import machine, notes
 
 
 @functools.lru_cache(maxsize=None)
@@ -65,7 +65,7 @@ def compile_eagerly() -> None:
         # Only the default backend needs Triton, and torch itself relies on the others.
         if options.get("backend", "inductor") != "inductor" or has_triton():
             return torchs_compile(model, **options)
-        launch.say_once("torch.compile needs Triton, which is not installed, so the model runs uncompiled")
+        notes.say_once("torch.compile needs Triton, which is not installed, so the model runs uncompiled")
         return (lambda decorated: decorated) if model is None else model
 
     torch.compile = compile

@@ -3,38 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import json
 import os
 import re
 import sys
 from types import ModuleType
 from typing import Any, Callable
 
-from . import loaded, machine, variables
+from . import first_run, loaded, machine, settings, variables
+from .notes import HERE, command, say, say_once
+from .settings import read_config
 
-HERE = os.path.dirname(os.path.abspath(__file__))
 # The DLL's own folder, the program's, the registered ones and System32: the same that torch searches.
 SEARCH_FLAGS = 0x1100
 LARGEST_ZLUDA_ALIAS = 16 << 20
 NVRTC_VARIABLE = "ZLUDA_NVRTC_LIB"
 # ZLUDA's compiler, under the names that nvcuda.dll tries.
 COMGR_NAMES = ("amd_comgr_3.dll", "amd_comgr_2.dll", "amd_comgr.dll")
-
-
-def say(line: str) -> None:
-    # pythonw has no stderr, and a message is never worth a failed import.
-    with contextlib.suppress(Exception):
-        sys.stderr.write(f"zludapack: {line}\n")
-
-
-say_once = functools.lru_cache(maxsize=None)(say)
-
-
-def command(name: str) -> str:
-    # A venv can get this hook from its base Python, and any Python from the user's site, which has no Lib.
-    root, lib = os.path.split(os.path.dirname(os.path.dirname(HERE)))
-    return f'zludapack {name} "{root if lib.lower() == "lib" else sys.prefix}"'
 
 
 def is_nvidias(path: str) -> bool:
@@ -46,19 +30,8 @@ def is_nvidias(path: str) -> bool:
         return not re.search(b"zluda|hiprtc", dll.read().lower())
 
 
-def read_config(required: bool = True) -> dict[str, Any]:
-    """An app's update pairs this hook with what an older exe wrote. So a key that the first one lacked is optional."""
-    path = os.path.join(HERE, "config.json")
-    if not required and not os.path.exists(path):
-        return {}
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return dict(json.load(file))
-    except (OSError, ValueError) as error:
-        raise OSError(f"ZLUDA's settings cannot be read ({error}). Run: {command('doctor')}") from None
-
-
 def sdk_for(config: dict[str, Any]) -> str | None:
+    """The launchers of shipped apps call this and `read_config` here."""
     bound = config["hip_path"] and os.path.normpath(os.path.join(HERE, config["root"], config["hip_path"]))
     return machine.find_sdk(config["build"], bound)
 
@@ -75,17 +48,12 @@ class Launch:
         self.pack = self.config["rocblas"] and os.path.normpath(os.path.join(self.root, self.config["rocblas"]))
 
     def objection(self) -> str | None:
-        """Why ZLUDA cannot serve this torch, if it cannot."""
-        try:
-            with open(os.path.join(self.torch_folder, "version.py"), encoding="utf-8-sig") as file:
-                facts = dict(re.findall(r"""^(cuda|hip)\b[^=\n]*=\s*['"]([^'"]+)""", file.read(), re.M))
-        except OSError:
-            return "an unknown build"
-        if "hip" in facts:
-            return "a ROCm build"
-        if "cuda" not in facts:
-            return "a CPU build"
-        return None if facts["cuda"] in self.build["torch_cuda"] else f"a CUDA {facts['cuda']} build"
+        return settings.objection_to(settings.read_torch(self.torch_folder), self.config)
+
+    def let_torch_import(self) -> None:
+        """For ZLUDAPACK_DISABLE. The DLLs in torch are still ZLUDA's, and need AMD's. Without nvcuda.dll, no GPU is found."""
+        sdk = sdk_for(self.config)
+        self.register(sdk and os.path.join(sdk, "bin"))
 
     def prepare(self) -> None:
         sdk = sdk_for(self.config)
@@ -96,14 +64,15 @@ class Launch:
             del os.environ[NVRTC_VARIABLE]
         variables.set_defaults(self.wanted_variables(sdk))
         self.load_libraries(sdk and os.path.join(sdk, "bin"))
-        self.announce_first_run()
+        first_run.announce(self.config)
 
     def wanted_variables(self, sdk: str | None) -> dict[str, str]:
         wanted = dict(self.settings["env"])
         if sdk:
             wanted[machine.PARENTS_SDK] = sdk
-        # HIP's variable would overrule a CUDA_VISIBLE_DEVICES that the user has set.
-        if self.config["gpu"] and not {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"} & set(os.environ):
+        # HIP's variable overrules CUDA's. Apps set that to 0 to say "the one card", which is not HIP's first.
+        asks_for_first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip('", ') == "0"
+        if self.config["gpu"] and asks_for_first and "HIP_VISIBLE_DEVICES" not in os.environ:
             wanted["HIP_VISIBLE_DEVICES"] = str(machine.visible_index(self.config["gpu"], sdk))
         if self.pack:
             wanted["ROCBLAS_TENSILE_LIBPATH"] = machine.ansi_name(os.path.join(self.pack, "library"))
@@ -195,27 +164,18 @@ class Launch:
             message = f'ZLUDA cannot start: "{path}" or a DLL that it needs will not load. Run: {command("doctor")}'
             raise OSError(0, message, None, code)
 
-    def announce_first_run(self) -> None:
-        marker = os.path.join(HERE, "announced.txt")
-        label = f"ZLUDA {self.build['release']} for ROCm {self.build['rocm']}"
-        with contextlib.suppress(OSError), open(marker, encoding="ascii", errors="replace") as file:
-            if file.read() == label:
-                return
-        say(f"{label} compiles GPU kernels on its first run. That can take 30 minutes, and may look like a hang.")
-        # A wheel's empty marker can be a hard link into uv's cache.
-        with contextlib.suppress(OSError):
-            os.remove(marker)
-        with contextlib.suppress(OSError), open(marker, "x", encoding="ascii") as file:
-            file.write(label)
-
 
 def prepare(torch_folder: str) -> Launch | None:
     """Everything that comes before torch's own code. None if the hook steps aside."""
-    launch = None if variables.is_on("ZLUDAPACK_DISABLE") else Launch(torch_folder)
-    objection = launch and launch.objection()
+    if variables.is_on("ZLUDAPACK_DISABLE"):
+        variables.forget_inherited()
+        with contextlib.suppress(Exception):
+            Launch(torch_folder).let_torch_import()
+        return None
+    launch = Launch(torch_folder)
+    objection = launch.objection()
     if objection:
         say(f"torch is now {objection}, so ZLUDA stays off. To mend it, run: {command('install')} --torch auto")
-    if launch is None or objection:
         variables.forget_inherited()
         return None
     launch.prepare()

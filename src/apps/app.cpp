@@ -4,6 +4,8 @@
 
 #include "base/disk.hpp"
 #include "python/app_python.hpp"
+#include "python/requirement.hpp"
+#include "python/start_script.hpp"
 
 namespace zludapack {
 namespace {
@@ -21,26 +23,47 @@ Version read_app_version(const Path& file) {
   return quote == std::string::npos ? Version() : Version(code.substr(quote + 1));
 }
 
-Strings read_known_flags(const Profile& profile, const Path& folder) {
-  std::string code;
-  for (const auto& file : profile.flag_files) code += read_code(locate(folder, file));
-  Strings known;
-  for (const Strings& flags : {profile.flags, profile.one_of, profile.embedded_flags, Strings{profile.python_flag}}) {
-    for (const auto& flag : flags) {
-      if (!flag.empty() && has_text(code, '"' + flag.substr(0, flag.find('=')) + '"')) known.push_back(flag);
-    }
+Strings needed_packages(const Profile& profile, const Path& folder) {
+  Strings packages = profile.packages;
+  for (const auto& line : split(read_text(locate(folder, "requirements.txt")).value_or(""), '\n')) {
+    const std::string name = Requirement(line).package;
+    if (contains(profile.listed_packages, name) && !contains(packages, name)) packages.push_back(name);
   }
-  return known;
+  return packages;
 }
 
-Settings read_settings(const Profile& profile, const Path& folder) {
-  Settings settings;
+std::optional<Path> find_uv_script(const Path& folder) {
+  for (const auto& script : scripts_in(folder)) {
+    if (script.has_words("uv run") || script.has_words("uv.exe run")) return script.path();
+  }
+  return std::nullopt;
+}
+
+/// How the app is started with this Python.
+App with_scripts(App app, const Environment& env) {
+  const Profile& profile = app.profile;
+  const bool is_packaged = !env.root.below(app.folder);
   for (const auto& name : profile.settings) {
     const bool is_above = name.starts_with("../");
-    const Path file = is_above ? locate(folder.parent(), name.substr(3)) : locate(folder, name);
-    if (const auto text = read_text(file, kMiB)) settings.push_back(parse_settings(file, *text, profile.harmful_flags));
+    const Path file = is_above ? locate(app.folder.parent(), name.substr(3)) : locate(app.folder, name);
+    // A file above the app belongs to no package that this Python is part of.
+    if (is_file(file) && (is_packaged || !is_above)) app.settings.push_back(file);
   }
-  return settings;
+  // Otherwise it would make a venv of its own, without ZLUDA.
+  if (!profile.start_script.empty() && is_file(locate(app.folder, profile.start_script)) &&
+      starts_by_script_with(app.folder, env.root))
+    app.start_script = locate(app.folder, profile.start_script);
+  if (env.layout == Layout::Uv) app.uv_script = find_uv_script(app.folder);
+  std::vector<StartScript> scripts = scripts_in(app.folder);
+  if (is_packaged) std::ranges::move(scripts_in(app.folder.parent()), std::back_inserter(scripts));
+  for (const auto& script : scripts) {
+    for (const auto& flag : profile.off_card_flags) {
+      // run_cpu.bat does what its name says.
+      if (script.has_words(flag) && !has_text(lower(script.path().name()), "cpu"))
+        app.off_card_flags.emplace_back(flag, script.path());
+    }
+  }
+  return app;
 }
 
 std::optional<App> app_in(const std::vector<Profile>& profiles, const Path& folder) {
@@ -52,13 +75,10 @@ std::optional<App> app_in(const std::vector<Profile>& profiles, const Path& fold
   for (const auto& profile : profiles) {
     const auto script = std::ranges::find_if(profile.scripts, is_there);
     if (script == profile.scripts.end() || !std::ranges::all_of(profile.files, is_there)) continue;
-    return App{
-        .profile = profile,
-        .folder = folder,
-        .script = *script,
-        .version = profile.version_file.empty() ? Version() : read_app_version(locate(folder, profile.version_file)),
-        .known_flags = read_known_flags(profile, folder),
-        .settings = read_settings(profile, folder)};
+    App app{.profile = profile, .folder = folder, .script = *script};
+    if (!profile.version_file.empty()) app.version = read_app_version(locate(folder, profile.version_file));
+    app.packages = needed_packages(profile, folder);
+    return app;
   }
   return std::nullopt;
 }
@@ -75,20 +95,8 @@ std::optional<App> only(const std::vector<App>& apps) {
   return apps.size() == 1 ? std::optional(apps[0]) : std::nullopt;
 }
 
-}  // namespace
-
-Version App::least_torch() const {
-  // A copy that tells no version is from before the file that tells it.
-  const bool is_older = !profile.last_for_older_torch.empty() && version <= profile.last_for_older_torch;
-  return is_older ? Version() : profile.least_torch;
-}
-
-std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Path& folder) {
-  if (auto app = app_in(profiles, absolute(folder))) return app;
-  return only(apps_below(profiles, absolute(folder)));
-}
-
-std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Environment& env) {
+std::optional<App> known_app_of(const std::vector<Profile>& profiles, const Environment& env) {
+  if (auto app = env.app_folder ? app_in(profiles, *env.app_folder) : std::nullopt) return app;
   const Path parent = env.root.parent();
   for (const auto& folder : {env.root, parent}) {
     if (auto app = app_in(profiles, folder)) return app;
@@ -101,6 +109,31 @@ std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Env
   if (beside.empty()) beside = apps_below(profiles, parent.parent());
   std::erase_if(beside, [&](const App& app) { return !runs_with_it(app); });
   return only(beside);
+}
+
+}  // namespace
+
+Version App::least_torch() const {
+  Version least;
+  // A copy that tells no version is from before the file that tells it.
+  for (const auto& need : profile.torch_needs) {
+    if (need.after.empty() || version.first(need.after.size()) > need.after) least = need.least;
+  }
+  return least;
+}
+
+std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Path& folder) {
+  if (auto app = app_in(profiles, absolute(folder))) return app;
+  return only(apps_below(profiles, absolute(folder)));
+}
+
+std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Environment& env) {
+  if (auto app = known_app_of(profiles, env)) return with_scripts(std::move(*app), env);
+  const Path folder = env.root.parent();
+  const auto script = env.layout == Layout::Uv ? find_uv_script(folder) : std::nullopt;
+  if (!script) return std::nullopt;
+  return App{
+      .profile = {.name = printable(folder.name())}, .folder = folder, .start_script = script, .uv_script = script};
 }
 
 Remedy first_run_remedy(const App& app) {
@@ -124,7 +157,8 @@ std::optional<Error> own_zluda_problem(const App& app) {
 
 std::optional<Error> old_torch_problem(const App& app, const Version& newest, const std::string& card) {
   if (newest.empty() || newest >= app.least_torch()) return std::nullopt;
-  const Version& last = app.profile.last_for_older_torch;
+  const auto& needs = app.profile.torch_needs;
+  const Version& last = std::ranges::find_if(needs, [&](const TorchNeed& need) { return need.least > newest; })->after;
   const std::string advice = last.empty() ? fmt::format("get an older version of {}", app.name())
                                           : fmt::format("get {} {}", app.name(), last.str());
   return Error(Fault::Unsuitable, "app-needs-newer-torch",

@@ -1,20 +1,24 @@
 #pragma once
 
-#include "apps/settings.hpp"
 #include "base/error.hpp"
 #include "catalog/profiles.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack {
 
-/// One copy of an app that the catalogue knows. Only the two `recognise_app` read the disk.
+/// One copy of an app that the catalogue knows, or that starts through uv. Only the two `recognise_app` read the disk.
 struct App {
   Profile profile;
   Path folder;  ///< where its code is
   std::string script;
-  Version version;      ///< empty if it does not tell
-  Strings known_flags;  ///< those of the profile's that this copy takes
-  Settings settings;
+  Version version;   ///< empty if it does not tell
+  Strings packages;  ///< those of torchvision and torchaudio that this copy needs
+  /// The launcher calls these, and then Python unless there is a `start_script`.
+  std::vector<Path> settings;
+  std::optional<Path> start_script;
+  std::optional<Path> uv_script;  ///< one that starts it with `uv run`
+  /// Each flag that would keep it off the card, with the script that has it.
+  std::vector<std::pair<std::string, Path>> off_card_flags;
 
   const std::string& name() const { return profile.name; }
   bool brings_zluda() const { return !profile.own_zluda.empty(); }

@@ -14,119 +14,40 @@ std::string from_launcher(const Path& folder, const Path& home) {
   return "%~dp0" + (inside ? batch_path(*inside + "/") : "");
 }
 
-bool is_ascii(const Strings& lines) {
-  return std::ranges::all_of(join(lines, ""), [](unsigned char c) { return c < 0x80; });
-}
-
 void append(Strings& lines, const Strings& more) { lines.insert(lines.end(), more.begin(), more.end()); }
 
-class LauncherWriter {
- public:
-  LauncherWriter(const App& app, const Environment& env) : app_(app), env_(env), home_(launcher_folder(app, env)) {
-    // A file above the launcher's folder belongs to no package that this Python is part of.
-    std::ranges::copy_if(app.settings, std::back_inserter(settings_),
-                         [&](const SettingsFile& file) { return file.path.below(home_).has_value(); });
-  }
+/// cmd reads each line in the console's code page. The user's own files are in that one, so it has to come back.
+Strings in_utf8(const Strings& lines) {
+  if (std::ranges::all_of(join(lines, ""), [](unsigned char c) { return c < 0x80; })) return lines;
+  Strings wrapped{R"(for /f "tokens=2 delims=:." %%c in ('chcp') do set "ZLUDAPACK_PAGE=%%c")", "chcp 65001 >nul"};
+  append(wrapped, lines);
+  wrapped.emplace_back("chcp %ZLUDAPACK_PAGE% >nul");
+  return wrapped;
+}
 
-  std::string text() const {
-    Strings own = enter_app();
-    append(own, choose_flag());
-    append(own, start_app());
-    const Strings users = users_settings();
-    // cmd reads each line in the console's code page. Lines that the user saved in that one must come before a change.
-    const bool users_are_utf8 = is_utf8(join(users, ""));
-    const Strings to_utf8{"chcp 65001 >nul"};
-    const bool changes_first = users_are_utf8 && !(is_ascii(users) && is_ascii(own));
-    Strings lines{"@echo off",
-                  "rem Made by zludapack, and removed by its uninstall. Arguments are passed on to the app.",
-                  "setlocal EnableExtensions DisableDelayedExpansion"};
-    if (changes_first) append(lines, to_utf8);
-    append(lines, users);
-    if (!changes_first && !is_ascii(own)) append(lines, to_utf8);
-    append(lines, own);
-    return join(lines, "\r\n") + "\r\n";
-  }
+Strings enter(const Path& folder, const Path& home) {
+  // Unlike cd, pushd takes a folder on the network.
+  return in_utf8({fmt::format(R"(pushd "{}.")", from_launcher(folder, home)), "if errorlevel 1 goto failed"});
+}
 
- private:
-  Strings known(const Strings& flags) const {
-    Strings kept;
-    std::ranges::copy_if(flags, std::back_inserter(kept),
-                         [&](const std::string& flag) { return contains(app_.known_flags, flag); });
-    return kept;
-  }
+/// `call` expands its line twice, so the folder's name stays out of it, and the arguments wait for the second time.
+Strings call_of(const Path& script, const Path& home, std::string_view arguments) {
+  Strings lines = enter(script.parent(), home);
+  append(lines, in_utf8({fmt::format(R"(set "ZLUDAPACK_SCRIPT={}")", batch_path(script.name()))}));
+  lines.push_back(fmt::format(R"(call ".\%ZLUDAPACK_SCRIPT%"{})", arguments));
+  return lines;
+}
 
-  /// The user's text, with the two ways to name its own folder made to mean the same from the launcher.
-  std::string moved(std::string text, const SettingsFile& file) const {
-    for (const char* spelling : {"%~DP0", "%CD%\\", "%cd%\\"}) text = replace_all(text, spelling, "%~dp0");
-    return replace_all(text, "%~dp0", from_launcher(file.path.parent(), home_));
-  }
-
-  Strings users_settings() const {
-    Strings lines;
-    for (const auto& file : settings_) {
-      lines.push_back(fmt::format("rem Copied from \"{}\". After a change there, install with --launcher again.",
-                                  batch_path(file.path.name())));
-      if (!file.left_out.empty()) lines.push_back("rem Left out, for ZLUDA's sake: " + join(file.left_out, " "));
-      for (const auto& assignment : file.assignments) lines.push_back(moved(assignment, file));
-    }
-    return lines;
-  }
-
-  std::string python_folder() const { return from_launcher(env_.python.parent(), home_); }
-
-  Strings enter_app() const {
-    // Unlike cd, pushd takes a folder on the network.
-    return {fmt::format("pushd \"{}.\"", from_launcher(app_.folder, home_)), "if errorlevel 1 goto failed",
-            fmt::format("set \"PATH={};%PATH%\"", python_folder())};
-  }
-
-  bool has_choice() const {
-    const Strings& flags = app_.profile.one_of;
-    const auto is_chosen = [&](const std::string& flag) {
-      return std::ranges::any_of(settings_, [&](const SettingsFile& file) { return file.has_flag(flag); });
-    };
-    return !flags.empty() && contains(app_.known_flags, flags[0]) && std::ranges::none_of(flags, is_chosen);
-  }
-
-  /// The app refuses two of these flags at once, so ours gives way to one among the arguments.
-  Strings choose_flag() const {
-    if (!has_choice()) return {};
-    const Strings flags = known(app_.profile.one_of);
-    Strings lines{fmt::format("set \"ZLUDAPACK_CHOICE={}\"", flags[0]), ":next"};
-    for (const auto& flag : flags) lines.push_back(fmt::format(R"(if "%~1"=="{}" set "ZLUDAPACK_CHOICE=")", flag));
-    append(lines, {"shift /1", R"(if not "%~1"=="" goto next)"});
-    return lines;
-  }
-
-  Strings start_app() const {
-    const Profile& profile = app_.profile;
-    const bool is_embedded = env_.layout == Layout::Embedded;
-    const std::string python = '"' + python_folder() + batch_path(env_.python.name()) + '"';
-    Strings words{python};
-    if (is_embedded) append(words, profile.embedded_options);
-    words.push_back('"' + batch_path(app_.script) + '"');
-    if (is_embedded) append(words, known(profile.embedded_flags));
-    append(words, known(profile.flags));
-    if (contains(app_.known_flags, profile.python_flag)) append(words, {profile.python_flag, python});
-    if (has_choice()) words.emplace_back("%ZLUDAPACK_CHOICE%");
-    for (const auto& file : settings_) {
-      if (!file.arguments.empty()) words.push_back(moved(file.arguments, file));
-    }
-    // A crash has a negative code, which `if errorlevel 1` would miss.
-    return {join(words, " ") + " %*",
-            R"(if "%ERRORLEVEL%"=="0" exit /b 0)",
-            ":failed",
-            R"(set "ZLUDAPACK_CODE=%ERRORLEVEL%")",
-            "echo The app stopped with code %ZLUDAPACK_CODE%. To look for the cause, drop its folder on zludapack.exe.",
-            "pause",
-            "exit /b %ZLUDAPACK_CODE%"};
-  }
-
-  const App& app_;
-  const Environment& env_;
-  Path home_;
-  Settings settings_;
-};
+Strings start_python(const App& app, const Environment& env, const Path& home) {
+  const std::string python = from_launcher(env.python.parent(), home) + batch_path(env.python.name());
+  Strings lines = in_utf8({fmt::format(R"(set "ZLUDAPACK_PYTHON={}")", python),
+                           fmt::format(R"(set "ZLUDAPACK_SCRIPT={}")", batch_path(app.script))});
+  Strings words{R"("%ZLUDAPACK_PYTHON%")"};
+  if (env.layout == Layout::Embedded) append(words, app.profile.embedded_options);
+  // A crash has a negative code, which `if errorlevel 1` would miss.
+  append(lines, {join(words, " ") + R"( "%ZLUDAPACK_SCRIPT%" %*)", R"(if "%ERRORLEVEL%"=="0" exit /b 0)"});
+  return lines;
+}
 
 }  // namespace
 
@@ -136,6 +57,32 @@ Path launcher_folder(const App& app, const Environment& env) {
   return folder;
 }
 
-std::string launcher_text(const App& app, const Environment& env) { return LauncherWriter(app, env).text(); }
+std::string launcher_text(const App& app, const Environment& env) {
+  const Path home = launcher_folder(app, env);
+  Strings lines{"@echo off",
+                "rem Made by zludapack, and removed by its uninstall. Arguments are passed on to the app.",
+                "setlocal EnableExtensions DisableDelayedExpansion",
+                R"(set "UV_NO_SYNC=1")",
+                R"(set "ZLUDAPACK_LAUNCHED=1")",
+                "set ZLUDAPACK_ARGUMENTS=%*"};
+  for (const auto& file : app.settings) append(lines, call_of(file, home, ""));
+  const std::string scripts = env.is_venv() ? "" : from_launcher(env.root / "Scripts", home) + ";";
+  append(lines,
+         in_utf8({fmt::format(R"(set "PATH={};{}%PATH%")", from_launcher(env.python.parent(), home), scripts),
+                  // Unlike cd, pushd takes a folder on the network.
+                  fmt::format(R"(pushd "{}.")", from_launcher(app.folder, home)), "if errorlevel 1 goto failed"}));
+  if (app.start_script) {
+    append(lines, call_of(*app.start_script, home, " %%ZLUDAPACK_ARGUMENTS%%"));
+    lines.emplace_back("exit /b %ERRORLEVEL%");
+  } else {
+    append(lines, enter(app.folder, home));
+    append(lines, start_python(app, env, home));
+  }
+  append(lines,
+         {":failed", R"(set "ZLUDAPACK_CODE=%ERRORLEVEL%")",
+          "echo The app stopped with code %ZLUDAPACK_CODE%. To look for the cause, drop its folder on zludapack.exe.",
+          "pause", "exit /b %ZLUDAPACK_CODE%"});
+  return join(lines, "\r\n") + "\r\n";
+}
 
 }  // namespace zludapack

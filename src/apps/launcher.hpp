@@ -1,10 +1,9 @@
 #pragma once
 
 #include "apps/app.hpp"
+#include "python/start_script.hpp"
 
 namespace zludapack {
-
-inline constexpr std::string_view kLauncherName = "start-with-zluda.cmd";
 
 /// The folder that the user would drop: the innermost that holds both the app and its Python.
 Path launcher_folder(const App& app, const Environment& env);

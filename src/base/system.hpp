@@ -44,6 +44,9 @@ Strings amd_driver_versions();
 /// Whether a program that uses Windows' ANSI calls can open the path, by its long or its short name.
 bool has_ansi_name(const Path& path);
 
+/// Whether Windows lets Python open paths of 260 characters and more. It does not by default.
+bool allows_long_paths();
+
 struct ProxySettings {
   std::string servers;  ///< "host:port", or "http=host:port;https=host:port"
   std::string bypass;   ///< patterns between semicolons

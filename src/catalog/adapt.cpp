@@ -49,6 +49,12 @@ bool is_adapt_choice(const std::string& text) {
   return !words.empty() && std::ranges::all_of(words, [&](const auto& word) { return apply_adapt_word(word, groups); });
 }
 
+bool is_adapted(const std::string& group, const std::string& choice) {
+  auto groups = default_adapt_groups();
+  for (const auto& word : split(lower(choice), ',')) apply_adapt_word(trim(word, "\"'"), groups);
+  return std::ranges::any_of(groups, [&](const AdaptGroup& each) { return each.name == group && each.is_on; });
+}
+
 std::string change_adapt_choice(const std::string& earlier, const std::string& change) {
   auto groups = default_adapt_groups();
   for (const auto& word : split(lower(earlier + "," + change), ',')) apply_adapt_word(word, groups);

@@ -1,6 +1,6 @@
 #pragma once
 
-// A choice among the groups of installer/hook/adapt.json, such as "+topk,-fft". The hook's adapt.py reads the same
+// A choice among the groups of installer/hook/adapt.json, such as "+topk,-fft". The hook's settings.py reads the same
 // words.
 
 #include "base/text.hpp"
@@ -12,5 +12,7 @@ Strings adapt_groups();
 bool is_adapt_choice(const std::string& text);
 /// The shortest choice that does what `change` does after `earlier`. Empty for the defaults.
 std::string change_adapt_choice(const std::string& earlier, const std::string& change);
+
+bool is_adapted(const std::string& group, const std::string& choice);
 
 }  // namespace zludapack

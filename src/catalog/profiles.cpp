@@ -18,17 +18,25 @@ Strings read_paths(const TomlValue& table, std::string_view key, bool may_lie_ab
   return paths;
 }
 
-/// These go into a batch file as they are.
-std::string read_flag(const TomlValue& value) {
-  if (!value.text().starts_with('-') || !is_word(value.text(), "-_.:="))
+/// Some go into a batch file as they are.
+std::string read_flag(const TomlValue& value, std::string_view others = "-_.:=") {
+  if (!value.text().starts_with('-') || !is_word(value.text(), others))
     value.fail("must hold flags such as \"--open\"");
   return value.text();
 }
 
-Strings read_flags(const TomlValue& table, std::string_view key) {
+Strings read_flags(const TomlValue& table, std::string_view key, std::string_view others = "-_.:=") {
   Strings flags;
-  for (const auto& item : table.items_at(key)) flags.push_back(read_flag(item));
+  for (const auto& item : table.items_at(key)) flags.push_back(read_flag(item, others));
   return flags;
+}
+
+Strings read_family(const TomlValue& table, std::string_view key) {
+  for (const auto& package : table.texts_at(key)) {
+    if (package != "torchvision" && package != "torchaudio")
+      table.at(key).fail("can hold only \"torchvision\" and \"torchaudio\"");
+  }
+  return table.texts_at(key);
 }
 
 Version read_version(const TomlValue& table, std::string_view key) {
@@ -37,36 +45,65 @@ Version read_version(const TomlValue& table, std::string_view key) {
   return Version(text);
 }
 
+void read_torch_needs(const TomlValue& table, Profile& profile) {
+  if (table.find("least_torch"))
+    profile.torch_needs.push_back({read_version(table, "last_for_older_torch"), read_version(table, "least_torch")});
+  for (const auto& need : table.items_at("needs_torch")) {
+    need.allow_keys({"after", "least"});
+    profile.torch_needs.push_back({read_version(need, "after"), read_version(need, "least")});
+  }
+  std::ranges::sort(profile.torch_needs, {}, &TorchNeed::least);
+  if (std::ranges::any_of(profile.torch_needs, [](const TorchNeed& need) { return !need.after.empty(); }))
+    profile.version_file = read_path(table.at("version_file"));
+}
+
+void read_start_script(const TomlValue& table, Profile& profile) {
+  if (const auto script = table.find("start_script")) profile.start_script = read_path(*script);
+  // Manifests from before that key list it among `settings`, and its variable was not named.
+  for (const auto& command : profile.start_script.empty() ? profile.first_run : std::vector<Strings>()) {
+    const std::string name = command.empty() ? "" : trim(command[0], ".\\/");
+    const auto listed = std::ranges::find(profile.settings, name);
+    if (listed == profile.settings.end()) continue;
+    profile.settings.erase(listed, profile.settings.end());
+    profile.start_script = name;
+    if (profile.flags_variable.empty()) profile.flags_variable = "COMMANDLINE_ARGS";
+  }
+}
+
 Profile read_profile(const TomlValue& table) {
-  table.allow_keys({"name", "scripts", "files", "link", "first_run", "own_zluda", "packages", "least_torch",
-                    "version_file", "last_for_older_torch", "flag_files", "flags", "one_of", "embedded_flags",
-                    "embedded_options", "python_flag", "settings", "harmful_flags"});
-  Profile profile{
-      .name = table.at("name").text(),
-      .scripts = read_paths(table, "scripts"),
-      .files = read_paths(table, "files"),
-      .link = table.text_at("link"),
-      .own_zluda = table.texts_at("own_zluda"),
-      .packages = table.texts_at("packages"),
-      .least_torch = read_version(table, "least_torch"),
-      .last_for_older_torch = read_version(table, "last_for_older_torch"),
-      .flag_files = read_paths(table, "flag_files"),
-      .flags = read_flags(table, "flags"),
-      .one_of = read_flags(table, "one_of"),
-      .embedded_flags = read_flags(table, "embedded_flags"),
-      .embedded_options = table.find("embedded_options") ? read_flags(table, "embedded_options") : Strings{"-s"},
-      .settings = read_paths(table, "settings", true),
-      .harmful_flags = read_flags(table, "harmful_flags")};
+  table.allow_keys(split(
+      "name scripts files link first_run own_zluda packages listed_packages torch needs_torch least_torch version_file "
+      "last_for_older_torch flag_files flags one_of harmful_flags launcher_flags embedded_flags python_flag "
+      "flags_variable off_card_flags embedded_options settings start_script",
+      ' '));
+  Profile profile;
+  profile.name = table.at("name").text();
   if (profile.name.empty() || printable(profile.name) != profile.name)
     table.at("name").fail("must be one line of text");
+  profile.scripts = read_paths(table, "scripts");
   if (profile.scripts.empty()) table.at("scripts").fail("must have a value");
-  for (const auto& package : profile.packages) {
-    if (package != "torchvision" && package != "torchaudio")
-      table.at("packages").fail("can hold only \"torchvision\" and \"torchaudio\"");
-  }
+  profile.files = read_paths(table, "files");
+  profile.link = table.text_at("link");
   for (const auto& command : table.items_at("first_run")) profile.first_run.push_back(command.texts());
-  if (!profile.last_for_older_torch.empty()) profile.version_file = read_path(table.at("version_file"));
+  profile.own_zluda = table.texts_at("own_zluda");
+
+  profile.packages = read_family(table, "packages");
+  profile.listed_packages = read_family(table, "listed_packages");
+  profile.torch = read_version(table, "torch");
+  read_torch_needs(table, profile);
+
+  profile.flag_files = read_paths(table, "flag_files");
+  profile.flags = read_flags(table, "flags");
+  profile.one_of = read_flags(table, "one_of");
+  profile.harmful_flags = read_flags(table, "harmful_flags");
+  profile.launcher_flags = read_flags(table, "launcher_flags");
+  profile.embedded_flags = read_flags(table, "embedded_flags");
   if (const auto flag = table.find("python_flag")) profile.python_flag = read_flag(*flag);
+  profile.flags_variable = table.text_at("flags_variable");
+  profile.off_card_flags = read_flags(table, "off_card_flags", "-_.: ");
+  profile.embedded_options = table.find("embedded_options") ? read_flags(table, "embedded_options") : Strings{"-s"};
+  profile.settings = read_paths(table, "settings", true);
+  read_start_script(table, profile);
   return profile;
 }
 

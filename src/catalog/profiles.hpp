@@ -5,6 +5,12 @@
 
 namespace zludapack {
 
+/// The oldest torch that an app runs on, once it is past one of its versions.
+struct TorchNeed {
+  Version after;  ///< empty for every version; "0.33" is not passed by 0.33.2
+  Version least;
+};
+
 /// A manifest's `[[profile]]`: how to know an app, and how to start it. docs/apps.md describes the keys.
 /// Paths are relative to the folder of the app's code.
 struct Profile {
@@ -15,19 +21,26 @@ struct Profile {
   std::vector<Strings> first_run;  ///< the commands that give the app a Python
   Strings own_zluda;               ///< the command that starts it on a ZLUDA of its own, if it brings one
 
-  Strings packages;  ///< those of torchvision and torchaudio that it needs
-  Version least_torch;
+  Strings packages;         ///< those of torchvision and torchaudio that it needs
+  Strings listed_packages;  ///< those that it needs only while its requirements.txt names them
+  Version torch;            ///< the one that it was made for
+  std::vector<TorchNeed> torch_needs;
   std::string version_file;
-  Version last_for_older_torch;  ///< up to this version of the app, `least_torch` does not hold
 
-  Strings flag_files;  ///< a flag is passed only if one of these has it in quotes
+  // The hook alone goes by these.
+  Strings flag_files;
   Strings flags;
-  Strings one_of;            ///< flags that exclude each other; the first is passed unless the user gives one
-  Strings embedded_flags;    ///< for the app, on an embedded Python
+  Strings one_of;
+  Strings harmful_flags;
+  Strings launcher_flags;
+  Strings embedded_flags;
+  std::string python_flag;
+  std::string flags_variable;
+
+  Strings off_card_flags;
   Strings embedded_options;  ///< for an embedded Python itself
-  std::string python_flag;   ///< takes the path of python.exe
-  Strings settings;          ///< batch files whose variables are kept
-  Strings harmful_flags;     ///< left out of those
+  Strings settings;          ///< batch files that only set variables
+  std::string start_script;  ///< the batch file that holds the user's flags, and starts the app
 };
 
 std::vector<Profile> read_profiles(const std::vector<TomlValue>& manifests);

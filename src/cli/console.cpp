@@ -44,9 +44,12 @@ void Console::warn(const std::string& problem, const Remedy& remedy) {
   const std::string line =
       remedy.empty() ? problem
                      : problem + (way.starts_with("to ") || way.starts_with("if ") ? "; " : "; to mend that: ") + way;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (contains(warnings_, line)) return;
+    warnings_.push_back(line);
+  }
   print("33", "warning: ", line);
-  const std::scoped_lock lock(mutex_);
-  warnings_.push_back(line);
 }
 
 void Console::saved(const Path& root, const Strings& paths, bool is_dry_run) {

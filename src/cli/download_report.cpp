@@ -54,7 +54,7 @@ void say_preview(Reply& reply, const InstallResult& result) {
     rows.emplace_back(listed.download.label, amount_of(listed) + remark_on(listed, swap));
   for (const auto& extension : swap.extensions)
     rows.emplace_back(extension.name + " " + extension.version, "set aside, as it is built for your old torch");
-  if (resolution.launcher) rows.emplace_back(kLauncherName, "starts the app with the settings that ZLUDA needs");
+  if (resolution.launcher) rows.emplace_back(kLauncherName, "one more way to start the app");
 
   size_t width = 0;
   for (const auto& row : rows) width = std::max(width, row.first.size());

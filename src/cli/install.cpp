@@ -47,6 +47,7 @@ class InstallCommand final : public Subcommand {
     const auto tell_of_other_ways = [&](const Resolution& resolution) {
       for (const auto& finding : resolution.problems()) {
         if (finding.severity == Severity::Info) reporter.note(finding.message + "; " + in_words(finding.remedy));
+        if (finding.code == "uv-run") warn_of({finding}, reporter);
       }
     };
     const InstallResult result = install(workspace, request, catalog, fetcher, tell_of_other_ways);

@@ -37,7 +37,10 @@ std::string how_to_start(const Step& step, const InstallResult& result, const Wo
   if (step.find(launcher_path()) == nullptr)
     return step.choices.hook ? "your app as usual" : "your app through your own launcher";
   const Path launcher = Roots{workspace.env().root, workspace.state().app}.of(launcher_path());
-  return fmt::format("{} with {}", result.seen.app ? result.seen.app->name() : "your app", launcher.display());
+  const auto& app = result.seen.app;
+  const bool needs_it = app && (app->uv_script || !app->off_card_flags.empty());
+  return fmt::format("{} {}with {}", app ? app->name() : "your app", needs_it ? "" : "as usual, or ",
+                     launcher.display());
 }
 
 }  // namespace

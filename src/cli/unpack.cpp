@@ -1,4 +1,6 @@
 #include "cli/bundle_report.hpp"
+#include "cli/finding_report.hpp"
+#include "install/payload.hpp"
 
 namespace zludapack {
 namespace {
@@ -26,6 +28,8 @@ class UnpackCommand final : public Subcommand {
     FetchedBundle bundle = source_.open(fetcher);
     const BundleSummary summary = unpack_bundle(real_disk(), bundle.file, folder, source_.jobs.count(), reporter);
     bundle.give_up(fetcher);
+    if (const auto long_path = summary.index ? find_long_module(folder, *summary.index) : std::nullopt)
+      warn_of({*long_path}, reporter);
     Reply reply = describe_bundle(summary, "Unpacked and verified in " + folder.display());
     reply.json["folder"] = folder.display();
     if (summary.index && summary.index->app)

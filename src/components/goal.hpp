@@ -27,6 +27,7 @@ struct NewAppFiles {
 struct Goal {
   ZludaFiles zluda;
   Choices choices;
+  std::string hook_facts;  ///< as `facts_for_hook` gives them
   FileSet kernel_pack;
   std::string launcher;  ///< its text; if that is empty, an installed one stays
   std::string app;       ///< as in `Roots`, if any component writes there

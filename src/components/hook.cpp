@@ -2,6 +2,7 @@
 
 #include "base/embedded.hpp"
 #include "catalog/build_json.hpp"
+#include "catalog/package_rules.hpp"
 #include "components/gpu_json.hpp"
 #include "components/kernel_pack.hpp"
 
@@ -29,6 +30,13 @@ std::string hook_config(const std::string& root, const ZludaFiles& zluda, const 
   return text;
 }
 
+std::string hook_pth(std::string_view module) {
+  std::set<std::string> watched;
+  for (const auto& rule : package_rules().hidden) watched.insert(split(rule.module, '.').at(0));
+  const std::string text = replace_all(std::string(embedded_files().at("installer/hook.pth")), "MODULE", module);
+  return replace_all(text, "WATCHED", join({watched.begin(), watched.end()}, "\", \""));
+}
+
 /// A newer hook may need settings that this program does not know. They stay as its maker's program wrote them.
 Content with_newer_settings(const Content& ours, const Content* makers) {
   if (makers == nullptr) return ours;
@@ -53,7 +61,7 @@ bool HookComponent::claims(const RelPath& path) const {
 
 void HookComponent::add_files(const Goal& goal, FileSet& files) const {
   if (!goal.choices.hook) return;
-  const FileSet own = hook_files(kInstalledHook, "../../..", goal.zluda, goal.choices);
+  const FileSet own = hook_files(kInstalledHook, "../../..", goal);
   const RelPath config = RelPath(std::string(kInstalledHook.module)) / "config.json";
   files.add_all(bundled_site_packages(), goal.hook_code.empty() ? own : goal.hook_code);
   files.put(bundled_site_packages() / config, with_newer_settings(*own.find(config), goal.hook_code.find(config)));
@@ -64,23 +72,23 @@ Leftovers HookComponent::leftovers() const {
   if (root.empty() || !is_file(locate(root, (module_ / "config.json").str()))) return {};
   Leftovers found{{pth_}, {module_}};
   for (const auto& [name, info] : read_folder(locate(root, module_.str()))) {
-    const bool is_the_hooks = name == "config.json" || embedded_files().contains(std::string(kHookSource) + name);
+    const bool is_the_hooks =
+        name == "config.json" || name == "catalogue.json" || embedded_files().contains(std::string(kHookSource) + name);
     if (info.kind == FileKind::File && is_the_hooks) found.files.push_back(module_ / name);
   }
   return found;
 }
 
-FileSet hook_files(const HookNames& names, const std::string& root, const ZludaFiles& zluda, const Choices& choices) {
+FileSet hook_files(const HookNames& names, const std::string& root, const Goal& goal) {
   const RelPath module{std::string(names.module)};
   FileSet files;
   for (const auto& [name, text] : embedded_files()) {
     if (name.starts_with(kHookSource))
       files.add(module / name.substr(kHookSource.size()), Content::of_text(std::string(text)));
   }
-  files.add(module / "config.json", Content::of_text(hook_config(root, zluda, choices)));
-  files.add(
-      RelPath(std::string(names.pth)),
-      Content::of_text(replace_all(std::string(embedded_files().at("installer/hook.pth")), "MODULE", names.module)));
+  files.add(module / "config.json", Content::of_text(hook_config(root, goal.zluda, goal.choices)));
+  files.add(module / "catalogue.json", Content::of_text(goal.hook_facts));
+  files.add(RelPath(std::string(names.pth)), Content::of_text(hook_pth(names.module)));
   return files;
 }
 

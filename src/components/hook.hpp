@@ -32,7 +32,7 @@ class HookComponent final : public GoalComponent {
 };
 
 /// The hook's files, from site-packages. `root` leads from the hook's folder to the one that holds `zluda`.
-FileSet hook_files(const HookNames& names, const std::string& root, const ZludaFiles& zluda, const Choices& choices);
+FileSet hook_files(const HookNames& names, const std::string& root, const Goal& goal);
 /// The hook's folder, if the environment's Python runs a wheel's.
 std::optional<Path> find_wheel_hook(const Environment& env);
 /// The build that a wheel's `config.json` names.

@@ -6,6 +6,7 @@
 #include "catalog/zluda_files.hpp"
 #include "doctor/loading_checks.hpp"
 #include "doctor/machine_checks.hpp"
+#include "doctor/package_checks.hpp"
 #include "doctor/startup.hpp"
 #include "install/install.hpp"
 #include "install/payload.hpp"
@@ -86,6 +87,7 @@ Findings examine(const Patient& patient, const State& state, const Catalog& cata
                         "ZLUDA or can undo it",
                         own_command(env, "install")});
   }
+  append(findings, check_packages(patient, catalog));
   if (const auto cache = find_damaged_cache(patient, state)) findings.push_back(*cache);
   return findings;
 }
@@ -145,6 +147,11 @@ Diagnosis diagnose(const Environment& env, const Catalog& catalog, const Machine
   Diagnosis diagnosis = diagnose_zluda(env, state, catalog, earlier, depth);
   if (const auto loss = find_damaged_payload(env, state, depth))
     diagnosis.findings.insert(diagnosis.findings.begin(), *loss);
+  try_to([&] {
+    const auto index = read_runtime_index(env.root, state);
+    if (const auto long_path = index ? find_long_module(env.root, *index) : std::nullopt)
+      diagnosis.findings.push_back(*long_path);
+  });
   if (const auto missing = find_missing_base(env)) diagnosis.findings.insert(diagnosis.findings.begin(), *missing);
   if (const auto own = find_own_zluda(env, catalog)) diagnosis.findings.push_back(*own);
   return diagnosis;

@@ -45,9 +45,11 @@ class MachineChecker {
   }
 
   /// The variable by which the user chooses a GPU, which the hook leaves alone.
-  static std::optional<std::string> users_variable() {
+  std::optional<std::string> users_variable() const {
     for (const std::string name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
-      if (variable(name)) return name;
+      const bool means_bound_card =
+          name.starts_with("CUDA") && patient_.choices.gpu && trim(variable(name).value_or(""), "\", ") == "0";
+      if (variable(name) && !means_bound_card) return name;
     }
     return std::nullopt;
   }

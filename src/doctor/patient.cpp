@@ -80,7 +80,7 @@ std::string Patient::short_name(const Path& path) const {
 
 std::optional<Patient> find_patient(const Environment& env, const Torch& torch, const State& state,
                                     const Catalog& catalog, const Machine& earlier) {
-  Patient patient{.env = env, .torch = torch, .zluda = locate(env.root, "zluda")};
+  Patient patient{.env = env, .torch = torch, .zluda = locate(env.root, "zluda"), .is_shipped = state.shipped};
   if (const Step* step = state.current()) {
     patient.build = step->build;
     patient.choices = step->choices;

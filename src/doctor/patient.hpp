@@ -16,6 +16,7 @@ struct Patient {
   Build build;
   Choices choices;
   Path zluda;
+  bool is_shipped = false;
   std::vector<FileRecord> installed;  ///< empty unless the origin is `Install`
   Machine machine;
   /// As the hook would find it. Failing that, the nearest, to show what it lacks.

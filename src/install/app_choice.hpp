@@ -10,7 +10,10 @@ namespace zludapack {
 void choose_app_torch(const InstallRequest& request, const Observation& seen, const Catalog& catalog,
                       Resolution& resolution);
 
-/// For `--launcher` and `--auto`. Sets the resolution's `launcher`, or adds why there can be none.
+/// Sets the resolution's `launcher`, or adds why there can be none. Unasked, it only renews an installed one.
 void choose_launcher(const InstallRequest& request, const Observation& seen, Resolution& resolution);
+
+/// What in the way that the app is started would take it off the card.
+Findings warnings_about(const App& app, bool has_launcher);
 
 }  // namespace zludapack

@@ -1,6 +1,7 @@
 #include "install/install.hpp"
 
 #include "base/url.hpp"
+#include "catalog/hook_facts.hpp"
 #include "components/kernel_pack.hpp"
 #include "components/torch.hpp"
 #include "sdk/installer.hpp"
@@ -56,7 +57,7 @@ class Installer {
  private:
   void look() {
     seen_ = observe(env_, workspace_.state(), catalog_);
-    if (request_.finishes()) observe_app(seen_, workspace_.state(), catalog_);
+    if (request_.finishes() || seen_.has_launcher) observe_app(seen_, workspace_.state(), catalog_);
     read_inputs();
     look_at_pc();
   }
@@ -138,7 +139,8 @@ class Installer {
   }
 
   void get_zluda() {
-    if (resolution_.build && resolution_.choices.mode == Mode::Replace && !resolution_.torch_swap)
+    if (resolution_.build && resolution_.choices.mode == Mode::Replace &&
+        !(resolution_.torch_swap && resolution_.torch_swap->brings_torch()))
       workspace_.expect_to_replace(resolution_.build->aliases);
     goal_.zluda = request_.build.from
                       ? load_zluda(request_.build, catalog_, fetcher_, reporter_)
@@ -173,6 +175,7 @@ class Installer {
   void complete_goal() {
     if (resolution_.is_installed_build) goal_.zluda = recorded_zluda(seen_.installed.value());
     goal_.choices = resolution_.choices;
+    goal_.hook_facts = facts_for_hook(catalog_);
     if (resolution_.gpu_is_new)
       goal_.choices.gpu->index = visible_index(*resolution_.sdk, catalog_.gpus, *goal_.choices.gpu);
     if (!seen_.is_pack_new && !goal_.choices.rocblas.empty())

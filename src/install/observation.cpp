@@ -31,6 +31,7 @@ Observation observe(const Environment& env, const State& state, const Catalog& c
   if (seen.torch) seen.torch_cuda = seen.torch->build.cuda;
   if (const Step* step = state.current()) {
     seen.installed = *step;
+    seen.has_launcher = step->find(launcher_path()) != nullptr;
     if (const auto sdk = bound_sdk(env, step->choices)) seen.bound_sdk = sdk->path;
     if (!step->choices.rocblas.empty())
       seen.pack = facts_of_pack(recorded_files(*step, kernel_pack_folder()), step->choices.rocblas);

@@ -28,6 +28,7 @@ struct Observation {
 
   std::optional<App> app;
   std::vector<InstalledPackage> packages;
+  bool has_launcher = false;        ///< the installed step has
   std::string recorded_app;         ///< as in `Roots`
   bool has_users_launcher = false;  ///< a file of the user's has the launcher's name
 

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
+#include "base/system.hpp"
 #include "components/hook.hpp"
 #include "components/shipped_app.hpp"
 #include "python/advice.hpp"
@@ -135,6 +136,24 @@ std::optional<Finding> find_damaged_payload(const Environment& env, const State&
     if (error.fault() != Fault::BadData) throw;
     return Finding{"file-changed", Severity::Error, error.what(), error.remedy()};
   }
+}
+
+std::optional<Finding> find_long_module(const Path& root, const BundleIndex& index) {
+  constexpr size_t kLongestPath = 259;
+  const FileRecord* longest = nullptr;
+  size_t length = kLongestPath;
+  for (const auto& file : index.files) {
+    const std::string& name = file.path.str();
+    if (root.str().size() + 1 + name.size() <= length || !(name.ends_with(".py") || name.ends_with(".pyd"))) continue;
+    if (const size_t own = widen((root / file.path).str()).size(); own > length)
+      std::tie(longest, length) = std::pair(&file, own);
+  }
+  if (longest == nullptr || !index.is_runtime || allows_long_paths()) return std::nullopt;
+  return Finding{"path-too-long", Severity::Warning,
+                 fmt::format("Python cannot import {} from here, since Windows cuts paths off at 260 characters",
+                             longest->path.display()),
+                 fmt::format("move the app to a folder whose path is at least {} shorter",
+                             count_of(length - kLongestPath, "character"))};
 }
 
 }  // namespace zludapack

@@ -36,4 +36,7 @@ Damage check_payload(const Environment& env, const State& state, const BundleInd
 /// For any environment.
 std::optional<Finding> find_damaged_payload(const Environment& env, const State& state, Depth depth);
 
+/// A warning, if Python could not import one of the runtime's modules from this folder.
+std::optional<Finding> find_long_module(const Path& root, const BundleIndex& index);
+
 }  // namespace zludapack

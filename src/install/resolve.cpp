@@ -56,7 +56,7 @@ std::optional<Error> check_torch(const Observation& seen, const Resolution& reso
   const Strings cuda_versions = build ? build->torch_cuda : catalog.torch_cuda();
   // Before an install, `doctor` has no release to name, and the two use the same words.
   const std::string zluda = build && seen.installed ? build->name() : "ZLUDA";
-  if (const auto& swap = resolution.torch_swap) {
+  if (const auto& swap = resolution.torch_swap; swap && swap->brings_torch()) {
     const auto problem = build_problem({swap->wheels[0].version, std::string(kTorchCuda)}, cuda_versions, zluda);
     return problem ? std::optional(problem->with_remedy("leave out --torch, or choose another ZLUDA")) : std::nullopt;
   }
@@ -84,7 +84,7 @@ bool attempt(Findings& problems, const std::function<void()>& choose) {
 
 /// What makes every further choice pointless.
 std::optional<Error> reason_to_keep_off(const InstallRequest& request, const Observation& seen) {
-  if (auto problem = seen.app ? own_zluda_problem(*seen.app) : std::nullopt) return problem;
+  if (auto problem = seen.app && request.finishes() ? own_zluda_problem(*seen.app) : std::nullopt) return problem;
   if (request.torch != kAuto && request.sdk != kAuto) return std::nullopt;
   return other_makers_card(request, seen.machine);
 }
@@ -125,7 +125,9 @@ Resolution resolve(const InstallRequest& request, const Observation& seen, const
     attempt(of_machine, [&] { choose_build(request, expected, catalog, resolution); });
   if (const auto problem = has_torch ? check_torch(seen, resolution, catalog) : std::nullopt)
     of_tree.push_back(Finding::of(*problem));
-  if (request.launcher != Launcher::None) choose_launcher(request, seen, resolution);
+  choose_launcher(request, seen, resolution);
+  if (seen.app && request.finishes())
+    add_unseen(of_tree, warnings_about(*seen.app, resolution.launcher || seen.has_launcher));
   if (seen.env.layout == Layout::Embedded && seen.user_site_torch) {
     of_tree.push_back({"user-site-torch", Severity::Warning,
                        "without -s, this Python imports the torch in " + seen.user_site_torch->display(),

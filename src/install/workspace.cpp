@@ -21,6 +21,23 @@ Components places_in(const Environment& env, const State& state) {
   return components_of({.env = env, .before = {.shipped = state.shipped}});
 }
 
+/// Once pip or uv has put the old torch back, no undo would use the kept one, and the new swap keeps the same again.
+std::vector<Replacement> take_needless_copies(const Tree& tree, const ReplacementOrder& order,
+                                              std::vector<Step>& steps) {
+  if (order.is_of_app || order.packages.empty()) return {};
+  const VersionChange& next = order.packages[0];
+  std::vector<Replacement> needless;
+  bool is_latest = true;
+  for (auto& step : std::views::reverse(steps)) {
+    if (step.replacements.empty() || step.update() != nullptr || step.replacements[0].packages[0].name != next.name)
+      continue;
+    if (std::exchange(is_latest, false) && !Undoing(tree, step.replacements[0]).is_moot) break;
+    if (step.replacements[0].packages[0].old_version != next.old_version) continue;
+    std::ranges::move(std::exchange(step.replacements, {}), std::back_inserter(needless));
+  }
+  return needless;
+}
+
 Remedy way_to_get_ours(const Environment& env, const Step& step) {
   Strings flags{"--release", step.build.release, "--rocm", std::to_string(step.build.rocm)};
   if (!step.choices.rocblas.empty()) flags.insert(flags.end(), {"--rocblas", "PACK"});
@@ -170,6 +187,7 @@ ChangeResult Workspace::take_way(const Destination& destination, Transaction& ch
   for (const auto& order : destination.replacements) {
     const bool is_update = order.is_of_app && !order.packages.empty();
     if (is_update) require_unused({env_.python});
+    for (const auto& copy : take_needless_copies(change.tree(), order, after.steps)) rounds.forget(copy, false);
     Replacement made = rounds.replace(order, fmt::format("step{}", after.steps.size()));
     if (!order.packages.empty()) after.steps.back().replacements.push_back(std::move(made));
     after.shipped = after.shipped || is_update;

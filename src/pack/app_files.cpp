@@ -6,6 +6,7 @@
 #include "base/json.hpp"
 #include "bundle/index.hpp"
 #include "components/shipped_app.hpp"
+#include "pack/console_scripts.hpp"
 #include "pe/image.hpp"
 
 namespace zludapack {
@@ -48,6 +49,7 @@ void make_app_importable(FileSet& runtime) {
   }
   for (const auto& [path, content] : lists)
     runtime.put(path, Content::of_text(trim(decode_text(content.read())) + "\r\n" + app_folder().str() + "\r\n"));
+  if (!lists.empty()) runtime.put(bundled_site_packages() / "start-app.pth", embedded_text("start.pth"));
 }
 
 }  // namespace
@@ -72,6 +74,7 @@ void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions) 
     runtime.add(path, content);
   }
   make_app_importable(runtime);
+  add_console_scripts(runtime);
 }
 
 }  // namespace zludapack

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "catalog/hook_facts.hpp"
 #include "components/hook.hpp"
 #include "pack/exclusions.hpp"
 #include "python/package_version.hpp"
@@ -95,7 +96,7 @@ BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, con
   const Torch torch{require_patchable(base.files, release.build)};
   BundleContents contents{before_install(std::move(base.files), release.build, catalog),
                           {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
-  const FileSet files = files_of({release}, {});
+  const FileSet files = files_of({release, {}, facts_for_hook(catalog)}, {});
   const Step step{release.build, {}, files.records()};
   const SetTree tree(contents.files);
   Survey survey(tree, components_of({.torch = torch, .after = step}));
@@ -105,14 +106,14 @@ BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, con
   return contents;
 }
 
-std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex index) {
+std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex index, const Catalog& catalog) {
   const Build& build = release.build;
   if (!is_package_version(build.release)) {
     throw usage_error(fmt::format("a wheel needs a release that is a version, and \"{}\" is not", build.release),
                       "name the release like 3.9.5 or 3.9.6.dev1, with --release or in the manifest");
   }
   const RelPath module{std::string(kWheelHook.module)};
-  FileSet files = hook_files(kWheelHook, ".", release, {.mode = Mode::Preload});
+  FileSet files = hook_files(kWheelHook, ".", {release, {.mode = Mode::Preload}, facts_for_hook(catalog)});
   files.add_all(module / zluda_folder(), release.files);
   // Listed, so that pip removes it once the hook has written to it.
   files.add(module / kHookMarker, Content::of_text(""));

@@ -14,6 +14,6 @@ BundleContents overlay_contents(const ZludaFiles& release);
 BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, const Catalog& catalog);
 
 /// The files of a `zluda_runtime` wheel, with its `.dist-info` last.
-std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex index);
+std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex index, const Catalog& catalog);
 
 }  // namespace zludapack

@@ -66,7 +66,7 @@ class Packer {
     BundleSettings settings = request_.settings;
     settings.format = cell.format;
     if (cell.format == "whl") {
-      const auto files = wheel_contents(release, stamped({}));
+      const auto files = wheel_contents(release, stamped({}), catalog_);
       PartWriter out(disk_, request_.output / cell.name, std::nullopt);
       write_zip(out, files, settings);
       return out.commit();

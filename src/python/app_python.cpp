@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "base/user_paths.hpp"
+#include "python/start_script.hpp"
 
 namespace zludapack {
 namespace {
@@ -24,7 +25,9 @@ bool is_root(const Path& folder) {
 
 bool is_app(const Path& folder) {
   const auto scripts = {"main.py", "launch.py", "app.py", "webui.py"};
-  return std::ranges::any_of(scripts, [&](const char* name) { return holds(folder, name); }) && !is_root(folder);
+  const bool has_script = std::ranges::any_of(scripts, [&](const char* name) { return holds(folder, name); });
+  return (has_script || (holds(folder, "requirements.txt") && !list_folder(folder, "*.py").empty())) &&
+         !is_root(folder);
 }
 
 Paths subfolders_where(const Path& folder, bool (*test)(const Path&)) {
@@ -43,48 +46,32 @@ bool is_tool_folder(const Path& folder) {
          subfolders_where(folder, is_app).empty();
 }
 
-/// A batch file, read for the folders that it names.
-class StartScript {
- public:
-  explicit StartScript(const std::string& text) {
-    for (std::string line : split(text, '\n')) {
-      line = fold_case(trim(line, "@ \t"));
-      if (line.starts_with("rem ") || line.starts_with("::") || line.starts_with("echo ")) continue;
-      for (const char* separator : {"%~dp0%", "%~dp0", "\\"}) line = replace_all(line, separator, "/");
-      text_ += replace_all(line, "=\"", "=") + "\n";
+bool is_open_root(const Path& folder) {
+  bool found = false;
+  try_to([&] { found = is_root(folder); });
+  return found;
+}
+
+/// The venv that the user has chosen in a start script. It may lie anywhere.
+std::optional<Path> chosen_venv(const Path& app) {
+  std::set<Path> venvs;
+  for (const auto& script : scripts_in(app)) {
+    try_to([&] {
+      if (const auto venv = script.folder_in("VENV_DIR"); venv && is_root(*venv)) venvs.insert(*venv);
+    });
+  }
+  return venvs.size() == 1 ? std::optional(*venvs.begin()) : std::nullopt;
+}
+
+/// Those at any depth that the folder's own start scripts lead to. One outside may be a Python for the whole PC.
+Paths pythons_named_in(const Path& folder) {
+  std::set<Path> roots;
+  for (const auto& script : scripts_in(folder)) {
+    for (const auto& named : script.folders()) {
+      if (named.below(folder) && is_open_root(named)) roots.insert(named);
     }
   }
-
-  /// Part by part, since scripts put paths together from variables.
-  bool names(const Path& path, const Path& from) const {
-    const Strings parts = split(fold_case(path.below(from).value_or("")), '/');
-    return !parts.empty() && std::ranges::all_of(parts, [&](const std::string& part) { return has_folder(part); });
-  }
-
- private:
-  bool has_folder(const std::string& name) const {
-    constexpr std::string_view kEdges = "/=\";) \t\n";
-    for (size_t at = text_.find(name); at != std::string::npos; at = text_.find(name, at + 1)) {
-      const char before = text_[at - 1];
-      const char after = text_[at + name.size()];
-      const bool in_path = before == '/' || after == '/' || std::string_view(text_).substr(0, at).ends_with("dir=");
-      if (contains(kEdges, before) && contains(kEdges, after) && in_path) return true;
-    }
-    return false;
-  }
-
-  std::string text_ = "\n";
-};
-
-std::vector<StartScript> scripts_in(const Path& folder) {
-  std::vector<StartScript> scripts;
-  try_to([&] {
-    for (const auto& name : list_folder(folder)) {
-      if (!matches_glob("*.bat", name) && !matches_glob("*.cmd", name)) continue;
-      try_to([&] { scripts.emplace_back(read_text(folder / name, kMiB).value_or("")); });
-    }
-  });
-  return scripts;
+  return {roots.begin(), roots.end()};
 }
 
 /// The roots in a folder, and those in its tool folders.
@@ -96,7 +83,16 @@ Paths pythons_inside(const Path& folder) {
       if (is_app(folder) || !holds(root, "pyvenv.cfg")) roots.push_back(root);
     }
   }
-  return roots;
+  return roots.empty() ? pythons_named_in(folder) : roots;
+}
+
+/// An embedded Python that was packed for an app lists the app's folder in its `._pth`.
+bool imports_from(const Path& root, const Path& app) {
+  const auto pth = open_environment(root).pth_file;
+  const auto is_it = [&](const std::string& line) {
+    return same_name(trim(replace_all(line, "\\", "/"), "./"), app.name());
+  };
+  return pth && std::ranges::any_of(split(read_text(root / *pth).value_or(""), '\n'), is_it);
 }
 
 Paths pythons_beside(const Path& app) {
@@ -108,7 +104,8 @@ Paths pythons_beside(const Path& app) {
     const bool is_packaged =
         has_name({"python_embeded", "python_embedded", "system/python"}, root.below(parent).value_or(""));
     const auto names_both = [&](const StartScript& s) { return s.names(root, parent) && s.names(app, parent); };
-    if ((is_packaged && is_alone) || std::ranges::any_of(scripts, names_both)) roots.push_back(root);
+    if (((is_packaged || imports_from(root, app)) && is_alone) || std::ranges::any_of(scripts, names_both))
+      roots.push_back(root);
   }
   return roots;
 }
@@ -133,30 +130,62 @@ Paths in_use(Paths roots, const Path& folder) {
   return tops.size() == 1 ? tops : roots;
 }
 
-Error several(const std::string& what, const Path& folder, const Paths& paths, const std::string& advice) {
-  Strings names;
-  for (const auto& path : paths) names.push_back(path.display());
-  return {Fault::Usage, "several-environments",
-          fmt::format("{} has {} {}: {}", folder.display(), names.size(), what, join_some(names, 10)), advice};
+/// The apps of a manager, if this is one of its folders. Its Pythons are for all of them, so none is offered.
+std::optional<Paths> apps_of_manager(const Path& folder) {
+  for (const auto& data : {folder, locate(folder, "Data"), folder.parent()}) {
+    const bool is_its_own = data != folder.parent() || has_name({"Packages", "Assets"}, folder.name());
+    if (is_its_own && holds(data, "Packages") && holds(data, "Assets"))
+      return open_subfolders(locate(data, "Packages"));
+  }
+  if (!holds(folder, "api") || !holds(folder, "bin/miniconda")) return std::nullopt;
+  return open_subfolders(locate(folder, "api"));
 }
 
-Path root_for_folder(const Path& folder) {
+Environment environment_for(const Path& folder) {
+  if (const auto apps = is_app(folder) ? std::nullopt : apps_of_manager(folder)) {
+    if (!apps->empty()) throw SeveralChoices("app", folder, *apps, "name the folder of the one that you mean");
+    throw Error(Fault::Unsuitable, "no-environment", "there is no app in " + folder.display(),
+                "install one there first");
+  }
   Paths roots = pythons_of_app(folder);
   // Unpacking an archive often puts one more folder around its own.
   if (const Paths inner = open_subfolders(folder); roots.empty() && inner.size() == 1 && !is_app(folder)) {
-    if (!pythons_of_app(inner[0]).empty()) return root_for_folder(inner[0]);
+    if (apps_of_manager(inner[0]) || !pythons_of_app(inner[0]).empty()) return environment_for(inner[0]);
   }
   if (roots.size() > 1) roots = in_use(roots, folder);
-  if (roots.size() == 1) return roots[0];
-  if (!roots.empty()) throw several("Python environments", folder, roots, "name the one that your app uses");
-  const Paths apps = is_app(folder) ? Paths() : subfolders_where(folder, is_app);
+  const Paths apps = is_app(folder) ? Paths{folder} : subfolders_where(folder, is_app);
+  if (roots.size() == 1) {
+    Environment env = open_environment(roots[0]);
+    if (apps.size() == 1) env.app_folder = apps[0];
+    return env;
+  }
+  if (!roots.empty()) throw SeveralChoices("Python environment", folder, roots, "name the one that your app uses");
   if (std::ranges::any_of(apps, [](const Path& app) { return !pythons_inside(app).empty(); }))
-    throw several("apps", folder, apps, "name the folder of the one that you mean");
+    throw SeveralChoices("app", folder, apps, "name the folder of the one that you mean");
   throw Error(Fault::Unsuitable, "no-environment", "there is no Python environment in " + folder.display(),
               "name your app's venv, python_embeded or conda folder; if it has none yet, run the app's setup first");
 }
 
+std::string list_of(const Paths& paths) {
+  Strings names;
+  for (const auto& path : paths) names.push_back(path.display());
+  return join_some(names, 10);
+}
+
 }  // namespace
+
+SeveralChoices::SeveralChoices(std::string_view noun, const Path& folder, const Paths& paths, const Remedy& advice)
+    : Error(Fault::Usage, "several-environments",
+            fmt::format("{} has {}: {}", folder.display(), count_of(paths.size(), noun), list_of(paths)), advice),
+      choices(std::make_shared<Paths>(paths)) {}
+
+bool starts_by_script_with(const Path& app, const Path& root) {
+  if (const auto venv = chosen_venv(app)) return *venv == root;
+  return std::ranges::any_of(std::array{app, app.parent()}, [&](const Path& folder) {
+    return std::ranges::any_of(scripts_in(folder),
+                               [&](const StartScript& script) { return script.names(root, folder); });
+  });
+}
 
 std::vector<Path> open_subfolders(const Path& folder) {
   Paths found;
@@ -171,12 +200,18 @@ std::vector<Path> open_subfolders(const Path& folder) {
 }
 
 std::vector<Path> pythons_of_app(const Path& folder) {
+  if (const auto venv = chosen_venv(folder)) return {*venv};
   Paths roots = pythons_inside(folder);
-  const auto add = [&](const Paths& more) { roots.insert(roots.end(), more.begin(), more.end()); };
+  const auto add = [&](const Paths& more) {
+    std::ranges::copy_if(more, std::back_inserter(roots), [&](const Path& root) { return !contains(roots, root); });
+  };
   if (is_app(folder)) {
     add(pythons_beside(folder));
   } else if (const Paths apps = subfolders_where(folder, is_app); apps.size() == 1 || !roots.empty()) {
-    for (const auto& app : apps) add(pythons_inside(app));
+    for (const auto& app : apps) {
+      const auto venv = chosen_venv(app);
+      add(venv ? Paths{*venv} : pythons_inside(app));
+    }
   }
   return roots;
 }
@@ -195,7 +230,7 @@ Environment find_environment(const std::optional<Path>& named) {
     path = path.parent();
   }
   if ((same_name(path.name(), "Scripts") || path.name() == "bin") && is_root(path.parent())) path = path.parent();
-  return open_environment(is_root(path) ? path : root_for_folder(path));
+  return is_root(path) ? open_environment(path) : environment_for(path);
 }
 
 }  // namespace zludapack

@@ -5,11 +5,23 @@
 //   in its folder            ComfyUI\venv, or ComfyUI_windows_portable\python_embeded
 //   two folders down         Forge\system\python, or ComfyUI_windows_portable\ComfyUI\venv
 //   beside its code          ..\python_embeded and ..\system\python, or any that a start script there names with it
+//   where a script says      at any depth in its folder, or anywhere through VENV_DIR
 
+#include "base/error.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack {
 
+/// A folder does not tell which app or which Python is meant.
+class SeveralChoices : public Error {
+ public:
+  SeveralChoices(std::string_view noun, const Path& folder, const std::vector<Path>& paths, const Remedy& advice);
+
+  std::shared_ptr<const std::vector<Path>> choices;
+};
+
+/// Whether the app's own start scripts lead to this Python.
+bool starts_by_script_with(const Path& app, const Path& root);
 /// The root of each Python that the app in this folder may run with. None is a neighbour's.
 std::vector<Path> pythons_of_app(const Path& folder);
 

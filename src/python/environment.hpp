@@ -21,6 +21,7 @@ struct Environment {
   std::optional<Path> base;         ///< the Python that a venv was made from
   bool sees_base_packages = false;
   bool for_linux = false;
+  std::optional<Path> app_folder;  ///< if the user has named that, and this Python was found for it
 
   Path site() const { return root / site_packages; }
   bool is_venv() const { return layout == Layout::Venv || layout == Layout::Uv; }

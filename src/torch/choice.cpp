@@ -93,7 +93,7 @@ TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
                               for_both.back()->version),
                   "get an older version of the app");
   }
-  const Version wanted(installed ? installed->version : "");
+  const Version wanted = installed ? Version(installed->version) : question.app_prefers;
   return {wanted.empty() ? fit.back() : nearest(fit, wanted)};
 }
 

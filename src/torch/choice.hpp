@@ -13,6 +13,7 @@ struct TorchQuestion {
   Version python;
   Version card_newest;  ///< empty for no limit; "2.3" allows every 2.3.x
   Version app_least;    ///< empty for no limit
+  Version app_prefers;  ///< for an app that has no torch; empty for the newest
 };
 
 /// With neither a release nor a problem, torch stays as it is.

@@ -76,6 +76,30 @@ WantedWheel companion_wheel(const TorchFacts& facts, const Companion& companion,
   return *wheel;
 }
 
+std::vector<std::pair<std::string, std::string>> family_of(const TorchRelease& release) {
+  return {{"torch", release.version}, {"torchvision", release.torchvision}, {"torchaudio", release.torchaudio}};
+}
+
+const TorchRelease* release_of(const TorchFacts& facts, const std::string& torch) {
+  const auto is_it = [&](const TorchRelease& release) { return release.version + std::string(kTorchLabel) == torch; };
+  const auto found = std::ranges::find_if(facts.releases, is_it);
+  return found == facts.releases.end() ? nullptr : &*found;
+}
+
+bool comes(const TorchSwap& swap, std::string_view name) {
+  return std::ranges::count(swap.wheels, name, &WantedWheel::package) > 0;
+}
+
+/// Notes it as replaced, or else what it has against the wheels that come.
+void weigh(const InstalledPackage& package, const Version& python, TorchSwap& swap) {
+  if (comes(swap, package.name)) return swap.replaced.push_back(package);
+  for (const auto& text : package.requirements) {
+    const Requirement requirement(text);
+    if (std::ranges::any_of(swap.wheels, [&](const auto& wheel) { return rules_out(requirement, wheel, python); }))
+      swap.objections.push_back({package.name, package.version, requirement.text()});
+  }
+}
+
 }  // namespace
 
 Strings TorchSwap::leaving() const {
@@ -86,36 +110,63 @@ Strings TorchSwap::leaving() const {
 }
 
 TorchSwap choose_packages(const TorchFacts& facts, const TorchRelease& release, const Version& python,
-                          const Packages& installed) {
+                          const Packages& installed, const std::optional<Strings>& app_needs) {
   TorchSwap swap;
   const auto has = [&](std::string_view name) {
     return std::ranges::count(installed, name, &InstalledPackage::name) > 0;
   };
-  const auto comes = [&](std::string_view name) {
-    return std::ranges::count(swap.wheels, name, &WantedWheel::package) > 0;
-  };
-  for (const auto& [package, version] : {std::pair("torch", release.version),
-                                         {"torchvision", release.torchvision},
-                                         {"torchaudio", release.torchaudio}}) {
-    if (has(package) || !has("torch")) swap.wheels.push_back(cuda_wheel(facts, package, version, python));
+  for (const auto& [package, version] : family_of(release)) {
+    const bool is_needed = package == "torch" || (app_needs ? contains(*app_needs, package) : !has("torch"));
+    if (is_needed || has(package)) swap.wheels.push_back(cuda_wheel(facts, package, version, python));
   }
   for (const auto& companion : release.companions) {
-    const bool is_needed = companion.only_with.empty() || comes(companion.only_with);
+    const bool is_needed = companion.only_with.empty() || comes(swap, companion.only_with);
     if (is_needed && !has_fit(installed, companion)) swap.wheels.push_back(companion_wheel(facts, companion, python));
   }
   for (const auto& package : installed) {
-    if (comes(package.name)) {
-      swap.replaced.push_back(package);
-    } else if (is_built_for_another(package, release, swap.wheels[0], python)) {
+    if (!comes(swap, package.name) && is_built_for_another(package, release, swap.wheels[0], python)) {
       swap.extensions.push_back(package);
     } else {
-      for (const auto& text : package.requirements) {
-        const Requirement requirement(text);
-        if (std::ranges::any_of(swap.wheels, [&](const auto& wheel) { return rules_out(requirement, wheel, python); }))
-          swap.objections.push_back({package.name, package.version, requirement.text()});
-      }
+      weigh(package, python, swap);
     }
   }
+  return swap;
+}
+
+std::vector<Misfit> find_misfits(const TorchFacts& facts, const std::string& torch, const Packages& installed) {
+  const TorchRelease* release = release_of(facts, torch);
+  if (release == nullptr) return {};
+  std::vector<Misfit> misfits;
+  for (const auto& package : installed) {
+    if (package.version.empty() || package.name == "torch") continue;
+    for (const auto& [name, version] : family_of(*release)) {
+      const std::string wanted = version + std::string(kTorchLabel);
+      if (package.name == name && package.version != wanted)
+        misfits.push_back({package, fmt::format("{} {}", name, wanted),
+                           package.version == version || package.version == version + "+cpu"});
+    }
+    const auto companion = std::ranges::find(release->companions, package.name, &Companion::name);
+    if (companion != release->companions.end() && !is_fit(package.version, *companion))
+      misfits.push_back({package, package.name + companion->needs});
+  }
+  return misfits;
+}
+
+std::optional<TorchSwap> choose_mending(const TorchFacts& facts, const std::string& torch, const Version& python,
+                                        const Packages& installed) {
+  TorchSwap swap;
+  for (const auto& misfit : find_misfits(facts, torch, installed)) {
+    const TorchRelease& release = *release_of(facts, torch);
+    const std::string& name = misfit.package.name;
+    if (comes(swap, name)) continue;
+    const auto companion = std::ranges::find(release.companions, name, &Companion::name);
+    swap.wheels.push_back(
+        companion != release.companions.end()
+            ? companion_wheel(facts, *companion, python)
+            : cuda_wheel(facts, name, name == "torchvision" ? release.torchvision : release.torchaudio, python));
+  }
+  if (swap.wheels.empty()) return std::nullopt;
+  for (const auto& package : installed) weigh(package, python, swap);
   return swap;
 }
 

@@ -28,17 +28,33 @@ struct Objection {
 };
 
 struct TorchSwap {
-  std::vector<WantedWheel> wheels;  ///< torch first
+  std::vector<WantedWheel> wheels;  ///< torch first, if that comes
   std::vector<InstalledPackage> replaced;
   std::vector<InstalledPackage> extensions;  ///< built for the old torch; nothing takes their place
   std::vector<Objection> objections;
 
+  bool brings_torch() const { return wheels.at(0).package == "torch"; }
   /// The names for `paths_of_packages`: the wheels' and the extensions'.
   Strings leaving() const;
 };
 
 /// Reads neither disk nor network. Throws if a companion is needed that no `[[wheel]]` pins for this Python.
+/// `app_needs` is which of torchvision and torchaudio the app needs, where that is known.
 TorchSwap choose_packages(const TorchFacts& facts, const TorchRelease& release, const Version& python,
-                          const std::vector<InstalledPackage>& installed);
+                          const std::vector<InstalledPackage>& installed, const std::optional<Strings>& app_needs = {});
+
+/// A package round torch that does not fit it.
+struct Misfit {
+  InstalledPackage package;
+  std::string wanted;            ///< such as "numpy<2"
+  bool only_lacks_cuda = false;  ///< it is the right version, built for the CPU
+};
+
+/// None for a torch that the catalogue does not have.
+std::vector<Misfit> find_misfits(const TorchFacts& facts, const std::string& torch,
+                                 const std::vector<InstalledPackage>& installed);
+/// The swap that replaces those alone, if there are any.
+std::optional<TorchSwap> choose_mending(const TorchFacts& facts, const std::string& torch, const Version& python,
+                                        const std::vector<InstalledPackage>& installed);
 
 }  // namespace zludapack

@@ -13,12 +13,12 @@ from support.pe import dll
 from support.samples import write_tree
 
 on_exe = pytest.mark.on("exe")
-DEFAULTS = ["linalg", "fft", "sparse", "attention", "conv", "bfloat16", "compile"]
+DEFAULTS = ["linalg", "fft", "sparse", "attention", "conv", "bfloat16", "compile", "app", "packages"]
 APPLIED = "sys.modules['_zludapack.adapt'].applied"
 # A choice, as it is recorded, and the groups that it leaves on.
 CHOICES = [
     ("+topk,-fft", "-fft,+topk", [name for name in DEFAULTS if name != "fft"] + ["topk"]),
-    (" NONE , Conv,", "-linalg,-fft,-sparse,-attention,-bfloat16,-compile", ["conv"]),
+    (" NONE , Conv,", "-linalg,-fft,-sparse,-attention,-bfloat16,-compile,-app,-packages", ["conv"]),
     ("complex,+topk", "all", [*DEFAULTS, "complex", "topk"]),
     ("all,none", "none", []),
     ("none,default", None, DEFAULTS),
@@ -80,11 +80,11 @@ def test_an_install_of_the_first_release_gets_the_new_hook_and_rolls_back(pc):
 def test_the_hook_reads_a_choice_as_install_does(ready):
     env = ready.installed("--adapt=+topk,-fft")
     texts = [text or "" for typed, kept, _ in CHOICES for text in (typed, kept)]
-    setup = "import torch, _zludapack.adapt as adapt"
-    seen = ready.evaluate(env, f"[{APPLIED}, *map(adapt.chosen_groups, {texts})]", setup)
+    setup = "import torch, _zludapack.settings as settings"
+    seen = ready.evaluate(env, f"[{APPLIED}, *map(settings.chosen_groups, {texts})]", setup)
     assert seen == [CHOICES[0][2], *(groups for _, _, groups in CHOICES for _ in range(2))]
-    assert ready.evaluate(env, APPLIED, variables={"ZLUDAPACK_ADAPT": '"+fft,+fast"'}) == [*DEFAULTS, "topk"]
-    assert ready.last.err.startswith('zludapack: "+fast" is no group to adapt')
+    assert ready.evaluate(env, APPLIED, variables={"ZLUDAPACK_ADAPT": '"+fft,+quick"'}) == [*DEFAULTS, "topk"]
+    assert 'zludapack: "+quick" is no group to adapt' in ready.last.err
     untouched = f"[{APPLIED}, torch.compile('model'), torch.cuda.is_bf16_supported(), torch.switches['cudnn']]"
     assert ready.evaluate(env, untouched, variables={"ZLUDAPACK_ADAPT": "none"}) == [[], "compiled", True, False]
 
@@ -92,7 +92,7 @@ def test_the_hook_reads_a_choice_as_install_does(ready):
 @on_exe
 def test_a_group_that_fails_to_load_costs_one_line(ready):
     env = ready.installed()
-    ready.evaluate(env, "0")
+    ready.has_compiled_kernels(), ready.evaluate(env, "0")
     write_tree(env / SITE, {"_zludapack/conv.py": "raise ValueError('two\\nlines')"})
     assert ready.evaluate(env, APPLIED) == [name for name in DEFAULTS if name != "conv"]
     assert ready.last.err.splitlines() == [
@@ -115,6 +115,7 @@ def test_bfloat16_goes_by_the_card_in_use(ready):
 @on_exe
 def test_compiles_only_with_triton_and_synchronises_only_a_card_in_use(ready):
     env = ready.installed()
+    ready.has_compiled_kernels()
     setup = "import torch; torch.cuda.synchronize = lambda: sys.stderr.write('synchronised')"
     assert ready.evaluate(env, "[torch.compile('model'), torch.compile(mode='x')('model')]", setup) == ["model"] * 2
     assert ready.last.err.count("needs Triton") == 1 and "synchronised" not in ready.last.err

@@ -55,6 +55,6 @@ def test_self_test_computes_with_real_torch_through_the_installed_hook(ready, re
     write_tree(env / SITE, {"sitecustomize.py": CPU_AS_A_CARD})
     assert real.findings("doctor", env, "--probe") == [("probe-wrong-result", "error")]
     probe = ready.report.json["probe"]
-    assert probe["groups"] == ["linalg", "fft", "sparse", "attention", "conv", "bfloat16", "compile"]
+    assert probe["groups"] == ["linalg", "fft", "sparse", "attention", "conv", "bfloat16", "compile", "app", "packages"]
     verdicts = {check["name"]: check["result"] for check in probe["checks"]}
     assert verdicts == {**dict.fromkeys([*verdicts, "attention", "solve"], "right"), "topk": "wrong"}

@@ -20,6 +20,12 @@ FORGE = {
     "environment.bat": "set DIR=%~dp0system\r\nset PATH=%DIR%\\git\\bin;%DIR%\\python;%PATH%\r\nset SKIP_VENV=1\r\n",
     "run.bat": "call environment.bat\r\ncd %~dp0webui\r\ncall webui-user.bat\r\n",
 }
+FAR_VENV = '\ufeff@REM set VENV_DIR=venv\r\nset HOME=%~dp0..\\my venvs\r\nSET "Venv_Dir=%home%/b"\r\n'.encode()
+MANAGER = {
+    "Data/Assets/Python310": EMBEDDED,
+    "Data/Packages/Forge": {**WEBUI, "venv": VENV},
+    "Data/Packages/not set up/main.py": "",
+}
 
 
 def lay_out(folder, tree):
@@ -46,6 +52,11 @@ def lay_out(folder, tree):
         ({**WEBUI, "venv": VENV, "venv.old": VENV, "python": EMBEDDED}, ".", "venv"),
         ({"main.py": "", "py": EMBEDDED, "env": {**VENV, "pyvenv.cfg": "home = ../py\nversion = 3.11.9"}}, ".", "env"),
         ({"main.py": "", "venv": VENV, "plug-in": {"main.py": "", "venv": VENV}}, ".", "venv"),
+        ({**WEBUI, "webui-user.bat": "set VENV_DIR=new\r\n", "venv": VENV, "new": VENV}, ".", "new"),
+        ({"a": {**WEBUI, "venv": VENV, "webui-user.bat": FAR_VENV}, "my venvs/b": VENV}, "a", "my venvs/b"),
+        ({"go.bat": '"%~dp0Tools\\py\\3 11\\python.exe" x.py', "x.py": "", "tools/py/3 11": EMBEDDED}, ".", "tools/py/3 11"),
+        ({"code/main.py": "", "py": {**EMBEDDED, "python311._pth": "..\\code\r\n"}}, "code", "py"),
+        (MANAGER, "Data/Packages/Forge", "Data/Packages/Forge/venv"),
         ({"app": {"main.py": "", "venv": VENV}, "models/a.ckpt": ""}, ".", "app/venv"),
         ({"app/main.py": "", "env": VENV, "go.cmd": "env\\Scripts\\python app\\main.py"}, "app", "env"),
     ],
@@ -78,7 +89,9 @@ def test_neighbours_python_is_never_taken(ready, neighbours):
     [
         ({**PORTABLE, "ComfyUI/venv": VENV}, ".", ["python_embeded", "ComfyUI/venv"]),
         ({**PORTABLE, "ComfyUI/venv": VENV}, "ComfyUI", ["python_embeded", "ComfyUI/venv"]),
-        ({**WEBUI, "webui-user.bat": "set VENV_DIR=new\r\n", "venv": VENV, "new": VENV}, ".", ["venv", "new"]),
+        (MANAGER, ".", ["Data/Packages/Forge", "Data/Packages/not set up"]),
+        (MANAGER, "Data", ["Data/Packages/Forge"]),
+        (MANAGER, "Data/Assets", ["Data/Packages/Forge"]),
         ({"a": {"main.py": "", "venv": VENV}, "b/launch.py": ""}, ".", ["a", "b"]),
     ],
 )

@@ -1,9 +1,11 @@
 """Real Windows CPython imports the stand-in torch through the hook."""
 
 import json
+import os
 import re
 import shutil
 import tarfile
+import time
 
 import pytest
 
@@ -11,6 +13,7 @@ from support import samples
 from support.hosts import DEV_CACHE, ROOT, finish
 from support.pc import IGPU, LIB, RX_6800, RX_7900, SITE, pip_install, script_patch, snapshot
 from support.samples import FROM_DRIVER, FROM_SDK, NVIDIA, write_tree
+from support.terminal import Terminal
 
 pytestmark = pytest.mark.on("exe")
 THROUGH_ZLUDA = {"cublas": 395, "rocblas": FROM_SDK, "nvrtc": 1000 + NVIDIA, "runtime": FROM_DRIVER}
@@ -32,6 +35,7 @@ def test_plain_python_starts_on_zluda(ready, layout, mode):
     assert ready.who_answers(env) == THROUGH_ZLUDA
     assert ready.last.err.count("first run") == 1
 
+    ready.has_compiled_kernels()
     env = env.parent.rename(ready.folder / "moved ü") / env.name
     (env / "zluda/zluda.exe").unlink(), (env / "zluda/nccl.dll").unlink()
     assert ready.who_answers(env) == THROUGH_ZLUDA and ready.last.err == ""
@@ -120,10 +124,35 @@ def test_switches_hold_unless_unlocked(ready):
     assert ready.evaluate(env, "torch.switches") == {**OFF, "cudnn": True}
 
 
+def test_turned_off_it_lets_torch_import_and_does_no_more(ready):
+    env = ready.installed()
+    seen = "[torch.cuda.is_available(), torch.switches['cudnn'], os.getenv('DISABLE_ADDMM_CUDA_LT')]"
+    assert ready.evaluate(env, seen, variables={"ZLUDAPACK_DISABLE": "1"}) == [False, True, None]
+    assert ready.last.err == ""
+
+
+def test_the_note_on_the_first_run_is_said_while_it_is_true(ready):
+    def notes(code="import torch"):
+        return ready.python(env, code).err.count("first run")
+
+    env = ready.installed()
+    child = "import subprocess, sys; subprocess.run([sys.executable, '-c', 'import torch'], stdin=-1, stdout=-1)"
+    assert [notes(), notes(), notes("import torch; " + child)] == [1, 1, 1]
+    cache = ready.has_compiled_kernels()
+    assert notes() == 0
+    if ready.system:
+        os.utime(cache, (0, time.time() - 3600))
+        assert notes() == 1, "the driver is newer than the cache"
+
+
+@pytest.mark.on("wine")
+def test_the_note_reaches_the_window_from_a_silent_child(ready):
+    child = "import subprocess as s, sys; s.run([sys.executable, '-c', 'import torch'], capture_output=True)"
+    Terminal(ready, "-c", child, program=ready.python_of(ready.installed())).wait_for("compiles GPU kernels")
+
+
 def test_failure_names_the_dll_and_never_stops_python(ready):
     env = ready.installed()
-    error = ready.import_fails(env, variables={"ZLUDAPACK_DISABLE": "1"}).splitlines()[-1]
-    assert "zludapack" not in error.replace(ready.path(env), "")
     for damaged in (
         ready.sdk_folder / "bin/hipfft.dll",
         env / "zluda/nvcuda.dll",
@@ -184,6 +213,11 @@ def test_gpu_choice_survives_a_new_order(ready):
     assert (
         index(variables={"HIP_VISIBLE_DEVICES": "2"}) == "2" and index(variables={"CUDA_VISIBLE_DEVICES": "2"}) is None
     )
+    child = "import os, torch; print(os.environ['HIP_VISIBLE_DEVICES'])"
+    as_apps_do = "import subprocess; os.environ['CUDA_VISIBLE_DEVICES'] = '0'; import torch"
+    both = f"[os.getenv('HIP_VISIBLE_DEVICES'), subprocess.check_output([sys.executable, '-c', {child!r}], text=True)]"
+    assert ready.evaluate(env, both, as_apps_do) == ["3", "3\n"]
+    assert ready.findings("doctor", env, variables={"CUDA_VISIBLE_DEVICES": "0"}) == []
     write_tree(ready.sdk_folder, {"bin/gpus-1.txt": "hang"})
     assert index(setup="import _zludapack.machine as m; m.GPU_SEARCH_SECONDS = 1; import torch") == "1"
 

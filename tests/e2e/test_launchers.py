@@ -1,31 +1,28 @@
 """install --launcher, on stand-ins for the apps."""
 
-import json
+import tarfile
 
 import pytest
 
 from support import apps
 from support.apps import SCRIPT, parser_of, portable_comfyui
-from support.pc import snapshot
+from support.hosts import ROOT
+from support.pc import SITE, snapshot
 from support.samples import write_tree
+from support.torch_index import Index, family, fit_companions, put
 
 NAME = "start-with-zluda.cmd"
-OURS = ["--windows-standalone-build", "--disable-cuda-malloc", "--auto-launch"]
+OURS = ["--disable-cuda-malloc", "--auto-launch", "--windows-standalone-build"]
 
 
 def start(pc, folder, *arguments, **options):
-    """From another folder, as a shortcut would."""
-    caller = pc.file("elsewhere/call.cmd", f'@"%LAUNCHER%" {" ".join(arguments)}\r\n')
-    variables = {"LAUNCHER": pc.path(folder / NAME)}
-    pc.started = pc.execute("cmd", "/c", caller, variables=variables, cwd=caller.parent, **options)
-    assert pc.started.out.startswith("{"), pc.started.out
-    return json.loads(pc.started.out.splitlines()[0])
+    return apps.start(pc, folder / NAME, *arguments, **options)
 
 
 @pytest.mark.on("exe")
 def test_portable_comfyui_starts_from_a_moved_folder(ready):
     folder, _ = portable_comfyui(ready)
-    assert f"Start ComfyUI with {ready.path(folder / NAME)}" in ready.run("install", folder, "--launcher").out
+    assert f"Start ComfyUI as usual, or with {ready.path(folder / NAME)}" in ready.run("install", folder, "--launcher").out
     folder = folder.rename(ready.folder / "Zoë's art (2)")
     started = start(ready, folder, "--port", '"81 88"')
     assert started["arguments"] == [*OURS, "--use-split-cross-attention", "--port", "81 88"]
@@ -40,68 +37,95 @@ def test_portable_comfyui_starts_from_a_moved_folder(ready):
 
 
 @pytest.mark.on("exe")
-def test_the_users_settings_are_kept_without_the_harmful_ones(ready):
-    settings = "@echo off\r\nset PYTHON=py\r\nset MINE=%~dp0models\r\nSET COMMANDLINE_ARGS=--medvram --xformers\r\n"
-    folder = ready.env("webui/venv").parent
+def test_it_calls_the_users_own_script_and_keeps_the_app_on_the_card(ready):
+    settings = "@echo off\r\nset MINE=%~dp0models\r\nSET COMMANDLINE_ARGS=--medvram --use-cpu all --xformers\r\n"
+    folder = ready.env("web ui é/venv").parent
     write_tree(folder, apps.automatic1111(settings + "call webui.bat --listen\r\n"))
-    ready.run("install", folder, "--launcher")
-    started = start(ready, folder)
-    assert started["arguments"] == ["--autolaunch", "--listen"]
-    assert started["variables"]["COMMANDLINE_ARGS"].split() == ["--medvram"]
-    assert started["variables"]["MINE"] == ready.path(folder / "models") and not started["variables"]["PYTHON"]
+    assert "webui-user.bat has --use-cpu all" in ready.run("install", folder, "--launcher").line("warning: ")
+    failed = 1 if ready.host.name == "wine" else 3  # Wine's `call` turns every failure into 1
+    started = start(ready, folder, "--xformers", "--name", '"a & b"', "--fail", code=failed)
+    assert started["arguments"] == ["--autolaunch", "--listen", "--xformers", "--name", "a & b", "--fail"]
+    assert started["variables"] == {"COMMANDLINE_ARGS": "--medvram", "MINE": ready.path(folder / "models"), "UV_NO_SYNC": "1"}
+    assert b"medvram" not in (folder / NAME).read_bytes()
+
+    started = apps.start(ready, folder / "webui-user.bat", cwd=folder)
+    assert started["variables"]["COMMANDLINE_ARGS"] == "--medvram --use-cpu all"
+    assert "Your --use-cpu all keeps it off the card" in ready.started.err
 
 
-@pytest.mark.on("linux")
-@pytest.mark.parametrize(
-    "python, code, files, command",
-    [
-        (
-            "venv",
-            ".",
-            apps.comfyui(flags=["--auto-launch"]),
-            r'"%~dp0venv\Scripts\python.exe" "main.py" --auto-launch %*',
-        ),
-        (
-            "system/python",
-            "webui",
-            {**apps.automatic1111(), "backend/args.py": parser_of(["--disable-xformers"])},
-            r'"%~dp0system\python\python.exe" -s "launch.py" --disable-xformers --autolaunch %*',
-        ),
-        (
-            "python_embeded",
-            "Fooocus",
-            {"launch.py": SCRIPT, "ldm_patched/modules/args_parser.py": parser_of(["--in-browser"])},
-            r'"%~dp0python_embeded\python.exe" -s "launch.py" --in-browser %*',
-        ),
-        (
-            "env",
-            ".",
-            {"app.py": parser_of(["--open"]), "rvc/a.py": "", "tabs/a.py": ""},
-            r'"%~dp0env\Scripts\python.exe" "app.py" --open %*',
-        ),
-        (
-            "runtime",
-            ".",
-            {"infer-web.py": SCRIPT, "configs/config.py": parser_of(["--pycmd"])},
-            r'"%~dp0runtime\python.exe" -I "infer-web.py" --pycmd "%~dp0runtime\python.exe" %*',
-        ),
-    ],
-    ids=["old ComfyUI", "Forge", "Fooocus", "Applio", "RVC"],
-)
-def test_each_app_gets_the_flags_that_it_knows_and_it_is_undone(ready, python, code, files, command):
-    folder = ready.folder / "app"
-    ready.env(f"app/{python}", "venv" if python in ("venv", "env") else "embedded")
-    write_tree(folder / code, files)
+def knowing(*flags):
+    return SCRIPT + "'''" + parser_of(flags) + "'''"
+
+
+FORGE_PACKAGE = {"../environment.bat": "@set MINE=%~dp0system\\python\r\n", "webui.bat": "@python launch.py %*\r\n"}
+APPS = {
+    "Forge": (
+        "system/python", "webui",
+        {**apps.automatic1111(), "backend/args.py": parser_of(["--disable-xformers"]), **FORGE_PACKAGE},
+        ["--disable-xformers", "--autolaunch"],
+    ),
+    "A1111, whose script would make a venv": ("env", ".", apps.automatic1111("exit /b 9"), ["--autolaunch"]),
+    "Fooocus": (
+        "python_embeded", "Fooocus",
+        {"launch.py": SCRIPT, "ldm_patched/modules/args_parser.py": parser_of(["--in-browser"])},
+        ["--in-browser"],
+    ),
+    "Applio": ("env", ".", {"app.py": knowing("--open"), "rvc/a.py": "", "tabs/a.py": ""}, ["--open"]),
+    "RVC": ("runtime", ".", {"infer-web.py": SCRIPT, "configs/config.py": parser_of(["--pycmd"])}, ["--pycmd", "PYTHON"]),
+    "kohya_ss": ("venv", ".", {"kohya_gui.py": knowing("--inbrowser"), "kohya_gui/a.py": "", "setup/a.py": ""}, ["--inbrowser"]),
+    "GPT-SoVITS": ("runtime", ".", {"webui.py": SCRIPT, "GPT_SoVITS/a.py": ""}, []),
+    "FramePack": (
+        "system/python", "webui",
+        {"demo_gradio.py": knowing("--server"), "diffusers_helper/a.py": "", "requirements.txt": ""},
+        ["--server=127.0.0.1"],
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.on("exe")
+@pytest.mark.parametrize("name", APPS)
+def test_each_app_starts_with_the_flags_that_it_knows_and_it_is_undone(ready, name):
+    python, code, files, flags = APPS[name]
+    folder, env = ready.folder / "app", ready.env(f"app/{python}", "venv" if "env" in python else "embedded")
+    (folder / code).mkdir(exist_ok=True), write_tree(folder / code, files)
     before = snapshot(folder)
     ready.run("install", folder, "--launcher")
-    text = (folder / NAME).read_bytes().decode()
-    assert command in text.split("\r\n") and str(ready.folder) not in text
+    started = start(ready, folder)
+    assert started["python"].lower() == ready.path(ready.python_of(env)).lower()
+    assert started["arguments"] == [started["python"] if flag == "PYTHON" else flag for flag in flags]
+    assert ready.folder.name.encode() not in (folder / NAME).read_bytes()
     ready.run("rollback", folder)
     assert snapshot(folder) == before
 
 
+def test_any_app_that_starts_through_uv_run_is_warned_and_gets_one(ready):
+    Index(ready, ["2.7.1"])
+    folder = put(ready.env("voice/.venv", "uv", torch=False), *family("2.7.1+cu128"), *fit_companions()).parent
+    write_tree(folder, {"go.bat": "@call uv run talk.py %*\r\n", "talk.py": SCRIPT})
+    write_tree(folder, {"uv.cmd": "@.venv\\Scripts\\python.exe %2 %3\r\n"})
+    said = ready.run("install", folder, "--auto").err
+    assert said.count("through uv run") == 1 and said.index("through uv run") < said.index("Downloaded")
+    assert b"go.bat" in (folder / NAME).read_bytes()
+    if ready.is_windows:
+        started = start(ready, folder, "--loud")
+        assert (started["arguments"], started["variables"]["UV_NO_SYNC"]) == (["--loud"], "1")
+
+
 @pytest.mark.on("linux")
-def test_it_stays_is_repaired_and_follows_the_app(ready):
+def test_a_plain_install_renews_the_launcher_of_an_earlier_release(pc):
+    with tarfile.open(ROOT / "tests/fixtures/format-2/trees.tar.gz") as trees:
+        trees.extractall(pc.folder / "stored")
+    app = pc.folder / "stored/installed"
+    before = snapshot(app)
+    pc.run("install", app, "--offline")
+    assert b"--disable-cuda-malloc" in before[NAME] and b"--disable" not in (app / NAME).read_bytes()
+    assert b"--disable-cuda-malloc" in (app / "python_embeded" / SITE / "_zludapack/catalogue.json").read_bytes()
+    pc.run("rollback", app)
+    assert snapshot(app) == before
+
+
+@pytest.mark.on("linux")
+def test_it_stays_and_is_repaired(ready):
     folder, _ = portable_comfyui(ready)
     ready.run("install", folder, "--launcher")
     first = (folder / NAME).read_bytes()
@@ -111,11 +135,6 @@ def test_it_stays_is_repaired_and_follows_the_app(ready):
     ready.run("repair", folder)
     assert (folder / NAME).read_bytes() == first
 
-    write_tree(folder / "ComfyUI", apps.comfyui(flags=["--disable-pinned-memory"]))
-    ready.run("install", folder, "--launcher")
-    assert b'"main.py" --disable-pinned-memory %*' in (folder / NAME).read_bytes()
-    ready.run("rollback", folder)
-    assert (folder / NAME).read_bytes() == first
 
 
 @pytest.mark.on("linux")

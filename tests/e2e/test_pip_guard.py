@@ -19,6 +19,8 @@ OFFERED = [
     wheel("greedy", "1.0", requires=["torch>=2.8"]),
     *(wheel("plugin", version, requires=["torch"]) for version in "12"),
     wheel("plugin", "3", requires=["torch>=2.8"]),
+    wheel("trainer", "1", requires=["torchvision==0.22.1+cu128"]),
+    *(wheel("numpy", version) for version in ("1.26.4", "2.2.6")),
 ]
 # What Scripts/pip.exe runs.
 SCRIPT = "import sys\nfrom pip._internal.cli.main import main\nsys.exit(main())\n"
@@ -33,6 +35,8 @@ class Venv:
         shutil.copytree(ROOT / "installer/hook", self.site / "_zludapack")
         line = (ROOT / "installer/hook.pth").read_text().replace("MODULE", "_zludapack").replace("win32", sys.platform)
         write_tree(self.site, {"zludapack.pth": line, "_zludapack/config.json": json.dumps({"torch": HELD})})
+        needs = {"torch_needs": {HELD["torch"]: {"numpy": "<2"}}, "profiles": []}
+        write_tree(self.site, {"_zludapack/catalogue.json": json.dumps(needs)})
         for name, version in HELD.items():
             write_tree(self.site, wheel(name, version).files)
         write_tree(folder / "wheels", {each.name: each.data for each in OFFERED})
@@ -70,7 +74,8 @@ def venv(host, tmp_path, pip_folder):
     return made
 
 
-def test_pip_refuses_to_replace_torch_and_says_why(venv):
+@pytest.mark.parametrize("switch", ["ZLUDAPACK_UNLOCK_TORCH", "ZLUDAPACK_DISABLE"])
+def test_pip_refuses_to_replace_torch_and_says_why(venv, switch):
     said = venv.install("greedy", code=1)
     assert "greedy 1.0 depends on torch>=2.8" in said and "(constraint) torch==2.7.1+cu118" in said
     assert "zludapack: pip may not replace torch 2.7.1+cu118" in said
@@ -80,10 +85,23 @@ def test_pip_refuses_to_replace_torch_and_says_why(venv):
     assert "zludapack:" not in venv.install("no-such-package", code=1)
     assert venv.versions() == HELD
 
-    venv.install("greedy", ZLUDAPACK_DISABLE="1")
+    venv.install("greedy", **{switch: "1"})
     assert venv.versions()["torch"] == "2.9.1"
     venv.install("plugin")
     assert venv.versions()["plugin"] == "3", "a torch that is gone is not held"
+
+
+def test_a_pin_with_another_label_is_met_by_ours(venv):
+    write_tree(venv.folder, {"requirements.txt": "Torch==2.7.1+cu128\ntrainer\n"})
+    venv.install("-r", "requirements.txt")
+    assert venv.versions() == {**HELD, "trainer": "1"}
+    venv.install("torch==2.7.0+cu128", code=1)
+
+
+def test_what_this_torch_needs_is_held_too(venv):
+    venv.install("numpy")
+    assert "this torch needs numpy<2" in venv.install("numpy>=2", code=1)
+    assert venv.versions()["numpy"] == "1.26.4"
 
 
 def test_the_users_own_constraints_hold_beside_it(venv):
@@ -104,5 +122,5 @@ def test_nothing_but_an_install_into_the_environment_is_held(venv):
 @pytest.mark.parametrize("damaged", ["config.json", "pip_guard.py"])
 def test_a_damaged_hook_leaves_pip_working(venv, damaged):
     (venv.site / "_zludapack" / damaged).write_text("{" if damaged == "config.json" else "")
-    venv.install("greedy")
+    assert venv.install("greedy").count("zludapack:") == 1
     assert venv.versions()["greedy"] == "1.0"

@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+import zipfile
 import zlib
 
 import pytest
@@ -9,9 +10,9 @@ import pytest
 from support import wheels
 from support.hosts import ROOT, built
 from support.maker import CHANNEL, make_keys
-from support.pc import LIB, SITE, release_files
+from support.pc import LIB, SITE, compiled_stand_in, release_files
 from support.real import TORCH_NEEDS, digests, hash_of
-from support.samples import ALIASES, FROM_DRIVER, FROM_SDK
+from support.samples import ALIASES, FROM_DRIVER, FROM_SDK, sha256, zip_of
 from support.torch_index import put, torch as stand_in_torch
 
 # In one process, so that uv unpacks torch once, and only one test at a time holds gigabytes.
@@ -166,6 +167,21 @@ def test_venv_in_preload_mode_runs_and_the_probe_finds_no_gpu(ready, real):
 
     assert real.findings("doctor", env, "--probe", "--probe-timeout", 600) == [("probe-failed", "error")]
     assert "torch.cuda.is_available() is False" in ready.report.out
+
+
+def test_nvidias_cudart_reaches_our_nvcuda_only_after_the_hook(ready):
+    """cudart looks for the driver in System32 alone, so it finds ZLUDA only if that is loaded already."""
+    with zipfile.ZipFile(wheels.wheel("nvidia-cuda-runtime-cu11")) as runtime:
+        cudart = ready.file("cudart64_110.dll", runtime.read("nvidia/cuda_runtime/bin/cudart64_110.dll"))
+    zluda = ready.file("zluda.zip", zip_of({**release_files("3.9.5", 6), "nvcuda.dll": compiled_stand_in("nvcuda.dll")}))
+    env = ready.installed("--from", zluda, "--release", "3.9.5", "--rocm", 6, "--sha256", sha256(zluda.read_bytes()))
+    driver = ready.path(env / "zluda/nvcuda.dll")
+    setup = f"import ctypes, torch; cudart = ctypes.CDLL({ready.path(cudart)!r})"
+    asked = f"[cudart.cudaGetDeviceCount(ctypes.byref(ctypes.c_int())), ctypes.CDLL({driver!r}).timesInitialised()]"
+    stand_ins_answer, no_driver = 100, 35
+    assert ready.evaluate(env, asked, setup) == [stand_ins_answer, 1]
+    in_reach = f"os.add_dll_directory({ready.path(env / 'zluda')!r}); os.environ['PATH'] += ';' + {driver[:-11]!r}\n"
+    assert ready.evaluate(env, asked, in_reach + setup, variables={"ZLUDAPACK_DISABLE": "1"}) == [no_driver, 0]
 
 
 def assert_torch_is_as_its_record_says(env):

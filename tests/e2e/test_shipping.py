@@ -46,6 +46,41 @@ def test_a_function_is_run_and_a_pc_with_no_sdk_is_sent_to_setup(pc):
     assert start(pc, tree / "paint.cmd", code=4).err == ""
 
 
+STARTS_OTHERS = """import subprocess, sys, os
+subprocess.run([sys.executable, os.path.join(os.path.dirname(__file__), "tools/child.py")], check=True)
+sys.exit(subprocess.run(["greet", "a b"], shell=sys.argv[1] == "shell").returncode)
+"""
+
+
+@pytest.mark.on("exe")
+@pytest.mark.parametrize("has_pip", [True, False])
+def test_the_app_starts_scripts_and_programs_as_on_any_python(ready, has_pip):
+    maker = Maker(ready)
+    maker.files = {"main.py": STARTS_OTHERS, "tools/child.py": "import helper", "tools/helper.py": "print('beside')"}
+    entry = {"greeter-1.dist-info/entry_points.txt": "[console_scripts]\r\ngreet = greeter:Cli.main [extra]\r\n"}
+    code = "import sys\nclass Cli:\n    def main():\n        print(sys.argv[1:])\n        return 4"
+    maker.add_wheel("greeter", "1", {"greeter.py": code, **entry})
+    if has_pip:
+        maker.wheels["pip"] = ready.host.pip_wheel
+    maker.publish("1")
+    tree = maker.unpack().rename(ready.folder / "moved é")
+    result = start(ready, tree / "paint.cmd", "direct" if has_pip else "shell", code=4)
+    assert result.out.splitlines() == ["beside", "['a b']"]
+
+
+@pytest.mark.on("linux")
+def test_a_module_that_windows_would_cut_off_is_warned_of(ready):
+    maker = Maker(ready)
+    module = "app/" + "deep/" * 10 + "module.py"
+    maker.files.update({module[4:]: "", "long/" * 25 + "notes.txt": ""})
+    maker.publish("1")
+    fits = ready.folder / ("a" * (259 - len(f"{ready.folder}//{module}")))
+    assert "cannot import" not in ready.run("unpack", maker.dist / CHANNEL, fits).err
+    warning = ready.run("unpack", maker.dist / CHANNEL, f"{fits}bc").line("warning: Python cannot import ")
+    assert warning.startswith(module) and "2 characters shorter" in warning
+    assert ("path-too-long", "warning") in ready.findings("doctor", f"{fits}bc")
+
+
 @pytest.mark.on("linux")
 def test_what_stays_out_of_an_app(pc):
     maker = Maker(pc)

@@ -1,11 +1,13 @@
 """install --torch, on stand-in wheels from a loopback index."""
 
+import json
 import shutil
 
 import pytest
 
+from support import apps
 from support.bare_pc import bodies_sent
-from support.pc import LIB, SITE, release_files, snapshot
+from support.pc import LIB, SITE, pip_uninstall, release_files, snapshot
 from support.samples import write_tree
 from support.torch_index import NATIVE, Index, family, fit_companions, put, torch, versions_in, wheel
 
@@ -218,3 +220,56 @@ def test_the_new_torch_runs_and_pip_keeps_it(ready, index):
     refused = ready.execute(*pip, "install", "--no-index", "--find-links", folder, "plugin", code=1)
     assert "pip may not replace torch 2.7.1+cu118" in refused.err
     assert versions_in(env) == {**FIT, **NEW}
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize(
+    "files, expected",
+    [
+        ({**apps.automatic1111(), "backend/args.py": ""}, {"torch": "2.3.1+cu118", "torchvision": "0.18.1+cu118"}),
+        (apps.comfyui("0.45.0"), {"torch": NEW["torch"], "torchvision": NEW["torchvision"]}),
+        ({**apps.comfyui(), "requirements.txt": "torch\r\nTorchAudio>=2\r\n"}, NEW),
+    ],
+    ids=["Forge", "ComfyUI", "an older ComfyUI"],
+)
+def test_an_app_with_no_torch_gets_the_one_that_it_was_made_for(ready, index, files, expected):
+    env = ready.env("app/venv", torch=False)
+    ready.run("install", write_tree(env.parent, files), "--torch", "auto")
+    assert {name: version for name, version in versions_in(env).items() if "torch" in name} == expected
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("version, least", [("0.27.0", "2.2.1"), ("0.33.2", "2.4.1"), ("0.34.0", "2.7.1")])
+def test_each_version_of_comfyui_gets_a_torch_that_it_runs_on(ready, index, version, least):
+    env = app(ready, version="2.2.1+cu121")
+    ready.run("install", write_tree(env.parent, apps.comfyui(version)), "--torch", "auto")
+    assert versions_in(env)["torch"] == least + "+cu118"
+
+
+@pytest.mark.on("linux")
+def test_a_package_that_does_not_fit_torch_is_named_and_mended_alone(ready, index):
+    env = put(ready.env(torch=False), *family("2.2.1+cu118")[:2], *fit_companions(), wheel("torchaudio", "2.11.0"))
+    ready.run("install", env)
+    before, versions = snapshot(env), versions_in(env)
+    assert ready.findings("doctor", env) == [("package-unfit", "error")] * 2
+    assert "numpy 2.2.6 does not fit torch 2.2.1+cu118, which needs numpy<2" in ready.report.out
+    ready.run("install", env, "--torch", "auto")
+    assert versions_in(env) == {**versions, "numpy": "1.26.3", "torchaudio": "2.2.1+cu118"}
+    assert {name.split("-")[0] for name in index.downloads()} == {"numpy", "torchaudio"}
+    assert ready.findings("doctor", env) == []
+    assert json.loads((env / SITE / "_zludapack/catalogue.json").read_text())["torch_needs"]["2.2.1+cu118"]["numpy"] == "<2"
+    ready.run("rollback", env)
+    assert snapshot(env) == before
+
+
+@pytest.mark.on("linux")
+def test_a_second_swap_keeps_no_second_copy_of_the_same_old_torch(ready, index):
+    env = put(ready.env(torch=False), torch(OLD), *fit_companions())
+    for _ in range(3):
+        ready.run("install", env, "--torch", "auto")
+        assert len(list(env.glob(".zludapack/aside/*/old/Lib/site-packages/torch"))) == 1
+        pip_uninstall(env)
+        put(env, torch(OLD))
+    ready.run("install", env, "--torch", "auto")
+    ready.run("uninstall", env)
+    assert versions_in(env)["torch"] == OLD and not (env / "saved-by-zludapack").exists()

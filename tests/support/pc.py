@@ -219,6 +219,12 @@ class PC:
         self.cleanup.callback(lambda: write_tree(self.system, {name: old}) if old else path.unlink(missing_ok=True))
         write_tree(self.system, {name: data}) if data else path.unlink()
 
+    def has_compiled_kernels(self):
+        """As after a first run on ZLUDA. Returns its cache."""
+        cache = write_tree(self.home / "AppData/Local/ZLUDA", {"ComputeCache/zluda.db": ""}) / "ComputeCache/zluda.db"
+        os.truncate(cache, 200 << 20)
+        return cache
+
     def registry(self, key, **values):
         for name, value in values.items():
             kind = "REG_DWORD" if isinstance(value, int) else "REG_SZ"

@@ -16,11 +16,11 @@ def plain(output):
 
 
 class Terminal:
-    def __init__(self, pc, *arguments, variables=None):
+    def __init__(self, pc, *arguments, variables=None, program=None):
         import pty
         import termios
 
-        command, environment = pc.command(pc.host.program, arguments, variables)
+        command, environment = pc.command(program or pc.host.program, arguments, variables)
         self.ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (100, 250))
         self.process = subprocess.Popen(

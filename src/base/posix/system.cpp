@@ -87,6 +87,8 @@ std::string_view default_shell() { return "bash"; }
 
 std::optional<Path> windows_system_folder() { return std::nullopt; }
 
+bool allows_long_paths() { return false; }
+
 bool has_ansi_name(const Path& /*path*/) { return true; }
 
 // Here a file can be moved and removed while a program has it open, and the program is none the worse.

@@ -144,6 +144,14 @@ std::optional<Path> windows_system_folder() {
   return Path(narrow(fetch_text([](wchar_t* buffer, DWORD size) { return GetSystemDirectoryW(buffer, size); })));
 }
 
+bool allows_long_paths() {
+  DWORD value = 0;
+  DWORD size = sizeof value;
+  RegGetValueW(HKEY_LOCAL_MACHINE, LR"(SYSTEM\CurrentControlSet\Control\FileSystem)", L"LongPathsEnabled",
+               RRF_RT_REG_DWORD, nullptr, &value, &size);
+  return value != 0;
+}
+
 bool has_ansi_name(const Path& path) {
   const std::wstring name = long_form(path);
   const auto usable = [](const std::wstring& text) {
