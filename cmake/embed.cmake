@@ -1,6 +1,6 @@
 # Writes the manifests, the hook, the probe and an app's launchers into a source file, embedded_source. An edit to one runs CMake again.
 file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS manifests/*.toml installer/hook/*.py
-     installer/hook/*.json installer/hook.pth installer/probe.py installer/app/*.py installer/app/*.cmd installer/app/*.pth)
+     installer/hook/*.json installer/hook.pth installer/probe.py installer/checks.json installer/app/*.py installer/app/*.cmd installer/app/*.pth)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
 
 set(entries "")

@@ -2,13 +2,14 @@
 # static ones that scripts/lib/windows-libraries builds.
 add_library(zludapack_libraries INTERFACE)
 
-foreach(header archive.h brotli/encode.h curl/curl.h openssl/evp.h fmt/format.h CLI/CLI.hpp nlohmann/json.hpp toml++/toml.h)
+foreach(header archive.h brotli/encode.h curl/curl.h openssl/evp.h fmt/format.h isa-l/igzip_lib.h
+        CLI/CLI.hpp nlohmann/json.hpp toml++/toml.h)
   string(MAKE_C_IDENTIFIER "folder_of_${header}" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(zludapack_libraries SYSTEM INTERFACE ${${folder}})
 endforeach()
 
-set(libraries archive brotlienc brotlidec brotlicommon curl crypto fmt z)
+set(libraries archive brotlienc brotlidec brotlicommon curl crypto fmt isal z)
 if(WIN32)
   set(platform windows)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a)

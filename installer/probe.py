@@ -1,7 +1,7 @@
-"""The self-test, which `zludapack doctor --probe` runs in the environment's Python.
+"""The self-test and the warm-up, which zludapack runs in the environment's Python, several at a time.
 
-Its arguments name the checks to leave out, since an earlier start got through them or died in them. Each line that it
-means for zludapack starts with @ and a word; src/doctor/probe.cpp lists the words.
+Its argument is a folder with `checks.json`, in which it claims each check that it takes by making a file. Each line
+that it means for zludapack starts with @ and a word; src/doctor/probe_worker.cpp lists the words.
 """
 
 from __future__ import annotations
@@ -9,49 +9,22 @@ from __future__ import annotations
 import ctypes
 import glob
 import importlib.util
+import json
 import os
 import sys
 import time
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable
 
 HOOKS = ("_zludapack", "_zluda_runtime")
-SPEED_SIZE = 2048
 # A dialog about a damaged DLL or a crash would wait for a click, and look like a hang.
 NO_ERROR_DIALOGS = 0x8003
-
-
-class Check(NamedTuple):
-    name: str
-    compute: Callable[..., Any]
-    shapes: list[tuple[int, ...]]
-    dtype: str = "float32"
-    # The group of `install --adapt` that takes this work off the card.
-    group: str = ""
-
-
-def checks(torch: Any) -> list[Check]:
-    functional = torch.nn.functional
-
-    def norms(x: Any) -> Any:
-        return functional.layer_norm(x, [24]) + functional.group_norm(x, 4)
-
-    def stft(signal: Any, window: Any) -> Any:
-        return torch.view_as_real(torch.stft(signal, 256, window=window, return_complex=True))
-
-    def solve(matrix: Any, right: Any) -> Any:
-        return torch.linalg.solve(matrix + 32 * torch.eye(64, device=matrix.device), right)
-
-    matrices: list[tuple[int, ...]] = [(200, 300), (300, 100)]
-    return [
-        *(Check(f"matmul-{dtype}", torch.matmul, matrices, dtype) for dtype in ("float32", "float16", "float64")),
-        Check("convolution", functional.conv2d, [(2, 16, 48, 48), (32, 16, 3, 3)], "float16"),
-        Check("attention", functional.scaled_dot_product_attention, [(2, 4, 256, 64)] * 3, "float16"),
-        Check("norms", norms, [(2, 32, 24, 24)]),
-        Check("topk", lambda x: torch.topk(x, 50).values, [(8, 32000)], group="topk"),
-        Check("stft", stft, [(2, 8000), (256,)], group="fft"),
-        Check("solve", solve, [(64, 64), (64, 8)], group="linalg"),
-        Check("large-matmul", torch.matmul, [(SPEED_SIZE, SPEED_SIZE)] * 2, "float16"),
-    ]
+# The most that a result may be off, by the bytes in a value of its inputs.
+TOLERANCES = {2: 1e-2, 4: 1e-3, 8: 1e-9}
+# What the gain of the group `fast` is timed on: the sizes of a picture of 1024 by 1024, for a card of 4 GB.
+TIMED = {
+    "attention": ("scaled_dot_product_attention", [(1, 10, 4096, 64)] * 3),
+    "convolution": ("conv2d", [(1, 256, 258, 258), (256, 256, 3, 3)]),
+}
 
 
 def tell(word: str, *texts: object) -> None:
@@ -74,37 +47,74 @@ def load_each_dll(folder: str) -> None:
             tell("note", error)
 
 
-def tell_speed(torch: Any, inputs: list[Any]) -> None:
-    start, products = time.perf_counter(), 0
+def seconds_for(torch: Any, call: Callable[[], Any]) -> float:
+    call()
+    torch.cuda.synchronize()
+    start, calls = time.perf_counter(), 0
     while time.perf_counter() - start < 0.5:
-        for _ in range(4):
-            torch.matmul(*inputs)
+        call(), call()
         torch.cuda.synchronize()
-        products += 4
-    tell("speed", round(products * 2 * SPEED_SIZE**3 / (time.perf_counter() - start) / 1e9))
+        calls += 2
+    return (time.perf_counter() - start) / calls
 
 
-def compare(torch: Any, check: Check, device: str) -> None:
-    """The CPU computes from the same numbers, in float32 at least."""
+def tell_speed(torch: Any, square: Any) -> None:
+    tell("speed", round(2 * 2048**3 / seconds_for(torch, lambda: torch.matmul(square, square)) / 1e9))
+
+
+def tell_gain(torch: Any, work: str) -> None:
+    """In hundredths of the speed without the group."""
+    name, shapes = TIMED[work]
+    for fast in filter(None, (sys.modules.get(hook + ".fast") for hook in HOOKS)):
+        function, inputs = getattr(torch.nn.functional, name), [torch.randn(each).half().to("cuda") for each in shapes]
+        seconds = []
+        for is_on in (False, True):
+            setattr(fast, "is_on", is_on)  # noqa: B010
+            seconds.append(seconds_for(torch, lambda: function(*inputs)))  # noqa: B023
+        tell("gain", work, round(100 * seconds[0] / seconds[1]))
+
+
+def compare(torch: Any, check: dict[str, Any], inputs: dict[str, Any]) -> None:
+    """The CPU computes from the same numbers, in float32 at least. All else is done there, to compile nothing else."""
+    code = compile(check["code"], check["name"], "eval")
     torch.manual_seed(0)
-    inputs = [torch.randn(shape).to(getattr(torch, check.dtype)) for shape in check.shapes]
-    expected = check.compute(*(each.float() if check.dtype == "float16" else each for each in inputs)).double()
-    inputs = [each.to(device) for each in inputs]
-    result = check.compute(*inputs).cpu().double()
-    error = float(torch.dist(result, expected)) / float(expected.norm())
+    used = {name: inputs[name] for name in code.co_names if name in inputs}
+    made = {name: eval(each.get("then", "t"), {"t": torch.randn(each["shape"])}) for name, each in used.items()}
+    names = {"torch": torch, "F": torch.nn.functional}
+    widened = {name: each.float() if name.startswith("half") else each.clone() for name, each in made.items()}
+    expected = eval(code, {**names, **widened, "device": "cpu"}).double()
+    moved = {name: each.to("cuda") for name, each in made.items()}
+    result = eval(code, {**names, **moved, "device": "cuda"}).cpu().double()
+    tolerance = TOLERANCES[2 if "half_" in check["code"] else 8 if "double_" in check["code"] else 4]
+    if check.get("random"):
+        # The card draws other numbers.
+        result, expected, tolerance = result.flatten().sort().values, expected.flatten().sort().values, 0.1
+    error = float(torch.dist(result, expected)) / (float(expected.norm()) or 1)
     # A NaN is not below any limit.
-    is_right = error < {"float16": 1e-2, "float32": 1e-3, "float64": 1e-9}[check.dtype]
-    if is_right and check.name == "large-matmul":
-        tell_speed(torch, inputs)
+    is_right = error < tolerance
+    if is_right and check["name"] == "large-matmul":
+        tell_speed(torch, moved["half_square"])
+    elif is_right and check["name"].startswith("large-"):
+        tell_gain(torch, check["name"][len("large-") :])
     tell("right" if is_right else "wrong", f"{error:.1e}")
 
 
-def run_checks(torch: Any, left_out: list[str], device: str = "cuda") -> None:
-    for check in checks(torch):
-        if check.name not in left_out:
-            tell("check", check.name)
+def claim(folder: str, name: str) -> bool:
+    try:
+        with open(os.path.join(folder, name + ".taken"), "x"):
+            return True
+    except FileExistsError:
+        return False
+
+
+def run_checks(torch: Any, folder: str) -> None:
+    with open(os.path.join(folder, "checks.json"), encoding="utf-8") as file:
+        plan = json.load(file)
+    for check in plan["checks"]:
+        if claim(folder, check["name"]):
+            tell("check", check["name"])
             try:
-                compare(torch, check, device)
+                compare(torch, check, plan["inputs"])
             except Exception as error:
                 tell("failed", f"{type(error).__name__}: {error}")
                 # An error on the card makes every later call fail too. Then this raises, and a new Python goes on.
@@ -123,8 +133,6 @@ def start() -> Any:
             tell("groups", *sys.modules[name + ".adapt"].applied)
         if name + ".launch" in sys.modules and "ZLUDAPACK_HOOK_SET" in os.environ:
             tell("hook")
-    for check in checks(torch):
-        tell("planned", check.name, check.group)
     return torch
 
 
@@ -150,7 +158,7 @@ def main() -> None:
         card = torch.cuda.get_device_properties(0)
         tell("card", card.name)
         tell("memory", card.total_memory)
-        run_checks(torch, sys.argv[1:])
+        run_checks(torch, sys.argv[1])
     except Exception as error:
         tell("failed", f"{type(error).__name__}: {error}")
     finally:

@@ -18,6 +18,7 @@ applied: list[str] = []
 
 
 def apply_group(name: str, key: str, config: dict[str, Any]) -> None:
+    features.refuse(GROUPS[name].get("refused", {}), key)
     if name == "bfloat16":
         features.report_bfloat16_by_card(config, GROUPS[name]["cards"])
     elif name == "compile":
@@ -30,7 +31,7 @@ def apply_group(name: str, key: str, config: dict[str, Any]) -> None:
 
 def apply(config: dict[str, Any], choice: str | None = None, key: str = "CUDA") -> list[str]:
     wanted = config["build"]["launch"]["torch"] if config else switches.USUAL
-    switches.apply(torch, wanted, hold=not variables.is_on("ZLUDAPACK_UNLOCK_BACKENDS"))
+    switches.apply(torch, wanted, not variables.is_on("ZLUDAPACK_UNLOCK_BACKENDS"), key)
     chosen = settings.chosen_groups(settings.users_choice(config) if choice is None else choice)
     names = [name for name in chosen if name not in applied]
     if names and not applied:

@@ -27,24 +27,28 @@ def causal_mask(query: Any, key: Any, first_row: int) -> Any:
     return torch.ones(query.size(ROWS), key.size(ROWS), dtype=torch.bool, device=query.device).tril_(first_row)
 
 
-def in_slices(attend: Callable[..., Any], tensors: list[Any], is_causal: bool) -> Any:
+def ungrouped(tensor: Any, query: Any) -> Any:
+    return tensor.repeat_interleave(query.size(-3) // tensor.size(-3), -3)
+
+
+def in_slices(attend: Callable[..., Any], tensors: list[Any], is_causal: bool, most: int) -> Any:
     """Slices by batch and head, and by query row only where one head is too large, since that is slower."""
     query, key, value, mask = tensors
     shapes = (reversed(tensor.shape[:ROWS]) for tensor in (query, key, value))
     batch = [max(sizes) for sizes in itertools.zip_longest(*shapes, fillvalue=1)][::-1]
-    scores, most = math.prod(batch) * query.size(ROWS) * key.size(ROWS), scores_in_a_slice(query)
+    scores = math.prod(batch) * query.size(ROWS) * key.size(ROWS)
     if scores <= most:
         return attend(*tensors, is_causal, 0)
     is_uniform = all(list(each.shape[:ROWS]) == batch for each in tensors[:3]) and (mask is None or mask.dim() <= 2)
     if len(batch) > 1 and is_uniform:
         # A slice can then span images, which makes for fewer.
         heads = [each.flatten(0, ROWS - 1) for each in tensors[:3]]
-        return in_slices(attend, [*heads, mask], is_causal).unflatten(0, batch)
+        return in_slices(attend, [*heads, mask], is_causal, most).unflatten(0, batch)
     for dim, size in enumerate(batch, ROWS - len(batch)):
         if size > 1:
             step = even_step(size, most * size // scores)
             parts = ([part(tensor, dim, start, step) for tensor in tensors] for start in range(0, size, step))
-            return torch.cat([in_slices(attend, each, is_causal) for each in parts], dim)
+            return torch.cat([in_slices(attend, each, is_causal, most) for each in parts], dim)
     step = even_step(query.size(ROWS), most // key.size(ROWS), tile=64)
     results = [
         attend(part(query, ROWS, row, step), key, value, part(mask, ROWS, row, step), is_causal, row)
@@ -67,17 +71,15 @@ def sliced_attention(whole: dispatch.Kernel) -> dispatch.Kernel:
         ):
             return whole(query, key, value, mask, dropout, is_causal, **more)
         if more.pop("enable_gqa", False):
-            key, value = (each.repeat_interleave(query.size(-3) // each.size(-3), -3) for each in (key, value))
+            key, value = ungrouped(key, query), ungrouped(value, query)
 
         def attend(query: Any, key: Any, value: Any, mask: Any, is_causal: bool, first_row: int) -> Any:
             if is_causal and first_row:
                 mask, is_causal = causal_mask(query, key, first_row), False
             return whole(query, key, value, mask, dropout, is_causal, **more)
 
-        tensors = [query, key, value, mask]
-        if needs_gradient(tensors):
-            return in_slices(recomputed(attend), tensors, is_causal)
-        return in_slices(attend, tensors, is_causal)
+        tensors, most = [query, key, value, mask], scores_in_a_slice(query)
+        return in_slices(recomputed(attend) if needs_gradient(tensors) else attend, tensors, is_causal, most)
 
     return kernel
 
@@ -106,10 +108,13 @@ def recomputed(attend: Callable[..., Any]) -> Callable[..., Any]:
     return functools.partial(checkpoint, attend, use_reentrant=False)
 
 
-def install(key: str) -> None:
+def wrap(key: str, wrapper: Callable[[dispatch.Kernel], dispatch.Kernel]) -> None:
     for operator in dispatch.overloads("scaled_dot_product_attention"):
-        kernel = sliced_attention(dispatch.kernel_at(operator, "CompositeImplicitAutograd"))
         # Autograd has to see the slices, and inference mode skips its key.
-        dispatch.replace(operator, "Autograd" + key, kernel)
-        dispatch.replace(operator, key, kernel)
+        dispatch.wrap(operator, "CompositeImplicitAutograd", ["Autograd" + key, key], wrapper)
+
+
+def install(key: str) -> None:
+    wrap(key, sliced_attention)
+    if dispatch.overloads("scaled_dot_product_attention"):
         multihead.install(key.lower())

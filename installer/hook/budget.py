@@ -19,6 +19,11 @@ def scores_in_a_slice(query: Any) -> int:
     return SLICE_BYTES // (20 if query.element_size() > 4 else 10)
 
 
+def quick_slice_bytes() -> int:
+    """The quick kernels keep one buffer, and must not need more in all than the plain ones."""
+    return SLICE_BYTES // 2
+
+
 def even_step(size: int, most: int, tile: int = 1) -> int:
     """The length of the fewest equal slices that are no longer than `most`. Products are fastest in whole tiles."""
     tile = tile if most >= tile else 1

@@ -6,7 +6,7 @@ This kernel lies below autocast and autograd, which therefore see one ordinary c
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Callable
 
 import torch
 
@@ -110,9 +110,12 @@ def sliced_convolution(whole: dispatch.Kernel) -> dispatch.Kernel:
     return kernel
 
 
-def install(key: str) -> None:
+def wrap(key: str, wrapper: Callable[[dispatch.Kernel], dispatch.Kernel]) -> None:
     # Every convolution ends here, in a traced model too.
     for operator in dispatch.overloads("_convolution"):
         if operator.name() == "aten::_convolution":
-            whole = dispatch.kernel_at(operator, "CompositeExplicitAutograd")
-            dispatch.replace(operator, key, sliced_convolution(whole))
+            dispatch.wrap(operator, "CompositeExplicitAutograd", [key], wrapper)
+
+
+def install(key: str) -> None:
+    wrap(key, sliced_convolution)

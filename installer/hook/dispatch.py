@@ -15,6 +15,8 @@ Kernel = Callable[..., Any]
 
 # By operator and the backend's key.
 kernels_in_front: dict[Any, dict[Any, Kernel]] = {}
+# By operator: torch's own kernel, and then each that was put round it.
+layers: dict[Any, list[Kernel]] = {}
 
 
 @functools.lru_cache(maxsize=None)
@@ -63,6 +65,19 @@ def replace(operator: Any, key: str, kernel: Kernel) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch warns that a kernel is replaced
         library().impl(operator, kernel, key)
+
+
+def wrap(operator: Any, own_key: str, keys: list[str], wrapper: Callable[[Kernel], Kernel]) -> None:
+    """Puts a kernel round torch's own, which is under `own_key`, and round those that other groups have put there."""
+
+    def outermost(*args: Any, **kwargs: Any) -> Any:
+        return kernels[-1](*args, **kwargs)
+
+    is_first = operator not in layers
+    kernels = layers.setdefault(operator, [kernel_at(operator, own_key)])
+    kernels.append(wrapper(kernels[-1]))
+    for key in keys if is_first else []:
+        replace(operator, key, outermost)
 
 
 def precede(operator: Any, key: str, kernel: Kernel) -> None:

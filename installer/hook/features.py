@@ -10,11 +10,12 @@ import importlib.util
 import os
 import re
 import subprocess
+import sys
 from typing import Any
 
 import torch
 
-from . import machine, notes
+from . import dispatch, machine, notes
 
 
 @functools.lru_cache(maxsize=None)
@@ -42,6 +43,9 @@ def report_bfloat16_by_card(config: dict[str, Any], able_cards: list[str]) -> No
 
     @functools.wraps(torchs_answer)
     def is_bf16_supported(*args: Any, **kwargs: Any) -> Any:
+        # Apps ask which type to choose. autocast asks whether it may go on, and the card can emulate it.
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("torch.amp"):
+            return torchs_answer(*args, **kwargs)
         index = torch.cuda.current_device() if torch.cuda.is_initialized() else 0
         gfx = next(iter(visible_targets()[index:]), recorded)
         is_able = not gfx or any(fnmatch.fnmatchcase(gfx, pattern) for pattern in able_cards)
@@ -69,6 +73,18 @@ def compile_eagerly() -> None:
         return (lambda decorated: decorated) if model is None else model
 
     torch.compile = compile
+
+
+def refuse(operators: dict[str, str], key: str) -> None:
+    """ZLUDA would end the process in these, or give a wrong result without a word."""
+
+    def refusal(name: str, advice: str, *args: Any, **kwargs: Any) -> None:
+        raise RuntimeError(f"zludapack: ZLUDA cannot run {name}. {advice}")
+
+    for name, advice in operators.items():
+        for operator in dispatch.overloads(name):
+            if dispatch.has_kernel(operator, key):
+                dispatch.replace(operator, key, functools.partial(refusal, name, advice))
 
 
 def synchronise_at_exit() -> None:

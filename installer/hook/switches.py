@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from types import ModuleType
-from typing import Callable
+from typing import Any, Callable
+
+from . import dispatch
 
 # Every public way to change a backend ends in one of these functions of torch._C.
 SETTERS = {
@@ -24,9 +27,33 @@ def held_at(setter: Callable[[bool], None], value: bool) -> Callable[[bool], Non
     return set_anyway
 
 
-def apply(torch: ModuleType, wanted: dict[str, bool], hold: bool) -> None:
+@functools.lru_cache(maxsize=None)
+def keep_flash_on_the_cpu(core: Any) -> None:
+    """One switch serves the card and the CPU, which needs seventy times the memory without its own kernel.
+
+    Another thread may see the switch on meanwhile. That does no harm: torch's builds for Windows have no flash
+    attention for CUDA.
+    """
+    set_flash = getattr(core, SETTERS["flash_sdp"])
+
+    def attend(own: dispatch.Kernel, *args: Any, **kwargs: Any) -> Any:
+        set_flash(True)
+        try:
+            return own(*args, **kwargs)
+        finally:
+            set_flash(False)
+
+    for operator in dispatch.overloads("scaled_dot_product_attention"):
+        for key in ("AutogradCPU", "CPU"):
+            own = dispatch.kernel_at(operator, "CompositeImplicitAutograd")
+            dispatch.replace(operator, key, functools.partial(attend, own))
+
+
+def apply(torch: ModuleType, wanted: dict[str, bool], hold: bool, key: str) -> None:
     """With `hold`, an app that turns a switch back changes nothing."""
     core = getattr(torch, "_C", None)
+    if hold and key != "CPU" and wanted.get("flash_sdp") is False and dispatch.overloads("scaled_dot_product_attention"):
+        keep_flash_on_the_cpu(core)
     for name, value in wanted.items():
         setter = getattr(core, SETTERS[name], None)
         if setter is None:  # older versions lack some

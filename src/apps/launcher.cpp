@@ -67,10 +67,7 @@ std::string launcher_text(const App& app, const Environment& env) {
                 "set ZLUDAPACK_ARGUMENTS=%*"};
   for (const auto& file : app.settings) append(lines, call_of(file, home, ""));
   const std::string scripts = env.is_venv() ? "" : from_launcher(env.root / "Scripts", home) + ";";
-  append(lines,
-         in_utf8({fmt::format(R"(set "PATH={};{}%PATH%")", from_launcher(env.python.parent(), home), scripts),
-                  // Unlike cd, pushd takes a folder on the network.
-                  fmt::format(R"(pushd "{}.")", from_launcher(app.folder, home)), "if errorlevel 1 goto failed"}));
+  append(lines, in_utf8({fmt::format(R"(set "PATH={};{}%PATH%")", from_launcher(env.python.parent(), home), scripts)}));
   if (app.start_script) {
     append(lines, call_of(*app.start_script, home, " %%ZLUDAPACK_ARGUMENTS%%"));
     lines.emplace_back("exit /b %ERRORLEVEL%");

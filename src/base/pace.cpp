@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 
 namespace zludapack {
-namespace {
 
 using std::chrono::seconds;
 
@@ -17,7 +16,9 @@ std::string format_time(double time) {
   return minutes < 60 ? fmt::format("{} min", minutes) : fmt::format("{} h {} min", minutes / 60, minutes % 60);
 }
 
-}  // namespace
+std::string describe_count(size_t done, size_t total, std::optional<std::chrono::duration<double>> left) {
+  return fmt::format("{} of {}{}", done, total, left ? fmt::format(", about {} left", format_time(left->count())) : "");
+}
 
 void Pace::mark(Time now, uint64_t done) {
   if (done < last_.done) earlier_.clear();

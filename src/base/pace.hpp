@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 
 namespace zludapack {
@@ -25,5 +26,10 @@ class Pace {
   std::deque<Mark> earlier_;
   Mark last_;
 };
+
+/// In seconds.
+std::string format_time(double time);
+/// "12 of 35, about 4 min left".
+std::string describe_count(size_t done, size_t total, std::optional<std::chrono::duration<double>> left);
 
 }  // namespace zludapack

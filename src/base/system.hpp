@@ -23,6 +23,8 @@ bool is_switched_on(const std::string& name);
 std::vector<Path> search_path();
 Path user_cache_folder();
 Path temporary_folder();
+/// The memory that programs can take without swapping.
+uint64_t free_memory();
 /// The file that this program runs from.
 Path own_program();
 bool is_own_program(const Path& path);

@@ -1,6 +1,7 @@
 #include "catalog/profiles.hpp"
 
 #include "base/path.hpp"
+#include "catalog/checks.hpp"
 
 namespace zludapack {
 namespace {
@@ -71,11 +72,12 @@ void read_start_script(const TomlValue& table, Profile& profile) {
 }
 
 Profile read_profile(const TomlValue& table) {
-  table.allow_keys(split(
-      "name scripts files link first_run own_zluda packages listed_packages torch needs_torch least_torch version_file "
-      "last_for_older_torch flag_files flags one_of harmful_flags launcher_flags embedded_flags python_flag "
-      "flags_variable off_card_flags embedded_options settings start_script",
-      ' '));
+  table.allow_keys(
+      split("name work scripts files link first_run own_zluda packages listed_packages torch needs_torch least_torch "
+            "version_file "
+            "last_for_older_torch flag_files flags one_of harmful_flags launcher_flags embedded_flags python_flag "
+            "flags_variable off_card_flags embedded_options settings start_script",
+            ' '));
   Profile profile;
   profile.name = table.at("name").text();
   if (profile.name.empty() || printable(profile.name) != profile.name)
@@ -83,6 +85,10 @@ Profile read_profile(const TomlValue& table) {
   profile.scripts = read_paths(table, "scripts");
   if (profile.scripts.empty()) table.at("scripts").fail("must have a value");
   profile.files = read_paths(table, "files");
+  if (const auto work = table.find("work")) {
+    profile.work = work->text();
+    if (!contains(kinds_of_work(), profile.work)) work->fail("must be one of " + join(kinds_of_work(), ", "));
+  }
   profile.link = table.text_at("link");
   for (const auto& command : table.items_at("first_run")) profile.first_run.push_back(command.texts());
   profile.own_zluda = table.texts_at("own_zluda");

@@ -26,6 +26,7 @@ struct Profile {
   Version torch;            ///< the one that it was made for
   std::vector<TorchNeed> torch_needs;
   std::string version_file;
+  std::string work = "all";  ///< for `warm`
 
   // The hook alone goes by these.
   Strings flag_files;

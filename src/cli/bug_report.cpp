@@ -46,7 +46,7 @@ Strings bug_report(const Environment& env, const Diagnosis& diagnosis, const Sel
   Reply reply;
   reply.say("zludapack {}, in an environment of the kind {}", program_version(), env.layout_name());
   if (!diagnosis.facts.empty()) reply.say("Found {}", join(diagnosis.facts, ", "));
-  say_checks(reply, test);
+  say_checks(reply, test, true);
   Findings findings = diagnosis.findings;
   for (auto& finding : findings) finding.remedy = {};
   say_findings(reply, findings);

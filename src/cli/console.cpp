@@ -72,12 +72,25 @@ void Console::report(const Error& error) {
 
 void Console::progress(const std::string& label, uint64_t done, uint64_t total) {
   const std::scoped_lock lock(mutex_);
-  const auto now = std::chrono::steady_clock::now();
   Pace& pace = paces_[label];
-  pace.mark(now, done);
-  if (options_.quiet || now - last_progress_ < std::chrono::milliseconds(on_terminal() ? 100 : 5000)) return;
+  pace.mark(std::chrono::steady_clock::now(), done);
+  if (is_progress_due()) show_progress(label, pace.describe(total));
+}
+
+void Console::counted(const std::string& label, size_t done, size_t total,
+                      std::optional<std::chrono::duration<double>> left) {
+  const std::scoped_lock lock(mutex_);
+  if (is_progress_due()) show_progress(label, describe_count(done, total, left));
+}
+
+bool Console::is_progress_due() {
+  const auto now = std::chrono::steady_clock::now();
+  if (options_.quiet || now - last_progress_ < std::chrono::milliseconds(on_terminal() ? 100 : 5000)) return false;
   last_progress_ = now;
-  const std::string amount = pace.describe(total);
+  return true;
+}
+
+void Console::show_progress(const std::string& label, const std::string& amount) {
   if (!on_terminal()) {
     write_to(Stream::Err, fmt::format("{}: {}\n", printable(label), amount));
     return;

@@ -21,6 +21,8 @@ class Console final : public Reporter {
   void warn(const std::string& line, const Remedy& remedy = {}) override;
   void saved(const Path& root, const Strings& paths, bool is_dry_run) override;
   void progress(const std::string& label, uint64_t done, uint64_t total) override;
+  void counted(const std::string& label, size_t done, size_t total,
+               std::optional<std::chrono::duration<double>> left) override;
   void end_progress() override;
   void report(const Error& error);
 
@@ -31,6 +33,8 @@ class Console final : public Reporter {
 
  private:
   void print(std::string_view colour, std::string_view label, const std::string& line);
+  bool is_progress_due();
+  void show_progress(const std::string& label, const std::string& amount);
 
   const OutputOptions& options_;
   std::mutex mutex_;

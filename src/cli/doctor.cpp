@@ -22,26 +22,24 @@ class DoctorCommand final : public Subcommand {
     environment_.declare(flags);
     flags.toggle("--probe", probes_, "Also run the self-test, which compares the GPU's results with the CPU's");
     flags.toggle("--report", reports_, "Run the self-test, and print the text for a bug report");
-    flags.number("--probe-timeout SECONDS", probe_seconds_, 1, 86400,
-                 "How long each of its steps may take (default: 2700)");
+    self_test_.declare(flags);
     manifest_.declare(flags);
   }
 
-  Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
+  Reply run(const OutputOptions& output, Reporter& reporter) const override {
     try {
-      return examine(reporter);
+      return examine(output, reporter);
     } catch (const Error& error) {
       throw Error(error.fault(), error.code(), hide_user(error.what()), hide_user(in_words(error.remedy())));
     }
   }
 
  private:
-  Reply examine(Reporter& reporter) const {
+  Reply examine(const OutputOptions& output, Reporter& reporter) const {
     const Environment env = environment_.find();
     Diagnosis diagnosis = diagnose(env, manifest_.catalog());
-    const auto limit = probe_seconds_ ? std::chrono::seconds(*probe_seconds_) : kProbeStepLimit;
     const bool tests = probes_ || reports_;
-    const SelfTest test = tests ? run_self_test(env, reporter, limit) : SelfTest();
+    const SelfTest test = tests ? run_self_test(env, reporter, self_test_.request("all")) : SelfTest();
     Findings& findings = diagnosis.findings;
     findings.insert(findings.end(), test.findings.begin(), test.findings.end());
     std::ranges::stable_sort(findings, {}, &Finding::severity);
@@ -52,7 +50,7 @@ class DoctorCommand final : public Subcommand {
     reply.json = {{"findings", findings_json(findings, Audience::Public)},
                   {"problems", problems_json(findings, Audience::Public)}};
     reply.found_problem = has_error(findings);
-    if (tests) say_checks(reply, test);
+    if (tests) say_checks(reply, test, output.verbose);
     say_findings(reply, findings, Audience::Public);
     if (!reply.found_problem) reply.say("Found nothing that stops it from starting.");
     if (reports_) {
@@ -66,7 +64,7 @@ class DoctorCommand final : public Subcommand {
   ManifestOption manifest_;
   bool probes_ = false;
   bool reports_ = false;
-  std::optional<int> probe_seconds_;
+  SelfTestOptions self_test_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "doctor/machine_checks.hpp"
 
+#include "install/known_apps.hpp"
+
 #include <fmt/format.h>
 
 #include "base/system.hpp"
@@ -114,7 +116,12 @@ class MachineChecker {
     if (local && !is_file(Path(*local) / "ZLUDA/ComputeCache/zluda.db")) {
       add("cold-kernel-cache", Severity::Info,
           "ZLUDA has compiled no kernels yet, so the first run can take 30 minutes",
-          "let it finish; later runs start quickly");
+          own_command(env_, "warm", {}, "to do that now, on all cores, run"));
+    }
+    if (const auto drivers = recall_app(env_).warmed_on; drivers && *drivers != patient_.machine.drivers) {
+      add("warm-again", Severity::Warning,
+          "the display driver has changed since the card was prepared, so ZLUDA has to compile its kernels again",
+          own_command(env_, "warm"));
     }
     if (const auto native = native_torch_for(gpu.gfx, catalog_.gpus)) findings_.push_back(*native);
   }

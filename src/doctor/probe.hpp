@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include <map>
+
 #include "base/reporter.hpp"
 #include "install/finding.hpp"
 #include "python/environment.hpp"
@@ -16,8 +18,10 @@ enum class Verdict { NotRun, Right, Wrong, Failed, Crashed, Hung, NoGpu };
 /// One step of the self-test, and how it ended.
 struct ProbeStep {
   std::string name;
-  std::string group;  ///< of `install --adapt`, if one takes this work off the card
+  std::string group;       ///< of `install --adapt`, if one takes this work off the card
+  uint64_t megabytes = 0;  ///< as in `Check`
   Verdict verdict = Verdict::NotRun;
+  std::chrono::duration<double> time{};
   std::string detail;  ///< the distance from the CPU's result, the error, or Python's last words
 };
 
@@ -27,14 +31,22 @@ struct SelfTest {
   Strings groups;  ///< those in force
   std::string card;
   std::optional<uint64_t> memory;
-  std::optional<uint64_t> gflops;  ///< in float16
+  std::optional<uint64_t> gflops;         ///< in float16
+  std::map<std::string, uint64_t> gains;  ///< the speed with the group `fast`, in hundredths of that without
+  unsigned jobs = 0;                      ///< the most Pythons that ran at once
   std::vector<ProbeStep> checks;
   std::optional<ProbeStep> failed_start;  ///< if Python did not get as far as a check
   Findings findings;                      ///< what all that comes to; never empty
 };
 
-/// Runs installer/probe.py in the environment's Python, and again after each check that kills or hangs it.
-/// A step that takes longer than `limit` counts as hung.
-SelfTest run_self_test(const Environment& env, Reporter& reporter, std::chrono::seconds limit = kProbeStepLimit);
+struct SelfTestRequest {
+  std::string kind = "all";                      ///< one of `kinds_of_work`
+  std::optional<unsigned> jobs;                  ///< by default, as many as the cores and the memory allow
+  std::chrono::seconds limit = kProbeStepLimit;  ///< a step that takes longer counts as hung
+};
+
+/// Runs installer/probe.py in several of the environment's Pythons at once, since ZLUDA compiles in one thread of a
+/// process. Each takes the largest check that is left, and one that a check kills or hangs is replaced.
+SelfTest run_self_test(const Environment& env, Reporter& reporter, const SelfTestRequest& request = {});
 
 }  // namespace zludapack

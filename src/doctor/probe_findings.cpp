@@ -9,6 +9,13 @@
 namespace zludapack {
 namespace {
 
+Remedy way_to_change(const Environment& env, const std::string& choice, const std::string& purpose) {
+  // The variable has the last word, and a wheel's hook has nothing else.
+  if (variable("ZLUDAPACK_ADAPT") || find_wheel_hook(env))
+    return fmt::format("{}, add {} to the variable ZLUDAPACK_ADAPT", purpose, choice);
+  return own_command(env, "install", {"--adapt=" + choice}, purpose + ", run");
+}
+
 class SelfTestJudge {
  public:
   SelfTestJudge(const SelfTest& test, const Environment& env, std::chrono::seconds limit)
@@ -40,7 +47,9 @@ class SelfTestJudge {
           alike.push_back(other.name);
       }
       told.insert(told.end(), alike.begin(), alike.end());
-      findings.push_back({code_of(check), Severity::Error, message_of(check, join(alike, ", ")), remedy_for(check)});
+      findings.push_back({code_of(check), Severity::Error,
+                          message_of(check, alike.size() > 8 ? join_some(alike, 8) : join(alike, ", ")),
+                          remedy_for(check)});
     }
     return findings;
   }
@@ -59,14 +68,11 @@ class SelfTestJudge {
   }
 
   std::string mending_group(const ProbeStep& step) const {
-    return contains(test_.groups, step.group) ? "" : step.group;
+    return contains(test_.groups, step.group) || step.group == "fast" ? "" : step.group;
   }
 
   Remedy way_to_adapt(const std::string& group) const {
-    // The variable has the last word, and a wheel's hook has nothing else.
-    if (variable("ZLUDAPACK_ADAPT") || find_wheel_hook(env_))
-      return fmt::format("to do that work on the CPU, add +{} to the variable ZLUDAPACK_ADAPT", group);
-    return own_command(env_, "install", {"--adapt=+" + group}, "to do that work on the CPU, run");
+    return way_to_change(env_, "+" + group, "to do that work on the CPU");
   }
 
   Remedy way_to_report() const {
@@ -81,6 +87,8 @@ class SelfTestJudge {
       return group.empty() ? wait : wait.or_else(way_to_adapt(group));
     }
     if (!group.empty()) return way_to_adapt(group);
+    if (step.group == "fast" && contains(test_.groups, "fast"))
+      return way_to_change(env_, "-fast", "to use torch's own way");
     if (step.verdict != Verdict::Wrong) return way_to_report();
     return Remedy("use rocBLAS kernels made for this GPU and this HIP SDK; `zludapack detect` names both")
         .or_else(way_to_report());
@@ -108,9 +116,19 @@ Findings judge_self_test(const SelfTest& test, const Environment& env, std::chro
   const SelfTestJudge judge(test, env, limit);
   Findings findings = judge.of_checks();
   if (test.failed_start) findings.push_back(judge.of_start(*test.failed_start));
-  if (!findings.empty()) return findings;
-  return {{"probe-passed", Severity::Info,
-           fmt::format("torch computed all {} correctly on {}", count_of(test.checks.size(), "check"), test.card)}};
+  if (findings.empty()) {
+    findings.push_back(
+        {"probe-passed", Severity::Info,
+         fmt::format("torch computed all {} correctly on {}", count_of(test.checks.size(), "check"), test.card)});
+  }
+  for (const auto& [work, gain] : test.gains) {
+    // Less than that is within the noise of half a second's timing.
+    if (gain >= 90) continue;
+    findings.push_back({"fast-loses", Severity::Info,
+                        fmt::format("on this card, {} has only {}% of its speed with the group fast", work, gain),
+                        way_to_change(env, "-fast", "to see whether your app is quicker without it")});
+  }
+  return findings;
 }
 
 }  // namespace zludapack

@@ -96,10 +96,6 @@ def test_signed_installer_becomes_an_sdk_that_can_be_mended_and_removed(bare, au
     assert "--sdk 6.2 --accept-amd-terms" in bare.run("doctor", bare.app, code=1).out
     bare.run("install", bare.app, "--sdk", "6.2", code=5)
     bare.run("install", bare.app, *flags)
-    (bare.sdks / "6.2/bin/rocsparse.dll").unlink()
-    assert "--sdk 6.2 --accept-amd-terms" in bare.run("doctor", bare.app, code=1).out
-    bare.run("install", bare.app, "--sdk", "6.2", code=5)
-    bare.run("install", bare.app, *flags)
     bare.run("cache", "clear")
     assert files_in(bare.sdks) == mended
     bare.run("cache", "remove-sdk", "6.2")

@@ -170,6 +170,27 @@ def convolution():
 
 
 @case
+def attention_without_gradients():
+    attend = F.scaled_dot_product_attention
+    for (rows, keys), kind in itertools.product(((3, 4), (40, 23), (23, 40)), (torch.float32, HALF)):
+        q, k, v = (rand(2, size, 3, 8, dtype=kind).transpose(1, 2) for size in (rows, keys, keys))
+        lowest = (rand(2, 1, 1, keys) > 1).to(kind) * torch.finfo(kind).min
+        masks = [rand(rows, keys) > -1.5, lowest, rand(3, rows, keys, dtype=kind), rand(2, 3, rows, 1, dtype=kind)]
+        for options in [{}, {"is_causal": True}, *({"attn_mask": mask} for mask in masks)]:
+            yield attend(q, k, v, **options).contiguous()
+        if VERSION >= (2, 5):
+            yield attend(rand(2, 6, rows, 8, dtype=kind), k, v, scale=0.3, enable_gqa=True).contiguous()
+            yield from (attend(q, k, v, empty).contiguous() for empty in (masks[0] & False, masks[2] - float("inf")))
+        yield from (attend(q, k[:1], v[:1]), refusal(attend, q, k, v, masks[2][..., 1:]), refusal(attend, q, k[..., 1:], v))
+
+
+@case
+def recurrent_layers():
+    for kind in (nn.LSTM, nn.GRU):
+        yield kind(8, 16, 2, bidirectional=True).to(DEVICE)(rand(5, 3, 8, dtype=torch.float32))[0]
+
+
+@case
 def autocast():
     x, weight = (rand(2, 4, 30, size, dtype=torch.float32, grad=True) for size in (8, 3))
     with torch.autocast(DEVICE, HALF):
@@ -234,6 +255,30 @@ def half_precision():
     torch.testing.assert_close(x.topk(3).values, x.float().sort(descending=True).values[:, :3].half())
 
 
+def large_scores():
+    """Also where all keys share a large part, as in real models, and where values are past the range of float16."""
+    kinds = [torch.bfloat16, *[torch.float16] * (KEY == "CUDA" or VERSION >= (2, 2))]
+    for kind, factor, common in itertools.product(kinds, (1, 1.5, 2, 3, 4, 16, 100, 1000), (0, 8)):
+        q, k, v = (rand(1, 2, 96, 64, dtype=torch.float32) for _ in range(3))
+        size = 1e6 if common and kind == torch.bfloat16 else 1
+        q, k, v = (q * factor).to(kind), ((k + common) * factor).to(kind), (v * size).to(kind)
+        exact = (q.double() @ k.double().mT / 8).softmax(-1) @ v.double()
+        error = F.scaled_dot_product_attention(q, k, v).double() - exact
+        assert error.norm() < 0.005 * exact.norm(), f"{kind}, times {factor}: {error.norm() / exact.norm()}"
+        assert common or kind == torch.bfloat16 or error.abs().max() < 0.01, f"times {factor}: {error.abs().max()}"
+
+
+def quantized_products():
+    if hasattr(torch, "_int_mm") and VERSION >= (2, 1):
+        a, b = (torch.randint(100, 128, shape, dtype=torch.int8) for shape in ((5, 3001), (3001, 7)))
+        assert torch.equal(torch._int_mm(a.to(DEVICE), b.to(DEVICE)).cpu(), (a.long() @ b.long()).int())
+    if VERSION >= (2, 5):
+        a, b = (rand(16, 16).to(torch.float8_e4m3fn) for _ in range(2))
+        scale, bias = rand(16, 1, dtype=torch.float32), rand(16, dtype=torch.float16)
+        result = torch._scaled_mm(a, b.T, scale, scale.T, bias, out_dtype=torch.float16)
+        torch.testing.assert_close(result, (a.float() @ b.float().T * scale * scale.T + bias).half())
+
+
 def no_pivoting():
     try:
         linalg.lu_factor(rand(3, 3), pivot=False)
@@ -251,6 +296,13 @@ def said_once(lines):
 
 def smaller(name, adapted, plain):
     assert 4 * adapted[name] < plain[name], f"{adapted[name]} against {plain[name]}"
+
+
+def make_every_call_quick():
+    attention, conv = (importlib.import_module("_zludapack.quick_" + name) for name in ("attention", "conv"))
+    attention.FEWEST_SCORES = attention.FEWEST_HALF_SCORES = conv.NARROWEST = conv.FEWEST_VALUES = 0
+    if KEY == "CPU" and VERSION < (2, 2):
+        attention.HALF = torch.float32  # the CPU had no products in float16
 
 
 def results_of(function):
@@ -276,9 +328,14 @@ def main():
     with contextlib.redirect_stderr(io.StringIO()) as said:
         hook.adapt_torch("all", KEY)
         budget.SLICE_BYTES = 2000
-        for name, function in CASES.items():
-            report[name] = failure_of(lambda: compare(results_of(function), plain[name], name))  # noqa: B023
-        report.update({check.__name__: failure_of(check) for check in (half_precision, no_pivoting)})
+        make_every_call_quick()
+        fast = importlib.import_module("_zludapack.fast")
+        for fast.is_on, (name, function) in itertools.product((False, True), CASES.items()):
+            failure = failure_of(lambda: compare(results_of(function), plain[name], name))  # noqa: B023
+            report[name + "_fast" * fast.is_on] = failure
+        report.update({check.__name__: failure_of(check) for check in (half_precision, no_pivoting, quantized_products)})
+        budget.SLICE_BYTES = 1 << 20
+        report["large_scores"] = failure_of(large_scores)
     report["said_once"] = failure_of(lambda: said_once(said.getvalue().splitlines()))
     budget.SLICE_BYTES = 400_000
     needs = memory_needs()

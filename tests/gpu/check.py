@@ -5,6 +5,7 @@ import collections
 import importlib.util
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import lacking
 import torch
 
 HERE = Path(__file__).parent
+INSTALLER = HERE.parents[1] / "installer"
 ROUNDS = 3
 # The most memory in MiB, and the most time as a multiple of that with the switches alone.
 LIMITS = {
@@ -31,6 +33,7 @@ COMPLEX_INSIDE = ("linalg.eig", "linalg.eigvals")
 OTHER_STRIDES = ("fft.rfft2", "fft.rfftn", "linalg.eig")
 # In complex64, the last bit of their input moves their gradients by a hundredth. They must agree in complex128.
 ILL_CONDITIONED = ("svd_lowrank", "pca_lowrank")
+HOOKED_PROBE = "import runpy, source, sys; source.load_hook().adapt_torch(); runpy.run_path(sys.argv[2], None, '__main__')"
 TIMED_IMPORT = """
 import time
 from source import load_hook
@@ -54,9 +57,59 @@ def cases(options):
 
 
 def self_test(options):
-    said = python(HERE.parents[1] / "installer/probe.py").splitlines()
-    print(*(line for line in said if line.startswith(("@card", "@memory", "@speed", "@right"))), sep="\n")
-    yield from (line for line in said if line.startswith(("@wrong", "@failed")))
+    folder = Path(tempfile.mkdtemp(dir=options.folder))
+    shutil.copy(INSTALLER / "checks.json", folder)
+    said = list(filter(None, python("-c", HOOKED_PROBE, folder, INSTALLER / "probe.py").splitlines()))
+    print(*(line for line in said if line.startswith(("@card", "@memory", "@speed", "@gain"))), sep="\n")
+    print(sum(line.startswith("@right") for line in said), "checks are right")
+    yield from (f"{check} {line}" for check, line in zip(said, said[1:]) if line.startswith(("@wrong", "@failed")))
+
+
+def steps(options):
+    figures = json.loads(python("steps.py", *filter(None, [options.comfyui])).splitlines()[-1])
+    for model, ways in figures.items():
+        for way, each in ways.items():
+            print(f"{model}, {way}: {each['ms']:.1f} ms, {each['MiB']:.0f} MiB, error {each['error']:.1e}")
+        ours, plain = ways["fast"], ways["-fast"]
+        if ours["ms"] > 1.25 * ways["whole"]["ms"] or ours["error"] > 1.5 * plain["error"]:
+            yield f"{model} is too slow, or too far off"
+        if round(ours["MiB"]) > round(plain["MiB"]):
+            yield f"{model} needs more memory with fast"
+    for way in next(iter(figures.values())):
+        ratio = statistics.geometric_mean(ways["fast"]["ms"] / ways[way]["ms"] for ways in figures.values())
+        print(f"fast takes {ratio:.2f} of the time of {way}")
+        if way == "whole" and ratio > 1.1:
+            yield "fast is too slow on the whole"
+
+
+def time_to_warm(checks, loaded, workers):
+    """With a module's size for its time. Two workers that need one at once both compile it."""
+    free_at, ready_at = [0] * workers, {}
+    for check in sorted(checks, key=lambda check: -check["mb"]):
+        if not check["mb"]:
+            free_at = [max(free_at)]
+        now = free_at.pop(free_at.index(min(free_at)))
+        for module, size in loaded[check["name"]].items():
+            now += size * (ready_at.get(module, float("inf")) > now)
+            ready_at[module] = min(ready_at.get(module, now), now)
+        free_at.append(now)
+    return max(free_at)
+
+
+def modules(options):
+    from apps import APPS
+
+    loaded = json.loads(python("modules.py").splitlines()[-1])
+    (options.folder / "modules.json").write_text(json.dumps(loaded))
+    checks = json.loads((INSTALLER / "checks.json").read_text())["checks"]
+    for app, kind in APPS.items():
+        own, warmed = loaded[app.__name__], [check for check in checks if not kind or kind in check["for"]]
+        further = set(own).difference(*(loaded[check["name"]] for check in warmed))
+        share = time_to_warm(warmed, loaded, 8) / sum(own.values())
+        line = f"{app.__name__} loads {len(own)} modules of {sum(own.values()) / 1e6:.0f} MB, and {len(further)} after"
+        print(f"{line} warm --for {kind or 'all'}, which takes eight workers {share:.2f} of the time")
+        if len(further) > (0 if kind else 3) or (app.__name__ == "stable_diffusion" and share > 0.25):
+            yield line + " warm"
 
 
 def measured(groups, folder):
@@ -70,7 +123,7 @@ def fastest(rounds):
 
 
 def figures(options):
-    rounds = [[measured(groups, options.folder) for groups in ("none", "default")] for _ in range(ROUNDS)]
+    rounds = [[measured(groups, options.folder) for groups in ("none", "-fast")] for _ in range(ROUNDS)]
     plain, adapted = map(fastest, zip(*rounds))
     for name, after in adapted.items():
         before, (most_memory, most_time) = plain[name], LIMITS.get(name, (float("inf"), float("inf")))
@@ -139,11 +192,12 @@ def judge(groups, pairs):
 
 
 def main():
-    parts = {part.__name__: part for part in (cases, self_test, figures, import_time, operators)}
+    parts = {part.__name__: part for part in (cases, self_test, figures, steps, modules, import_time, operators)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--jobs", type=int, default=4, help="workers for the operators; each takes 2 GB of the card")
     parser.add_argument("--only", default="", metavar="PATTERN", help="the operators whose names match")
+    parser.add_argument("--comfyui", type=lambda name: Path(name).resolve(), help="a copy, to time its attention too")
     parser.add_argument("--folder", type=Path, help="where to keep the details (default: a temporary folder)")
     options = parser.parse_args()
     if set(options.parts) - set(parts):

@@ -87,6 +87,8 @@ std::string_view default_shell() { return "bash"; }
 
 std::optional<Path> windows_system_folder() { return std::nullopt; }
 
+uint64_t free_memory() { return static_cast<uint64_t>(::sysconf(_SC_AVPHYS_PAGES) * ::sysconf(_SC_PAGESIZE)); }
+
 bool allows_long_paths() { return false; }
 
 bool has_ansi_name(const Path& /*path*/) { return true; }

@@ -144,6 +144,12 @@ std::optional<Path> windows_system_folder() {
   return Path(narrow(fetch_text([](wchar_t* buffer, DWORD size) { return GetSystemDirectoryW(buffer, size); })));
 }
 
+uint64_t free_memory() {
+  MEMORYSTATUSEX status{.dwLength = sizeof status};
+  GlobalMemoryStatusEx(&status);
+  return std::min(status.ullAvailPhys, status.ullAvailPageFile);
+}
+
 bool allows_long_paths() {
   DWORD value = 0;
   DWORD size = sizeof value;

@@ -1,0 +1,69 @@
+#include "install/known_apps.hpp"
+
+#include "base/json.hpp"
+#include "base/system.hpp"
+#include "base/work_folder.hpp"
+#include "change/ledger.hpp"
+#include "hip/sdk.hpp"
+
+namespace zludapack {
+namespace {
+
+Path notes_folder() { return user_sdk_folder().parent() / "apps"; }
+
+Path note_of(const Path& root) {
+  return notes_folder() / (sha256_of(fold_case(real_path(root).str())).hex().substr(0, 16) + ".json");
+}
+
+std::optional<KnownApp> read_note(const Path& file) {
+  const auto read = [](const Json& json) {
+    require_format(json, 1, "a note on an app", Fault::Unsuitable);
+    KnownApp app{Path(json.value("environment", "")), Path(json.value("folder", "")), json.value("name", "")};
+    for (const auto& entry : json.at("downloads"))
+      app.downloads[entry.at("sha256").get<Digest>()] = entry.value("name", "");
+    app.warmed_on = optional_at<Strings>(json, "warmed_on");
+    return app;
+  };
+  std::optional<KnownApp> app;
+  try_to([&] { app = read_json(read_text(file).value_or(""), read, bad_archive); });
+  return app;
+}
+
+}  // namespace
+
+std::vector<KnownApp> known_apps() {
+  std::vector<KnownApp> apps;
+  for (const auto& name : list_folder(notes_folder(), "*.json")) {
+    try_to([&] {
+      const auto app = read_note(notes_folder() / name);
+      if (app && is_file(app->environment / state_path("state.json"))) apps.push_back(*app);
+    });
+  }
+  std::ranges::sort(apps, {}, [](const KnownApp& app) { return std::tie(app.name, app.folder); });
+  return apps;
+}
+
+KnownApp recall_app(const Environment& env) {
+  return read_note(note_of(env.root)).value_or(KnownApp{env.root, env.root, printable(env.root.parent().name())});
+}
+
+void remember_app(const KnownApp& app) {
+  Json json = {{"format", 1},      {"environment", app.environment.str()}, {"folder", app.folder.str()},
+               {"name", app.name}, {"downloads", Json::array()},           {"warmed_on", or_null(app.warmed_on)}};
+  for (const auto& [sha256, name] : app.downloads) json["downloads"].push_back({{"sha256", sha256}, {"name", name}});
+  make_folders(real_disk(), notes_folder());
+  publish_file(real_disk(), note_of(app.environment), bytes_of(dump_json(json) + "\n"));
+}
+
+void forget_app(const Environment& env) {
+  real_disk().remove_file(note_of(env.root));
+  real_disk().remove_folder(notes_folder());
+}
+
+void note_warmed(const Environment& env) {
+  KnownApp app = recall_app(env);
+  app.warmed_on = amd_driver_versions();
+  remember_app(app);
+}
+
+}  // namespace zludapack

@@ -1,0 +1,28 @@
+// The apps that zludapack has set up for this user: one file each in `%LOCALAPPDATA%\zludapack\apps`, named by the hash
+// of its environment's path. They are only notes, and one that cannot be read counts as absent.
+#pragma once
+
+#include <map>
+
+#include "base/sha256.hpp"
+#include "python/environment.hpp"
+
+namespace zludapack {
+
+struct KnownApp {
+  Path environment;
+  Path folder;  ///< the one that the user would name
+  std::string name;
+  std::map<Digest, std::string> downloads;  ///< what each one that its installs took was
+  std::optional<Strings> warmed_on;         ///< the display drivers at its last self-test that passed
+};
+
+/// Those whose environment still has an install, by name.
+std::vector<KnownApp> known_apps();
+/// What is known of this one, which may be nothing.
+KnownApp recall_app(const Environment& env);
+void remember_app(const KnownApp& app);
+void forget_app(const Environment& env);
+void note_warmed(const Environment& env);
+
+}  // namespace zludapack

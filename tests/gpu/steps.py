@@ -1,0 +1,84 @@
+"""steps.py [COMFYUI]: times one step of each model in each way. The last line is JSON, by model and way."""
+
+import contextlib
+import importlib
+import json
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import peers
+import torch
+import torch.nn.functional as F
+from models import MODELS
+from source import load_hook
+
+ROUNDS = 5
+os.environ["ZLUDAPACK_UNLOCK_BACKENDS"] = "1"
+load_hook().adapt_torch("default")
+dispatch, fast, switches = (importlib.import_module("_zludapack." + name) for name in ("dispatch", "fast", "switches"))
+
+
+@contextlib.contextmanager
+def computing(groups, attention=None, has_cudnn=False):
+    """All ways run in one process and take turns, since one Python can be a quarter slower than the next."""
+    torchs, layers = F.scaled_dot_product_attention, {op: list(kernels) for op, kernels in dispatch.layers.items()}
+    for kernels in dispatch.layers.values():
+        del kernels[1 + groups :]
+    switches.apply(torch, {name: has_cudnn or is_on for name, is_on in switches.USUAL.items()}, False, "CUDA")
+    F.scaled_dot_product_attention = attention or torchs
+    yield
+    F.scaled_dot_product_attention = torchs
+    for operator, kernels in layers.items():
+        dispatch.layers[operator][:] = kernels
+
+
+WAYS = {
+    "cuDNN and flash": (0, None, True),
+    "-fast": (1,),
+    "whole": (0, peers.whole),
+    **{name: (0, attend) for name, attend in (peers.of_comfyui(Path(sys.argv[1])) if sys.argv[1:] else {}).items()},
+    "fast": (2,),
+}
+
+
+def milliseconds(step):
+    """Apps queue one step after another, without waiting for the card in between."""
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    step(), step()
+    torch.cuda.synchronize()
+    return 500 * (time.perf_counter() - start)
+
+
+def measure(prepare):
+    torch.manual_seed(0)
+    with torch.device("cuda"):
+        model, shapes, run = prepare()
+        inputs = [torch.randn(shape).half() for shape in shapes]
+    with computing(1):
+        model.eval().half().float()
+        exact = run(*(each.float() for each in inputs))
+    model.half()
+    figures = {}
+    for name, way in WAYS.items():
+        with computing(*way):
+            run(*inputs)
+            torch.cuda.reset_peak_memory_stats()
+            before = torch.cuda.memory_allocated()
+            result = run(*inputs)
+            figures[name] = {"MiB": (torch.cuda.max_memory_allocated() - before) / 2**20, "ms": []}
+            figures[name]["error"] = float(torch.dist(result.float(), exact) / exact.norm())
+            del result
+    for _ in range(ROUNDS):
+        for name, way in WAYS.items():
+            with computing(*way):
+                figures[name]["ms"].append(milliseconds(lambda: run(*inputs)))
+    return {name: {**each, "ms": statistics.median(each["ms"])} for name, each in figures.items()}
+
+
+if __name__ == "__main__":
+    with torch.no_grad():
+        print(json.dumps({name: measure(prepare) for name, prepare in MODELS.items()}))
