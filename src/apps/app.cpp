@@ -83,6 +83,22 @@ std::optional<App> app_in(const std::vector<Profile>& profiles, const Path& fold
   return std::nullopt;
 }
 
+std::optional<App> app_without_profile(const Path& folder) {
+  const auto requirements = read_text(locate(folder, "requirements.txt"));
+  if (!requirements) return std::nullopt;
+  App app{.folder = folder, .script = usual_script_in(folder).value_or("")};
+  app.profile = {
+      .name = printable(folder.name()), .python = {}, .packages = {"torchvision"}, .listed_packages = {"torchaudio"}};
+  app.packages = needed_packages(app.profile, folder);
+  for (const auto& line : split(*requirements, '\n')) {
+    const Requirement wanted(line);
+    if (wanted.package == "torch" && wanted.specifiers.size() == 1 && wanted.specifiers[0].starts_with("=="))
+      app.profile.torch = Version(wanted.specifiers[0].substr(2));
+    app.profile.needs_git = app.profile.needs_git || (has_text(line, "git+") && !line.starts_with('#'));
+  }
+  return app;
+}
+
 std::vector<App> apps_below(const std::vector<Profile>& profiles, const Path& folder) {
   std::vector<App> apps;
   for (const auto& child : open_subfolders(folder)) {
@@ -96,6 +112,7 @@ std::optional<App> only(const std::vector<App>& apps) {
 }
 
 std::optional<App> known_app_of(const std::vector<Profile>& profiles, const Environment& env) {
+  if (env.is_made_by_us) return app_to_give_python(profiles, env.root.parent());
   if (auto app = env.app_folder ? app_in(profiles, *env.app_folder) : std::nullopt) return app;
   const Path parent = env.root.parent();
   for (const auto& folder : {env.root, parent}) {
@@ -125,6 +142,28 @@ Version App::least_torch() const {
 std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Path& folder) {
   if (auto app = app_in(profiles, absolute(folder))) return app;
   return only(apps_below(profiles, absolute(folder)));
+}
+
+std::optional<App> app_to_give_python(const std::vector<Profile>& profiles, const Path& folder) {
+  auto app = app_in(profiles, folder);
+  return app ? app : app_without_profile(folder);
+}
+
+Strings python_specifiers_in(const Path& folder) {
+  // Each file, with what stands before the version in it.
+  for (const auto& [name, start] : {std::pair(".python-version", ""),
+                                    {"runtime.txt", "python-"},
+                                    {"environment.yml", "-python="},
+                                    {"environment.yaml", "-python="},
+                                    {"pyproject.toml", "requires-python="}}) {
+    for (const auto& line : split(replace_all(read_code(locate(folder, name)), " ", ""), '\n')) {
+      if (!lower(line).starts_with(start)) continue;
+      const std::string value = line.substr(0, line.find('#')).substr(std::string_view(start).size());
+      if (const Version one(trim(value, "=\"")); one.size() > 1) return {"==" + one.first(2).str() + ".*"};
+      if (value.starts_with('"')) return split(trim(value, "\""), ',');
+    }
+  }
+  return {};
 }
 
 std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Environment& env) {

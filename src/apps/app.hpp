@@ -6,7 +6,7 @@
 
 namespace zludapack {
 
-/// One copy of an app that the catalogue knows, or that starts through uv. Only the two `recognise_app` read the disk.
+/// One copy of an app that the catalogue knows, or that starts through uv.
 struct App {
   Profile profile;
   Path folder;  ///< where its code is
@@ -28,6 +28,10 @@ struct App {
 
 /// The app in a folder that a user would drop: the folder itself, or else its one subfolder that is an app.
 std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Path& folder);
+/// The app whose code is in this very folder. One without a profile counts if it has a `requirements.txt`.
+std::optional<App> app_to_give_python(const std::vector<Profile>& profiles, const Path& folder);
+/// The versions of Python that an app's own files ask for, as specifiers. None if they do not say.
+Strings python_specifiers_in(const Path& folder);
 /// The app that runs with this Python. Nothing if there are several.
 std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Environment& env);
 

@@ -17,5 +17,8 @@ class MsiDatabase : public Interface {
 
 /// Only Windows reads these; elsewhere it throws `needs-windows`.
 std::unique_ptr<MsiDatabase> open_msi(const Path& file);
+/// Has `msiexec /a` copy the package's files into a folder, which installs nothing. Returns whether that worked: for
+/// some users who are not administrators it does not.
+bool lay_out_msi(const Path& file, const Path& folder);
 
 }  // namespace zludapack

@@ -4,7 +4,7 @@
 
 namespace zludapack {
 
-Outcome run(const Command& command) {
+Outcome run(const Command& command, const std::function<void(const std::string&)>& hear) {
   const auto deadline = std::chrono::steady_clock::now() + command.timeout;
   const auto child = spawn(command);
   Outcome outcome;
@@ -12,6 +12,7 @@ Outcome run(const Command& command) {
     const auto exit_code = child->exit_code();  // before reading, so that no last words are missed
     const std::string printed = child->read();
     outcome.output += printed;
+    if (hear) hear(printed);
     if (outcome.output.size() > 2 * kMiB) outcome.output.erase(0, kMiB);
     check_interrupt();
     if (!printed.empty()) continue;

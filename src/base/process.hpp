@@ -17,6 +17,8 @@ struct Command {
   /// Changes to the environment; no value removes the variable.
   std::map<std::string, std::optional<std::string>> variables;
   std::chrono::seconds timeout{20};
+  Path folder;           ///< to run it in, if not the current one
+  std::string unquoted;  ///< on Windows, the end of its command line
 };
 
 struct Outcome {
@@ -25,7 +27,8 @@ struct Outcome {
 };
 
 /// Runs a program without a shell and without input. On a time-out or Ctrl-C it is ended, with its children.
-Outcome run(const Command& command);
+/// `hear` gets its output as that comes, and an empty text while there is none.
+Outcome run(const Command& command, const std::function<void(const std::string&)>& hear = {});
 
 /// The platform's half of `run`. Destroying it ends the program.
 class Child : public Interface {

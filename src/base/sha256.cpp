@@ -71,6 +71,16 @@ Digest Sha256::finish() {
   return digest;
 }
 
+Md5::Md5() : context_(start_hash(EVP_md5())) {}
+
+void Md5::write(std::string_view bytes) { check(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size())); }
+
+std::string Md5::finish() {
+  std::string bytes(16, '\0');
+  check(EVP_DigestFinal_ex(context_.get(), reinterpret_cast<unsigned char*>(bytes.data()), nullptr));
+  return bytes;
+}
+
 Digest sha256_of(std::string_view bytes) {
   Sha256 hash;
   hash.write(bytes);

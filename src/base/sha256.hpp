@@ -35,6 +35,18 @@ class Sha256 final : public Sink {
   Sink* next_;
 };
 
+/// Only for what an MSI says of its files. It shows a mistake, and no forgery.
+class Md5 final : public Sink {
+ public:
+  Md5();
+  void write(std::string_view bytes) override;
+  /// Its 16 bytes.
+  std::string finish();
+
+ private:
+  std::shared_ptr<evp_md_ctx_st> context_;
+};
+
 Digest sha256_of(std::string_view bytes);
 Digest sha256_of(Source& source);
 

@@ -11,6 +11,8 @@ bool write_to(Stream stream, std::string_view text);
 /// Whether the stream is a terminal that takes ANSI colours and cursor moves.
 bool is_terminal(Stream stream);
 
+/// In characters. Nothing if the stream is no terminal.
+std::optional<size_t> terminal_width(Stream stream);
 /// Whether the window was opened for this program alone, as after a double click, and will close with it.
 bool owns_its_window();
 void wait_for_key();
@@ -21,7 +23,5 @@ bool has_keyboard();
 void drop_typed_keys();
 /// Nothing at the end of the input, or on Ctrl-C.
 std::optional<std::string> read_line();
-/// Asks with the system's own window. Nothing if the user closes that, or there is none.
-std::optional<Path> pick_folder(const std::string& title);
 
 }  // namespace zludapack

@@ -54,7 +54,7 @@ void TreeWriter::add(const RelPath& path, uint64_t size, Source& source) {
 }
 
 void TreeWriter::write(const RelPath& path, const std::function<void(Sink&)>& fill) {
-  const auto file = disk_.create(place_for(path));
+  const auto file = create(path);
   fill(*file);
   file->close();
 }

@@ -19,6 +19,8 @@ class TreeWriter {
   void add(const RelPath& path, uint64_t size, Source& source);
   /// Writes on the caller's thread. Several threads may call it at once.
   void write(const RelPath& path, const std::function<void(Sink&)>& fill);
+  /// For a caller that is handed the bytes, and closes the file itself.
+  std::unique_ptr<OutputFile> create(const RelPath& path) { return disk_.create(place_for(path)); }
   /// Returns once all files would survive a power cut.
   void finish();
 

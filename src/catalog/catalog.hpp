@@ -21,6 +21,7 @@ struct PythonPin {
   std::string url;
   Digest sha256;
   std::string hash_source;
+  bool is_standalone = false;  ///< a whole Python in the folder `python` of a .tar.gz, and no embeddable zip
 };
 
 /// Values by axis. An exclusion drops each cell that has one of its values on every axis that it names.

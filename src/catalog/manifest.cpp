@@ -132,13 +132,17 @@ RuntimeSpec read_runtime(const TomlValue& table, const Path& folder) {
 }
 
 void change_gpu_facts(const TomlValue& table, GpuFacts& facts) {
-  table.allow_keys({"cdna", "integrated", "native_torch", "preview_torch", "hsa_override", "targets"});
+  table.allow_keys({"cdna", "integrated", "native_torch", "native_python", "native_arguments", "preview_torch",
+                    "hsa_override", "targets"});
   for (const auto& [key, list] : {std::pair("cdna", &facts.cdna),
                                   {"integrated", &facts.integrated},
                                   {"native_torch", &facts.native_torch},
-                                  {"preview_torch", &facts.preview_torch}}) {
+                                  {"native_arguments", &facts.native_arguments}}) {
     if (table.find(key)) *list = table.texts_at(key);
   }
+  // Manifests from before AMD released its previews list those cards apart.
+  for (const auto& gfx : table.texts_at("preview_torch")) facts.native_torch.push_back(gfx);
+  if (table.find("native_python")) facts.native_python = Version(table.text_at("native_python"));
   if (const auto overrides = table.find("hsa_override")) {
     facts.hsa_overrides.clear();
     for (const auto& pattern : overrides->keys())
@@ -209,9 +213,12 @@ class CatalogBuilder {
   };
 
   void add_python(const TomlValue& table) {
-    table.allow_keys({"version", "url", "sha256", "hash_source"});
+    table.allow_keys({"version", "layout", "url", "sha256", "hash_source"});
+    const std::string layout = table.find("layout") ? lower(table.text_at("layout")) : "embedded";
+    if (layout != "embedded" && layout != "standalone")
+      table.at("layout").fail(R"(must be "embedded" or "standalone")");
     PythonPin pin{table.at("version").text(), read_url(table.at("url")), read_digest(table.at("sha256")),
-                  table.text_at("hash_source")};
+                  table.text_at("hash_source"), layout == "standalone"};
     require(table.at("version"), axis_value_complaint("python", pin.version));
     std::erase_if(catalog_.pythons, [&](const PythonPin& other) { return other.version == pin.version; });
     catalog_.pythons.push_back(std::move(pin));

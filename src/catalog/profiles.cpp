@@ -74,7 +74,7 @@ void read_start_script(const TomlValue& table, Profile& profile) {
 Profile read_profile(const TomlValue& table) {
   table.allow_keys(
       split("name work scripts files link first_run own_zluda packages listed_packages torch needs_torch least_torch "
-            "version_file "
+            "version_file python requirements needs_git "
             "last_for_older_torch flag_files flags one_of harmful_flags launcher_flags embedded_flags python_flag "
             "flags_variable off_card_flags embedded_options settings start_script",
             ' '));
@@ -93,6 +93,9 @@ Profile read_profile(const TomlValue& table) {
   for (const auto& command : table.items_at("first_run")) profile.first_run.push_back(command.texts());
   profile.own_zluda = table.texts_at("own_zluda");
 
+  if (table.find("python")) profile.python = read_version(table, "python");
+  if (table.find("requirements")) profile.requirements = read_paths(table, "requirements");
+  if (const auto needs_git = table.find("needs_git")) profile.needs_git = needs_git->flag();
   profile.packages = read_family(table, "packages");
   profile.listed_packages = read_family(table, "listed_packages");
   profile.torch = read_version(table, "torch");

@@ -21,6 +21,10 @@ struct Profile {
   std::vector<Strings> first_run;  ///< the commands that give the app a Python
   Strings own_zluda;               ///< the command that starts it on a ZLUDA of its own, if it brings one
 
+  Version python{"3.11"};                    ///< the one to give it, if it has none
+  Strings requirements{"requirements.txt"};  ///< what pip then installs; none if the app does that itself
+  bool needs_git = false;
+
   Strings packages;         ///< those of torchvision and torchaudio that it needs
   Strings listed_packages;  ///< those that it needs only while its requirements.txt names them
   Version torch;            ///< the one that it was made for

@@ -16,8 +16,8 @@ std::string read_link(const TomlValue& value) {
 
 /// `shared` is the embedded entry that holds what AMD's installers have in common.
 SdkRelease read_release(const TomlValue& table, const TomlValue& shared) {
-  table.allow_keys(
-      {"version", "url", "sha256", "hash_source", "signer", "size", "rough_size", "room", "terms", "page", "referer"});
+  table.allow_keys({"version", "url", "sha256", "hash_source", "signer", "size", "rough_size", "room", "terms", "page",
+                    "referer", "targets"});
   const auto own_or_shared = [&](const char* key) { return table.find(key) ? table.at(key) : shared.at(key); };
   if (!is_version(table.at("version").text(), 2)) table.at("version").fail("must be a version such as \"6.4\"");
   SdkRelease release{.version = Version(table.at("version").text()),
@@ -26,7 +26,8 @@ SdkRelease read_release(const TomlValue& table, const TomlValue& shared) {
                      .room = static_cast<uint64_t>(own_or_shared("room").number(1, 1024 * kGiB)),
                      .terms = read_link(own_or_shared("terms")),
                      .page = read_link(own_or_shared("page")),
-                     .referer = read_link(own_or_shared("referer"))};
+                     .referer = read_link(own_or_shared("referer")),
+                     .targets = table.texts_at("targets")};
   if (!is_bare_name(url_file_name(release.url))) table.at("url").fail("must end in a file's name");
   if (const auto digest = table.find("sha256")) {
     release.sha256 = Digest::parse(digest->text());
@@ -54,8 +55,12 @@ std::vector<SdkRelease> read_sdk_releases(const std::vector<TomlValue>& manifest
       SdkRelease release = read_release(table, *shared);
       if (contains(versions, release.version)) table.fail("repeats " + release.label(), "remove one of the two");
       versions.push_back(release.version);
-      if (std::ranges::count(releases, release.version, &SdkRelease::version) == 0)
+      const auto earlier = std::ranges::find(releases, release.version, &SdkRelease::version);
+      if (earlier == releases.end()) {
         releases.push_back(std::move(release));
+      } else if (earlier->targets.empty()) {
+        earlier->targets = release.targets;
+      }
     }
   }
   std::ranges::sort(releases, std::greater{}, &SdkRelease::version);

@@ -18,7 +18,9 @@ struct SdkRelease {
   std::string terms;        ///< the link to AMD's terms
   std::string page;         ///< the link for installing by hand
   std::string referer;
+  Strings targets;  ///< those that it has kernels for; empty if they are not known
 
+  bool may_serve(const std::string& gfx) const { return targets.empty() || contains(targets, gfx); }
   std::string label() const { return "HIP SDK " + version.str(); }
 };
 

@@ -96,7 +96,10 @@ Download download_of(const Build& build, const std::optional<Digest>& sha256, Re
 }
 
 Download download_of(const PythonPin& python) {
-  return {.label = "Python " + python.version, .url = python.url, .sha256 = python.sha256, .flag = "--python"};
+  return {.label = "Python " + python.version,
+          .url = python.url,
+          .sha256 = python.sha256,
+          .flag = python.is_standalone ? "zludapack fetch --python" : "--python"};
 }
 
 ZludaFiles fetch_zluda(const Build& build, const std::optional<Digest>& sha256, const Fetcher& fetcher,

@@ -25,6 +25,8 @@ std::string harmless_end(std::string_view path) {
   return is_a_programs ? std::string(end) : "";
 }
 
+}  // namespace
+
 /// A path can hold spaces, so it is taken to last until a quotation mark or the end of the line.
 std::string without_paths(std::string_view line) {
   std::string shown;
@@ -39,8 +41,6 @@ std::string without_paths(std::string_view line) {
   }
   return shown;
 }
-
-}  // namespace
 
 Strings bug_report(const Environment& env, const Diagnosis& diagnosis, const SelfTest& test) {
   Reply reply;

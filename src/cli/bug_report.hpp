@@ -5,7 +5,9 @@
 
 namespace zludapack {
 
-/// The lines to paste into a bug report. Of a path, they keep at most the name of a program's own file.
+/// Of a path, it keeps at most the name of a program's own file.
+std::string without_paths(std::string_view line);
+/// The lines to paste into a bug report, without their paths.
 Strings bug_report(const Environment& env, const Diagnosis& diagnosis, const SelfTest& test);
 
 }  // namespace zludapack

@@ -1,4 +1,7 @@
 #include "cli/command.hpp"
+#include "install/belongings.hpp"
+#include "install/known_apps.hpp"
+#include "install/own_python.hpp"
 #include "sdk/store.hpp"
 
 namespace zludapack {
@@ -8,23 +11,25 @@ class CacheCommand final : public Subcommand {
  public:
   Help help() const override {
     return {"cache",
-            "Show or clear the download cache, or remove an unpacked HIP SDK",
+            "Show the apps, downloads, SDKs and Pythons that zludapack keeps, or remove some",
             {{"See what is in the cache", ""},
              {"Empty it", "clear"},
              {"Remove a HIP SDK that zludapack unpacked", "remove-sdk 6.4"}}};
   }
 
   void declare(Flags& flags) override {
-    flags.choice("ACTION", action_, {"show", "clear", "remove-sdk"}, "show (default), clear or remove-sdk")
+    flags
+        .choice("ACTION", action_, {"show", "clear", "remove-sdk", "remove-python"},
+                "show (default), clear, remove-sdk or remove-python")
         .called("the action");
-    flags.text("VERSION", version_, "The HIP SDK to remove").called("the version");
+    flags.text("VERSION", version_, "The HIP SDK or the Python to remove").called("the version");
     manifest_.declare(flags);
     network_.declare(flags);
   }
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
-    if (version_.has_value() != (action_ == "remove-sdk"))
-      throw usage_error("remove-sdk takes a version, and no other action does",
+    if (version_.has_value() != action_.value_or("").starts_with("remove-"))
+      throw usage_error("remove-sdk and remove-python take a version, and no other action does",
                         to_run({"zludapack", "cache", "remove-sdk", "6.4"}, "for example"));
     if (version_) return remove(*version_, reporter);
     const bool clears = action_ == "clear";
@@ -34,23 +39,51 @@ class CacheCommand final : public Subcommand {
     Reply reply;
     reply.json = {{"folder", cache.folder().display()}, {"cleared", clears}, {"entries", Json::array()}};
     uint64_t total = 0;
-    for (const auto& [sha256, size, complete] : entries) {
-      const Build* build = catalog.find(sha256);
-      reply.json["entries"].push_back({{"sha256", sha256}, {"size", size}, {"complete", complete}});
-      reply.say(" {} {} {:>9}{}{}", clears ? '-' : ' ', sha256.hex().substr(0, 12), format_size(size),
-                build != nullptr ? "  " + build->label() : "", complete ? "" : "  (unfinished)");
-      total += size;
+    for (const auto& entry : entries) {
+      const Belonging download = describe_download(entry, catalog);
+      reply.json["entries"].push_back({{"sha256", entry.sha256},
+                                       {"size", entry.size},
+                                       {"complete", entry.complete},
+                                       {"name", download.name},
+                                       {"used_by", download.users}});
+      reply.say(" {} {} {:>9}{}{}{}", clears ? '-' : ' ', download.key.substr(0, 12), format_size(entry.size),
+                download.name.empty() ? "" : "  " + download.name, entry.complete ? "" : "  (unfinished)",
+                download.users.empty() ? "" : ", for " + join_some(download.users));
+      total += entry.size;
     }
     reply.say("{}{} ({}) in {}", clears ? "Removed " : "", count_of(entries.size(), "file"), format_size(total),
               cache.folder().display());
+    if (!clears) say_belongings(reply);
     return reply;
   }
 
  private:
-  static Reply remove(const std::string& version, Reporter& reporter) {
-    const uint64_t size = remove_sdk(real_disk(), user_sdk_folder(), version, reporter);
-    Reply reply{.json = {{"folder", (user_sdk_folder() / version).display()}, {"freed", size}}};
-    reply.say("Removed HIP SDK {} ({}) from {}", version, format_size(size), user_sdk_folder().display());
+  static void say_belongings(Reply& reply) {
+    for (const auto& [key, shelf] : {std::pair("sdks", unpacked_sdks()), {"pythons", unpacked_pythons()}}) {
+      reply.json[key] = Json::array();
+      for (const auto& [name, version, size, users] : shelf) {
+        reply.json[key].push_back({{"version", version}, {"size", size}, {"used_by", users}});
+        reply.say("{} ({}) is used by {}", name, format_size(size),
+                  users.empty() ? "no app that zludapack knows" : join_some(users));
+      }
+    }
+    reply.json["apps"] = Json::array();
+    for (const auto& app : known_apps()) {
+      if (!app.is_set_up()) continue;
+      reply.json["apps"].push_back(
+          {{"name", app.name}, {"folder", app.folder.display()}, {"environment", app.environment.display()}});
+      reply.say("{} is set up in {}", app.name, app.folder.display());
+    }
+  }
+
+  Reply remove(const std::string& version, Reporter& reporter) const {
+    const bool is_sdk = action_ == "remove-sdk";
+    const Path folder = is_sdk ? user_sdk_folder() : user_python_folder();
+    const uint64_t size =
+        is_sdk ? remove_sdk(real_disk(), folder, version, reporter) : remove_python(real_disk(), version, reporter);
+    Reply reply{.json = {{"folder", (folder / version).display()}, {"freed", size}}};
+    reply.say("Removed {} {} ({}) from {}", is_sdk ? "HIP SDK" : "Python", version, format_size(size),
+              folder.display());
     return reply;
   }
 

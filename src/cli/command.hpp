@@ -6,6 +6,7 @@
 #include "cli/options.hpp"
 #include "cli/output_options.hpp"
 #include "cli/wording.hpp"
+#include "install/finding.hpp"
 
 namespace zludapack {
 
@@ -19,6 +20,8 @@ struct Reply {
   bool found_problem = false;
   /// For a command that has results to show although it failed.
   std::optional<Error> error;
+  /// What was found, for a window to make buttons of.
+  Findings findings;
 
   template <typename... Arguments>
   void say(fmt::format_string<Arguments...> text, Arguments&&... arguments) {

@@ -7,6 +7,7 @@
 #include "base/system.hpp"
 #include "base/terminal.hpp"
 #include "cli/wording.hpp"
+#include "cli/wrapping.hpp"
 
 namespace zludapack {
 namespace {
@@ -15,6 +16,11 @@ constexpr size_t kBarWidth = 79;
 
 /// With spaces, since not every console knows the escape sequence for it.
 std::string erase_bar() { return fmt::format("\r{:{}}\r", "", kBarWidth); }
+
+std::optional<double> share_of(uint64_t done, uint64_t total) {
+  if (total == 0) return std::nullopt;
+  return static_cast<double>(done) / static_cast<double>(total);
+}
 
 bool on_terminal() {
   static const bool terminal = is_terminal(Stream::Err);
@@ -28,7 +34,7 @@ void Console::print(std::string_view colour, std::string_view label, const std::
   const bool in_colour = !label.empty() && on_terminal() && !variable("NO_COLOR");
   write_to(Stream::Err, fmt::format("{}{}{}\n", std::exchange(bar_is_shown_, false) ? erase_bar() : "",
                                     in_colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", colour, label) : std::string(label),
-                                    printable(line)));
+                                    wrapped(std::string(label) + printable(line), Stream::Err).substr(label.size())));
 }
 
 void Console::note(const std::string& line) {
@@ -74,13 +80,13 @@ void Console::progress(const std::string& label, uint64_t done, uint64_t total) 
   const std::scoped_lock lock(mutex_);
   Pace& pace = paces_[label];
   pace.mark(std::chrono::steady_clock::now(), done);
-  if (is_progress_due()) show_progress(label, pace.describe(total));
+  if (is_progress_due()) show_progress(label, pace.describe(total), share_of(done, total));
 }
 
 void Console::counted(const std::string& label, size_t done, size_t total,
                       std::optional<std::chrono::duration<double>> left) {
   const std::scoped_lock lock(mutex_);
-  if (is_progress_due()) show_progress(label, describe_count(done, total, left));
+  if (is_progress_due()) show_progress(label, describe_count(done, total, left), share_of(done, total));
 }
 
 bool Console::is_progress_due() {
@@ -90,7 +96,7 @@ bool Console::is_progress_due() {
   return true;
 }
 
-void Console::show_progress(const std::string& label, const std::string& amount) {
+void Console::show_progress(const std::string& label, const std::string& amount, std::optional<double> /*share*/) {
   if (!on_terminal()) {
     write_to(Stream::Err, fmt::format("{}: {}\n", printable(label), amount));
     return;

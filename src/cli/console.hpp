@@ -12,7 +12,7 @@
 namespace zludapack {
 
 /// Everything that goes to stderr. Whatever it is given is shown as text.
-class Console final : public Reporter {
+class Console : public Reporter {
  public:
   explicit Console(const OutputOptions& options) : options_(options) {}
 
@@ -31,10 +31,13 @@ class Console final : public Reporter {
   const Strings& saved_paths() const { return saved_paths_; }
   const Strings& saved_lines() const { return saved_lines_; }
 
+ protected:
+  /// "1.2 GB of 2.8 GB, 3 min left", with the share that is done if that is known. Called under the lock.
+  virtual void show_progress(const std::string& label, const std::string& amount, std::optional<double> share);
+  virtual bool is_progress_due();
+
  private:
   void print(std::string_view colour, std::string_view label, const std::string& line);
-  bool is_progress_due();
-  void show_progress(const std::string& label, const std::string& amount);
 
   const OutputOptions& options_;
   std::mutex mutex_;

@@ -24,7 +24,8 @@ std::string publisher_of(const std::string& url) {
 }
 
 std::string remark_on(const ListedDownload& listed, const TorchSwap& swap) {
-  if (listed.kind == ListedDownload::Kind::Sdk) return ", for this user only";
+  if (listed.kind == ListedDownload::Kind::Sdk || listed.kind == ListedDownload::Kind::Python)
+    return ", for this user only";
   if (listed.kind == ListedDownload::Kind::Kernels) return ", from " + publisher_of(listed.download.url);
   for (const auto& old : swap.replaced) {
     if (listed.package == old.name) return fmt::format("; your {} is kept for undoing", old.version);
@@ -54,6 +55,10 @@ void say_preview(Reply& reply, const InstallResult& result) {
     rows.emplace_back(listed.download.label, amount_of(listed) + remark_on(listed, swap));
   for (const auto& extension : swap.extensions)
     rows.emplace_back(extension.name + " " + extension.version, "set aside, as it is built for your old torch");
+  const Environment& env = result.seen.env;
+  if (env.is_planned) rows.emplace_back(env.root.name(), "a new folder in the app's, for its Python and its packages");
+  if (result.seen.is_unfinished)
+    rows.emplace_back("the app's packages", "downloaded by pip, which does not tell their size");
   if (resolution.launcher) rows.emplace_back(kLauncherName, "one more way to start the app");
 
   size_t width = 0;

@@ -53,7 +53,7 @@ class FetchCommand final : public Subcommand {
 
   void declare(Flags& flags) override {
     build_.declare(flags);
-    flags.texts("--python V", pythons_, "Also download these embeddable Pythons");
+    flags.texts("--python V", pythons_, "Also download these Pythons");
     flags.path("-o,--output DIR", mirror_, "Also write a folder that --mirror can use");
     manifest_.declare(flags);
     network_.declare(flags);

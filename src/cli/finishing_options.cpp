@@ -1,5 +1,6 @@
 #include "cli/finishing_options.hpp"
 
+#include "base/system.hpp"
 #include "base/url.hpp"
 #include "base/user_paths.hpp"
 
@@ -15,7 +16,12 @@ bool is_gfx_target(const std::string& text) {
 }  // namespace
 
 void FinishingOptions::declare(Flags& flags) {
-  flags.toggle("--auto", is_auto, "Do all that the app needs: --torch, --sdk and --rocblas auto, and --launcher");
+  flags.toggle("--auto", is_auto,
+               "Do all that the app needs: --python, --torch, --sdk and --rocblas auto, and --launcher");
+  flags.text("--python auto|VERSION", python, "Give an app that has no fitting Python a venv, with its packages")
+      .checked(
+          [](const std::string& text) { return lower(text) == kAuto || is_version(text, 2) || is_version(text, 3); },
+          "auto, or a version such as 3.11");
   flags.text("--torch auto|VERSION", torch, "Put in a torch for CUDA 11.8, and keep the old one for undoing")
       .checked(names_a_path, "auto, or a version such as 2.7.1");
   flags.text("--sdk auto|VERSION|FILE", sdk, "Unpack AMD's HIP SDK for this user, without an administrator")
@@ -37,7 +43,8 @@ InstallRequest FinishingOptions::added_to(InstallRequest request) const {
   request.accepts_amd_terms = accepts_amd_terms;
   if (torch_index) request.torch_index = trim(*torch_index);
   if (gfx) request.gfx = lower(*gfx);
-  if (torch) request.torch = lower(trim(*torch));
+  if (python) request.python = lower(*python);
+  if (python || torch) request.torch = lower(trim(torch.value_or(std::string(kAuto))));
   if (sdk && (lower(*sdk) == kAuto || (is_word(*sdk, ".") && Version(*sdk).str() == *sdk))) {
     request.sdk = lower(*sdk);
   } else if (sdk) {
@@ -45,6 +52,8 @@ InstallRequest FinishingOptions::added_to(InstallRequest request) const {
   }
   if (launcher) request.launcher = Launcher::Required;
   if (!is_auto) return request;
+  // Elsewhere the app is being prepared for another PC, which would not have this user's Python.
+  if (!python && windows_system_folder()) request.python = kAuto;
   if (!torch) request.torch = kAuto;
   if (!sdk) request.sdk = kAuto;
   if (!launcher) request.launcher = Launcher::IfKnown;

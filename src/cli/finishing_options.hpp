@@ -10,7 +10,7 @@ struct FinishingOptions {
   bool is_auto = false;
   bool launcher = false;
   bool accepts_amd_terms = false;
-  MaybeText torch, torch_index, sdk, gfx;
+  MaybeText python, torch, torch_index, sdk, gfx;
 
   void declare(Flags& flags);
   /// Only `--gfx` and `--torch-index`, which `setup` takes too.

@@ -1,6 +1,7 @@
 #include "catalog/adapt.hpp"
 #include "cli/finishing_options.hpp"
 #include "cli/install_outcome.hpp"
+#include "install/python_choice.hpp"
 
 namespace zludapack {
 namespace {
@@ -42,12 +43,12 @@ class InstallCommand final : public Subcommand {
     const InstallRequest request = whole_request();
     const Catalog catalog = manifest_.catalog();
     const Fetcher fetcher = network_.fetcher(reporter, target_.dry_run);
-    Workspace workspace(real_disk(), find_apps_environment(target_.environment.path, catalog),
+    Workspace workspace(real_disk(), choose_environment(target_.environment.path, request, catalog),
                         {target_.dry_run, target_.force}, reporter);
     const auto tell_of_other_ways = [&](const Resolution& resolution) {
       for (const auto& finding : resolution.problems()) {
         if (finding.severity == Severity::Info) reporter.note(finding.message + "; " + in_words(finding.remedy));
-        if (finding.code == "uv-run") warn_of({finding}, reporter);
+        if (finding.code == "uv-run" || finding.code == "git-missing") warn_of({finding}, reporter);
       }
     };
     const InstallResult result = install(workspace, request, catalog, fetcher, tell_of_other_ways);

@@ -34,11 +34,13 @@ Reply describe_preview(const InstallResult& result, const Workspace& workspace) 
 }
 
 std::string how_to_start(const Step& step, const InstallResult& result, const Workspace& workspace) {
+  const Environment& env = workspace.env();
+  if (step.find(launcher_path()) == nullptr && env.is_made_by_us) return "your app with " + env.python.display();
   if (step.find(launcher_path()) == nullptr)
     return step.choices.hook ? "your app as usual" : "your app through your own launcher";
   const Path launcher = Roots{workspace.env().root, workspace.state().app}.of(launcher_path());
   const auto& app = result.seen.app;
-  const bool needs_it = app && (app->uv_script || !app->off_card_flags.empty());
+  const bool needs_it = env.is_made_by_us || (app && (app->uv_script || !app->off_card_flags.empty()));
   return fmt::format("{} {}with {}", app ? app->name() : "your app", needs_it ? "" : "as usual, or ",
                      launcher.display());
 }
@@ -65,13 +67,16 @@ InstallOutcome describe_install(const InstallResult& result, const Workspace& wo
   Reply reply = describe_change(change, workspace, output);
   reply.json["problems"] = problems_json(problems);
   reply.json["downloads"] = downloads_json(result.downloads);
-  if (!change.changed) reply.say("{} is already installed; nothing changed.", step.build.label());
+  reply.findings = problems;
+  const bool had_packages = !result.seen.is_unfinished;
+  if (!change.changed)
+    reply.say("{} is already installed{}.", step.build.label(), had_packages ? "; nothing changed" : "");
   if (workspace.options().dry_run) return {reply};
   if (change.changed) reply.say("Installed {}.", label_after(step, change.before));
   if (has_error(problems)) {
     reply.say("Your app cannot use the GPU yet: do as the warnings say. To check again: {}",
               in_words(own_command(workspace.env(), "doctor")));
-  } else if (change.changed) {
+  } else if (change.changed || !had_packages) {
     reply.say("Start {}. Its first run compiles GPU kernels and can take 30 minutes.",
               how_to_start(step, result, workspace));
   }

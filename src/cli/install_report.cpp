@@ -111,6 +111,9 @@ Reply describe_change(const ChangeResult& result, const Workspace& workspace, co
     groups[{area_of(change), change.kind}].push_back(change);
   }
   for (const auto& [group, changes] : groups) say_changes(reply, changes, options.dry_run, output.verbose);
+  if (result.before && !result.after && workspace.env().is_made_by_us)
+    reply.say("The venv {} stays, with the app's packages. You may delete that folder.",
+              workspace.env().root.display());
   if (options.dry_run) reply.say("This was a dry run: nothing was written.");
   return reply;
 }

@@ -49,8 +49,9 @@ class ListCommand final : public Subcommand {
       reply.json["pythons"].push_back({{"version", pin.version},
                                        {"url", public_url(pin.url)},
                                        {"sha256", pin.sha256},
-                                       {"hash_source", pin.hash_source}});
-      pythons.push_back(pin.version);
+                                       {"hash_source", pin.hash_source},
+                                       {"layout", pin.is_standalone ? "standalone" : "embedded"}});
+      pythons.push_back(pin.version + (pin.is_standalone ? " (standalone)" : ""));
     }
     reply.say("");
     reply.lines.insert(reply.lines.end(), notes.begin(), notes.end());

@@ -1,8 +1,11 @@
 #include "base/system.hpp"
 #include "base/terminal.hpp"
-#include "cli/commands.hpp"
+#include "base/window.hpp"
 #include "cli/console.hpp"
-#include "cli/parser.hpp"
+#include "cli/dispatch.hpp"
+#include "cli/window.hpp"
+#include "cli/wording.hpp"
+#include "cli/wrapping.hpp"
 
 namespace zludapack {
 
@@ -25,44 +28,6 @@ In a terminal, type one of these, with your app's folder in place of C:\ComfyUI:
 If Windows does not know "zludapack", drag this program into the terminal in place of that word.
 )";
 
-Syntax syntax_of(Subcommand& command, OutputOptions& output) {
-  Syntax syntax{command.help()};
-  command.declare(syntax.flags);
-  output.declare(syntax.flags);
-  // So that a script can pass the same options to every command.
-  ManifestOption manifest;
-  NetworkOptions network;
-  Flags common;
-  manifest.declare(common);
-  network.declare(common);
-  syntax.flags.tolerate(common);
-  return syntax;
-}
-
-Reply parse_and_run(const Strings& arguments, OutputOptions& output, Console& console) {
-  std::vector<std::unique_ptr<Subcommand>> commands;
-  std::vector<Syntax> syntaxes;
-  for (MakeCommand* make : kCommands) syntaxes.push_back(syntax_of(*commands.emplace_back(make()), output));
-  const auto parsed = parse_command_line(arguments, syntaxes);
-  if (const auto* index = std::get_if<size_t>(&parsed)) return commands[*index]->run(output, console);
-  output.json = false;
-  return {.script = std::get<std::string>(parsed)};
-}
-
-Reply dispatch(const Strings& arguments, OutputOptions& output, Console& console) {
-  try {
-    return parse_and_run(arguments, output, console);
-  } catch (const Error& error) {
-    return {.error = error};
-  } catch (const std::bad_alloc&) {
-    return {.error = Error(Fault::System, "out-of-memory", "there is not enough memory",
-                           "close other programs, or pass --jobs 1")};
-  } catch (const std::exception& error) {
-    return {.error = Error(Fault::System, "internal", std::string("zludapack has a bug: ") + error.what(),
-                           "please report it, with the command that you ran")};
-  }
-}
-
 std::string output_of(const Reply& reply, const OutputOptions& options, const Console& console) {
   if (options.json) {
     Json json = {{"format", 1}, {"ok", !reply.error && !reply.found_problem}};
@@ -73,8 +38,8 @@ std::string output_of(const Reply& reply, const OutputOptions& options, const Co
     return dump_json(json) + "\n";
   }
   std::string text = reply.script;
-  for (const auto& line : reply.lines) text += printable(line) + "\n";
-  for (const auto& line : console.saved_lines()) text += printable(line) + "\n";
+  for (const auto& line : reply.lines) text += wrapped(printable(line), Stream::Out) + "\n";
+  for (const auto& line : console.saved_lines()) text += wrapped(printable(line), Stream::Out) + "\n";
   return text;
 }
 
@@ -102,6 +67,9 @@ int run(Strings arguments) {
     write_to(Stream::Out, kGettingStarted);
     return static_cast<int>(Fault::Usage);
   }
+  const auto is_flag = [](const std::string& argument) { return argument.starts_with('-'); };
+  if (is_alone && arguments[0] == "setup" && std::ranges::none_of(arguments, is_flag) && leave_console_for_window())
+    return run_window({arguments.begin() + 1, arguments.end()});
   const int code = run_command(arguments);
   if (is_alone && arguments[0] == "setup") {
     drop_typed_keys();

@@ -28,6 +28,18 @@ void NetworkOptions::declare(Flags& flags) {
       .or_variable("ZLUDAPACK_TIMEOUT");
 }
 
+Strings NetworkOptions::as_flags() const {
+  Strings flags;
+  if (cache_folder) flags.push_back("--cache-dir=" + cache_folder->display());
+  if (offline) flags.emplace_back("--offline");
+  if (mirror) flags.push_back("--mirror=" + *mirror);
+  if (proxy) flags.push_back("--proxy=" + *proxy);
+  if (certificates) flags.push_back("--cacert=" + certificates->display());
+  if (retries) flags.push_back(fmt::format("--retries={}", *retries));
+  if (stall_seconds) flags.push_back(fmt::format("--timeout={}", *stall_seconds));
+  return flags;
+}
+
 Fetcher NetworkOptions::fetcher(Reporter& reporter, bool is_dry_run) const {
   FetchSettings settings{.cache_folder = absolute(cache_folder.value_or(user_cache_folder())),
                          .offline = offline,

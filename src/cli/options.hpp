@@ -29,6 +29,8 @@ struct NetworkOptions {
   std::optional<int> retries, stall_seconds;
 
   void declare(Flags& flags);
+  /// For running another command with the same settings.
+  Strings as_flags() const;
   /// A dry run writes nothing, not even to the cache.
   Fetcher fetcher(Reporter& reporter, bool is_dry_run = false) const;
 };
@@ -59,6 +61,8 @@ void declare_sha256(Flags& flags, std::optional<Digest>& target, std::string hel
 /// Also splits "5,6".
 Strings values_of(const Strings& texts);
 /// Whether a value of `--python` is a file, and not a version.
-inline bool names_python_zip(const std::string& value) { return lower(value).ends_with(".zip"); }
+inline bool names_python_zip(const std::string& value) {
+  return lower(value).ends_with(".zip") || lower(value).ends_with(".tar.gz");
+}
 
 }  // namespace zludapack

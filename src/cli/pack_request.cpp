@@ -58,7 +58,7 @@ void require_consistent(const PackRequest& request, const MatrixSpec& matrix) {
 void PackOptions::declare_cells(Flags& flags) {
   build.declare(flags);
   flags.path("--base DIR", base, "Make a runtime from an embedded Python that has torch");
-  flags.texts("--python V|ZIP", python, "Make a runtime from python.org's embeddable zip").excludes("--base");
+  flags.texts("--python V|ZIP", python, "Make a runtime from an embeddable or a standalone Python").excludes("--base");
   flags.texts("--format F", formats, "tar.br (default), tar.zst, tar.gz, zip or whl");
   flags.text("--config AXES", config, "Replace axes of the matrix: 'rocm:5,6;python:3.12.10'");
   flags.text("--exclude CELLS", exclude, "Drop cells: 'rocm:5,python:3.12.10;format:zip'");

@@ -60,6 +60,7 @@ void say_checks(Reply& reply, const SelfTest& test, bool lists_all) {
 void say_self_test(Reply& reply, const SelfTest& test) {
   say_checks(reply, test);
   say_findings(reply, test.findings);
+  reply.findings = test.findings;
   reply.found_problem = reply.found_problem || has_error(test.findings);
 }
 

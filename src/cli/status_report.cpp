@@ -60,6 +60,7 @@ Reply describe_status(const Environment& env, const Catalog& catalog) {
     add_unseen(problems, resolve_as_it_is(env, state, catalog).machine_problems);
   reply.json.update({{"findings", findings_json(findings)}, {"problems", problems_json(problems)}});
   say_findings(reply, problems);
+  reply.findings = problems;
   return reply;
 }
 

@@ -27,10 +27,25 @@ void advise_other_flags_for(Strings own_flags, Strings command) {
   stand_in() = {std::move(own_flags), std::move(command)};
 }
 
+std::string as_sentence(std::string text) {
+  // The names of files and programs keep their spelling.
+  const std::string first = text.substr(0, text.find(' '));
+  if (is_word(first, ",'") && !contains(Strings{"zludapack", "torch", "pip", "uv"}, first))
+    text.replace(0, 1, upper(first.substr(0, 1)));
+  return text.empty() || text.ends_with('.') ? text : text + ".";
+}
+
 std::string command_line(const Strings& words) {
   Strings quoted;
   for (const auto& word : words) quoted.push_back(shell_word(word));
   return join(quoted, " ");
+}
+
+Strings whole_command(const Action& action) {
+  if (action.flags.empty() || stand_in().command.empty()) return action.command;
+  Strings command = stand_in().command;
+  command.insert(command.end(), action.flags.begin(), action.flags.end());
+  return command;
 }
 
 std::string in_words(const Action& action) {

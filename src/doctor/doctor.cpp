@@ -9,6 +9,8 @@
 #include "doctor/package_checks.hpp"
 #include "doctor/startup.hpp"
 #include "install/install.hpp"
+#include "install/known_apps.hpp"
+#include "install/own_python.hpp"
 #include "install/payload.hpp"
 
 namespace zludapack {
@@ -105,16 +107,29 @@ Strings facts_of(const Patient& patient) {
 }
 
 /// A venv only borrows its Python, which may have been uninstalled or left on another PC.
-std::optional<Finding> find_missing_base(const Environment& env) {
+std::optional<Finding> find_missing_base(const Environment& env, const Catalog& catalog) {
   // The Store's python.exe is an alias that cannot be opened.
   if (!env.base || !windows_system_folder() || env.from_microsoft_store() || exists(*env.base / "python.exe"))
     return std::nullopt;
   const std::string version = env.python_version.first(2).str();
-  return Finding{
-      "base-python-missing", Severity::Error,
-      fmt::format("this venv was made from the Python in {}, which is gone", env.base->display()),
-      to_get(fmt::format("install Python {} into that folder", version), "https://www.python.org/downloads/windows/")
-          .or_else("have your app make its venv again")};
+  return Finding{"base-python-missing", Severity::Error,
+                 fmt::format("this venv was made from the Python in {}, which is gone", env.base->display()),
+                 lacking_python(env, catalog) != nullptr
+                     ? own_command(env, "install", {"--python", "auto"}, "to get it again, run")
+                     : to_get(fmt::format("install Python {} into that folder", version),
+                              "https://www.python.org/downloads/windows/")
+                           .or_else("have your app make its venv again")};
+}
+
+std::optional<Finding> find_changed_card(const Environment& env, const State& state, const Catalog& catalog) {
+  const std::string old = state.steps.empty() || !windows_system_folder() ? "" : recall_app(env).card;
+  const std::vector<Card> cards = old.empty() ? std::vector<Card>() : find_cards(catalog);
+  // A new driver can spell the name in another way, and a card with the same target needs nothing else.
+  if (cards.empty() || !cards[0].model || has_text(old, cards[0].model->gfx)) return std::nullopt;
+  return Finding{"card-changed", Severity::Warning,
+                 fmt::format("your card has changed: this was set up for the {}, and the PC now has the {}", old,
+                             cards[0].label()),
+                 own_command(env, "install", {"--upgrade", "--auto"}, "to set it up for the new one, run")};
 }
 
 Diagnosis diagnose_zluda(const Environment& env, const State& state, const Catalog& catalog, const Machine& earlier,
@@ -152,7 +167,10 @@ Diagnosis diagnose(const Environment& env, const Catalog& catalog, const Machine
     if (const auto long_path = index ? find_long_module(env.root, *index) : std::nullopt)
       diagnosis.findings.push_back(*long_path);
   });
-  if (const auto missing = find_missing_base(env)) diagnosis.findings.insert(diagnosis.findings.begin(), *missing);
+  for (const auto& cause :
+       {find_changed_card(env, state, catalog), find_unfinished_venv(env), find_missing_base(env, catalog)}) {
+    if (cause) diagnosis.findings.insert(diagnosis.findings.begin(), *cause);
+  }
   if (const auto own = find_own_zluda(env, catalog)) diagnosis.findings.push_back(*own);
   return diagnosis;
 }

@@ -123,7 +123,8 @@ class MachineChecker {
           "the display driver has changed since the card was prepared, so ZLUDA has to compile its kernels again",
           own_command(env_, "warm"));
     }
-    if (const auto native = native_torch_for(gpu.gfx, catalog_.gpus)) findings_.push_back(*native);
+    if (const auto native = native_torch_for(gpu.gfx, env_, catalog_, recognise_app(catalog_.profiles, env_)))
+      findings_.push_back(*native);
   }
 
   const Patient& patient_;

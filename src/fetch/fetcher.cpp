@@ -147,14 +147,33 @@ class CachedDownload {
   std::optional<uint64_t> damaged_as_of_;
 };
 
+Download at_second_url(Download download) {
+  download.url = download.second_url;
+  return download;
+}
+
 }  // namespace
 
 Fetched Fetcher::fetch_file(const Download& download) const {
-  return CachedDownload(with_githubs_word(download, *this), cache_, disk_, settings_, reporter_).fetch();
+  try {
+    return CachedDownload(with_githubs_word(download, *this), cache_, disk_, settings_, reporter_).fetch();
+  } catch (const Error& error) {
+    if (error.fault() != Fault::Network || download.second_url.empty() || settings_.offline) throw;
+    reporter_.note(fmt::format("{} does not answer; trying {}", url_host(download.url), url_host(download.second_url)));
+    try {
+      return CachedDownload(at_second_url(download), cache_, disk_, settings_, reporter_).fetch();
+    } catch (const Error& second) {
+      if (second.fault() != Fault::Network) throw;
+    }
+    throw;
+  }
 }
 
 std::optional<uint64_t> Fetcher::bytes_to_fetch(const Download& download) const {
-  return CachedDownload(with_githubs_word(download, *this), cache_, disk_, settings_, reporter_).bytes_to_fetch();
+  const auto size =
+      CachedDownload(with_githubs_word(download, *this), cache_, disk_, settings_, reporter_).bytes_to_fetch();
+  if (size || download.second_url.empty()) return size;
+  return CachedDownload(at_second_url(download), cache_, disk_, settings_, reporter_).bytes_to_fetch();
 }
 
 Bytes Fetcher::fetch_fresh(const Download& download) const {

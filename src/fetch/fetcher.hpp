@@ -15,7 +15,7 @@ struct Fetched {
   TrustKind trust = TrustKind::Pin;
 };
 
-struct Page {
+struct WebPage {
   std::string url;  ///< where its redirects ended
   std::string text;
 };
@@ -35,14 +35,15 @@ class Fetcher {
   /// Throws if nothing vouches for the file.
   std::optional<uint64_t> bytes_to_fetch(const Download& download) const;
   /// A small text such as a package index, or nothing if the server answers 404. Offline, the last answer.
-  std::optional<Page> read_page(const std::string& url) const;
+  std::optional<WebPage> read_page(const std::string& url) const;
   /// Likewise, for a text that is no web page, and of which an old answer would mislead.
-  std::optional<Page> read_current_page(const std::string& url) const;
+  std::optional<WebPage> read_current_page(const std::string& url) const;
 
   /// A part of a file, which the caller has to verify. Returns false if the server does not send parts.
   bool read_range(const Download& download, ByteSpan range, Sink& sink) const;
 
   const Cache& cache() const { return cache_; }
+  const FetchSettings& settings() const { return settings_; }
   Disk& disk() const { return disk_; }
   Fetcher reporting_to(Reporter& reporter) const { return {disk_, settings_, reporter}; }
 

@@ -14,9 +14,9 @@ constexpr uint64_t kMaxPageSize = 16 * kMiB;
 // A page's note is the URL where it was found, a line break, and its text. After a 404 it is empty.
 std::string subject_of_page(const std::string& url) { return "page " + url; }
 
-std::optional<Page> page_in(const std::string& note) {
+std::optional<WebPage> page_in(const std::string& note) {
   const size_t end = note.find('\n');
-  return end == std::string::npos ? std::nullopt : std::optional(Page{note.substr(0, end), note.substr(end + 1)});
+  return end == std::string::npos ? std::nullopt : std::optional(WebPage{note.substr(0, end), note.substr(end + 1)});
 }
 
 /// GitHub has a host for its API. Any other server of its make has the API under /api/v3.
@@ -29,7 +29,7 @@ std::optional<std::string> release_page_of(const std::string& asset) {
 }
 
 /// The download with what the page says of it, or nothing if the page does not list it.
-std::optional<Download> as_listed(Download download, const std::optional<Page>& page) {
+std::optional<Download> as_listed(Download download, const std::optional<WebPage>& page) {
   if (!page) return std::nullopt;
   const auto read = [&](const Json& release) -> std::optional<Download> {
     for (const Json& asset : release.at("assets")) {
@@ -72,7 +72,7 @@ std::string receive_page(const Receiver& receiver, const std::string& url, Disk&
 
 }  // namespace
 
-std::optional<Page> Fetcher::read_page(const std::string& url) const {
+std::optional<WebPage> Fetcher::read_page(const std::string& url) const {
   const Download download = download_of_page(url);
   const Receiver receiver(download, std::nullopt, Cargo::Page, settings_, reporter_);
   const auto remembered = cache_.recall(subject_of_page(url));
@@ -83,7 +83,7 @@ std::optional<Page> Fetcher::read_page(const std::string& url) const {
   return page_in(note);
 }
 
-std::optional<Page> Fetcher::read_current_page(const std::string& url) const {
+std::optional<WebPage> Fetcher::read_current_page(const std::string& url) const {
   const Download download = download_of_page(url);
   return page_in(receive_page({download, std::nullopt, Cargo::Text, settings_, reporter_}, url, disk_, {}));
 }

@@ -43,6 +43,8 @@ struct Download {
   Remedy how_to_pin = "pin its SHA-256 in a manifest of your own";
   /// Where `sha256` is from, if not from a pin. It completes "verified by".
   std::string hash_source;
+  /// Another place that may have the same file, for when `url` cannot be reached.
+  std::string second_url;
 };
 
 /// From the strongest to the weakest.

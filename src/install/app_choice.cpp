@@ -47,8 +47,12 @@ bool is_far_from_app(const Environment& env) {
          env.root.parent() != env.app_folder->parent();
 }
 
+bool can_be_launched(const Observation& seen) {
+  return seen.app && (!seen.app->script.empty() || seen.app->start_script);
+}
+
 std::optional<Error> launcher_problem(const Observation& seen) {
-  if (!seen.app) {
+  if (!can_be_launched(seen)) {
     return Error(Fault::Unsuitable, "app-unknown",
                  fmt::format("no app that zludapack knows runs on the Python in {}", seen.env.root.display()),
                  "leave out --launcher, and start your app as usual");
@@ -77,9 +81,10 @@ void choose_app_torch(const InstallRequest& request, const Observation& seen, co
   if (choice.release != nullptr) {
     if (const auto problem = seen.torch ? swap_problem(*seen.torch) : std::nullopt)
       throw problem->with_remedy(problem->remedy().or_else(seen.way_to_fitting_torch));
-    resolution.torch_swap =
-        choose_packages(catalog.torch, *choice.release, seen.env.python_version, seen.packages,
-                        seen.app && !seen.app->script.empty() ? std::optional(seen.app->packages) : std::nullopt);
+    resolution.torch_swap = choose_packages(catalog.torch, *choice.release, seen.env.python_version, seen.packages,
+                                            seen.app && (!seen.app->script.empty() || seen.env.is_made_by_us)
+                                                ? std::optional(seen.app->packages)
+                                                : std::nullopt);
   } else if (seen.torch && !swap_problem(*seen.torch) && !seen.is_shipped) {
     resolution.torch_swap =
         choose_mending(catalog.torch, seen.torch->build.version, seen.env.python_version, seen.packages);
@@ -90,7 +95,7 @@ void choose_app_torch(const InstallRequest& request, const Observation& seen, co
 
 void choose_launcher(const InstallRequest& request, const Observation& seen, Resolution& resolution) {
   if (request.launcher == Launcher::None && !seen.has_launcher) return;
-  if (request.launcher != Launcher::Required && (!seen.app || is_far_from_app(seen.env))) return;
+  if (request.launcher != Launcher::Required && (!can_be_launched(seen) || is_far_from_app(seen.env))) return;
   if (const auto problem = launcher_problem(seen)) {
     if (request.launcher == Launcher::None) return;
     Finding finding = Finding::of(*problem);

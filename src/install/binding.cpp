@@ -60,6 +60,10 @@ void check_fit(const Fit& fit, const InstallRequest& request, const Observation&
         no_such_gpu(*request.gpu, gpus.unknown_because.value_or("the SDK sees " + count_of(gpus.gpus.size(), "GPU"))));
   } else if (!fit.gpu && !gpus.unknown_because) {
     problems.push_back(sdk_sees_no_gpu(seen.env, sdk, seen.machine));
+    if (sdk.found_by == "zludapack" && resolution.torch_swap && !request.gfx && !request.ignore_compatibility) {
+      problems.back().message += ", so torch was not downloaded: the display driver is missing, too old or too new";
+      problems.back().refusal = Fault::Unsuitable;
+    }
   } else if (fit.gpu && !fit.has_kernels && resolution.choices.rocblas.empty() && !request.rocblas &&
              !request.rocblas_auto) {
     problems.push_back(no_kernels_for(seen.env, *fit.gpu, sdk, sdk.path / "bin/rocblas/library", catalog));

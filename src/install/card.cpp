@@ -49,6 +49,17 @@ const SdkRelease& release_for(const Card& card, const InstallRequest& request, c
                 fmt::format("the catalogue has no HIP SDK that serves both the {} and this ZLUDA", card.label()),
                 to_pass("name one, as in", {"--sdk", "6.4"}));
   }
+  const std::string& gfx = card.model->gfx;
+  std::erase_if(fitting, [&](const SdkRelease* release) {
+    return !release->may_serve(gfx) && find_kernels(catalog.kernels, gfx, release->version) == nullptr &&
+           !(seen.pack && has_kernels(seen.pack->kernels, gfx));
+  });
+  if (fitting.empty()) {
+    throw Error(
+        Fault::Unsuitable, "rocblas-kernels-missing",
+        fmt::format("neither AMD's HIP SDK nor a pack that zludapack knows has kernels for the {}", card.label()),
+        to_pass(fmt::format("if you have a community rocBLAS pack for {}, pass it with", gfx), {"--rocblas", "PACK"}));
+  }
   const auto rocm = preferred_rocm(request, seen);
   const auto kept =
       std::ranges::find_if(fitting, [&](const SdkRelease* release) { return release->version[0] == rocm; });
@@ -61,12 +72,13 @@ void use_only(SdkView view, Observation& expected) {
   expected.machine.sdks = {std::move(view)};
 }
 
-/// Its hipInfo cannot be asked yet, and its kernels are taken to be AMD's usual ones.
+/// Its hipInfo cannot be asked yet, and the catalogue answers for its kernels.
 SdkView expected_view(const SdkRelease& release, const std::optional<Card>& card, const Observation& seen,
                       const Catalog& catalog) {
   SdkView view{{seen.user_sdks / release.version.str(), release.version, "zludapack"}, {}, {}, true};
   view.seen.unknown_because = "its SDK is not unpacked yet";
-  if (card && find_kernels(catalog.kernels, card->model.value().gfx, release.version) == nullptr)
+  if (card && release.may_serve(card->model.value().gfx) &&
+      find_kernels(catalog.kernels, card->model.value().gfx, release.version) == nullptr)
     view.kernels = kernel_files(card->model.value().gfx);
   return view;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/url.hpp"
+#include "catalog/zluda_files.hpp"
 #include "sdk/installer.hpp"
 #include "torch/index_page.hpp"
 
@@ -14,20 +15,25 @@ using Kind = ListedDownload::Kind;
 constexpr uint64_t kMaxLargeDownload = 8 * kGiB;
 /// How much larger the files are than their archive. A cu118 torch of 2.8 GB takes 5.4 GB.
 constexpr uint64_t kWheelGrowth = 2;
+constexpr uint64_t kPythonGrowth = 4;
 /// For ZLUDA and for kernels, which compress far better, and of which the store keeps a copy.
 constexpr uint64_t kSmallArchiveGrowth = 10;
 
 Download find_download(const WantedWheel& wanted, const std::string& index, const Version& python,
                        const Catalog& catalog, const Fetcher& fetcher) {
   const std::string url = index_page_url(index, wanted.package);
-  Page page = fetcher.read_page(url).value_or(Page{url});
-  std::optional<Page> flat;
+  WebPage page = fetcher.read_page(url).value_or(WebPage{url});
+  std::optional<WebPage> flat;
   // An ordinary index need not let its top page be read.
   if (!lists_wheels(page.text)) try_to([&] { flat = fetcher.read_page(flat_page_url(index)); });
   if (flat && lists_wheels(flat->text)) page = *flat;
   const IndexedWheel wheel = find_wheel(page.text, page.url, wanted, python, catalog.torch);
   Download download{
       .label = wanted.package + " " + wanted.version, .url = wheel.url, .limit = kMaxLargeDownload, .flag = ""};
+  // PyTorch's index links to a second host, and has the same paths on its own.
+  const size_t path = wheel.url.find('/', wheel.url.find("//") + 2);
+  const std::string at_index = path == std::string::npos ? "" : url_join(page.url, wheel.url.substr(path));
+  if (at_index != wheel.url) download.second_url = at_index;
   if (const WheelPin* pin = catalog.torch.find_pin(wheel.name)) {
     download.sha256 = pin->sha256;
     download.size = pin->size;
@@ -84,6 +90,8 @@ std::vector<ListedDownload> list_downloads(const InstallRequest& request, const 
     listed.unpacked = growth * whole_size(listed, fetcher.cache());
     return listed;
   };
+  if (resolution.python_to_unpack != nullptr)
+    add(Kind::Python, download_of(*resolution.python_to_unpack), kPythonGrowth);
   if (const SdkRelease* release = resolution.sdk_to_unpack.value_or(SdkSource()).release) {
     ListedDownload& listed = add(Kind::Sdk, download_of(*release), 0);
     if (!listed.to_fetch && release->rough_size > 0) listed.to_fetch = release->rough_size;
@@ -110,7 +118,8 @@ std::vector<RoomNeed> room_for(const std::vector<ListedDownload>& downloads, con
                                const Fetcher& fetcher) {
   std::vector<RoomNeed> needs;
   for (const auto& listed : downloads) {
-    needs.push_back({listed.kind == Kind::Sdk ? user_sdk_folder() : env.root, listed.unpacked});
+    needs.push_back(
+        {listed.kind == Kind::Sdk || listed.kind == Kind::Python ? user_sdk_folder() : env.root, listed.unpacked});
     needs.push_back({fetcher.cache().folder(), listed.to_fetch.value_or(0)});
   }
   return needs;

@@ -8,7 +8,7 @@
 namespace zludapack {
 
 struct ListedDownload {
-  enum class Kind { Sdk, Kernels, Wheel, Zluda };
+  enum class Kind { Python, Sdk, Kernels, Wheel, Zluda };
   Kind kind = Kind::Zluda;
   Download download;
   std::optional<uint64_t> to_fetch;  ///< 0 if the cache has it; nothing if the server does not tell

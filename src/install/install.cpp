@@ -4,6 +4,9 @@
 #include "catalog/hook_facts.hpp"
 #include "components/kernel_pack.hpp"
 #include "components/torch.hpp"
+#include "install/known_apps.hpp"
+#include "install/own_python.hpp"
+#include "python/venv.hpp"
 #include "sdk/installer.hpp"
 #include "sdk/store.hpp"
 
@@ -39,18 +42,26 @@ class Installer {
     if (request_.finishes()) {
       result_.downloads = list_downloads(request_, resolution_, env_, catalog_, fetcher_);
       result_.room = room_for(result_.downloads, env_, fetcher_);
-      if (workspace_.options().dry_run && (!result_.downloads.empty() || resolution_.sdk_to_unpack)) return result_;
+      if (workspace_.options().dry_run && (!result_.downloads.empty() || resolution_.sdk_to_unpack || env_.is_planned))
+        return result_;
       require_room(result_.room, "this install");
       if (before_fetching) before_fetching(resolution_);
     }
-    workspace_.lock();
+    if (!env_.is_planned) workspace_.lock();
     while (get_first_missing()) {
       if (!resolves()) return result_;
     }
     for (const auto& note : resolution_.notes) reporter_.note(note);
     get_torch();
     complete_goal();
+    // Only now, so that a download that fails leaves the app's folder as it was.
+    if (env_.is_planned) make_venv(workspace_.disk(), env_, !requirement_files(seen_.app.value()).empty());
     result_.change = reach(workspace_, goal_);
+    if (workspace_.options().dry_run) return result_;
+    if (seen_.machine.is_windows) try_to([&] { remember(); });
+    // Elsewhere its pip cannot run, and the venv stays unfinished for the PC that it is meant for.
+    if (request_.python && seen_.app && seen_.machine.is_windows && is_unfinished(env_))
+      install_requirements(workspace_.disk(), env_, *seen_.app, fetcher_.settings(), reporter_);
     return result_;
   }
 
@@ -110,6 +121,9 @@ class Installer {
       get_zluda();
     } else if (resolution_.pack_to_fetch != nullptr) {
       get_kernel_pack();
+    } else if (const PythonPin* python = resolution_.python_to_unpack) {
+      unpack_python(workspace_.disk(), *python, fetch(download_of(*python)).bytes, reporter_);
+      seen_.lacking_python = nullptr;
     } else {
       return false;
     }
@@ -129,9 +143,15 @@ class Installer {
     look_at_pc();
   }
 
-  Path fetch_installer(const SdkRelease& release) const {
+  Fetched fetch(const Download& download) {
+    Fetched fetched = fetcher_.fetch_file(download);
+    downloads_[fetched.sha256] = download.label;
+    return fetched;
+  }
+
+  Path fetch_installer(const SdkRelease& release) {
     try {
-      return fetcher_.fetch_file(download_of(release)).path;
+      return fetch(download_of(release)).path;
     } catch (const Error& error) {
       if (error.fault() != Fault::BadData) throw;
       throw error.with_remedy(install_sdk_by_hand(&release));
@@ -151,8 +171,7 @@ class Installer {
 
   void get_kernel_pack() {
     const std::string name = printable(url_file_name(resolution_.pack_to_fetch->url));
-    goal_.kernel_pack =
-        load_kernel_pack(fetcher_.fetch(download_of(*resolution_.pack_to_fetch, resolution_.gfx)), name);
+    goal_.kernel_pack = load_kernel_pack(fetch(download_of(*resolution_.pack_to_fetch, resolution_.gfx)).bytes, name);
     seen_.pack = facts_of_pack(goal_.kernel_pack, name);
     // The pack is for that SDK, whichever would rank first with it.
     seen_.given_sdk = resolution_.sdk;
@@ -166,7 +185,7 @@ class Installer {
     uint64_t size = 0;
     for (const auto& download : wheel_downloads(request_, torch.swap, env_, catalog_, fetcher_)) {
       const WantedWheel& wanted = torch.swap.wheels[torch.wheels.size()];
-      torch.wheels.push_back(open_wanted_wheel(fetcher_.fetch(download), url_file_name(download.url), wanted));
+      torch.wheels.push_back(open_wanted_wheel(fetch(download).bytes, url_file_name(download.url), wanted));
       size += torch.wheels.back().files.total_size();
     }
     require_room({{env_.root, size}}, "the new torch");
@@ -186,6 +205,21 @@ class Installer {
     }
   }
 
+  void remember() const {
+    const KnownApp before = recall_app(env_);
+    KnownApp known = before;
+    if (const auto app = seen_.app ? seen_.app : recognise_app(catalog_.profiles, env_)) {
+      known.name = app->name();
+      known.folder = app->folder;
+    }
+    known.downloads.insert(downloads_.begin(), downloads_.end());
+    if (const Build& build = goal_.zluda.build; build.sha256) known.downloads[*build.sha256] = build.label();
+    // A plain install has not chosen again for a new card.
+    const auto& cards = seen_.machine.cards;
+    if (!cards.empty() && cards[0].model && (known.card.empty() || request_.upgrade)) known.card = cards[0].label();
+    if (known != before || !is_remembered(env_)) remember_app(known);
+  }
+
   Workspace& workspace_;
   const Environment& env_;
   Reporter& reporter_;
@@ -196,6 +230,7 @@ class Installer {
   Observation& seen_ = result_.seen;
   Resolution& resolution_ = result_.resolution;
   Goal goal_;
+  std::map<Digest, std::string> downloads_;
 };
 
 }  // namespace
@@ -212,16 +247,6 @@ Resolution resolve_as_it_is(const Environment& env, const State& state, const Ca
   // Elsewhere, the environment is for another PC.
   if (!seen.machine.is_windows) resolution.machine_problems.clear();
   return resolution;
-}
-
-Environment find_apps_environment(const std::optional<Path>& named, const Catalog& catalog) {
-  try {
-    return find_environment(named);
-  } catch (const Error& error) {
-    const auto app = named && error.code() == "no-environment" ? recognise_app(catalog.profiles, *named) : std::nullopt;
-    if (!app) throw;
-    throw error.with_remedy(first_run_remedy(*app));
-  }
 }
 
 }  // namespace zludapack

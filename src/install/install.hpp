@@ -25,7 +25,4 @@ InstallResult install(Workspace& workspace, const InstallRequest& request, const
 /// What would stand in the way of a plain `install`. It runs nothing from the environment.
 Resolution resolve_as_it_is(const Environment& env, const State& state, const Catalog& catalog);
 
-/// As `find_environment`, but for a known app that has no Python yet, the error says what to run first.
-Environment find_apps_environment(const std::optional<Path>& named, const Catalog& catalog);
-
 }  // namespace zludapack

@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "base/system.hpp"
 #include "base/work_folder.hpp"
+#include "bundle/index.hpp"
 #include "change/ledger.hpp"
 #include "hip/sdk.hpp"
 
@@ -22,6 +23,7 @@ std::optional<KnownApp> read_note(const Path& file) {
     for (const auto& entry : json.at("downloads"))
       app.downloads[entry.at("sha256").get<Digest>()] = entry.value("name", "");
     app.warmed_on = optional_at<Strings>(json, "warmed_on");
+    app.card = json.value("card", "");
     return app;
   };
   std::optional<KnownApp> app;
@@ -31,12 +33,14 @@ std::optional<KnownApp> read_note(const Path& file) {
 
 }  // namespace
 
+bool KnownApp::is_set_up() const { return is_file(environment / state_path("state.json")); }
+
 std::vector<KnownApp> known_apps() {
   std::vector<KnownApp> apps;
   for (const auto& name : list_folder(notes_folder(), "*.json")) {
     try_to([&] {
       const auto app = read_note(notes_folder() / name);
-      if (app && is_file(app->environment / state_path("state.json"))) apps.push_back(*app);
+      if (app && (app->is_set_up() || open_environment(app->environment).is_made_by_us)) apps.push_back(*app);
     });
   }
   std::ranges::sort(apps, {}, [](const KnownApp& app) { return std::tie(app.name, app.folder); });
@@ -44,12 +48,17 @@ std::vector<KnownApp> known_apps() {
 }
 
 KnownApp recall_app(const Environment& env) {
-  return read_note(note_of(env.root)).value_or(KnownApp{env.root, env.root, printable(env.root.parent().name())});
+  // A shipped app is its environment, and any other lies in its app's folder.
+  const Path folder = is_file(env.root / kIndexName) ? env.root : env.root.parent();
+  return read_note(note_of(env.root)).value_or(KnownApp{env.root, folder, printable(folder.name())});
 }
+
+bool is_remembered(const Environment& env) { return is_file(note_of(env.root)); }
 
 void remember_app(const KnownApp& app) {
   Json json = {{"format", 1},      {"environment", app.environment.str()}, {"folder", app.folder.str()},
-               {"name", app.name}, {"downloads", Json::array()},           {"warmed_on", or_null(app.warmed_on)}};
+               {"name", app.name}, {"downloads", Json::array()},           {"warmed_on", or_null(app.warmed_on)},
+               {"card", app.card}};
   for (const auto& [sha256, name] : app.downloads) json["downloads"].push_back({{"sha256", sha256}, {"name", name}});
   make_folders(real_disk(), notes_folder());
   publish_file(real_disk(), note_of(app.environment), bytes_of(dump_json(json) + "\n"));

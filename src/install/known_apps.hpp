@@ -1,6 +1,7 @@
+#pragma once
+
 // The apps that zludapack has set up for this user: one file each in `%LOCALAPPDATA%\zludapack\apps`, named by the hash
 // of its environment's path. They are only notes, and one that cannot be read counts as absent.
-#pragma once
 
 #include <map>
 
@@ -15,12 +16,17 @@ struct KnownApp {
   std::string name;
   std::map<Digest, std::string> downloads;  ///< what each one that its installs took was
   std::optional<Strings> warmed_on;         ///< the display drivers at its last self-test that passed
+  std::string card;                         ///< the label of the one that it was set up for
+
+  bool is_set_up() const;
+  bool operator==(const KnownApp&) const = default;
 };
 
-/// Those whose environment still has an install, by name.
+/// Those whose environment still has an install, or borrows one of our Pythons; by name.
 std::vector<KnownApp> known_apps();
 /// What is known of this one, which may be nothing.
 KnownApp recall_app(const Environment& env);
+bool is_remembered(const Environment& env);
 void remember_app(const KnownApp& app);
 void forget_app(const Environment& env);
 void note_warmed(const Environment& env);

@@ -5,7 +5,9 @@
 #include "components/hook.hpp"
 #include "components/kernel_pack.hpp"
 #include "components/launcher.hpp"
+#include "install/own_python.hpp"
 #include "install/problems.hpp"
+#include "python/venv.hpp"
 
 namespace zludapack {
 namespace {
@@ -23,7 +25,7 @@ bool lacks_vc_runtime(const Environment& env) {
 Observation observe(const Environment& env, const State& state, const Catalog& catalog) {
   Observation seen{.env = env,
                    .real_root = real_path(env.root),
-                   .root_has_ansi_name = has_ansi_name(env.root),
+                   .root_has_ansi_name = has_ansi_name(env.is_planned ? env.root.parent() : env.root),
                    .is_shipped = state.shipped,
                    .torch = find_torch(env),
                    .user_site_torch = user_site_torch(env),
@@ -51,8 +53,11 @@ void observe_app(Observation& seen, const State& state, const Catalog& catalog) 
   seen.user_sdks = user_sdk_folder();
   seen.packages = read_packages(seen.env);
   seen.recorded_app = state.app;
+  seen.lacking_python = lacking_python(seen.env, catalog);
   seen.app = recognise_app(catalog.profiles, seen.env);
   if (!seen.app) return;
+  seen.is_unfinished = is_unfinished(seen.env) || (seen.env.is_planned && !requirement_files(*seen.app).empty());
+  if (seen.env.is_planned || seen.is_unfinished) seen.missing_git = find_missing_git(*seen.app);
   const Path launcher = locate(launcher_folder(*seen.app, seen.env), kLauncherName);
   const FileInfo info = inspect(launcher);
   if (info.kind == FileKind::Missing) return;

@@ -28,6 +28,9 @@ struct Observation {
 
   std::optional<App> app;
   std::vector<InstalledPackage> packages;
+  const PythonPin* lacking_python = nullptr;  ///< that a venv of ours borrows
+  bool is_unfinished = false;                 ///< pip is still to install the app's requirements
+  std::optional<Finding> missing_git;
   bool has_launcher = false;        ///< the installed step has
   std::string recorded_app;         ///< as in `Roots`
   bool has_users_launcher = false;  ///< a file of the user's has the launcher's name

@@ -134,15 +134,18 @@ Finding no_amd_driver(const Card& card) {
           install_driver()};
 }
 
-std::optional<Finding> native_torch_for(const std::string& gfx, const GpuFacts& facts) {
-  const bool is_released = matches_any(facts.native_torch, gfx);
-  if (!is_released && !matches_any(facts.preview_torch, gfx)) return std::nullopt;
-  return Finding{
-      "native-rocm-available", Severity::Info,
-      is_released ? fmt::format("AMD's own PyTorch for Windows supports {}", gfx)
-                  : fmt::format("ROCm/TheRock has PyTorch builds for {}", gfx),
-      to_get("if your app does not need a CUDA torch, you can get that in place of ZLUDA",
-             is_released ? "https://rocm.docs.amd.com/projects/radeon-ryzen/" : "https://github.com/ROCm/TheRock")};
+std::optional<Finding> native_torch_for(const std::string& gfx, const Environment& env, const Catalog& catalog,
+                                        const std::optional<App>& app) {
+  const GpuFacts& facts = catalog.gpus;
+  // An app that was made for one of ZLUDA's torches may not run on a far newer one.
+  if (!matches_any(facts.native_torch, gfx) || env.python_version < facts.native_python ||
+      (app && !app->profile.torch.empty()))
+    return std::nullopt;
+  Strings command{env.is_planned ? "python" : env.python.display(), "-s", "-m", "pip", "install"};
+  for (const auto& argument : facts.native_arguments) command.push_back(replace_all(argument, "GFX", gfx));
+  return Finding{"native-rocm-available", Severity::Info,
+                 "AMD's own PyTorch also runs on your card, and with that most apps need no ZLUDA",
+                 to_run(command, "to use it instead, leave ZLUDA out or undo it, and run")};
 }
 
 Finding no_vc_runtime() {

@@ -2,6 +2,7 @@
 
 // The problems that `install`, `status` and `doctor` all report, so that each is put into words once.
 
+#include "apps/app.hpp"
 #include "install/finding.hpp"
 #include "install/machine.hpp"
 #include "python/advice.hpp"
@@ -26,8 +27,9 @@ Finding no_kernels_for(const Environment& env, const Gpu& gpu, const HipSdk& sdk
                        const Catalog& catalog);
 Finding no_amd_driver(const Card& card);
 Finding no_vc_runtime();
-/// Where AMD's own torch serves the card.
-std::optional<Finding> native_torch_for(const std::string& gfx, const GpuFacts& facts);
+/// Where AMD's own torch serves the card, the Python and the app.
+std::optional<Finding> native_torch_for(const std::string& gfx, const Environment& env, const Catalog& catalog,
+                                        const std::optional<App>& app);
 Finding not_installed(const Environment& env);
 /// A warning, if this is the Python of an app that loads a ZLUDA of its own. This looks at the folders around it.
 std::optional<Finding> find_own_zluda(const Environment& env, const Catalog& catalog);

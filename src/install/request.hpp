@@ -22,7 +22,8 @@ struct InstallRequest {
   bool upgrade = false;
   bool ignore_compatibility = false;
 
-  std::optional<std::string> torch;  ///< `kAuto` or a version
+  std::optional<std::string> python;  ///< `kAuto` or a version
+  std::optional<std::string> torch;   ///< `kAuto` or a version
   std::optional<std::string> torch_index;
   std::optional<std::string> sdk;  ///< `kAuto` or a version
   std::optional<Path> sdk_file;

@@ -126,6 +126,8 @@ Resolution resolve(const InstallRequest& request, const Observation& seen, const
   if (const auto problem = has_torch ? check_torch(seen, resolution, catalog) : std::nullopt)
     of_tree.push_back(Finding::of(*problem));
   choose_launcher(request, seen, resolution);
+  if (request.python) resolution.python_to_unpack = seen.lacking_python;
+  if (request.python && seen.missing_git) of_tree.push_back(*seen.missing_git);
   if (seen.app && request.finishes())
     add_unseen(of_tree, warnings_about(*seen.app, resolution.launcher || seen.has_launcher));
   if (seen.env.layout == Layout::Embedded && seen.user_site_torch) {
@@ -138,7 +140,7 @@ Resolution resolve(const InstallRequest& request, const Observation& seen, const
     of_tree.push_back(needs_hook("the kernel pack that this card needs", {"--no-rocblas"}));
   if (lacks_amd_driver(seen.machine.cards)) of_machine.push_back(no_amd_driver(seen.machine.cards[0]));
   if (request.finishes() && resolution.card) {
-    if (const auto native = native_torch_for(resolution.card->model.value().gfx, catalog.gpus))
+    if (const auto native = native_torch_for(resolution.card->model.value().gfx, seen.env, catalog, seen.app))
       of_machine.push_back(*native);
   }
   if (seen.lacks_vc_runtime) of_machine.push_back(no_vc_runtime());

@@ -32,6 +32,7 @@ struct Resolution {
   bool gpu_is_new = false;
 
   std::optional<Card> card;
+  const PythonPin* python_to_unpack = nullptr;
   std::optional<SdkSource> sdk_to_unpack;
   const KernelPackSource* pack_to_fetch = nullptr;
   std::string gfx;  ///< that the pack is for

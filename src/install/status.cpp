@@ -8,6 +8,7 @@
 #include "change/transaction.hpp"
 #include "components/hook.hpp"
 #include "components/kernel_pack.hpp"
+#include "install/own_python.hpp"
 
 namespace zludapack {
 namespace {
@@ -206,6 +207,7 @@ Status read_status(const Environment& env, Depth depth, const Catalog& catalog) 
   } else {
     status.findings = check_files(env, status.state, status.torch.value(), depth);
   }
+  if (const auto unfinished = find_unfinished_venv(env)) status.findings.push_back(*unfinished);
   if (const auto loss = find_damaged_payload(env, status.state, depth))
     status.findings.insert(status.findings.begin(), *loss);
   return status;

@@ -1,6 +1,7 @@
 #include "install/steps.hpp"
 
 #include "components/aliases.hpp"
+#include "install/known_apps.hpp"
 #include "install/problems.hpp"
 
 namespace zludapack {
@@ -64,7 +65,11 @@ ChangeResult rollback(Workspace& workspace) {
 ChangeResult uninstall(Workspace& workspace) {
   if (workspace.state().steps.empty()) return {};
   require_nvidia_dlls(workspace);
-  return workspace.change_to({"uninstall"});
+  ChangeResult result = workspace.change_to({"uninstall"});
+  // A venv of ours stays, and still needs its Python.
+  const Environment& env = workspace.env();
+  if (!workspace.options().dry_run && !env.is_made_by_us && is_remembered(env)) try_to([&] { forget_app(env); });
+  return result;
 }
 
 ChangeResult prune(Workspace& workspace) {

@@ -6,8 +6,8 @@
 #include "base/json.hpp"
 #include "bundle/index.hpp"
 #include "components/shipped_app.hpp"
-#include "pack/console_scripts.hpp"
 #include "pe/image.hpp"
+#include "python/console_scripts.hpp"
 
 namespace zludapack {
 namespace {

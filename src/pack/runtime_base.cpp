@@ -10,6 +10,7 @@
 #include "pack/requirements.hpp"
 #include "pe/image.hpp"
 #include "python/environment.hpp"
+#include "python/venv.hpp"
 
 namespace zludapack {
 namespace {
@@ -65,7 +66,7 @@ RuntimeBase load_python(const RuntimeRecipe& recipe, const std::string& python, 
   const std::string name = is_pinned ? url_file_name(pin->url) : recipe.python_zip.value().name();
   if (!is_pinned && pin != catalog.pythons.end())
     reporter.warn(fmt::format("{} differs from the pinned Python {}, and is used as you gave it", name, python));
-  return {load_archive(zip, name, kZipLimits), {{name, is_pinned ? public_url(pin->url) : "", digest, "PSF-2.0"}}};
+  return {load_python_archive(zip, name), {{name, is_pinned ? public_url(pin->url) : "", digest, "PSF-2.0"}}};
 }
 
 void add_package(RuntimeBase& base, const Package& package) {
@@ -84,6 +85,22 @@ void add_package(RuntimeBase& base, const Package& package) {
     if (base.files.find(path) == nullptr) base.files.add(path, content);
   }
   base.inputs.push_back(package.input);
+}
+
+/// python.org's embeddable zip has none.
+void warn_of_tkinter(const FileSet& runtime, Reporter& reporter) {
+  for (const char* module : {"DLLs/_tkinter.pyd", "_tkinter.pyd", "Lib/site-packages/_tkinter.pyd"}) {
+    if (runtime.find(RelPath(module)) != nullptr) return;
+  }
+  const FileSet app = runtime.below(app_folder());
+  for (const auto& [path, content] : app) {
+    if (!lower(path.str()).ends_with(".py") || content.size > kMiB) continue;
+    for (const auto& line : split(content.read(), '\n')) {
+      if (!has_text(line, "tkinter") || !(line.starts_with("import ") || line.starts_with("from "))) continue;
+      return reporter.warn(fmt::format("{} imports tkinter, which this Python lacks", path.display()),
+                           to_run({"zludapack", "list"}, "give --python a standalone one; to list them"));
+    }
+  }
 }
 
 void exclude_from_python(FileSet& files, Exclusions& exclusions, const Version& python) {
@@ -108,7 +125,7 @@ std::string python_label(const RuntimeRecipe& recipe, const Catalog& catalog) {
   const Path& zip = recipe.python_zip.value();
   require_file(zip, "the Python zip");
   if (const PythonPin* pin = catalog.find_python(hash_file(zip))) return pin->version;
-  const Version inside = python_version_of(load_archive(open_file(zip), zip.display(), kZipLimits), zip.display());
+  const Version inside = python_version_of(load_python_archive(open_file(zip), zip.display()), zip.display());
   const Version named(zip.name().substr(zip.name().find('-') + 1));
   return (named.size() == 3 && named.first(2) == inside.first(2) ? named : inside).str();
 }
@@ -139,6 +156,7 @@ RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& py
     add_package(base, package);
   }
   if (recipe.app) add_app(base.files, *recipe.app, exclusions);
+  if (recipe.app) warn_of_tkinter(base.files, reporter);
   exclusions.warn_of_idle_rules(reporter);
   warn_of_unmet_requirements(base.files, version, reporter);
   return base;

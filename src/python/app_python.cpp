@@ -24,9 +24,7 @@ bool is_root(const Path& folder) {
 }
 
 bool is_app(const Path& folder) {
-  const auto scripts = {"main.py", "launch.py", "app.py", "webui.py"};
-  const bool has_script = std::ranges::any_of(scripts, [&](const char* name) { return holds(folder, name); });
-  return (has_script || (holds(folder, "requirements.txt") && !list_folder(folder, "*.py").empty())) &&
+  return (usual_script_in(folder) || (holds(folder, "requirements.txt") && !list_folder(folder, "*.py").empty())) &&
          !is_root(folder);
 }
 
@@ -50,6 +48,15 @@ bool is_open_root(const Path& folder) {
   bool found = false;
   try_to([&] { found = is_root(folder); });
   return found;
+}
+
+/// It was made because the app had no Python that would do, so it outranks the others.
+std::optional<Path> own_venv(const Path& app) {
+  for (const auto name : kOwnVenvNames) {
+    const Path root = locate(app, name);
+    if (is_open_root(root) && open_environment(root).is_made_by_us) return root;
+  }
+  return std::nullopt;
 }
 
 /// The venv that the user has chosen in a start script. It may lie anywhere.
@@ -112,6 +119,8 @@ Paths pythons_beside(const Path& app) {
 
 /// Leaves out the Pythons that the app shows it does not run with.
 Paths in_use(Paths roots, const Path& folder) {
+  const auto is_ours = [](const Path& root) { return own_venv(root.parent()) == root; };
+  if (std::ranges::count_if(roots, is_ours) == 1) return {*std::ranges::find_if(roots, is_ours)};
   std::set<Path> bases;
   for (const auto& root : roots) {
     if (const auto base = open_environment(root).base) bases.insert(real_path(*base));
@@ -179,6 +188,20 @@ SeveralChoices::SeveralChoices(std::string_view noun, const Path& folder, const 
             fmt::format("{} has {}: {}", folder.display(), count_of(paths.size(), noun), list_of(paths)), advice),
       choices(std::make_shared<Paths>(paths)) {}
 
+std::optional<std::string> usual_script_in(const Path& folder) {
+  for (const char* name : {"launch.py", "webui.py", "app.py", "main.py"}) {
+    if (holds(folder, name)) return name;
+  }
+  return std::nullopt;
+}
+
+std::vector<Path> apps_in(const Path& folder) {
+  if (is_app(folder)) return {folder};
+  const Paths apps = subfolders_where(folder, is_app);
+  const Paths inner = open_subfolders(folder);
+  return apps.empty() && inner.size() == 1 ? subfolders_where(inner[0], is_app) : apps;
+}
+
 bool starts_by_script_with(const Path& app, const Path& root) {
   if (const auto venv = chosen_venv(app)) return *venv == root;
   return std::ranges::any_of(std::array{app, app.parent()}, [&](const Path& folder) {
@@ -192,7 +215,8 @@ std::vector<Path> open_subfolders(const Path& folder) {
   try_to([&] {
     for (const auto& name : list_folder(folder)) {
       try_to([&] {
-        if (is_folder(folder / name)) found.push_back(folder / name);
+        // A work folder of ours can hold half a venv.
+        if (!name.starts_with(".zludapack-") && is_folder(folder / name)) found.push_back(folder / name);
       });
     }
   });
@@ -200,6 +224,7 @@ std::vector<Path> open_subfolders(const Path& folder) {
 }
 
 std::vector<Path> pythons_of_app(const Path& folder) {
+  if (const auto venv = own_venv(folder)) return {*venv};
   if (const auto venv = chosen_venv(folder)) return {*venv};
   Paths roots = pythons_inside(folder);
   const auto add = [&](const Paths& more) {
@@ -209,7 +234,7 @@ std::vector<Path> pythons_of_app(const Path& folder) {
     add(pythons_beside(folder));
   } else if (const Paths apps = subfolders_where(folder, is_app); apps.size() == 1 || !roots.empty()) {
     for (const auto& app : apps) {
-      const auto venv = chosen_venv(app);
+      const auto venv = own_venv(app) ? own_venv(app) : chosen_venv(app);
       add(venv ? Paths{*venv} : pythons_inside(app));
     }
   }

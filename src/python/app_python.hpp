@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 // Where an app keeps its Python:
 //
 //   in its folder            ComfyUI\venv, or ComfyUI_windows_portable\python_embeded
@@ -19,6 +21,13 @@ class SeveralChoices : public Error {
 
   std::shared_ptr<const std::vector<Path>> choices;
 };
+
+/// The names that a venv of ours has: the second where the first was taken.
+inline constexpr std::array<std::string_view, 2> kOwnVenvNames{"venv", "venv-zluda"};
+/// The script that an app without a profile starts with, going by the usual names.
+std::optional<std::string> usual_script_in(const Path& folder);
+/// The folders of the apps that a dropped folder holds: itself, or else those one or two levels down.
+std::vector<Path> apps_in(const Path& folder);
 
 /// Whether the app's own start scripts lead to this Python.
 bool starts_by_script_with(const Path& app, const Path& root);

@@ -22,6 +22,7 @@ void read_venv_config(const std::string& text, Environment& env) {
   env.python = locate(env.root, "Scripts/python.exe");
   env.python_version = Version(config.contains("version") ? config["version"] : config["version_info"]);
   env.sees_base_packages = lower(config["include-system-site-packages"]) == "true";
+  env.is_made_by_us = config["made-by"] == "zludapack";
   if (!config["home"].empty()) env.base = env.root.resolve(Path(config["home"]));
 }
 

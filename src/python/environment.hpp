@@ -21,6 +21,8 @@ struct Environment {
   std::optional<Path> base;         ///< the Python that a venv was made from
   bool sees_base_packages = false;
   bool for_linux = false;
+  bool is_made_by_us = false;      ///< a venv of `install --python`
+  bool is_planned = false;         ///< one of those that is not there yet
   std::optional<Path> app_folder;  ///< if the user has named that, and this Python was found for it
 
   Path site() const { return root / site_packages; }

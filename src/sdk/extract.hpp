@@ -1,17 +1,10 @@
 #pragma once
 
-#include "base/disk.hpp"
-#include "base/file_set.hpp"
-#include "base/reporter.hpp"
+#include "change/shelf.hpp"
 
 namespace zludapack {
 
-struct ExtractedSdk {
-  Path folder;
-  std::vector<FileRecord> files;
-};
-
-/// Writes the SDK's files from AMD's installer, synced, into a folder inside `work`, which must be empty.
-ExtractedSdk extract_sdk(Disk& disk, const Path& installer, const Path& work, Reporter& reporter);
+/// Writes the SDK's files from AMD's installer, synced, into a folder inside a shelf's `work`, which must be empty.
+NewTree extract_sdk(Disk& disk, const Path& installer, const Path& work, Reporter& reporter);
 
 }  // namespace zludapack

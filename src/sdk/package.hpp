@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "base/disk.hpp"
 #include "base/msi.hpp"
 
 namespace zludapack {
@@ -17,6 +18,16 @@ struct PackageRule {
   Strings keep;
 };
 
+/// A file to keep, as the tables describe it.
+struct PackagedFile {
+  RelPath path;  ///< in the SDK
+  uint64_t size = 0;
+  std::string md5;  ///< empty if they have none
+};
+
+/// Where a file's bytes go, or null to pass it over.
+using OpenPackagedFile = std::function<std::unique_ptr<OutputFile>(const PackagedFile&)>;
+
 class MsiPackage {
  public:
   /// Reads the tables. Cabinets that are not inside the MSI must lie beside it.
@@ -26,15 +37,18 @@ class MsiPackage {
   uint64_t total_size() const { return total_size_; }
   /// The name that the package gives the SDK's folder, which is usually its version.
   const std::string& root_name() const { return root_name_; }
-  /// Streams each file to keep, with its path in the SDK. Throws if the cabinets lack one.
-  void read_files(const std::function<void(const RelPath&, uint64_t size, Source&)>& visit) const;
+  /// Writes and closes each file to keep. Throws if the cabinets lack one.
+  void read_files(const OpenPackagedFile& open) const;
+  /// The same through `msiexec /a`, which first lays out the whole package in `folder`.
+  void read_files_by_msiexec(const Path& folder, const OpenPackagedFile& open) const;
 
  private:
-  std::unique_ptr<Source> open_cabinet(const std::string& name) const;
+  Bytes open_cabinet(const std::string& name, const Strings& media) const;
 
   Path file_;
+  std::string sign_;
   std::unique_ptr<MsiDatabase> database_;
-  std::map<std::string, RelPath> paths_by_key_;
+  std::map<std::string, PackagedFile> files_by_key_;
   std::string root_name_;
   uint64_t total_size_ = 0;
 };

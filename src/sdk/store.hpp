@@ -1,13 +1,6 @@
 #pragma once
 
-// The folder of the SDKs that were unpacked for this user:
-//
-//   <major.minor>/   an SDK, which appears and goes by one rename
-//   .lock            held while anything here changes
-//   .work/           the MSIs, the SDK being made, and what has left; the next run clears what a killed one left
-//   saved-by-zludapack/    what the user had added to an SDK that was removed, or changed in one that was mended
-//
-// Beside the folder, `sdk-<major.minor>.listing` lists the files that were unpacked; see change/listing.hpp.
+// The SDKs that were unpacked for this user. They lie on a shelf; see change/shelf.hpp.
 
 #include "base/disk.hpp"
 #include "base/reporter.hpp"

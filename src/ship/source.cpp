@@ -19,14 +19,14 @@ std::string url_beside(const std::string& url, const std::string& name) {
   return url_below(url.substr(0, url.rfind('/', query) + 1) + url.substr(query), name);
 }
 
-std::optional<Page> read_small_file(const std::string& url, const Fetcher& fetcher) {
+std::optional<WebPage> read_small_file(const std::string& url, const Fetcher& fetcher) {
   const auto path = url_local_path(url);
   if (!path) return fetcher.read_current_page(url);
   const auto text = read_text(*path, 16 * kMiB);
-  return text ? std::optional(Page{url, *text}) : std::nullopt;
+  return text ? std::optional(WebPage{url, *text}) : std::nullopt;
 }
 
-Page require_small_file(const std::string& url, const Fetcher& fetcher) {
+WebPage require_small_file(const std::string& url, const Fetcher& fetcher) {
   if (const auto path = url_local_path(url)) require_file(*path, "the file");
   if (auto page = read_small_file(url, fetcher)) return std::move(*page);
   throw Error(Fault::Network, "network",
@@ -110,7 +110,8 @@ OpenChannel open_channel(const std::string& url, const Voucher& voucher, const F
                 to_pass("name the channel file by an address that starts with https, with", {"--from", "URL"}));
   };
   require_vouched(url);
-  const Page page = voucher.key ? Page{url, read_signed(url, *voucher.key, fetcher)} : require_small_file(url, fetcher);
+  const WebPage page =
+      voucher.key ? WebPage{url, read_signed(url, *voucher.key, fetcher)} : require_small_file(url, fetcher);
   require_vouched(page.url);
   if (voucher.sha256) require_hash(bytes_of(page.text), *voucher.sha256, shown(url));
   return {parse_channel(page.text, shown(url)), url};

@@ -13,12 +13,12 @@ from support.pe import dll
 from support.samples import write_tree
 
 on_exe = pytest.mark.on("exe")
-DEFAULTS = ["linalg", "fft", "sparse", "attention", "conv", "bfloat16", "compile", "app", "packages"]
+DEFAULTS = ["linalg", "fft", "sparse", "attention", "conv", "bfloat16", "compile", "app", "packages", "fast", "quantized"]
 APPLIED = "sys.modules['_zludapack.adapt'].applied"
 # A choice, as it is recorded, and the groups that it leaves on.
 CHOICES = [
     ("+topk,-fft", "-fft,+topk", [name for name in DEFAULTS if name != "fft"] + ["topk"]),
-    (" NONE , Conv,", "-linalg,-fft,-sparse,-attention,-bfloat16,-compile,-app,-packages", ["conv"]),
+    (" NONE , Conv,", "-linalg,-fft,-sparse,-attention,-bfloat16,-compile,-app,-packages,-fast,-quantized", ["conv"]),
     ("complex,+topk", "all", [*DEFAULTS, "complex", "topk"]),
     ("all,none", "none", []),
     ("none,default", None, DEFAULTS),
@@ -93,10 +93,10 @@ def test_the_hook_reads_a_choice_as_install_does(ready):
 def test_a_group_that_fails_to_load_costs_one_line(ready):
     env = ready.installed()
     ready.has_compiled_kernels(), ready.evaluate(env, "0")
-    write_tree(env / SITE, {"_zludapack/conv.py": "raise ValueError('two\\nlines')"})
-    assert ready.evaluate(env, APPLIED) == [name for name in DEFAULTS if name != "conv"]
+    write_tree(env / SITE, {"_zludapack/quantized.py": "raise ValueError('two\\nlines')"})
+    assert ready.evaluate(env, APPLIED) == [name for name in DEFAULTS if name != "quantized"]
     assert ready.last.err.splitlines() == [
-        "zludapack: the group conv did not load, and torch goes on without it (ValueError: two lines)"
+        "zludapack: the group quantized did not load, and torch goes on without it (ValueError: two lines)"
     ]
 
 

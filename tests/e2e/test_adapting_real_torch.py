@@ -34,27 +34,46 @@ def test_adapted_torch_gives_what_plain_torch_gives(pc, real, version):
 # The CPU poses as a card whose topk takes the smallest values. Products in float16 would take it minutes.
 CPU_AS_A_CARD = """
 import types, torch
-to, matmul, topk = torch.Tensor.to, torch.matmul, torch.topk
+F = torch.nn.functional
+to, topk = torch.Tensor.to, torch.topk
 
-def move(tensor, where):
-    moved = tensor.clone() if where == "cuda" else to(tensor, where)
+def move(tensor, where, *more, **options):
+    moved = tensor.clone() if where == "cuda" else to(tensor, where, *more, **options)
     moved.on_card = where == "cuda"
     return moved
 
+def on_cpu(make):
+    return lambda *arguments, device=None, **options: make(*arguments, **options)
+
+def widened(compute):
+    def call(*tensors, **options):
+        wide = (each.float() if each.dtype == torch.float16 else each for each in tensors)
+        return to(compute(*wide, **options), tensors[0].dtype)
+    return call
+
 torch.Tensor.to = move
-torch.matmul = lambda a, b: matmul(a.float(), b.float()).half() if a.dtype == torch.float16 else matmul(a, b)
-torch.topk = lambda x, k: topk(x, k, largest=not x.on_card)
+for name in ("arange", "eye", "rand", "randint", "randn"):
+    setattr(torch, name, on_cpu(getattr(torch, name)))
+for module, name in ((torch, "matmul"), (F, "conv2d"), (F, "scaled_dot_product_attention")):
+    setattr(module, name, widened(getattr(module, name)))
+torch.topk = lambda x, k: topk(x, k, largest=not getattr(x, "on_card", False))
 torch.cuda.is_available, torch.cuda.synchronize = lambda: True, lambda: None
 torch.cuda.get_device_properties = lambda index: types.SimpleNamespace(name="the CPU", total_memory=1 << 30)
 """
 
 
-def test_self_test_computes_with_real_torch_through_the_installed_hook(ready, real):
-    env = real.env()
+@pytest.mark.parametrize("version", ["2.0.1", "2.7.1"])
+def test_warm_computes_with_real_torch_through_the_installed_hook(ready, real, version):
+    env = real.env() if version == "2.7.1" else env_with_oldest_torch(real)
+    version_file = env / SITE / "torch/version.py"
+    if version == "2.0.1":
+        text = version_file.read_text()
+        version_file.write_text(text.replace("+cpu", "+cu118").replace("cuda = None", "cuda = '11.8'"))
     real.run("install", env, "--mode", "preload")
     write_tree(env / SITE, {"sitecustomize.py": CPU_AS_A_CARD})
-    assert real.findings("doctor", env, "--probe") == [("probe-wrong-result", "error")]
+    assert real.findings("warm", env, "--jobs", 1) == [("probe-wrong-result", "error")], ready.report.out
     probe = ready.report.json["probe"]
-    assert probe["groups"] == ["linalg", "fft", "sparse", "attention", "conv", "bfloat16", "compile", "app", "packages"]
+    assert {"attention", "conv", "fast", "quantized"} <= set(probe["groups"])
+    assert set(probe["gains"]) == {"attention", "convolution"}
     verdicts = {check["name"]: check["result"] for check in probe["checks"]}
     assert verdicts == {**dict.fromkeys([*verdicts, "attention", "solve"], "right"), "topk": "wrong"}

@@ -16,7 +16,8 @@ from support.bare_pc import (
 )
 from support.pc import snapshot
 from support.samples import write_tree
-from support.torch_index import Index, versions_in
+from support.server import Server
+from support.torch_index import PREFIX, Index, versions_in
 
 AUTO = ("--auto", "--accept-amd-terms")
 
@@ -51,8 +52,8 @@ def test_from_a_bare_pc_to_a_working_app_and_back(pc):
     assert bodies_sent(pc) == [] and not pc.sdks.exists() and not pc.cache.exists()
 
     result = pc.run("install", folder, *AUTO)
-    assert result.err.index("TheRock") < result.err.index("Downloaded") and "warning" not in result.err
-    assert "Start ComfyUI with" in result.out and (folder / "start-with-zluda.cmd").exists()
+    assert result.err.index("torch[device-gfx1032]") < result.err.index("Downloaded") and "warning" not in result.err
+    assert "Start ComfyUI as usual, or with" in result.out and (folder / "start-with-zluda.cmd").exists()
     assert (versions_in(env)["torch"], pc.who_answers(env)["rocblas"]) == ("2.7.1+cu118", samples.FROM_PACK)
     assert pc.findings("doctor", folder) == []
 
@@ -191,3 +192,46 @@ def test_kernels_that_need_the_hook_are_refused_before_any_download(pc):
     offer_sdk(pc, installer())
     assert "only through the hook" in pc.refuses(2, cuda12_comfyui(pc)[0], "install", *AUTO, "--no-hook").error
     assert pc.server.requests == []
+
+
+@pytest.mark.on("wine")
+def test_a_card_that_nothing_has_kernels_for_is_refused_before_any_download(pc):
+    Index(pc)
+    offer_sdk(pc, installer("5.7"), "5.7")
+    plug_in(pc, "AMD Radeon(TM) Graphics", "1002:1638")
+    result = pc.refuses(5, cuda12_comfyui(pc)[0], "install", *AUTO, "--json")
+    assert codes(result) == ["rocblas-kernels-missing"] and "gfx90c" in result.error and pc.server.requests == []
+
+
+@pytest.mark.on("wine")
+def test_an_sdk_that_sees_no_card_stops_the_install_before_torch(pc):
+    index = make_bare(pc)
+    offer_sdk(pc, amd_installer.unsigned(amd_installer.payload("6.4", amd_installer.sdk_files("6.4", []))))
+    folder, _ = cuda12_comfyui(pc)
+    for _ in range(2):
+        result = pc.refuses(5, folder, "install", *AUTO)
+        assert "sees no AMD GPU, so torch was not downloaded" in result.error and "drivers.html" in result.hint
+    assert index.downloads() and not [name for name in bodies_sent(pc) if name.endswith(".whl")]
+
+
+@pytest.mark.on("wine")
+def test_a_driver_without_the_hip_runtime_gets_the_sdks(pc):
+    make_bare(pc)
+    pc.system_file(samples.runtime_name(6), None)
+    files = {**amd_installer.sdk_files("6.4", [RX_6600]), "bin/amdhip64_6.dll": samples.runtime(77)}
+    offer_sdk(pc, amd_installer.unsigned(amd_installer.payload("6.4", files)))
+    folder, env = cuda12_comfyui(pc)
+    pc.run("install", folder, *AUTO)
+    assert pc.who_answers(env)["runtime"] == 77 and pc.findings("doctor", folder) == []
+
+
+@pytest.mark.on("linux")
+def test_a_wheel_comes_from_the_index_itself_when_its_second_host_is_down(ready):
+    Index(ready)
+    second = ready.cleanup.enter_context(Server())
+    page = f"{PREFIX}/torch/"
+    ready.server.files[page] = ready.server.files[page].replace(b'href="/', f'href="{second.url}/'.encode())
+    folder, env = cuda12_comfyui(ready)
+    assert all(each["size"] for each in ready.run("install", folder, "--auto", "--dry-run", "--json").json["downloads"])
+    ready.run("install", folder, "--auto")
+    assert versions_in(env)["torch"] == "2.7.1+cu118" and "torch-2.7.1" in second.requests[-1].target

@@ -148,3 +148,13 @@ def test_an_older_programs_steps_stay_as_it_wrote_them(pc):
     assert json.loads(state.read_bytes())["format"] == 3
     pc.run("rollback", stored / "updated")
     assert state.read_bytes() == before
+
+
+@pytest.mark.on("linux")
+def test_a_note_on_an_app_opens(ready):
+    note = (ROOT / "tests/fixtures/notes-1/app.json").read_text().replace("ENVIRONMENT", str(ready.installed()))
+    write_tree(ready.sdks.parent, {"apps/0123456789abcdef.json": note, "apps/damaged.json": note[:50]})
+    write_tree(ready.cache, {f"v1/{json.loads(note)['downloads'][0]['sha256']}": ""})
+    kept = ready.run("cache", "--json").json
+    assert [app["name"] for app in kept["apps"]] == ["ComfyUI"]
+    assert ("an empty file", ["/apps/ComfyUI"]) in [(entry["name"], entry["used_by"]) for entry in kept["entries"]]

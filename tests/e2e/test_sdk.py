@@ -1,11 +1,13 @@
 """`install --sdk` and `cache remove-sdk`, on installers that are built here. None of them is AMD's."""
 
 import hashlib
+import struct
 
 import pytest
 
 from support import amd_installer as amd
 from support import samples
+from support.cabinets import ZEROS, cabinet, cabinet_set
 from support.pc import RX_6800, snapshot
 from support.samples import write_tree
 
@@ -13,6 +15,10 @@ pytestmark = pytest.mark.sanitized
 AMD_PAGE = "https://www.amd.com/en/developer/resources/rocm-hub/hip-sdk.html"
 AMD_TERMS = "https://www.amd.com/en/developer/resources/rocm-hub/eula/licenses.html"
 ROOT = "AMD/ROCm/6.2"
+RTC_FOLDER = amd.RTC.rpartition("/")[0]
+CABINET = f"{RTC_FOLDER}/cab1.cab"
+# Calls in x86 code, whose targets LZX rewrites.
+CALLS = b"\xe8\x10\x20\x00\x00 and " * 9000
 
 
 @pytest.fixture(scope="module")
@@ -144,19 +150,73 @@ def test_unknown_layouts_are_refused(bare, authority, files, payload):
         return amd.msi(amd.RTC, amd.inside(ROOT, dict.fromkeys(names, b"x")), **options)
 
     external = rtc(["bin/hiprtc0602.dll", "bin/more.dll"], external=True)
-    cabinet = amd.RTC.replace("ROCm_RTC_RT.msi", "cab1.cab")
-    cut = amd.cabinet({"fil0": b"x", "fil1": bytes(99)})[:-50]
+    cut = cabinet({"fil0": b"x", "fil1": b"x"})[:-1]
     for change, code, cause in [
         ({amd.CORE: None}, "sdk-layout", "it has no SDKCore/ROCm_SDK_Core.msi"),
         ({amd.CORE: b"not an MSI"}, "bad-archive", "ROCm_SDK_Core.msi cannot be read"),
         (rtc(["lib/hiprtc0602.dll"]), "sdk-layout", "ROCm_RTC_RT.msi has no bin/hiprtc*.dll"),
         (rtc(["bin/hiprtc0602.dll", "../../../out.dll"]), "unsafe-path", "leads out of its folder"),
-        ({**external, cabinet: None}, "sdk-layout", "lacks its cabinet cab1.cab"),
-        ({**external, cabinet: amd.cabinet({"fil0": b"x"})}, "sdk-layout", "holds bin/more.dll"),
-        ({**external, cabinet: cut}, "bad-archive", "a cabinet in it cannot be read"),
+        ({**external, CABINET: None}, "sdk-layout", "lacks its cabinet cab1.cab"),
+        ({**external, CABINET: cabinet({"fil0": b"x"})}, "sdk-layout", "holds bin/more.dll"),
+        ({**external, CABINET: cut}, "bad-archive", "a cabinet in it cannot be read"),
+        ({**external, CABINET: cabinet({"fil0": b"xx", "fil1": b"x"})}, "bad-archive", "does not have the size"),
+        ({**external, CABINET: cabinet({"fil0": b"x", "fil1": b""})}, "bad-archive", "does not have the size"),
+        ({**external, CABINET: cabinet({"fil0": b"x", "fil1": b"y"})}, "bad-archive", "does not have the hash"),
     ]:
         changed = {name: data for name, data in {**payload, **change}.items() if data is not None}
         assert_refused(bare, authority.sign(amd.unsigned(changed)), code, cause)
+
+
+def unpack_with(pc, payload, rtc):
+    pc.run("install", pc.app, *sdk_flags(pc, pin(pc, amd.unsigned({**payload, **rtc}))))
+    return pc.sdks / "6.2"
+
+
+@pytest.mark.on("wine")
+@pytest.mark.parametrize("shape", ["lzx", "set", "lzx set"])
+def test_cabinets_with_lzx_equal_files_or_a_second_part_are_read(bare, payload, tmp_path, shape):
+    rtc = {"bin/hiprtc0602.dll": CALLS + ZEROS * 3 + CALLS, "a.txt": b"twice", "b.txt": b"twice", "c.txt": b"the last"}
+    rtc["d.txt"] = b"and another"
+    by_key = {f"fil{number}": data for number, data in enumerate(rtc.values())}
+    cabinets = cabinet_set(by_key, "lzx" in shape) if "set" in shape else {"cab1.cab": cabinet(by_key, True)}
+    amd.tool(write_tree(tmp_path, cabinets), "7z", "x", "-oout", "cab1.cab")
+    assert files_in(tmp_path / "out") == by_key, "7-Zip reads these cabinets otherwise"
+    package = amd.msi(amd.RTC, amd.inside(ROOT, rtc), external=True)
+    unpacked = files_in(unpack_with(bare, payload, {**package, **amd.inside(RTC_FOLDER, cabinets)}))
+    assert {name: unpacked[name] for name in rtc} == rtc
+
+
+@pytest.mark.on("wine")
+def test_a_file_past_one_gib_of_lzx_is_read_right(bare, payload):
+    pieces, md5 = [CALLS, *[ZEROS] * 32768, CALLS], hashlib.md5()
+    for piece in pieces:
+        md5.update(piece)
+    parts = ", ".join(f"HashPart{number} = {part}" for number, part in enumerate(struct.unpack("<4i", md5.digest()), 1))
+    changes = [f"UPDATE File SET FileSize = {sum(map(len, pieces))}", f"UPDATE MsiFileHash SET {parts}"]
+    package = amd.msi(amd.RTC, {f"{ROOT}/bin/hiprtc0602.dll": b"x"}, True, changes)
+    sdk = unpack_with(bare, payload, {**package, CABINET: cabinet({"fil0": pieces}, True)})
+    with open(sdk / "bin/hiprtc0602.dll", "rb") as file:
+        assert hashlib.file_digest(file, "md5").digest() == md5.digest()
+
+
+@pytest.mark.on("wine")
+def test_msiexec_lays_out_a_package_whose_files_are_in_no_cabinet(bare, files, payload):
+    rtc = amd.inside(ROOT, {"bin/hiprtc0602.dll": files["bin/hiprtc0602.dll"]})
+    package = amd.msi(amd.RTC, rtc, True, ["UPDATE File SET Attributes = 8192", "UPDATE Media SET Cabinet = ''"])
+    del package[CABINET]
+    assert files_in(unpack_with(bare, payload, {**package, **amd.inside(RTC_FOLDER, rtc)})) == files
+
+
+@pytest.mark.on("wine")
+def test_a_real_signature_is_accepted_and_names_its_signer(bare):
+    bare.need_python()
+    # Asking whether the certificate was revoked goes to the test's own server.
+    bare.variables["http_proxy"] = bare.server.url
+    signed = (bare.host.base / "msvcp140.dll").read_bytes()
+    assert_refused(bare, signed, "wrong-signer", 'is signed by "Microsoft Corporation"')
+    assert_refused(bare, signed[:5000] + bytes([signed[5000] ^ 1]) + signed[5001:], "bad-signature", "was changed")
+    bare.add_to_manifest(f'[[sdk]]\nversion = "6.2"\nurl = "{bare.server.url}/a.exe"\nsigner = "Microsoft Corporation"\n')
+    assert_refused(bare, signed, "sdk-layout", "no 7z archive")
 
 
 @pytest.mark.on("wine")

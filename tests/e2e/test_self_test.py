@@ -1,13 +1,20 @@
-"""`doctor --probe` and `--report`, with real Windows CPython and a stand-in GPU whose faults the test chooses."""
+"""`warm`, `doctor --probe` and `--report`, with real Windows CPython and a stand-in GPU whose faults the test chooses."""
+
+import json
+import signal
 
 import pytest
 
+from support import apps
+from support.bare_pc import DISPLAY, plug_in
+from support.hosts import ROOT, wait_until_there
 from support.pc import SITE
 from support.samples import write_tree
 
 on_exe = pytest.mark.on("exe")
 PRODUCTS = ["matmul-float32", "matmul-float16", "matmul-float64", "large-matmul"]
-ALL_RIGHT = dict.fromkeys([*PRODUCTS, "convolution", "attention", "norms", "topk", "stft", "solve"], "right")
+CHECKS = json.loads((ROOT / "installer/checks.json").read_text())["checks"]
+ALL_RIGHT = {check["name"]: "right" for check in CHECKS}
 
 
 def probe(pc, env, faults, *flags, **variables):
@@ -28,17 +35,17 @@ def test_a_good_card_is_named_and_passes(ready):
     result = ready.run("doctor", ready.installed(), "--probe")
     lines = result.out.splitlines()
     assert lines[2].startswith("Self-test on a stand-in GPU [ZLUDA], 8.6 GB of memory, ") and "TFLOPS" in lines[2]
-    assert lines[3].endswith("adapted: linalg, fft, sparse, attention, conv, bfloat16, compile")
-    assert {line.split()[0]: line.split()[1].strip(",") for line in lines[4:14]} == ALL_RIGHT
-    assert "info[probe-passed]: torch computed all 10 checks correctly on a stand-in GPU [ZLUDA]" in lines
-    assert "Probe: checking attention (5 of 10)" in result.err
+    assert lines[3].endswith("linalg, fft, sparse, attention, conv, bfloat16, compile, app, packages, fast, quantized")
+    assert lines[4] == f"{len(CHECKS)} of {len(CHECKS)} checks are right."
+    assert [line.split()[4] for line in lines if line.startswith("With the group fast")] == ["attention", "convolution"]
+    assert f"info[probe-passed]: torch computed all {len(CHECKS)} checks correctly on a stand-in GPU [ZLUDA]" in lines
 
 
 @on_exe
 def test_no_fault_hides_another(ready):
     env = ready.installed()
-    faults = "matmul=nan conv2d=crash scaled_dot_product_attention=poison topk=wrong stft=hang"
-    assert {code for code, _ in probe(ready, env, faults, "--probe-timeout", 17)} == {
+    faults = "*matmul*=nan convolution=crash attention=poison topk=wrong stft=hang"
+    assert {code for code, _ in probe(ready, env, faults, "--probe-timeout", 10)} == {
         "probe-wrong-result",
         "probe-crashed",
         "probe-failed",
@@ -49,9 +56,8 @@ def test_no_fault_hides_another(ready):
     crash = "convolution crashed: Python ended with code 0xc0000409; its last words: rocBLAS error"
     assert problem(ready, "probe-crashed")["message"].startswith(crash)
     assert "operation not supported" in problem(ready, "probe-failed")["message"]
-    assert "--probe-timeout 34" in problem(ready, "probe-timeout")["fix"]
-    assert "Probe: still checking stft (8 of 10) after 15 s" in ready.report.err.replace("after 16", "after 15")
-    products, topk = [f for f in ready.report.json["findings"] if f["code"] == "probe-wrong-result"]
+    assert "--probe-timeout 20" in problem(ready, "probe-timeout")["fix"]
+    topk, products = [f for f in ready.report.json["findings"] if f["code"] == "probe-wrong-result"]
     assert products["message"].endswith(", ".join(PRODUCTS)) and "rocBLAS kernels" in products["fix"]
     assert "--adapt=+topk" in topk["fix"]
 
@@ -67,8 +73,8 @@ def test_names_only_a_group_that_is_off(ready):
 
 @on_exe
 def test_gives_up_on_a_card_that_keeps_hanging(ready):
-    assert probe(ready, ready.installed(), "*=hang", "--probe-timeout", 8) == [("probe-timeout", "error")]
-    assert results(ready) == {**dict.fromkeys(ALL_RIGHT, "not-run"), **dict.fromkeys(PRODUCTS[:2], "hung")}
+    assert probe(ready, ready.installed(), "*=hang", "--probe-timeout", 8, "--jobs", 2) == [("probe-timeout", "error")]
+    assert results(ready) == {**dict.fromkeys(ALL_RIGHT, "not-run"), **dict.fromkeys(list(ALL_RIGHT)[:2], "hung")}
 
 
 @on_exe
@@ -113,6 +119,42 @@ def test_report_has_the_results_and_no_path(ready):
     ):
         assert wanted in text
     assert not [word for word in ("Private", "secret", "someone", ":\\", ready.folder.name) if word in text], text
+
+
+@on_exe
+def test_warm_shares_the_checks_of_the_apps_kind_among_several_pythons(ready):
+    folder, _ = apps.portable_comfyui(ready)
+    ready.run("install", folder)
+    first, second, third = list(ALL_RIGHT)[:2] + ["exp"]
+    log = ready.folder / "log"
+    log.mkdir()
+    # The first two end only once a third Python has begun a later check.
+    variables = {"STAND_IN_GPU": f"{first}=after:{third} {second}=after:{third}", "STAND_IN_LOG": ready.path(log)}
+    result = ready.run("warm", folder, "--jobs", 3, "--json", variables=variables).json
+    takers = {path.name: path.read_text().split() for path in log.iterdir()}
+    assert result["for"] == "image" and set(takers) == {check["name"] for check in CHECKS if "image" in check["for"]}
+    assert all(len(ids) == 1 for ids in takers.values()), "a check ran twice"
+    assert len({takers[name][0] for name in (first, second, third)}) == result["probe"]["jobs"] == 3
+
+    wrong = ready.run("warm", folder, "--for", "text", code=1, variables={"STAND_IN_GPU": "gather=wrong"})
+    assert "is not the CPU's in gather" in wrong.out
+    assert "finds no GPU" in ready.run("warm", folder, code=1, variables={"STAND_IN_GPU": "absent"}).out
+
+
+@pytest.mark.on("wine")
+def test_warm_stops_on_ctrl_c_and_is_due_again_with_a_new_driver(ready):
+    plug_in(ready, "AMD Radeon RX 6800", "1002:73bf")
+    env, log = ready.installed(), ready.folder / "log"
+    log.mkdir()
+    run = ready.start("warm", env, variables={"STAND_IN_GPU": "exp=hang", "STAND_IN_LOG": ready.path(log)})
+    wait_until_there(log / "exp")
+    run.send_signal(signal.SIGINT)
+    assert run.wait(60) == 130 and b"goes on from here" in run.stderr.read()
+
+    ready.run("warm", env, "--for", "text")
+    assert ready.findings("doctor", env) == []
+    ready.host.run("reg", "add", rf"{DISPLAY}\0010", "/v", "DriverVersion", "/d", "32.0.22001.1", "/f")
+    assert ready.findings("doctor", env) == [("warm-again", "warning")] and "zludapack warm" in ready.report.out
 
 
 @pytest.mark.on("linux")

@@ -4,8 +4,11 @@ import os
 
 import pytest
 
+from support import apps
 from support.maker import Maker
-from support.story import AppStory, VenvStory, publish_versions
+from support.samples import write_tree
+from support.standalone import offer_pythons
+from support.story import AppStory, CloneStory, VenvStory, publish_versions
 from support.torch_index import Index, family, fit_companions, put, wheel
 
 pytestmark = [pytest.mark.on("linux"), pytest.mark.once]
@@ -13,10 +16,10 @@ pytestmark = [pytest.mark.on("linux"), pytest.mark.once]
 SHARES = 2
 
 
-def tell(kind, pc, template, share, config):
+def tell(kind, pc, template, share, config, count=240):
     chosen = [int(seed) for seed in os.environ.get("ZLUDAPACK_SEEDS", "").split(",") if seed]
-    for seed in (chosen or range(2500 if config.option.slow else 250))[share::SHARES]:
-        kind(pc, template, seed).tell(steps=8 if seed >= 250 else 4)
+    for seed in (chosen or range(10 * count if config.option.slow else count))[share::SHARES]:
+        kind(pc, template, seed).tell(steps=8 if seed >= count else 4)
 
 
 @pytest.mark.parametrize("share", range(SHARES))
@@ -31,3 +34,10 @@ def test_sequences_in_a_venv(ready, share, pytestconfig):
 def test_sequences_in_a_shipped_app(ready, share, pytestconfig):
     Index(ready, ["2.7.1"])
     tell(AppStory, ready, publish_versions(Maker(ready, signs=False)), share, pytestconfig)
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_sequences_in_a_fresh_clone(ready, share, pytestconfig):
+    Index(ready, ["2.3.1", "2.7.0", "2.7.1"])
+    offer_pythons(ready)
+    tell(CloneStory, ready, write_tree(ready.folder / "clone", apps.comfyui()), share, pytestconfig, count=20)

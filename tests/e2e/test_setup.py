@@ -5,9 +5,8 @@ import signal
 
 import pytest
 
-from support import apps
-from support.bare_pc import bodies_sent, cuda12_comfyui, installer, make_bare, offer_sdk
-from support.pc import LIB, snapshot
+from support.bare_pc import DISPLAY, bodies_sent, cuda12_comfyui, installer, make_bare, offer_sdk
+from support.pc import LIB, RX_7900, snapshot
 from support.samples import write_tree
 from support.terminal import Terminal
 from support.torch_index import Index, versions_in
@@ -38,30 +37,33 @@ def test_a_dropped_folder_is_set_up_tested_and_undone(pc):
         "  torchvision 0.22.1+cu118  download SIZE; your 0.23.0+cu128 is kept for undoing",
         "  torchaudio 2.7.1+cu118    download SIZE; your 2.8.0+cu128 is kept for undoing",
         "  ZLUDA 3.9.5 for ROCm 6    download SIZE",
-        "  start-with-zluda.cmd      starts the app with the settings that ZLUDA needs",
+        "  start-with-zluda.cmd      one more way to start the app",
     ]
     user.answer(TERMS, "Yes")
     user.answer(TEST, "n")
-    assert user.close_window() == 0 and "Start ComfyUI with" in user.text
+    assert user.close_window() == 0 and "Start ComfyUI as usual, or with" in user.text
     assert pc.findings("doctor", folder) == [] and pc.who_answers(env)["cublas"] == 395
 
     tester = Terminal(pc, folder)
     tester.answer(MENU, "t")
     tester.close_window()
-    assert re.search(r"attention +\w+", tester.text)
+    assert "checks are right" in tester.text
     undoer = Terminal(pc, folder)
     undoer.answer(MENU, "u")
+    undoer.answer("Remove them? [y/N]", "y")
     assert undoer.close_window() == 0 and snapshot(folder) == before
+    assert "HIP SDK 6.4" in undoer.text and not list(pc.sdks.iterdir())
+    assert pc.run("cache", "--json").json["entries"] == []
 
 
 @pytest.mark.on("wine")
 def test_a_double_click_asks_for_the_folder_and_keeps_an_error_on_screen(pc):
     assert "Press any key" not in pc.run(code=2).out
-    fresh = write_tree(pc.folder / "my app", apps.automatic1111())
+    fresh = write_tree(pc.folder / "my pictures", {"cat.png": ""})
     # With no display, Windows' picker cannot open.
     user = Terminal(pc)
     user.answer("press Enter:", f'"{pc.path(fresh)}"')
-    assert user.close_window() == 5 and "webui-user.bat" in user.text
+    assert user.close_window() == 5 and "no Python environment" in user.text
 
 
 @pytest.mark.on("linux")
@@ -107,3 +109,37 @@ def test_a_flag_that_it_does_not_take_is_advised_with_a_command_that_does(ready)
         user = Terminal(ready, "setup", env)
         user.answer(MENU, choice)
         assert user.end() == 5 and f"zludapack {command} --force" in user.text
+
+
+@pytest.mark.on("linux")
+def test_a_narrow_terminal_breaks_lines_at_spaces_and_keeps_links_and_commands_whole(pc):
+    env = pc.env()
+    expected = pc.run("install", env, code=5)
+    user = Terminal(pc, "install", env, columns=50)
+    assert user.end() == 5 and user.text.split() == (expected.out + expected.err).split()
+    long_lines = [line.strip() for line in user.text.splitlines() if len(line) >= 50]
+    assert long_lines and all(line.startswith("https://") and " " not in line for line in long_lines)
+
+    user = Terminal(pc, "status", env, columns=30)
+    assert user.end() == 1 and f"zludapack install {env}" in map(str.strip, user.text.splitlines())
+
+
+@pytest.mark.on("wine")
+def test_a_new_card_is_named_and_one_repair_sets_the_app_up_for_it(pc):
+    make_bare(pc)
+    sdk = pc.sdk("6.4", [("AMD Radeon RX 6600", "gfx1032", 3, False)])
+    folder, env = cuda12_comfyui(pc)
+    pc.run("install", folder, "--auto")
+    assert pc.run("cache", "--json").json["apps"] == [
+        {"name": "ComfyUI", "folder": pc.path(folder / "ComfyUI"), "environment": pc.path(env)}
+    ]
+    for name, value in (("DriverDesc", RX_7900[0]), ("MatchingDeviceId", r"PCI\VEN_1002&DEV_744C")):
+        pc.host.run("reg", "add", rf"{DISPLAY}\0010", "/v", name, "/d", value, "/f")
+    pc.set_gpus(sdk, [RX_7900])
+    assert pc.findings("doctor", folder)[0] == ("card-changed", "warning")
+    user = Terminal(pc, folder)
+    user.answer("Type r or u, or just press Enter to leave:", "r")
+    assert "your card has changed" in user.text
+    user.answer(GO_ON, "")
+    user.answer(TEST, "n")
+    assert user.close_window() == 0 and pc.findings("doctor", folder) == []

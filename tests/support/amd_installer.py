@@ -9,6 +9,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from . import samples
+from .cabinets import cabinet
 from .hosts import finish
 from .pc import compiled_stand_in
 from .pe import dll
@@ -36,21 +37,11 @@ def sdk_files(version, gpus, **options):
     return {name: data.encode() if isinstance(data, str) else data for name, data in files.items()}
 
 
-def cabinet(files):
-    """Uncompressed. wixl's own are MSZIP, and always inside the MSI."""
-    rows, data = b"", b""
-    for name, content in files.items():
-        rows += struct.pack("<IIHHHH", len(content), len(data), 0, 0x21, 0, 0) + name.encode() + b"\0"
-        data += content
-    blocks = [data[at : at + 32768] for at in range(0, len(data), 32768)]
-    body = b"".join(struct.pack("<IHH", 0, len(block), len(block)) + block for block in blocks)
-    start = 44 + len(rows)
-    header = struct.pack("<4s5I2B5H", b"MSCF", 0, start + len(body), 0, 44, 0, 3, 1, 1, len(files), 0, 0, 0)
-    return header + struct.pack("<IHH", start, len(blocks), 0) + rows + body
+def msi(path, files, external=False, changes=()):
+    """{path: the MSI}, and with `external` its cabinet too. A name may be "short|long", and a folder ".".
 
-
-def msi(path, files, external=False):
-    """{path: the MSI}, and with `external` its cabinet too. A name may be "short|long", and a folder "."."""
+    The files have the keys fil0, fil1 and so on. `changes` are SQL for its tables.
+    """
     wix = Element("Wix", xmlns="http://schemas.microsoft.com/wix/2006/wi")
     product = SubElement(wix, "Product", Id="*", Name="SDK", Language="1033", Version="1.0.0", Manufacturer="Test")
     product.set("UpgradeCode", str(uuid.UUID(int=1)))
@@ -75,6 +66,8 @@ def msi(path, files, external=False):
     with tempfile.TemporaryDirectory() as work:
         write_tree(work, {**by_key, "sdk.wxs": tostring(wix)})
         tool(work, "wixl", "-a", "x64", "-o", "sdk.msi", "sdk.wxs")
+        for change in changes:
+            tool(work, "msibuild", "sdk.msi", "-q", change)
         made = {path: Path(work, "sdk.msi").read_bytes()}
     return {**made, path.rpartition("/")[0] + "/cab1.cab": cabinet(by_key)} if external else made
 
@@ -85,7 +78,7 @@ def inside(folder, files):
 
 def payload(version, files, external=False):
     """What the 7z holds: `files` spread over the three MSIs, among things that must not be kept."""
-    core = {name: data for name, data in files.items() if name.startswith(("include/", "bin/hipInfo"))}
+    core = {name: data for name, data in files.items() if name.startswith(("include/", "bin/hipInfo", "bin/amd"))}
     rtc = {name: data for name, data in files.items() if name.startswith("bin/hiprtc")}
     libraries = {name: data for name, data in files.items() if name not in {**core, **rtc}}
     root = f"AMD/ROCm/{version}"

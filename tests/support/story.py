@@ -291,6 +291,29 @@ class VenvStory(Story):
         self.pip_installs(self.random.choice([torch("2.8.0+cu128"), torch("2.7.1+cu118"), *others]))
 
 
+class CloneStory(VenvStory):
+    """It begins with an app that has no Python, and with faults while it gets one."""
+
+    def __init__(self, pc, template, seed):
+        super().__init__(pc, template, seed)
+        while self.random.random() < 0.7:
+            self.write(self.random.choice(["models/a.ckpt", f"output/{self.count}.png"]), self.models)
+            call = self.random.choice(["/^rename", "/^mkdir", "write"])
+            mishap = self.random.choice(["signal=KILL", "error=ENOSPC", "error=EIO"])
+            self.run("install", "--python", "auto", fault=f"{call}:{mishap}:when={self.random.randint(1, 25)}")
+        assert self.run("install", "--python", "auto").code == 0, self.told
+        self.root, self.models = self.root / "venv", set()
+
+    def commands(self):
+        return [["install", "--python", "auto"], *super().commands()]
+
+    def check_whole(self, files):
+        """Undoing the first install leaves it without torch."""
+        assert "Scripts/python.exe" in files and f"{SITE}/pip/__init__.py" in files
+        if any(name.startswith(f"{SITE}/torch-") for name in files):
+            super().check_whole(files)
+
+
 class AppStory(Story):
     """The server has each of `versions` in a folder of its name."""
 

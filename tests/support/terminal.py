@@ -16,13 +16,13 @@ def plain(output):
 
 
 class Terminal:
-    def __init__(self, pc, *arguments, variables=None, program=None):
+    def __init__(self, pc, *arguments, variables=None, program=None, columns=250):
         import pty
         import termios
 
         command, environment = pc.command(program or pc.host.program, arguments, variables)
         self.ours, theirs = pty.openpty()
-        termios.tcsetwinsize(theirs, (100, 250))
+        termios.tcsetwinsize(theirs, (100, columns))
         self.process = subprocess.Popen(
             command, env=environment, stdin=theirs, stdout=theirs, stderr=theirs, cwd=pc.folder
         )

@@ -1,6 +1,7 @@
 """A stand-in for torch/__init__.py. It loads its DLLs, and keeps its switches, in the ways that torch does."""
 
 import ctypes
+import fnmatch
 import glob
 import os
 import sys
@@ -92,56 +93,56 @@ def compile(model):
 
 
 class Tensor:
-    """One number and its device, which is enough for the self-test to compare."""
+    """It takes any operator, and is its own result. So it also stands for the self-test's functions and modules."""
 
-    def __init__(self, value=1.0, device="cpu"):
-        self.value, self.device = value, device
-
-    def to(self, where):
-        return Tensor(self.value, where if where == "cuda" else self.device)
-
-    def __add__(self, other):
+    def answer(self, *args, **kwargs):
+        _compute(sys._getframe(1))
         return self
 
-    __rmul__ = __add__
-    cpu = float = double = lambda self: self
-    values = property(cpu)
+    __call__ = __getattr__ = __getitem__ = __neg__ = __eq__ = __gt__ = answer
+    __add__ = __mul__ = __rmul__ = __truediv__ = __floordiv__ = __mod__ = __and__ = __lshift__ = answer
 
-    def norm(self):
-        return self.value
-
-
-def _operator(name):
-    """STAND_IN_GPU is a list such as "topk=wrong stft=crash", and says what the GPU does with an operator."""
-
-    def compute(tensor, *args, **kwargs):
-        faults = dict(word.partition("=")[::2] for word in os.environ.get("STAND_IN_GPU", "").split())
-        fault = faults.get(name, faults.get("*")) if tensor.device == "cuda" else None
-        if fault == "hang":
-            time.sleep(600)
-        if fault == "crash":
-            sys.stderr.write(f"rocBLAS error: Cannot read {os.path.join(LIB, 'TensileLibrary.dat')}\n")
-            sys.stderr.flush()
-            ctypes.WinDLL("kernel32").TerminateProcess(ctypes.c_void_p(-1), 0xC0000409)
-        if fault == "poison":
-            cuda.synchronize = _init
-        if fault in ("raise", "poison"):
-            raise RuntimeError(f"CUDA error: operation not supported, in '{sys.prefix}'")
-        return Tensor({"wrong": 2.0, "nan": float("nan")}.get(fault, 1.0), tensor.device)
-
-    return compute
+    def __float__(self):
+        return 1.0
 
 
-def _operators(*names):
-    return types.SimpleNamespace(**{name: _operator(name) for name in names})
+_distances = {}
 
 
-matmul, topk, stft = map(_operator, ("matmul", "topk", "stft"))
-linalg = _operators("solve")
-nn = types.SimpleNamespace(functional=_operators("conv2d", "scaled_dot_product_attention", "layer_norm", "group_norm"))
-manual_seed = view_as_real = lambda value: value
-randn = eye = lambda shape, device="cpu": Tensor(device=device)
+def _compute(frame):
+    """STAND_IN_GPU is a list such as "topk=wrong matmul-*=crash", and says what the GPU does in those checks."""
+    check = frame.f_code.co_filename
+    if frame.f_globals.get("device") != "cuda" or check in _distances:
+        return
+    if "STAND_IN_LOG" in os.environ:
+        with open(os.path.join(os.environ["STAND_IN_LOG"], check), "a") as log:
+            print(os.getpid(), file=log)
+    faults = (word.split("=") for word in os.environ.get("STAND_IN_GPU", "").split() if "=" in word)
+    fault = next((fault for pattern, fault in faults if fnmatch.fnmatch(check, pattern)), "")
+    _distances[check] = {"wrong": 1.0, "nan": float("nan")}.get(fault, 0.0)
+    if fault == "hang":
+        time.sleep(600)
+    while fault.startswith("after:") and not os.path.exists(os.path.join(os.environ["STAND_IN_LOG"], fault[6:])):
+        time.sleep(0.05)
+    if fault == "crash":
+        sys.stderr.write(f"rocBLAS error: Cannot read {os.path.join(LIB, 'TensileLibrary.dat')}\n")
+        sys.stderr.flush()
+        ctypes.WinDLL("kernel32").TerminateProcess(ctypes.c_void_p(-1), 0xC0000409)
+    if fault == "poison":
+        cuda.synchronize = _init
+    if fault in ("raise", "poison"):
+        raise RuntimeError(f"CUDA error: operation not supported, in '{sys.prefix}'")
+
+
+def __getattr__(name):
+    if "device" not in sys._getframe(1).f_globals:
+        raise AttributeError(name)
+    return Tensor()
+
+
+manual_seed = randn = matmul = Tensor()
+nn = types.SimpleNamespace(functional=Tensor())
 
 
 def dist(first, second):
-    return abs(first.value - second.value)
+    return _distances.pop(next(reversed(_distances)))

@@ -9,4 +9,6 @@ std::unique_ptr<MsiDatabase> open_msi(const Path& file) {
               "do this with zludapack.exe, on the PC that has the card");
 }
 
+bool lay_out_msi(const Path& /*file*/, const Path& /*folder*/) { return false; }
+
 }  // namespace zludapack

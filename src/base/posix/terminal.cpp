@@ -1,6 +1,7 @@
 #include "base/terminal.hpp"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -36,6 +37,10 @@ std::optional<std::string> read_line() {
 
 void drop_typed_keys() { ::tcflush(STDIN_FILENO, TCIFLUSH); }
 
-std::optional<Path> pick_folder(const std::string& /*title*/) { return std::nullopt; }
+std::optional<size_t> terminal_width(Stream stream) {
+  winsize size{};
+  const bool is_known = ::ioctl(stream == Stream::Out ? STDOUT_FILENO : STDERR_FILENO, TIOCGWINSZ, &size) == 0;
+  return is_known && size.ws_col > 0 ? std::optional<size_t>(size.ws_col) : std::nullopt;
+}
 
 }  // namespace zludapack

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/files.hpp"
+#include "base/process.hpp"
+#include "base/system.hpp"
 #include "base/windows/native.hpp"
 
 // This needs windows.h first.
@@ -11,17 +13,12 @@
 namespace zludapack {
 namespace {
 
-/// msi.dll is loaded when it is needed. As an import it would slow every start, and Windows would look for it first
-/// beside the exe, which is often in the Downloads folder.
-template <typename Function>
-Function* msi_function(const char* name) {
-  static const HMODULE library = LoadLibraryExW(L"msi.dll", nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
-  const FARPROC address = library != nullptr ? GetProcAddress(library, name) : nullptr;
-  if (address == nullptr) throw last_error("load", Path("msi.dll"));
-  return reinterpret_cast<Function*>(reinterpret_cast<void (*)()>(address));
-}
-
-#define MSI(name) msi_function<decltype(name)>(#name)
+// Looked up once, since a table has thousands of rows.
+#define MSI(name)                                                                     \
+  [] {                                                                                \
+    static auto* const function = system_function<decltype(name)>(L"msi.dll", #name); \
+    return function;                                                                  \
+  }()
 
 /// Owns a database, a view or a record.
 struct MsiHandle final : Interface {
@@ -122,5 +119,14 @@ class Database final : public MsiDatabase {
 }  // namespace
 
 std::unique_ptr<MsiDatabase> open_msi(const Path& file) { return std::make_unique<Database>(file); }
+
+bool lay_out_msi(const Path& file, const Path& folder) {
+  // msiexec has rules of its own for quotes, and no path holds one.
+  return run({.program = windows_system_folder().value() / "msiexec.exe",
+              .timeout = std::chrono::hours(1),
+              .unquoted =
+                  fmt::format(R"(/a "{}" /qn TARGETDIR="{}")", absolute(file).display(), absolute(folder).display())})
+             .exit_code == 0;
+}
 
 }  // namespace zludapack

@@ -26,6 +26,16 @@ bool is_absence(DWORD number);
 /// Repeats a call for about 10 seconds while it fails as it does when a scanner holds the file. Obeys Ctrl-C.
 bool patiently(const std::function<bool()>& call);
 
+/// A function of one of Windows' DLLs, which is loaded only now. As an import it would slow every start, and Windows
+/// would look for it first beside the exe, which is often in the Downloads folder.
+template <typename Function>
+Function* system_function(const wchar_t* dll, const char* name) {
+  const HMODULE library = LoadLibraryExW(dll, nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+  const FARPROC address = library != nullptr ? GetProcAddress(library, name) : nullptr;
+  if (address == nullptr) throw last_error("load", from_long_form(dll));
+  return reinterpret_cast<Function*>(reinterpret_cast<void (*)()>(address));
+}
+
 /// Owns a kernel handle.
 class Handle {
  public:

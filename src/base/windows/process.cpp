@@ -78,12 +78,14 @@ std::unique_ptr<Child> spawn(const Command& command) {
   std::string line = quote(command.program.display());
   for (const auto& argument : command.arguments) line += " " + quote(argument);
   const std::wstring program = widen(command.program.display());
-  std::wstring wide_line = widen(line);
+  std::wstring wide_line = widen(trim(line + " " + command.unquoted));
+  const std::wstring folder = widen(command.folder.display());
+  // Behind the window there is no console, and a child would open one.
+  const DWORD flags = CREATE_UNICODE_ENVIRONMENT | CREATE_SUSPENDED | (GetConsoleCP() == 0 ? CREATE_NO_WINDOW : 0);
   std::wstring environment = environment_block(command);
   PROCESS_INFORMATION started{};
-  if (CreateProcessW(program.c_str(), wide_line.data(), nullptr, nullptr, TRUE,
-                     CREATE_UNICODE_ENVIRONMENT | CREATE_SUSPENDED, environment.data(), nullptr, &start,
-                     &started) == FALSE) {
+  if (CreateProcessW(program.c_str(), wide_line.data(), nullptr, nullptr, TRUE, flags, environment.data(),
+                     folder.empty() ? nullptr : folder.c_str(), &start, &started) == FALSE) {
     throw last_error("run", command.program);
   }
   const Handle thread(started.hThread);

@@ -33,6 +33,12 @@ bool is_terminal(Stream stream) {
          SetConsoleMode(handle_of(stream), mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) != FALSE;
 }
 
+std::optional<size_t> terminal_width(Stream stream) {
+  CONSOLE_SCREEN_BUFFER_INFO screen{};
+  if (GetConsoleScreenBufferInfo(handle_of(stream), &screen) == FALSE) return std::nullopt;
+  return screen.dwSize.X;
+}
+
 bool owns_its_window() {
   std::array<DWORD, 2> processes{};
   return GetConsoleProcessList(processes.data(), processes.size()) == 1 && is_console(GetStdHandle(STD_INPUT_HANDLE)) &&

@@ -1,4 +1,4 @@
-#include "pack/console_scripts.hpp"
+#include "python/console_scripts.hpp"
 
 #include <fmt/format.h>
 
@@ -28,17 +28,18 @@ std::map<std::string, std::string> console_scripts_in(const std::string& entry_p
 }
 
 /// The launcher finds its Python in the line before a zip, and has that run the zip.
-std::string program_of(const Content& launcher, const std::string& code) {
+std::string program_of(const Content& launcher, const std::string& python, const std::string& code) {
   StringSink zip;
   ArchiveWriter writer(zip, {.container = Container::Zip, .level = 6, .mtime = kEarliestZipTime});
   writer.add({RelPath("__main__.py"), Content::of_text(code + "\n")});
   writer.finish();
-  return launcher.read() + "#!<launcher_dir>\\..\\python.exe -s\n" + zip.text;
+  return launcher.read() + "#!<launcher_dir>\\" + python + " -s\n" + zip.text;
 }
 
 }  // namespace
 
 void add_console_scripts(FileSet& runtime) {
+  const std::string python = runtime.find(RelPath("pyvenv.cfg")) != nullptr ? "python.exe" : "..\\python.exe";
   const RelPath& site = bundled_site_packages();
   const Content* launcher = runtime.find(site / "pip/_vendor/distlib/t64.exe");
   if (launcher == nullptr) launcher = runtime.find(site / "distlib/t64.exe");
@@ -50,10 +51,10 @@ void add_console_scripts(FileSet& runtime) {
     for (const auto& [name, code] : console_scripts_in(decode_text(content.read()))) {
       const RelPath exe("Scripts/" + name + ".exe");
       if (runtime.find(exe) != nullptr) continue;
-      programs.push_back(launcher != nullptr ? FileEntry{exe, Content::of_text(program_of(*launcher, code))}
+      programs.push_back(launcher != nullptr ? FileEntry{exe, Content::of_text(program_of(*launcher, python, code))}
                                              : FileEntry{RelPath("Scripts/" + name + ".cmd"),
                                                          Content::of_text(fmt::format(
-                                                             "@\"%~dp0..\\python.exe\" -s -c \"{}\" %*\r\n", code))});
+                                                             "@\"%~dp0{}\" -s -c \"{}\" %*\r\n", python, code))});
     }
   }
   for (const auto& [path, content] : programs) {

@@ -1,0 +1,70 @@
+#include "python/venv.hpp"
+
+#include <fmt/format.h>
+
+#include "archive/reader.hpp"
+#include "base/files.hpp"
+#include "base/tree_writer.hpp"
+#include "base/work_folder.hpp"
+#include "python/console_scripts.hpp"
+#include "python/wheel.hpp"
+
+namespace zludapack {
+namespace {
+
+// Python's own has the venv's path in it, which cmd would take for commands, and which ends when the folder moves.
+constexpr std::string_view kActivate =
+    "@echo off\r\nfor %%f in (\"%~dp0..\") do set \"VIRTUAL_ENV=%%~ff\"\r\nset \"PYTHONHOME=\"\r\n"
+    "set \"PATH=%~dp0;%PATH%\"\r\n";
+
+/// The small program that starts the base Python. Builds differ in where they keep it.
+Content venv_launcher(const Path& base, const std::string& w) {
+  for (const auto& name : {"Lib/venv/scripts/nt/python" + w + ".exe", "Lib/venv/scripts/nt/venv" + w + "launcher.exe",
+                           "venv" + w + "launcher.exe"}) {
+    if (const Path file = locate(base, name); is_file(file)) return Content::of_bytes(open_file(file));
+  }
+  throw Error(Fault::BadData, "bad-base", fmt::format("the Python in {} cannot make a venv", base.display()),
+              "correct its [[python]] table, which must name a standalone Python");
+}
+
+}  // namespace
+
+FileSet load_python_archive(const Bytes& archive, const std::string& name) {
+  FileSet files = load_archive(archive, name, kZipLimits);
+  return files.find(RelPath("python/python.exe")) != nullptr ? files.below(RelPath("python")) : files;
+}
+
+void make_venv(Disk& disk, const Environment& venv, bool awaits_requirements) {
+  const Path& base = venv.base.value();
+  FileSet files;
+  files.add(RelPath("pyvenv.cfg"),
+            Content::of_text(fmt::format(
+                "home = {}\r\ninclude-system-site-packages = false\r\nversion = {}\r\nmade-by = zludapack\r\n",
+                base.display(), venv.python_version.str())));
+  files.add(RelPath("Scripts/python.exe"), venv_launcher(base, ""));
+  files.add(RelPath("Scripts/pythonw.exe"), venv_launcher(base, "w"));
+  files.add(RelPath("Scripts/activate.bat"), Content::of_text(std::string(kActivate)));
+  const Path bundled = locate(base, "Lib/ensurepip/_bundled");
+  for (const auto& name : list_folder(bundled, "*.whl")) {
+    for (const auto& [path, content] : lay_out_wheel(open_wheel(open_file(bundled / name), name), name))
+      files.add(path, content);
+  }
+  add_console_scripts(files);
+  if (awaits_requirements)
+    files.add(RelPath(std::string(kUnfinishedName)), Content::of_text(std::string(kUnfinishedText)));
+
+  const WorkFolder work(disk, venv.root.parent());
+  TreeWriter writer(disk, work.path() / "venv", 1);
+  for (const auto& file : files)
+    writer.write(file.path, [&](Sink& sink) { file.content.copy_to(sink, file.path.str()); });
+  writer.add_folder(bundled_site_packages());
+  writer.finish();
+  disk.rename(work.path() / "venv", venv.root);
+  disk.sync_folder(venv.root.parent());
+}
+
+bool is_unfinished(const Environment& env) {
+  return env.is_made_by_us && read_text(env.root / kUnfinishedName) == kUnfinishedText;
+}
+
+}  // namespace zludapack

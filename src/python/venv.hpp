@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/disk.hpp"
+#include "base/file_set.hpp"
+#include "python/environment.hpp"
+
+namespace zludapack {
+
+/// The files of a Python's archive, from the folder that holds `python.exe`.
+FileSet load_python_archive(const Bytes& archive, const std::string& name);
+
+/// Writes a planned venv with pip, as `python -m venv` would. It appears whole or not at all.
+void make_venv(Disk& disk, const Environment& venv, bool awaits_requirements);
+/// The file that a venv of ours has until pip has installed the app's requirements there.
+inline constexpr std::string_view kUnfinishedName = "zludapack-unfinished.txt";
+inline constexpr std::string_view kUnfinishedText =
+    "The app's packages are not all installed yet. Drop the app's folder on zludapack.exe to go on.\r\n";
+bool is_unfinished(const Environment& env);
+
+}  // namespace zludapack

@@ -1,0 +1,109 @@
+"""The window of a double click or a drop, under Wine on a virtual display."""
+
+import pytest
+
+from support import apps
+from support.bare_pc import RX_6600, bodies_sent, cuda12_comfyui, installer, make_bare, offer_sdk
+from support.hosts import wait_until_there
+from support.pc import snapshot
+from support.samples import write_tree
+from support.screen import User, WineWithScreen
+from support.server import Handler
+from support.standalone import fresh_comfyui, offer_packages, offer_pythons
+from support.torch_index import wheel
+
+pytestmark = [pytest.mark.on("wine"), pytest.mark.xdist_group("window")]
+
+
+@pytest.fixture
+def host(started_hosts, tmp_path_factory):
+    if "screen" not in started_hosts:
+        started_hosts["screen"] = WineWithScreen(tmp_path_factory.mktemp("screen"))
+    return started_hosts["screen"]
+
+
+def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(pc):
+    make_bare(pc)
+    offer_sdk(pc, installer())
+    offer_pythons(pc)
+    offer_packages(pc, wheel("easel", "1"))
+    folder = fresh_comfyui(pc, name="Private apps/ComfyUI")
+    write_tree(folder, {"main.py": "import brush, sys; open('started.txt', 'w').write(' '.join(sys.argv))"})
+    before, user = snapshot(folder), User(pc)
+
+    def agree_to_all():
+        plan = user.sees("Set up ComfyUI for your AMD Radeon RX 6600?")
+        user.presses("Set it up")
+        user.sees("Do you accept AMD's terms?")
+        user.presses("I accept AMD's terms")
+        return plan
+
+    def stall_a_download(handler):
+        (Handler.stall if handler.command == "GET" and "Range" not in handler.headers else Handler.serve)(handler)
+
+    pc.server.scripts["/sdk-6.4.exe"] = [stall_a_download] * 3
+    user.drops(folder)
+    plan = agree_to_all()
+    assert "It downloads" in plan and "AMD's own PyTorch" in plan and "pip install" not in plan
+    user.sees("Downloading HIP SDK 6.4 (1 of")
+    user.presses("Cancel")
+    user.sees("Stopped.")
+    assert snapshot(folder) == before and bodies_sent(pc) == ["/sdk-6.4.exe"]
+    pc.server.release.set()
+    user.presses("Go on")
+    agree_to_all()
+
+    assert "zludapack install" not in user.sees("pip cannot install brush")
+    user.presses("Copy a report")
+    user.sees("Copied.")
+    report = user.tell("paste")
+    assert "pip-failed" in report and "RX 6600" in report and "Private" not in report
+    offer_packages(pc, wheel("brush", "1"))
+    user.presses("Try again")
+    user.sees("the app's own packages")
+    user.presses("Set it up")
+
+    user.sees("ComfyUI is ready.")
+    user.presses("Put a shortcut on the desktop", stays=True)
+    user.presses("Prepare the card, then start it")
+    assert user.is_done() == 0 and (pc.home / "Desktop/ComfyUI.lnk").exists()
+    wait_until_there(folder / "started.txt")
+    assert pc.findings("doctor", folder) == []
+
+
+def test_a_double_click_lists_the_apps_and_a_button_mends_an_error(pc):
+    make_bare(pc)
+    pc.sdk("6.4", [RX_6600])
+    folder, env = cuda12_comfyui(pc)
+    before, user = snapshot(folder), User(pc)
+    pc.run("install", folder, "--auto")
+    write_tree(env, {"zluda/nvcuda.dll": "mine"})
+    user.drops()
+    user.sees("Which app")
+    user.presses("ComfyUI")
+    user.sees("ComfyUI has a problem.")
+    user.presses("Repair it, and add what is missing")
+    assert "nvcuda.dll" in user.sees("Something is in the way.")
+    user.presses("Go on, and discard those changes")
+    user.sees("ComfyUI is set up.")
+    user.presses("Undo it all, so that the app is as it was")
+    user.sees("Remove the rest too?")
+    user.presses("Remove them")
+    user.sees("They are removed.")
+    user.presses("Close")
+    assert user.is_done() == 0 and snapshot(folder) == before and pc.run("cache", "--json").json["entries"] == []
+
+
+def test_a_folder_with_several_apps_asks_which_and_closing_changes_nothing(pc):
+    make_bare(pc)
+    pc.sdk("6.4", [RX_6600])
+    offer_pythons(pc)
+    top = fresh_comfyui(pc).parent
+    before, user = snapshot(write_tree(top / "webui", apps.automatic1111()).parent), User(pc)
+    user.drops(top)
+    user.sees("Which one do you mean?")
+    assert {"ComfyUI", "webui"} <= user.page["buttons"].keys()
+    user.presses("ComfyUI")
+    user.sees("Set up ComfyUI")
+    user.presses("Close")
+    assert user.is_done() == 0 and snapshot(top) == before and bodies_sent(pc) == []
