@@ -13,9 +13,17 @@ namespace zludapack {
 namespace {
 
 // Python's own has the venv's path in it, which cmd would take for commands, and which ends when the folder moves.
-constexpr std::string_view kActivate =
-    "@echo off\r\nfor %%f in (\"%~dp0..\") do set \"VIRTUAL_ENV=%%~ff\"\r\nset \"PYTHONHOME=\"\r\n"
-    "set \"PATH=%~dp0;%PATH%\"\r\n";
+constexpr std::string_view kActivate = R"(@for %%f in ("%~dp0..") do @set "VIRTUAL_ENV=%%~ff"
+@if not defined _OLD_VIRTUAL_PATH set "_OLD_VIRTUAL_PATH=%PATH%"
+@set "PATH=%~dp0;%PATH%"
+@set "PYTHONHOME="
+)";
+constexpr std::string_view kDeactivate = R"(@if defined _OLD_VIRTUAL_PATH set "PATH=%_OLD_VIRTUAL_PATH%"
+@set "_OLD_VIRTUAL_PATH="
+@set "VIRTUAL_ENV="
+)";
+
+Content batch_file(std::string_view text) { return Content::of_text(replace_all(std::string(text), "\n", "\r\n")); }
 
 /// The small program that starts the base Python. Builds differ in where they keep it.
 Content venv_launcher(const Path& base, const std::string& w) {
@@ -43,7 +51,8 @@ void make_venv(Disk& disk, const Environment& venv, bool awaits_requirements) {
                 base.display(), venv.python_version.str())));
   files.add(RelPath("Scripts/python.exe"), venv_launcher(base, ""));
   files.add(RelPath("Scripts/pythonw.exe"), venv_launcher(base, "w"));
-  files.add(RelPath("Scripts/activate.bat"), Content::of_text(std::string(kActivate)));
+  files.add(RelPath("Scripts/activate.bat"), batch_file(kActivate));
+  files.add(RelPath("Scripts/deactivate.bat"), batch_file(kDeactivate));
   const Path bundled = locate(base, "Lib/ensurepip/_bundled");
   for (const auto& name : list_folder(bundled, "*.whl")) {
     for (const auto& [path, content] : lay_out_wheel(open_wheel(open_file(bundled / name), name), name))

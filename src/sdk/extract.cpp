@@ -137,7 +137,7 @@ NewTree extract_in_either_way(Disk& disk, const Path& work, Reporter& reporter) 
     return extract_files(disk, packages, &MsiPackage::read_files, work / "new/1", reporter);
   } catch (const Error& error) {
     if (error.code() != "bad-archive" && error.code() != "sdk-layout") throw;
-    reporter.note(fmt::format("Could not read AMD's installer ({}); trying Windows' msiexec", error.what()));
+    reporter.note("Could not read the cabinets in AMD's installer; trying Windows' msiexec");
     int count = 0;
     const auto by_msiexec = [&](const MsiPackage& package, const OpenPackagedFile& open) {
       package.read_files_by_msiexec(work / fmt::format("new/msi{}", ++count), open);

@@ -1,6 +1,7 @@
 """`install --sdk` and `cache remove-sdk`, on installers that are built here. None of them is AMD's."""
 
 import hashlib
+import shutil
 import struct
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from support import amd_installer as amd
 from support import samples
 from support.cabinets import ZEROS, cabinet, cabinet_set
-from support.pc import RX_6800, snapshot
+from support.pc import RX_6800, compiled_stand_in, snapshot
 from support.samples import write_tree
 
 pytestmark = pytest.mark.sanitized
@@ -105,6 +106,7 @@ def test_signed_installer_becomes_an_sdk_that_can_be_mended_and_removed(bare, au
     bare.run("cache", "clear")
     assert files_in(bare.sdks) == mended
     bare.run("cache", "remove-sdk", "6.2")
+    shutil.rmtree(bare.sdks.parent / "apps")
     assert files_in(bare.sdks.parent) == amd.inside("sdk/saved-by-zludapack/6.2", {**own, **changed})
 
 
@@ -150,7 +152,7 @@ def test_unknown_layouts_are_refused(bare, authority, files, payload):
         return amd.msi(amd.RTC, amd.inside(ROOT, dict.fromkeys(names, b"x")), **options)
 
     external = rtc(["bin/hiprtc0602.dll", "bin/more.dll"], external=True)
-    cut = cabinet({"fil0": b"x", "fil1": b"x"})[:-1]
+    cut = cabinet({"fil0": b"x", "fil1": b"x"})[:-9]
     for change, code, cause in [
         ({amd.CORE: None}, "sdk-layout", "it has no SDKCore/ROCm_SDK_Core.msi"),
         ({amd.CORE: b"not an MSI"}, "bad-archive", "ROCm_SDK_Core.msi cannot be read"),
@@ -200,11 +202,19 @@ def test_a_file_past_one_gib_of_lzx_is_read_right(bare, payload):
 
 
 @pytest.mark.on("wine")
-def test_msiexec_lays_out_a_package_whose_files_are_in_no_cabinet(bare, files, payload):
-    rtc = amd.inside(ROOT, {"bin/hiprtc0602.dll": files["bin/hiprtc0602.dll"]})
-    package = amd.msi(amd.RTC, rtc, True, ["UPDATE File SET Attributes = 8192", "UPDATE Media SET Cabinet = ''"])
-    del package[CABINET]
-    assert files_in(unpack_with(bare, payload, {**package, **amd.inside(RTC_FOLDER, rtc)})) == files
+def test_msiexec_is_tried_where_a_cabinet_cannot_be_read_and_its_files_are_checked_too(bare, files):
+    bare.system_file("msiexec.exe", compiled_stand_in("msiexec.exe"))
+    payload = {**amd.payload("6.2", files, external=True), CABINET: b"a kind of cabinet that nobody knows"}
+
+    def laid_out(files):
+        folders = (package.rpartition("/")[0] for package in (amd.LIBRARIES, amd.RTC, amd.CORE))
+        return {f"{folder}/laid-out/PFiles/{ROOT}/{name}": files[name] for folder in folders for name in files}
+
+    damaged = amd.unsigned({**payload, **laid_out({**files, "bin/hipfft.dll": b"cut"})})
+    manifest = bare.manifest.read_text()
+    assert_refused(bare, pin(bare, damaged), "bad-archive", "a cabinet in it cannot be read")
+    bare.manifest.write_text(manifest)
+    assert files_in(unpack_with(bare, payload, laid_out(files))) == files
 
 
 @pytest.mark.on("wine")

@@ -22,14 +22,19 @@ def host(started_hosts, tmp_path_factory):
     return started_hosts["screen"]
 
 
-def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(pc):
+@pytest.fixture
+def user(pc):
+    return User(pc)
+
+
+def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(pc, user):
     make_bare(pc)
     offer_sdk(pc, installer())
     offer_pythons(pc)
     offer_packages(pc, wheel("easel", "1"))
     folder = fresh_comfyui(pc, name="Private apps/ComfyUI")
     write_tree(folder, {"main.py": "import brush, sys; open('started.txt', 'w').write(' '.join(sys.argv))"})
-    before, user = snapshot(folder), User(pc)
+    before = snapshot(folder)
 
     def agree_to_all():
         plan = user.sees("Set up ComfyUI for your AMD Radeon RX 6600?")
@@ -71,11 +76,11 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
     assert pc.findings("doctor", folder) == []
 
 
-def test_a_double_click_lists_the_apps_and_a_button_mends_an_error(pc):
+def test_a_double_click_lists_the_apps_and_a_button_mends_an_error(pc, user):
     make_bare(pc)
     pc.sdk("6.4", [RX_6600])
     folder, env = cuda12_comfyui(pc)
-    before, user = snapshot(folder), User(pc)
+    before = snapshot(folder)
     pc.run("install", folder, "--auto")
     write_tree(env, {"zluda/nvcuda.dll": "mine"})
     user.drops()
@@ -94,12 +99,12 @@ def test_a_double_click_lists_the_apps_and_a_button_mends_an_error(pc):
     assert user.is_done() == 0 and snapshot(folder) == before and pc.run("cache", "--json").json["entries"] == []
 
 
-def test_a_folder_with_several_apps_asks_which_and_closing_changes_nothing(pc):
+def test_a_folder_with_several_apps_asks_which_and_closing_changes_nothing(pc, user):
     make_bare(pc)
     pc.sdk("6.4", [RX_6600])
     offer_pythons(pc)
     top = fresh_comfyui(pc).parent
-    before, user = snapshot(write_tree(top / "webui", apps.automatic1111()).parent), User(pc)
+    before = snapshot(write_tree(top / "webui", apps.automatic1111()).parent)
     user.drops(top)
     user.sees("Which one do you mean?")
     assert {"ComfyUI", "webui"} <= user.page["buttons"].keys()

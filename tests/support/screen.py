@@ -34,6 +34,8 @@ class User:
         pc.need_python()
         self.pc = pc
         self.driver = pc.start("-B", Path(__file__).with_name("window_driver.py"), program=pc.host.base / "python.exe")
+        # Wine clears the registry's cards as it starts the desktop, so that has to come first.
+        self.tell("look")
 
     def tell(self, *request):
         self.driver.stdin.write(json.dumps(request).encode() + b"\n")
