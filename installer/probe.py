@@ -23,7 +23,7 @@ TOLERANCES = {2: 1e-2, 4: 1e-3, 8: 1e-9}
 # What the gain of the group `fast` is timed on: the sizes of a picture of 1024 by 1024, for a card of 4 GB.
 TIMED = {
     "attention": ("scaled_dot_product_attention", [(1, 10, 4096, 64)] * 3),
-    "convolution": ("conv2d", [(1, 256, 258, 258), (256, 256, 3, 3)]),
+    "convolution": ("conv2d", [(1, 128, 514, 514), (128, 128, 3, 3)]),
 }
 
 

@@ -24,6 +24,11 @@ def quick_slice_bytes() -> int:
     return SLICE_BYTES // 2
 
 
+def quick_scores_bytes() -> int:
+    """They are all that quick attention holds, and a head that fits whole keeps more of the card busy."""
+    return SLICE_BYTES * 4 // 5
+
+
 def even_step(size: int, most: int, tile: int = 1) -> int:
     """The length of the fewest equal slices that are no longer than `most`. Products are fastest in whole tiles."""
     tile = tile if most >= tile else 1

@@ -36,15 +36,16 @@ def is_plain_inference(tensors: list[Any]) -> bool:
     )
 
 
-def longest(tensor: Any) -> Any:
-    return torch.linalg.vector_norm(tensor, dim=-1).amax()
+def longest(*tensors: Any) -> list[float]:
+    """Not by torch's norm, whose module is the largest that ZLUDA would have to compile."""
+    return [square**0.5 for square in torch.stack([(each * each).sum(-1).amax() for each in tensors]).tolist()]
 
 
 def keys_for_half(query: Any, key: Any, value: Any, scale: float) -> Any:
     """Keys with which float16 is precise enough, or None. A NaN is below no limit."""
     if query.is_cuda and torch.cuda.is_current_stream_capturing():
         return None
-    lengths = torch.stack([longest(each) for each in (query, key, value)[: 2 if query.dtype == HALF else 3]]).tolist()
+    lengths = longest(query, key) if query.dtype == HALF else longest(query, key, value)
     if query.dtype != HALF and not (lengths[2] > SMALLEST_VALUE and sum(lengths) < LARGEST_VALUE):
         return None
     if lengths[0] * lengths[1] * abs(scale) <= LARGEST_SCORE:
@@ -52,7 +53,7 @@ def keys_for_half(query: Any, key: Any, value: Any, scale: float) -> Any:
     # What all keys have in common adds the same to each score of a query, which the softmax takes off again.
     key = key.to(HALF)
     key = key - key.mean(ROWS, keepdim=True)
-    return key if lengths[0] * float(longest(key)) * abs(scale) <= LARGEST_SCORE else None
+    return key if lengths[0] * longest(key)[0] * abs(scale) <= LARGEST_SCORE else None
 
 
 def as_bias(mask: Any, kind: Any) -> tuple[Any, Any]:
@@ -64,13 +65,15 @@ def as_bias(mask: Any, kind: Any) -> tuple[Any, Any]:
     return (mask.float() - top).to(kind), top == -math.inf
 
 
+def as_matrices(tensor: Any, kind: Any) -> Any:
+    """With one copy at most."""
+    return (tensor if tensor.dtype is kind else tensor.to(kind, memory_format=torch.contiguous_format)).flatten(0, -3)
+
+
 def attend_slice(kind: Any, scale: float, *arguments: Any) -> Any:
     query, key, value, mask, is_causal, first_row = arguments
-    q, k, v = (
-        each.to(kind, memory_format=torch.contiguous_format).reshape(-1, *each.shape[ROWS:])
-        for each in (query, key, value)
-    )
-    scores = q.new_empty(q.size(0), q.size(1), k.size(1)).baddbmm_(q, k.transpose(1, 2), beta=0, alpha=scale)
+    q, k, v = as_matrices(query, kind), as_matrices(key, kind), as_matrices(value, kind)
+    scores = q.new_empty(q.size(0), q.size(1), k.size(1)).baddbmm_(q, k.mT, beta=0, alpha=scale)
     if is_causal:
         scores.masked_fill_(~attention.causal_mask(query, key, first_row), -math.inf)
     if mask is not None:
@@ -100,8 +103,10 @@ def attend(
         key, value = attention.ungrouped(key, query), attention.ungrouped(value, query)
     # A mask can be as large as the scores, and passes through float32.
     score_bytes = torch.finfo(kind).bits // 8 + (8 if mask is not None else 2 if is_causal else 0)
-    one_slice = functools.partial(attend_slice, kind, scale)
-    return attention.in_slices(one_slice, [query, key, value, mask], is_causal, budget.quick_slice_bytes() // score_bytes)
+    most = (budget.quick_scores_bytes() if kind is HALF else budget.quick_slice_bytes()) // score_bytes
+    if scores <= most:
+        return attend_slice(kind, scale, query, key, value, mask, is_causal, 0)
+    return attention.in_slices(functools.partial(attend_slice, kind, scale), [query, key, value, mask], is_causal, most)
 
 
 def fits(tensors: list[Any], mask: Any, is_causal: bool, is_grouped: bool) -> bool:

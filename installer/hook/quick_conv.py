@@ -16,47 +16,58 @@ from . import budget
 
 # Below these, products this narrow, or Python itself, cost more than the copying that is saved.
 NARROWEST = 64
-FEWEST_VALUES = 1 << 22
+FEWEST_VALUES = 1 << 23
+# With more channels in the result the products take most of the time, and are slower by rows than whole. Less so where
+# the rows fill their tiles.
+MOST_CHANNELS, TILE = 128, 128
 
 
-def by_rows(image: Any, weight: Any, bias: Any, stride: list[int], padding: list[int]) -> Any:
+def by_rows(image: Any, weight: Any, bias: Any, padding: list[int]) -> Any:
     """For tensors with a depth, a height and a width."""
     channels, sizes, kernel = image.size(1), image.shape[2:], weight.shape[2:]
-    depth, height, width = ((sizes[axis] + 2 * padding[axis] - kernel[axis]) // stride[axis] + 1 for axis in range(3))
+    depth, height, width = (sizes[axis] + 2 * padding[axis] - kernel[axis] + 1 for axis in range(3))
     output = image.new_empty(image.size(0), weight.size(0), depth, height, width)
     matrix = weight.permute(0, 3, 1, 2, 4).reshape(1, weight.size(0), -1)
     block = channels * kernel[0] * kernel[2] * width
-    step = budget.even_step(height, budget.quick_slice_bytes() // (2 * block * stride[1] * image.element_size()))
+    step = budget.even_step(height, budget.quick_slice_bytes() // (2 * block * image.element_size()))
     start = output.new_empty(()) if bias is None else bias.view(-1, 1)
     for frames, results in zip(image, output):
         for frame in range(depth):
-            front = frame * stride[0] - padding[0]
+            front = frame - padding[0]
             for row in range(0, height, step):
-                rows, top = min(step, height - row), row * stride[1] - padding[1]
-                bottom = top + (rows - 1) * stride[1] + kernel[1]
+                rows, top = min(step, height - row), row - padding[1]
+                bottom = top + rows - 1 + kernel[1]
                 # A margin below zero cuts off.
                 margins = [padding[2], padding[2], -top, bottom - sizes[1], -front, front + kernel[0] - sizes[0]]
                 piece = torch.constant_pad_nd(frames, margins)
-                blocks = piece.unfold(3, kernel[2], stride[2]).permute(2, 0, 1, 4, 3).contiguous()
-                views = blocks.as_strided((rows, matrix.size(2), width), (block * stride[1], width, 1))
+                blocks = piece.unfold(3, kernel[2], 1).permute(2, 0, 1, 4, 3).contiguous()
+                views = blocks.as_strided((rows, matrix.size(2), width), (block, width, 1))
                 target = results[:, frame, row : row + rows].transpose(0, 1)
                 torch.baddbmm(start, matrix.expand(rows, -1, -1), views, beta=int(bias is not None), out=target)
     return output
 
 
+def pays(image: Any, weight: Any, stride: Any) -> bool:
+    """Only shapes on which it loses in neither float16 nor float32. With a stride, torch copies little to begin with."""
+    shape = image.shape
+    if shape[-1] < NARROWEST or math.prod(shape[1:]) < FEWEST_VALUES or set(stride) != {1}:
+        return False
+    return bool(weight.size(0) <= MOST_CHANNELS or (shape[-1] % TILE == 0 and max(weight.shape[:2]) <= 2 * MOST_CHANNELS))
+
+
 def convolve(image: Any, weight: Any, bias: Any, stride: Any, padding: Any, dilation: Any, *rest: Any) -> Any:
     axes, (is_transposed, _, groups) = image.dim() - 2, rest[:3]
-    if axes not in (2, 3) or image.size(-1) < NARROWEST or image.numel() < FEWEST_VALUES:
+    if axes not in (2, 3) or not pays(image, weight, stride):
         return None
     if is_transposed or groups != 1 or set(dilation) != {1} or not is_plain(image, weight, bias):
         return None
-    stride, padding = ([values[axis % len(values)] for axis in range(axes)] for values in (stride, padding))
+    padding = [padding[axis % len(padding)] for axis in range(axes)]
     fits = (0 <= 2 * pad < size <= length for pad, size, length in zip(padding, weight.shape[2:], image.shape[2:]))
-    if not all(fits) or min(stride) < 1 or math.prod(weight.shape[2:]) == 1:
+    if not all(fits) or math.prod(weight.shape[2:]) == 1:
         return None
     if axes == 3:
-        return by_rows(image, weight, bias, stride, padding)
-    return by_rows(image.unsqueeze(2), weight.unsqueeze(2), bias, [1, *stride], [0, *padding]).squeeze(2)
+        return by_rows(image, weight, bias, padding)
+    return by_rows(image.unsqueeze(2), weight.unsqueeze(2), bias, [0, *padding]).squeeze(2)
 
 
 def is_plain(image: Any, weight: Any, bias: Any) -> bool:

@@ -118,7 +118,7 @@ def test_help_is_given_whatever_else_is_wrong(pc):
         ("pack --split 2G", '--split cannot be "2G"', "give a size under GitHub's limit of 2 GiB, such as 1900M"),
         ("pin a.zip --check", "SOURCE and --check cannot be used together", ONE_OF_TWO),
         ("install --gfx rx580", '--gfx cannot be "rx580"', "give a target such as gfx1030"),
-        ("cache wipe", 'the action cannot be "wipe"', "give one of show, clear, remove-sdk"),
+        ("cache wipe", 'the action cannot be "wipe"', "give one of show, clear, remove-sdk, remove-python"),
         ("status ", 'the environment cannot be ""', "give a path"),
     ],
 )

@@ -25,7 +25,7 @@ def test_portable_comfyui_starts_from_a_moved_folder(ready):
     assert f"Start ComfyUI as usual, or with {ready.path(folder / NAME)}" in ready.run("install", folder, "--launcher").out
     folder = folder.rename(ready.folder / "Zoë's art (2)")
     started = start(ready, folder, "--port", '"81 88"')
-    assert started["arguments"] == [*OURS, "--use-split-cross-attention", "--port", "81 88"]
+    assert started["arguments"] == [*OURS, "--use-pytorch-cross-attention", "--port", "81 88"]
     assert started["folder"] == ready.path(folder / "ComfyUI")
     assert started["python"] == ready.path(folder / "python_embeded/python.exe") and not started["user_site"]
     assert "any key" not in ready.started.out

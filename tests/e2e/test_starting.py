@@ -10,7 +10,7 @@ from support.samples import write_tree
 from support.torch_index import put, wheel
 
 pytestmark = pytest.mark.on("exe")
-USUAL = ["--disable-cuda-malloc", "--use-split-cross-attention"]
+USUAL = ["--disable-cuda-malloc", "--use-pytorch-cross-attention"]
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_the_flags_follow_the_copy_of_the_app_and_the_users_choice(comfy):
     given = ["--async-offload", "2", "--use-sage-attention", "--cpu", "--cuda-malloc", "--port=1"]
     assert comfy(*given) == [*USUAL, "--cpu", "--port=1"]
     assert comfy.result.err.splitlines() == [
-        "zludapack: For ZLUDA, ComfyUI starts with --disable-cuda-malloc --use-split-cross-attention, and without "
+        "zludapack: For ZLUDA, ComfyUI starts with --disable-cuda-malloc --use-pytorch-cross-attention, and without "
         "--async-offload 2 --use-sage-attention --cuda-malloc. Your --cpu keeps it off the card."
     ]
     assert comfy("--use-quad-cross-attention") == ["--disable-cuda-malloc", "--use-quad-cross-attention"]
@@ -41,8 +41,8 @@ def test_the_flags_follow_the_copy_of_the_app_and_the_users_choice(comfy):
 
     write_tree(comfy.code, apps.comfyui(flags=[*COMFY_FLAGS, "--disable-dynamic-vram"]))
     assert "--disable-dynamic-vram" in comfy()
-    write_tree(comfy.code, {"comfy/cli_args.py": "# '--disable-cuda-malloc'\nadd('--use-split-cross-attention')"})
-    assert comfy("--disable-dynamic-vram") == ["--use-split-cross-attention"]
+    write_tree(comfy.code, {"comfy/cli_args.py": "# '--disable-cuda-malloc'\nadd('--use-pytorch-cross-attention')"})
+    assert comfy("--disable-dynamic-vram") == ["--use-pytorch-cross-attention"]
 
 
 def test_an_app_that_does_not_run_on_zluda_is_left_alone(ready, comfy):

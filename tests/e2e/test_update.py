@@ -140,7 +140,7 @@ def test_files_become_folders_and_folders_files_or_change_their_case(ready, make
     maker.files.update({"tools/deep/same.py": "same", "config/main.ini": "a file", "data": "a"})
     maker.publish("1.1")
     write_tree(tree, {"app/Tools/__pycache__/a.pyc": "", "app/data/mine.txt": "mine"})
-    assert "data should be a file" in ready.refuses(5, tree, "update", "--force").error
+    assert "make way for a file of that name, and holds mine.txt" in ready.refuses(5, tree, "update", "--force").error
     (tree / "app/data/mine.txt").unlink()
     ready.run("update", tree)
     assert visible(tree) == visible(maker.unpack("fresh"))

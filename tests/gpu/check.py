@@ -99,7 +99,7 @@ def time_to_warm(checks, loaded, workers):
 def modules(options):
     from apps import APPS
 
-    loaded = json.loads(python("modules.py").splitlines()[-1])
+    loaded = json.loads(python("modules.py", *(app.__name__ for app in APPS)).splitlines()[-1])
     (options.folder / "modules.json").write_text(json.dumps(loaded))
     checks = json.loads((INSTALLER / "checks.json").read_text())["checks"]
     for app, kind in APPS.items():

@@ -1,4 +1,4 @@
-"""Which of torch's modules of GPU code each check and each app loads, by CUPTI. The last line is JSON.
+"""modules.py APP...: which of torch's modules of GPU code each check and each app loads, by CUPTI. The last line is JSON.
 
 ZLUDA compiles a module when one of its kernels first runs. Each job has a process of its own, so that it loads them all.
 """
@@ -14,7 +14,6 @@ from pathlib import Path
 
 os.environ["CUDA_MODULE_LOADING"] = "LAZY"
 
-import apps  # noqa: E402
 import torch  # noqa: E402
 from source import FOLDER, load_hook  # noqa: E402
 
@@ -33,6 +32,8 @@ class Resource(ctypes.Structure):
 def modules_of(job):
     """Their sizes by their hashes, without those of NVIDIA's libraries, whose work rocBLAS does."""
     sizes = {}
+    # Importing them starts CUDA, which no process may have done before it forks.
+    app = getattr(importlib.import_module("apps"), job) if isinstance(job, str) else None
 
     @ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_int, ctypes.POINTER(Resource))
     def note(_user, _domain, _event, resource):
@@ -48,7 +49,7 @@ def modules_of(job):
     torch.set_num_threads(1)
     load_hook().adapt_torch("default")
     with torch.no_grad():
-        job() if callable(job) else probe.compare(torch, job, PLAN["inputs"])
+        app() if app else probe.compare(torch, job, PLAN["inputs"])
     torch.cuda.synchronize()
     cupti.cuptiUnsubscribe(subscriber)
     return sizes
@@ -62,8 +63,8 @@ probe.tell = lambda *words: None
 
 def main():
     with multiprocessing.get_context("fork").Pool(12, maxtasksperchild=1) as pool:
-        loaded = pool.map(modules_of, [*apps.APPS, *PLAN["checks"]], chunksize=1)
-    names = [app.__name__ for app in apps.APPS] + [check["name"] for check in PLAN["checks"]]
+        loaded = pool.map(modules_of, [*sys.argv[1:], *PLAN["checks"]], chunksize=1)
+    names = sys.argv[1:] + [check["name"] for check in PLAN["checks"]]
     print(json.dumps(dict(zip(names, loaded))))
 
 

@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import json
 import os
-import statistics
 import sys
 import time
 from pathlib import Path
@@ -15,7 +14,7 @@ import torch.nn.functional as F
 from models import MODELS
 from source import load_hook
 
-ROUNDS = 5
+MOST_ROUNDS, SECONDS_OF_ROUNDS = 15, 11
 os.environ["ZLUDAPACK_UNLOCK_BACKENDS"] = "1"
 load_hook().adapt_torch("default")
 dispatch, fast, switches = (importlib.import_module("_zludapack." + name) for name in ("dispatch", "fast", "switches"))
@@ -39,7 +38,8 @@ WAYS = {
     "cuDNN and flash": (0, None, True),
     "-fast": (1,),
     "whole": (0, peers.whole),
-    **{name: (0, attend) for name, attend in (peers.of_comfyui(Path(sys.argv[1])) if sys.argv[1:] else {}).items()},
+    # With our convolution, which ComfyUI gets in any case.
+    **{name: (2, attend) for name, attend in (peers.of_comfyui(Path(sys.argv[1])) if sys.argv[1:] else {}).items()},
     "fast": (2,),
 }
 
@@ -72,11 +72,12 @@ def measure(prepare):
             figures[name] = {"MiB": (torch.cuda.max_memory_allocated() - before) / 2**20, "ms": []}
             figures[name]["error"] = float(torch.dist(result.float(), exact) / exact.norm())
             del result
-    for _ in range(ROUNDS):
+    end = time.monotonic() + SECONDS_OF_ROUNDS
+    while len(figures["fast"]["ms"]) < MOST_ROUNDS and time.monotonic() < end:
         for name, way in WAYS.items():
             with computing(*way):
                 figures[name]["ms"].append(milliseconds(lambda: run(*inputs)))
-    return {name: {**each, "ms": statistics.median(each["ms"])} for name, each in figures.items()}
+    return {name: {**each, "ms": min(each["ms"])} for name, each in figures.items()}
 
 
 if __name__ == "__main__":
