@@ -167,8 +167,10 @@ Diagnosis diagnose(const Environment& env, const Catalog& catalog, const Machine
     if (const auto long_path = index ? find_long_module(env.root, *index) : std::nullopt)
       diagnosis.findings.push_back(*long_path);
   });
-  for (const auto& cause :
-       {find_changed_card(env, state, catalog), find_unfinished_venv(env), find_missing_base(env, catalog)}) {
+  auto new_card = find_changed_card(env, state, catalog);
+  // It is then their cause, and must stand before them.
+  if (new_card && has_error(diagnosis.findings)) new_card->severity = Severity::Error;
+  for (const auto& cause : {new_card, find_unfinished_venv(env), find_missing_base(env, catalog)}) {
     if (cause) diagnosis.findings.insert(diagnosis.findings.begin(), *cause);
   }
   if (const auto own = find_own_zluda(env, catalog)) diagnosis.findings.push_back(*own);

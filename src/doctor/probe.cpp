@@ -34,7 +34,9 @@ class WorkerPool {
     for (const auto& check : test_.checks) {
       if ((check.megabytes > 0) == of_modules) names.push_back(check.name);
     }
-    const WorkFolder folder(real_disk(), temporary_folder() / "zludapack");
+    const Path parent = temporary_folder() / "zludapack";
+    make_folders(real_disk(), parent);
+    const WorkFolder folder(real_disk(), parent);
     write_file(real_disk(), folder.path() / "checks.json", plan_of(names));
     // The rest include the timings, which a second worker would disturb.
     if (!of_modules) most_ = 1;
@@ -42,8 +44,7 @@ class WorkerPool {
       const size_t unclaimed = names.size() - list_folder(folder.path(), "*.taken").size();
       const bool may_start = !test_.failed_start && count(Verdict::Hung) < kMostHangs && unclaimed > 0;
       if (workers_.empty() && !may_start) return;
-      if (may_start && workers_.size() < std::min<size_t>(room(), unclaimed + busy()))
-        workers_.emplace_back(env_, folder.path(), test_, reporter_);
+      if (may_start && workers_.size() < std::min<size_t>(room(), unclaimed + busy())) add_worker(folder.path());
       test_.jobs = std::max(test_.jobs, static_cast<unsigned>(workers_.size()));
       pause_for(std::chrono::milliseconds(20));
       workers_.remove_if([&](ProbeWorker& worker) { return has_left(worker); });
@@ -53,6 +54,14 @@ class WorkerPool {
   }
 
  private:
+  void add_worker(const Path& folder) {
+    try {
+      workers_.emplace_back(env_, folder, test_, reporter_);
+    } catch (const OsError& error) {
+      throw Error(Fault::System, "probe-failed", error.what(), "reinstall Python, or make the venv again");
+    }
+  }
+
   size_t count(Verdict verdict) const {
     return static_cast<size_t>(std::ranges::count(test_.checks, verdict, &ProbeStep::verdict));
   }
@@ -120,8 +129,9 @@ SelfTest run_self_test(const Environment& env, Reporter& reporter, const SelfTes
     pool.run(true);
     pool.run(false);
     test.findings = judge_self_test(test, env, request.limit);
-  } catch (const OsError& error) {
-    test.findings = {{"probe-failed", Severity::Error, error.what(), "reinstall Python, or make the venv again"}};
+  } catch (const Error& error) {
+    if (error.fault() != Fault::System) throw;
+    test.findings = {{"probe-failed", Severity::Error, error.what(), error.remedy()}};
   }
   if (!has_error(test.findings)) try_to([&] { note_warmed(env); });
   return test;

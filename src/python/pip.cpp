@@ -60,8 +60,10 @@ class PipListener {
       if (listed_.contains(last_package_)) reached_.insert(last_package_);
       is_offline_ = false;
     }
-    if (line.starts_with("Installing collected packages"))
+    if (line.starts_with("Installing collected packages")) {
       activity_ = "Unpacking the app's packages, which takes some minutes";
+      reached_ = listed_;
+    }
     for (const auto* words : {"No matching distribution found for ", "Failed building wheel for ",
                               "The user requested ", "Invalid requirement: "}) {
       if (culprit_.empty() && !has_text(line, "(constraint)")) culprit_ = word_after(line, words);

@@ -146,6 +146,7 @@ NewTree extract_in_either_way(Disk& disk, const Path& work, Reporter& reporter) 
       return extract_files(disk, packages, by_msiexec, work / "new/2", reporter);
     } catch (const Error& second) {
       if (second.fault() == Fault::Interrupted || second.code() == "disk-full") throw;
+      reporter.note(fmt::format("That failed too: {}", second.what()));
     }
     throw;
   }

@@ -61,7 +61,7 @@ void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& f
   for (const auto& file : wheel.files) files.push_back(&file);
   // The largest first, so that no core is left alone with one at the end.
   std::ranges::stable_sort(files, std::greater(), [](const FileEntry* file) { return file->content.size / kMiB; });
-  const std::string label = "Unpacking " + wheel.name;
+  const std::string label = "Unpacking " + wheel.name.substr(0, wheel.name.find('-'));
   const uint64_t total = wheel.files.total_size();
   std::atomic<uint64_t> done = 0;
   // More threads than cores, since making a file also waits for the disk. A small wheel needs none.

@@ -138,7 +138,7 @@ def test_nvrtc_original_lost(ready):
 def test_hook_disabled(ready):
     env = ready.installed("--no-hook")
     cure(ready, env, "hook-disabled")
-    cure(ready, env, "hook-disabled", variables={"ZLUDAPACK_DISABLE": "1"})
+    cure(ready, env, "hook-disabled", NO_GPU, variables={"ZLUDAPACK_DISABLE": "1"})
     env = ready.env("embedded", "embedded")
     site_off = (env / "python311._pth").read_bytes()
     (env / "python311._pth").write_bytes(site_off.replace(b"#import", b"import"))

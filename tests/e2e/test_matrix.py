@@ -73,6 +73,7 @@ def test_real_pip_installs_and_removes_the_wheel(ready):
     ready.run("verify", f"dist/{WHEEL}")
     ready.pip(env, "install", "--no-index", f"dist/{WHEEL}")
     assert (env / SITE / "zluda_runtime.pth").exists()
+    ready.has_compiled_kernels()
     for warnings in (1, 0):
         answers = ready.who_answers(env)
         assert (answers["cublas"], answers["nvrtc"], ready.last.err.count("first run")) == (395, 1001, warnings)

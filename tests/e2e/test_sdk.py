@@ -152,7 +152,7 @@ def test_unknown_layouts_are_refused(bare, authority, files, payload):
         return amd.msi(amd.RTC, amd.inside(ROOT, dict.fromkeys(names, b"x")), **options)
 
     external = rtc(["bin/hiprtc0602.dll", "bin/more.dll"], external=True)
-    cut = cabinet({"fil0": b"x", "fil1": b"x"})[:-9]
+    whole = cabinet({"fil0": b"x", "fil1": b"x"})
     for change, code, cause in [
         ({amd.CORE: None}, "sdk-layout", "it has no SDKCore/ROCm_SDK_Core.msi"),
         ({amd.CORE: b"not an MSI"}, "bad-archive", "ROCm_SDK_Core.msi cannot be read"),
@@ -160,7 +160,9 @@ def test_unknown_layouts_are_refused(bare, authority, files, payload):
         (rtc(["bin/hiprtc0602.dll", "../../../out.dll"]), "unsafe-path", "leads out of its folder"),
         ({**external, CABINET: None}, "sdk-layout", "lacks its cabinet cab1.cab"),
         ({**external, CABINET: cabinet({"fil0": b"x"})}, "sdk-layout", "holds bin/more.dll"),
-        ({**external, CABINET: cut}, "bad-archive", "a cabinet in it cannot be read"),
+        ({**external, CABINET: whole[:20]}, "bad-archive", "a cabinet in it cannot be read"),
+        # Wine's FDI reports no error for this one.
+        ({**external, CABINET: whole[:-9]}, "bad-archive", "does not have the size"),
         ({**external, CABINET: cabinet({"fil0": b"xx", "fil1": b"x"})}, "bad-archive", "does not have the size"),
         ({**external, CABINET: cabinet({"fil0": b"x", "fil1": b""})}, "bad-archive", "does not have the size"),
         ({**external, CABINET: cabinet({"fil0": b"x", "fil1": b"y"})}, "bad-archive", "does not have the hash"),
@@ -204,6 +206,7 @@ def test_a_file_past_one_gib_of_lzx_is_read_right(bare, payload):
 @pytest.mark.on("wine")
 def test_msiexec_is_tried_where_a_cabinet_cannot_be_read_and_its_files_are_checked_too(bare, files):
     bare.system_file("msiexec.exe", compiled_stand_in("msiexec.exe"))
+    bare.variables["WINEDLLOVERRIDES"] = "msiexec.exe=n;" + bare.host.variables["WINEDLLOVERRIDES"]
     payload = {**amd.payload("6.2", files, external=True), CABINET: b"a kind of cabinet that nobody knows"}
 
     def laid_out(files):

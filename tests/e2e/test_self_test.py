@@ -74,7 +74,9 @@ def test_names_only_a_group_that_is_off(ready):
 @on_exe
 def test_gives_up_on_a_card_that_keeps_hanging(ready):
     assert probe(ready, ready.installed(), "*=hang", "--probe-timeout", 8, "--jobs", 2) == [("probe-timeout", "error")]
-    assert results(ready) == {**dict.fromkeys(ALL_RIGHT, "not-run"), **dict.fromkeys(list(ALL_RIGHT)[:2], "hung")}
+    # A third can begin between the first two's ends.
+    hung = (dict.fromkeys(list(ALL_RIGHT)[:count], "hung") for count in (2, 3))
+    assert results(ready) in [{**dict.fromkeys(ALL_RIGHT, "not-run"), **each} for each in hung]
 
 
 @on_exe
@@ -125,7 +127,7 @@ def test_report_has_the_results_and_no_path(ready):
 def test_warm_shares_the_checks_of_the_apps_kind_among_several_pythons(ready):
     folder, _ = apps.portable_comfyui(ready)
     ready.run("install", folder)
-    first, second, third = list(ALL_RIGHT)[:2] + ["exp"]
+    first, second, third = [check["name"] for check in CHECKS if "image" in check["for"]][:2] + ["exp"]
     log = ready.folder / "log"
     log.mkdir()
     # The first two end only once a third Python has begun a later check.

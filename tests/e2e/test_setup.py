@@ -136,7 +136,7 @@ def test_a_new_card_is_named_and_one_repair_sets_the_app_up_for_it(pc):
     for name, value in (("DriverDesc", RX_7900[0]), ("MatchingDeviceId", r"PCI\VEN_1002&DEV_744C")):
         pc.host.run("reg", "add", rf"{DISPLAY}\0010", "/v", name, "/d", value, "/f")
     pc.set_gpus(sdk, [RX_7900])
-    assert pc.findings("doctor", folder)[0] == ("card-changed", "warning")
+    assert pc.findings("doctor", folder)[0] == ("card-changed", "error")
     user = Terminal(pc, folder)
     user.answer("Type r or u, or just press Enter to leave:", "r")
     assert "your card has changed" in user.text

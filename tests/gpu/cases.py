@@ -192,7 +192,8 @@ def recurrent_layers():
 
 @case
 def autocast():
-    x, weight = (rand(2, 4, 30, size, dtype=torch.float32, grad=True) for size in (8, 3))
+    """In whole numbers, since the CPU of torch 2.0 rounds each partial sum, and so depends on their order."""
+    x, weight = (rand(2, 4, 30, size, dtype=torch.float32).round().requires_grad_() for size in (8, 3))
     with torch.autocast(DEVICE, HALF):
         results = [F.scaled_dot_product_attention(x, x, x), F.conv2d(x, weight[:, :, :3], padding=1)]
     yield from (with_gradients(result, x)[0] for result in results)
@@ -303,6 +304,7 @@ def make_every_call_quick():
     attention.FEWEST_SCORES = attention.FEWEST_HALF_SCORES = conv.NARROWEST = conv.FEWEST_VALUES = 0
     if KEY == "CPU" and VERSION < (2, 2):
         attention.HALF = torch.float32  # the CPU had no products in float16
+        torch.Tensor.new_empty = torch.Tensor.new_zeros  # and its tiny ones kept a NaN that they should overwrite
 
 
 def results_of(function):
@@ -337,7 +339,7 @@ def main():
         budget.SLICE_BYTES = 1 << 20
         report["large_scores"] = failure_of(large_scores)
     report["said_once"] = failure_of(lambda: said_once(said.getvalue().splitlines()))
-    budget.SLICE_BYTES = 400_000
+    budget.SLICE_BYTES = 300_000
     needs = memory_needs()
     for name in needs:
         report[f"memory_of_{name}"] = failure_of(functools.partial(smaller, name, needs, plain_needs))
