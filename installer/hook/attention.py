@@ -79,7 +79,9 @@ def sliced_attention(whole: dispatch.Kernel) -> dispatch.Kernel:
             return whole(query, key, value, mask, dropout, is_causal, **more)
 
         tensors, most = [query, key, value, mask], scores_in_a_slice(query)
-        return in_slices(recomputed(attend) if needs_gradient(tensors) else attend, tensors, is_causal, most)
+        if needs_gradient(tensors):
+            return in_slices(recomputed(attend), tensors, is_causal, most)
+        return in_slices(attend, tensors, is_causal, most)
 
     return kernel
 

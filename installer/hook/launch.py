@@ -51,7 +51,7 @@ class Launch:
         return settings.objection_to(settings.read_torch(self.torch_folder), self.config)
 
     def let_torch_import(self) -> None:
-        """For ZLUDAPACK_DISABLE. The DLLs in torch are still ZLUDA's, and need AMD's. Without nvcuda.dll, no GPU is found."""
+        """For ZLUDAPACK_DISABLE. torch's DLLs are still ZLUDA's, and need AMD's. Without nvcuda.dll, it has no GPU."""
         sdk = sdk_for(self.config)
         self.register(sdk and os.path.join(sdk, "bin"))
 

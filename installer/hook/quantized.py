@@ -46,7 +46,8 @@ def with_out(kernel: dispatch.Kernel) -> dispatch.Kernel:
 
 
 def install(key: str) -> None:
-    for name, kernel in (("_int_mm", int_mm), ("_scaled_mm", scaled_mm)):
+    kernels: dict[str, dispatch.Kernel] = {"_int_mm": int_mm, "_scaled_mm": scaled_mm}
+    for name, kernel in kernels.items():
         for operator in dispatch.overloads(name):
             # Before 2.5 it had two results, and torch refuses it on ZLUDA's cards with a clear message.
             if len(operator._schema.returns) == 1:

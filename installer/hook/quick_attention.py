@@ -117,8 +117,10 @@ def fits(tensors: list[Any], mask: Any, is_causal: bool, is_grouped: bool) -> bo
     last = -3 if is_grouped else ROWS
     if query.shape[:last] != key.shape[:last] or key.shape[:-1] != value.shape[:-1] or query.size(-1) != key.size(-1):
         return False
+    if query.size(-3) % key.size(-3):
+        return False
     if mask is None:
-        return query.size(-3) % key.size(-3) == 0
+        return True
     is_mask_plain = not is_causal and mask.dtype in (torch.bool, query.dtype) and 1 < mask.dim() <= query.dim()
     sizes = zip(reversed(mask.shape), reversed((*query.shape[:-1], key.size(ROWS))))
-    return is_mask_plain and all(size in (1, whole) for size, whole in sizes) and query.size(-3) % key.size(-3) == 0
+    return is_mask_plain and all(size in (1, whole) for size, whole in sizes)

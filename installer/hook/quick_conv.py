@@ -48,11 +48,13 @@ def by_rows(image: Any, weight: Any, bias: Any, padding: list[int]) -> Any:
 
 
 def pays(image: Any, weight: Any, stride: Any) -> bool:
-    """Only shapes on which it loses in neither float16 nor float32. With a stride, torch copies little to begin with."""
+    """Only shapes on which it loses in neither float16 nor float32. With a stride, torch copies little anyway."""
     shape = image.shape
     if shape[-1] < NARROWEST or math.prod(shape[1:]) < FEWEST_VALUES or set(stride) != {1}:
         return False
-    return bool(weight.size(0) <= MOST_CHANNELS or (shape[-1] % TILE == 0 and max(weight.shape[:2]) <= 2 * MOST_CHANNELS))
+    return bool(
+        weight.size(0) <= MOST_CHANNELS or (shape[-1] % TILE == 0 and max(weight.shape[:2]) <= 2 * MOST_CHANNELS)
+    )
 
 
 def convolve(image: Any, weight: Any, bias: Any, stride: Any, padding: Any, dilation: Any, *rest: Any) -> Any:

@@ -52,7 +52,12 @@ def keep_flash_on_the_cpu(core: Any) -> None:
 def apply(torch: ModuleType, wanted: dict[str, bool], hold: bool, key: str) -> None:
     """With `hold`, an app that turns a switch back changes nothing."""
     core = getattr(torch, "_C", None)
-    if hold and key != "CPU" and wanted.get("flash_sdp") is False and dispatch.overloads("scaled_dot_product_attention"):
+    if (
+        hold
+        and key != "CPU"
+        and wanted.get("flash_sdp") is False
+        and dispatch.overloads("scaled_dot_product_attention")
+    ):
         keep_flash_on_the_cpu(core)
     for name, value in wanted.items():
         setter = getattr(core, SETTERS[name], None)

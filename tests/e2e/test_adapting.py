@@ -13,7 +13,19 @@ from support.pe import dll
 from support.samples import write_tree
 
 on_exe = pytest.mark.on("exe")
-DEFAULTS = ["linalg", "fft", "sparse", "attention", "conv", "bfloat16", "compile", "app", "packages", "fast", "quantized"]
+DEFAULTS = [
+    "linalg",
+    "fft",
+    "sparse",
+    "attention",
+    "conv",
+    "bfloat16",
+    "compile",
+    "app",
+    "packages",
+    "fast",
+    "quantized",
+]
 APPLIED = "sys.modules['_zludapack.adapt'].applied"
 # A choice, as it is recorded, and the groups that it leaves on.
 CHOICES = [

@@ -54,7 +54,11 @@ def lay_out(folder, tree):
         ({"main.py": "", "venv": VENV, "plug-in": {"main.py": "", "venv": VENV}}, ".", "venv"),
         ({**WEBUI, "webui-user.bat": "set VENV_DIR=new\r\n", "venv": VENV, "new": VENV}, ".", "new"),
         ({"a": {**WEBUI, "venv": VENV, "webui-user.bat": FAR_VENV}, "my venvs/b": VENV}, "a", "my venvs/b"),
-        ({"go.bat": '"%~dp0Tools\\py\\3 11\\python.exe" x.py', "x.py": "", "tools/py/3 11": EMBEDDED}, ".", "tools/py/3 11"),
+        (
+            {"go.bat": '"%~dp0Tools\\py\\3 11\\python.exe" x.py', "x.py": "", "tools/py/3 11": EMBEDDED},
+            ".",
+            "tools/py/3 11",
+        ),
         ({"code/main.py": "", "py": {**EMBEDDED, "python311._pth": "..\\code\r\n"}}, "code", "py"),
         (MANAGER, "Data/Packages/Forge", "Data/Packages/Forge/venv"),
         ({"app": {"main.py": "", "venv": VENV}, "models/a.ckpt": ""}, ".", "app/venv"),

@@ -22,7 +22,9 @@ def start(pc, folder, *arguments, **options):
 @pytest.mark.on("exe")
 def test_portable_comfyui_starts_from_a_moved_folder(ready):
     folder, _ = portable_comfyui(ready)
-    assert f"Start ComfyUI as usual, or with {ready.path(folder / NAME)}" in ready.run("install", folder, "--launcher").out
+    assert (
+        f"Start ComfyUI as usual, or with {ready.path(folder / NAME)}" in ready.run("install", folder, "--launcher").out
+    )
     folder = folder.rename(ready.folder / "Zoë's art (2)")
     started = start(ready, folder, "--port", '"81 88"')
     assert started["arguments"] == [*OURS, "--use-pytorch-cross-attention", "--port", "81 88"]
@@ -45,7 +47,11 @@ def test_it_calls_the_users_own_script_and_keeps_the_app_on_the_card(ready):
     failed = 1 if ready.host.name == "wine" else 3  # Wine's `call` turns every failure into 1
     started = start(ready, folder, "--xformers", "--name", '"a & b"', "--fail", code=failed)
     assert started["arguments"] == ["--autolaunch", "--listen", "--xformers", "--name", "a & b", "--fail"]
-    assert started["variables"] == {"COMMANDLINE_ARGS": "--medvram", "MINE": ready.path(folder / "models"), "UV_NO_SYNC": "1"}
+    assert started["variables"] == {
+        "COMMANDLINE_ARGS": "--medvram",
+        "MINE": ready.path(folder / "models"),
+        "UV_NO_SYNC": "1",
+    }
     assert b"medvram" not in (folder / NAME).read_bytes()
 
     started = apps.start(ready, folder / "webui-user.bat", cwd=folder)
@@ -71,8 +77,12 @@ APPS = {
         ["--in-browser"],
     ),
     "Applio": ("env", ".", {"app.py": knowing("--open"), "rvc/a.py": "", "tabs/a.py": ""}, ["--open"]),
-    "RVC": ("runtime", ".", {"infer-web.py": SCRIPT, "configs/config.py": parser_of(["--pycmd"])}, ["--pycmd", "PYTHON"]),
-    "kohya_ss": ("venv", ".", {"kohya_gui.py": knowing("--inbrowser"), "kohya_gui/a.py": "", "setup/a.py": ""}, ["--inbrowser"]),
+    "RVC": (
+        "runtime", ".", {"infer-web.py": SCRIPT, "configs/config.py": parser_of(["--pycmd"])}, ["--pycmd", "PYTHON"]
+    ),
+    "kohya_ss": (
+        "venv", ".", {"kohya_gui.py": knowing("--inbrowser"), "kohya_gui/a.py": "", "setup/a.py": ""}, ["--inbrowser"]
+    ),
     "GPT-SoVITS": ("runtime", ".", {"webui.py": SCRIPT, "GPT_SoVITS/a.py": ""}, []),
     "FramePack": (
         "system/python", "webui",
@@ -134,7 +144,6 @@ def test_it_stays_and_is_repaired(ready):
     assert ready.findings("status", folder) == [("file-missing", "error")]
     ready.run("repair", folder)
     assert (folder / NAME).read_bytes() == first
-
 
 
 @pytest.mark.on("linux")

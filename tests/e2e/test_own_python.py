@@ -154,7 +154,9 @@ def test_fault_sweep_leaves_no_half_made_python_or_venv(offered, mishap):
                 break
             assert snapshot(offered.pythons / "3.11.16") in ({}, python)
             has_venv, has_state = ((folder / name).exists() for name in ("venv", "venv/.zludapack"))
-            assert not has_venv or {"Scripts/python.exe", "zludapack-unfinished.txt"} <= snapshot(folder / "venv").keys()
+            assert (
+                not has_venv or {"Scripts/python.exe", "zludapack-unfinished.txt"} <= snapshot(folder / "venv").keys()
+            )
             offered.run(*words)
             assert outcome(folder) == whole, f"after {call} {number}"
             # From here on it is an ordinary install, which has a sweep of its own.
@@ -169,6 +171,8 @@ def test_pack_takes_a_standalone_python_and_warns_of_tkinter_without_one(offered
     maker.files = {**maker.files, "window.py": "import os\r\nfrom tkinter import ttk\r\n"}
     assert "window.py imports tkinter" in maker.pack("1").err
     torch = family("2.7.1+cu118")[0]
-    offered.run("pack", "--rocm", 6, "--python", "3.11.16", "--wheel", offered.file(torch.name, torch.data), "-o", "whole")
+    offered.run(
+        "pack", "--rocm", 6, "--python", "3.11.16", "--wheel", offered.file(torch.name, torch.data), "-o", "whole"
+    )
     offered.run("unpack", "whole/win32-x64-rocm6-py3.11.16.tar.br", "runtime")
     assert (offered.folder / "runtime/DLLs/_tkinter.pyd").exists() and offered.findings("status", "runtime") == []

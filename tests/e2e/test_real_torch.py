@@ -173,7 +173,9 @@ def test_nvidias_cudart_reaches_our_nvcuda_only_after_the_hook(ready):
     """cudart looks for the driver in System32 alone, so it finds ZLUDA only if that is loaded already."""
     with zipfile.ZipFile(wheels.wheel("nvidia-cuda-runtime-cu11")) as runtime:
         cudart = ready.file("cudart64_110.dll", runtime.read("nvidia/cuda_runtime/bin/cudart64_110.dll"))
-    zluda = ready.file("zluda.zip", zip_of({**release_files("3.9.5", 6), "nvcuda.dll": compiled_stand_in("nvcuda.dll")}))
+    zluda = ready.file(
+        "zluda.zip", zip_of({**release_files("3.9.5", 6), "nvcuda.dll": compiled_stand_in("nvcuda.dll")})
+    )
     env = ready.installed("--from", zluda, "--release", "3.9.5", "--rocm", 6, "--sha256", sha256(zluda.read_bytes()))
     driver = ready.path(env / "zluda/nvcuda.dll")
     setup = f"import ctypes, torch; cudart = ctypes.CDLL({ready.path(cudart)!r})"

@@ -228,7 +228,9 @@ def test_a_real_signature_is_accepted_and_names_its_signer(bare):
     signed = (bare.host.base / "msvcp140.dll").read_bytes()
     assert_refused(bare, signed, "wrong-signer", 'is signed by "Microsoft Corporation"')
     assert_refused(bare, signed[:5000] + bytes([signed[5000] ^ 1]) + signed[5001:], "bad-signature", "was changed")
-    bare.add_to_manifest(f'[[sdk]]\nversion = "6.2"\nurl = "{bare.server.url}/a.exe"\nsigner = "Microsoft Corporation"\n')
+    bare.add_to_manifest(
+        f'[[sdk]]\nversion = "6.2"\nurl = "{bare.server.url}/a.exe"\nsigner = "Microsoft Corporation"\n'
+    )
     assert_refused(bare, signed, "sdk-layout", "no 7z archive")
 
 

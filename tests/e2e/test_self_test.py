@@ -1,4 +1,4 @@
-"""`warm`, `doctor --probe` and `--report`, with real Windows CPython and a stand-in GPU whose faults the test chooses."""
+"""`warm`, `doctor --probe` and `--report`, with real Windows CPython and a stand-in GPU with chosen faults."""
 
 import json
 import signal

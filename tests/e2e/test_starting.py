@@ -18,7 +18,9 @@ def comfy(ready):
     """Starts ComfyUI as its own script does, and returns the arguments that it got."""
 
     def start(*arguments, **options):
-        start.result = ready.execute(start.env / "python.exe", "-s", "comfyui\\MAIN.py", *arguments, cwd=folder, **options)
+        start.result = ready.execute(
+            start.env / "python.exe", "-s", "comfyui\\MAIN.py", *arguments, cwd=folder, **options
+        )
         return start.result.json["arguments"]
 
     folder, start.env = portable_comfyui(ready)
@@ -62,9 +64,12 @@ def test_a_fault_costs_one_line_and_the_app_starts(comfy, damaged):
 
 
 SETTINGS = {
-    "if": 'set A=--lowvram\r\nif exist nowhere set A=--share\r\nif "%A%"=="--lowvram" (\r\nset COMMANDLINE_ARGS=%A% --xformers\r\n)',
-    "goto": "goto mine\r\nset COMMANDLINE_ARGS=--share\r\n:mine\r\nset COMMANDLINE_ARGS=%COMMANDLINE_ARGS% --xformers --lowvram",
-    "exit /b": "set COMMANDLINE_ARGS=--xformers --lowvram\r\ncall webui.bat\r\nexit /b\r\nset COMMANDLINE_ARGS=--share --listen",
+    "if": 'set A=--lowvram\r\nif exist nowhere set A=--share\r\n'
+    'if "%A%"=="--lowvram" (\r\nset COMMANDLINE_ARGS=%A% --xformers\r\n)',
+    "goto": "goto mine\r\nset COMMANDLINE_ARGS=--share\r\n:mine\r\n"
+    "set COMMANDLINE_ARGS=%COMMANDLINE_ARGS% --xformers --lowvram",
+    "exit /b": "set COMMANDLINE_ARGS=--xformers --lowvram\r\ncall webui.bat\r\nexit /b\r\n"
+    "set COMMANDLINE_ARGS=--share --listen",
     "a redirection": "set COMMANDLINE_ARGS=--lowvram --xformers\r\ncall webui.bat 2>errors.txt\r\nexit /b",
     "a second file": 'call "%~dp0more.bat"',
     "Shift-JIS": "rem 設定ファイル ソ表\r\nset MINE=画像\r\nset COMMANDLINE_ARGS=--lowvram --xformers",
@@ -135,10 +140,21 @@ def test_packages_that_cannot_work_look_absent_whenever_they_came(ready):
     assert seen() == ["torchao", "bitsandbytes"]
 
     cuda = "comfy_kitchen/backends/cuda"
-    put(env, wheel("comfy-kitchen", "0.2.44", {"comfy_kitchen/__init__.py": "", f"{cuda}/__init__.py": KITCHEN, f"{cuda}/_C.pyd": dll()}))
+    put(
+        env,
+        wheel(
+            "comfy-kitchen",
+            "0.2.44",
+            {"comfy_kitchen/__init__.py": "", f"{cuda}/__init__.py": KITCHEN, f"{cuda}/_C.pyd": dll()},
+        ),
+    )
     assert ready.evaluate(env, "cuda.problem", "from comfy_kitchen.backends import cuda") == "ModuleNotFoundError"
 
     assert ready.findings("doctor", env) == []
-    told = [(each["code"], each["message"].split()[0]) for each in ready.report.json["findings"] if "package" in each["code"]]
+    told = [
+        (each["code"], each["message"].split()[0])
+        for each in ready.report.json["findings"]
+        if "package" in each["code"]
+    ]
     hidden = ["comfy_kitchen.backends.cuda._C", "flash-attn", "sageattention", "xformers"]
     assert told == [("package-off-card", "bitsandbytes"), *(("package-hidden", name) for name in hidden)]

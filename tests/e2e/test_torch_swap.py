@@ -257,7 +257,10 @@ def test_a_package_that_does_not_fit_torch_is_named_and_mended_alone(ready, inde
     assert versions_in(env) == {**versions, "numpy": "1.26.3", "torchaudio": "2.2.1+cu118"}
     assert {name.split("-")[0] for name in index.downloads()} == {"numpy", "torchaudio"}
     assert ready.findings("doctor", env) == []
-    assert json.loads((env / SITE / "_zludapack/catalogue.json").read_text())["torch_needs"]["2.2.1+cu118"]["numpy"] == "<2"
+    assert (
+        json.loads((env / SITE / "_zludapack/catalogue.json").read_text())["torch_needs"]["2.2.1+cu118"]["numpy"]
+        == "<2"
+    )
     ready.run("rollback", env)
     assert snapshot(env) == before
 

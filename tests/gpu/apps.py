@@ -74,7 +74,9 @@ def video():
         **without("text_encoder", "tokenizer"),
     )
     text = t5()
-    pipeline(prompt_embeds=text, negative_prompt_embeds=text, height=128, width=128, num_frames=5, num_inference_steps=4)
+    pipeline(
+        prompt_embeds=text, negative_prompt_embeds=text, height=128, width=128, num_frames=5, num_inference_steps=4
+    )
 
 
 def depth_map():
@@ -83,5 +85,5 @@ def depth_map():
     ((depth - depth.min()) / (depth.max() - depth.min()) * 255).to(torch.uint8).cpu()
 
 
-# Each with the value of `warm --for` that is meant for it. The checks were not chosen with those that have none in mind.
+# Each with the value of `warm --for` that is meant for it. The checks were not chosen for those that have none.
 APPS = {stable_diffusion: "image", flux: "image", chat: "text", transcription: "speech", video: None, depth_map: None}

@@ -181,7 +181,11 @@ def attention_without_gradients():
         if VERSION >= (2, 5):
             yield attend(rand(2, 6, rows, 8, dtype=kind), k, v, scale=0.3, enable_gqa=True).contiguous()
             yield from (attend(q, k, v, empty).contiguous() for empty in (masks[0] & False, masks[2] - float("inf")))
-        yield from (attend(q, k[:1], v[:1]), refusal(attend, q, k, v, masks[2][..., 1:]), refusal(attend, q, k[..., 1:], v))
+        yield from (
+            attend(q, k[:1], v[:1]),
+            refusal(attend, q, k, v, masks[2][..., 1:]),
+            refusal(attend, q, k[..., 1:], v),
+        )
 
 
 @case
@@ -335,7 +339,9 @@ def main():
         for fast.is_on, (name, function) in itertools.product((False, True), CASES.items()):
             failure = failure_of(lambda: compare(results_of(function), plain[name], name))  # noqa: B023
             report[name + "_fast" * fast.is_on] = failure
-        report.update({check.__name__: failure_of(check) for check in (half_precision, no_pivoting, quantized_products)})
+        report.update(
+            {check.__name__: failure_of(check) for check in (half_precision, no_pivoting, quantized_products)}
+        )
         budget.SLICE_BYTES = 1 << 20
         report["large_scores"] = failure_of(large_scores)
     report["said_once"] = failure_of(lambda: said_once(said.getvalue().splitlines()))

@@ -33,7 +33,9 @@ COMPLEX_INSIDE = ("linalg.eig", "linalg.eigvals")
 OTHER_STRIDES = ("fft.rfft2", "fft.rfftn", "linalg.eig")
 # In complex64, the last bit of their input moves their gradients by a hundredth. They must agree in complex128.
 ILL_CONDITIONED = ("svd_lowrank", "pca_lowrank")
-HOOKED_PROBE = "import runpy, source, sys; source.load_hook().adapt_torch(); runpy.run_path(sys.argv[2], None, '__main__')"
+HOOKED_PROBE = (
+    "import runpy, source, sys; source.load_hook().adapt_torch(); runpy.run_path(sys.argv[2], None, '__main__')"
+)
 TIMED_IMPORT = """
 import time
 from source import load_hook

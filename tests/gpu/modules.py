@@ -1,6 +1,6 @@
-"""modules.py APP...: which of torch's modules of GPU code each check and each app loads, by CUPTI. The last line is JSON.
+"""modules.py APP...: which of torch's modules each check and each app loads, by CUPTI. The last line is JSON.
 
-ZLUDA compiles a module when one of its kernels first runs. Each job has a process of its own, so that it loads them all.
+ZLUDA compiles a module when one of its kernels first runs. Each job has a process of its own, and so loads them all.
 """
 
 import ctypes

@@ -15,7 +15,9 @@ TEXT = (FOLDER.parents[1] / "README.md").read_text(encoding="utf-8")
 
 
 def on_text(name, kind):
-    tokens = transformers.AutoTokenizer.from_pretrained(name)(TEXT, truncation=True, max_length=512, return_tensors="pt")
+    tokens = transformers.AutoTokenizer.from_pretrained(name)(
+        TEXT, truncation=True, max_length=512, return_tensors="pt"
+    )
     kind.from_pretrained(name, attn_implementation="sdpa")(tokens.input_ids)
 
 

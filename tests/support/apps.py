@@ -11,7 +11,10 @@ start["user_site"] = not sys.flags.no_user_site
 print(json.dumps({**start, "variables": {name: os.environ.get(name) for name in names}}))
 sys.exit(3 if "--fail" in sys.argv else 0)
 """
-WEBUI_BAT = '@echo off\r\nif not defined VENV_DIR set "VENV_DIR=%~dp0venv"\r\n"%VENV_DIR%\\Scripts\\python.exe" launch.py %*\r\n'
+WEBUI_BAT = (
+    '@echo off\r\nif not defined VENV_DIR set "VENV_DIR=%~dp0venv"\r\n'
+    '"%VENV_DIR%\\Scripts\\python.exe" launch.py %*\r\n'
+)
 COMFY_FLAGS = ["--disable-cuda-malloc", "--auto-launch", "--use-pytorch-cross-attention", "--use-quad-cross-attention"]
 
 
