@@ -121,6 +121,9 @@ def apply_profile(profile: Profile, folder: str, launchers: list[str] | None) ->
     for flag in with_their_values(arguments) + with_their_values(after):
         if is_among(flag, profile["off_card_flags"]):
             sentences.append(f"Your {' '.join(flag)} keeps it off the card.")
+    for flag in with_their_values(launchers or []):
+        if is_among(flag, profile["harmful_flags"]):
+            sentences.append(f"Your {' '.join(flag)} stays, though ZLUDA may not run it.")
     if sentences:
         notes.say(" ".join(sentences))
 

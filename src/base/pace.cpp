@@ -17,6 +17,7 @@ std::string format_time(double time) {
 }
 
 std::string describe_count(size_t done, size_t total, std::optional<std::chrono::duration<double>> left) {
+  if (total == 0) return "please wait";
   return fmt::format("{} of {}{}", done, total, left ? fmt::format(", about {} left", format_time(left->count())) : "");
 }
 

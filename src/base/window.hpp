@@ -45,7 +45,7 @@ std::optional<Path> pick_folder(const std::string& title);
 void copy_to_clipboard(const std::string& text);
 /// As a double click would: a program starts in its own folder, and a link opens in the browser.
 void open_on_desktop(const std::string& target);
-/// It takes the first name that is free, unless one leads to that program already.
+/// It takes the first name that is free, unless one leads to that program already, or did before it moved.
 void make_desktop_shortcut(const std::string& name, const Path& program);
 
 }  // namespace zludapack

@@ -64,7 +64,7 @@ class CacheCommand final : public Subcommand {
       for (const auto& [name, version, size, users] : shelf) {
         reply.json[key].push_back({{"version", version}, {"size", size}, {"used_by", users}});
         reply.say("{} ({}) is used by {}", name, format_size(size),
-                  users.empty() ? "no app that zludapack knows" : join_some(users));
+                  users.empty() ? "no app that zludapack knows, unless you have moved one" : join_some(users));
       }
     }
     reply.json["apps"] = Json::array();

@@ -82,7 +82,8 @@ class Course {
         if (!choose_folder(*several.choices)) return false;
       } catch (const PythonUnknown& unknown) {
         std::vector<std::pair<std::string, std::string>> versions;
-        for (const auto& version : *unknown.choices) versions.emplace_back("Python " + version, "");
+        for (const auto& version : *unknown.choices)
+          versions.emplace_back("Python " + version, version == "3.11" ? "Take this if you do not know" : "");
         const auto chosen =
             choose(view_, fmt::format("Which Python is {} made for? Its README should say.", folder_.name()), versions);
         if (!chosen) return false;
@@ -153,11 +154,10 @@ class Course {
     if (word == "get") return run_own("update", "Updating " + name_);
     if (word == "free") return run_own("prune", "Freeing the room");
     if (word != "undo") return nothing_changed(view_);
-    Reply reply = run_own("uninstall", "Undoing it all");
-    if (reply.error) return reply;
-    reply.say("ZLUDA is no longer installed in {}.", env_.root.display());
-    if (std::ranges::any_of(known_apps(), &KnownApp::is_set_up)) return reply;
-    return offer_to_clear(view_, settings_, "ZLUDA is out of " + name_ + ". Remove the rest too?", reply);
+    // A click can slip, and setting it up again takes long.
+    if (view_.is_window() && view_.ask(undo_page(name_, env_.is_made_by_us)).word.empty()) return {};
+    const Reply reply = run_own("uninstall", "Undoing it all");
+    return reply.error ? reply : after_undoing(view_, settings_, env_.root, reply);
   }
 
   Reply run_own(const std::string& command, const std::string& heading) const {
@@ -242,6 +242,12 @@ class Course {
 
 Reply run_course(View& view, Path& folder, const CourseSettings& settings) {
   return Course(view, folder, settings).run();
+}
+
+Reply after_undoing(View& view, const CourseSettings& settings, const Path& environment, Reply so_far) {
+  so_far.say("ZLUDA is no longer installed in {}.", environment.display());
+  if (std::ranges::any_of(known_apps(), &KnownApp::is_set_up)) return so_far;
+  return offer_to_clear(view, settings, "ZLUDA is out of your app. Remove the rest too?", so_far);
 }
 
 Reply offer_to_clear(View& view, const CourseSettings& settings, const std::string& heading, Reply so_far) {

@@ -21,5 +21,7 @@ Reply run_course(View& view, Path& folder, const CourseSettings& settings);
 
 /// Lists the downloads and what no app uses, and removes them if the user agrees.
 Reply offer_to_clear(View& view, const CourseSettings& settings, const std::string& heading, Reply so_far = {});
+/// Says that it is done, and after the last app offers to remove the rest.
+Reply after_undoing(View& view, const CourseSettings& settings, const Path& environment, Reply so_far);
 
 }  // namespace zludapack

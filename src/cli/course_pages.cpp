@@ -30,12 +30,15 @@ Page plan_page(const InstallResult& plan, const std::string& app) {
   if (plan.seen.env.is_planned)
     page.text.push_back(fmt::format("It gets a Python {} of its own. Any Python that it came with stays as it is.",
                                     plan.seen.env.python_version.first(2).str()));
+  if (plan.seen.is_unfinished && !plan.seen.env.is_planned)
+    page.text.emplace_back("It goes on from where the earlier setup stopped.");
   Reply list;
   say_preview(list, plan);
   for (const auto& problem : plan.resolution.problems()) {
     page.text.push_back(as_sentence(problem.message));
     // A tip must not look like something that has to be fixed first.
     if (problem.severity == Severity::Info) {
+      page.text.back() += " You can go on all the same.";
       list.say("Note: {}; {}", problem.message, in_words(problem.remedy));
     } else {
       say_findings(list, {problem});
@@ -67,7 +70,9 @@ Page ready_page(const Reply& outcome, const std::string& app, bool can_start) {
             .options = {{"warm", can_start ? "Prepare the card, then start it" : "Prepare the card",
                          "The first time takes some minutes"}}};
   for (const auto& finding : outcome.findings) {
-    if (finding.severity == Severity::Warning) page.text.push_back(as_sentence(finding.message));
+    if (finding.severity != Severity::Warning) continue;
+    page.text.push_back(as_sentence(finding.message));
+    if (finding.code == "launcher-taken") page.text.back() += " It stays as it is.";
   }
   if (!can_start) {
     page.text.emplace_back("Start it as you always do.");
@@ -75,6 +80,15 @@ Page ready_page(const Reply& outcome, const std::string& app, bool can_start) {
   }
   page.options.push_back({"start", "Start it now", "Its first picture or answer can then take 30 minutes"});
   page.tick_box = "Put a shortcut on the desktop";
+  return page;
+}
+
+Page undo_page(const std::string& app, bool keeps_venv) {
+  Page page{.heading = "Take ZLUDA out of " + app + "?",
+            .text = {"Your models, pictures and settings stay."},
+            .options = {{"undo", "Take it out"}},
+            .is_first_usual = false};
+  if (keeps_venv) page.text.emplace_back("The venv that zludapack made stays too, with the app's packages.");
   return page;
 }
 
@@ -86,10 +100,10 @@ Page clearing_page(const std::string& heading, const std::vector<Belonging>& bel
                                        each.users.empty() ? "" : ", for " + join_some(each.users)));
     total += each.size;
   }
-  page.text = {
-      fmt::format("zludapack keeps {} of downloads and other things that none of the apps that it knows needs "
-                  "to run. Setting up another app would download them again.",
-                  format_size(total))};
+  page.text = {fmt::format(
+      "zludapack keeps {} of downloads and other things that none of the apps that it knows needs "
+      "to run. Setting up another app would download them again. If you have moved an app, drop it on zludapack first.",
+      format_size(total))};
   page.question = page.text[0] + " Remove them?";
   page.options = {{"remove", "Remove them", "Frees " + format_size(total)}};
   return page;

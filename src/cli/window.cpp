@@ -40,8 +40,7 @@ class Window {
       const std::string word = answer_to(problem, reply);
       if (word.empty()) return reply.error ? static_cast<int>(reply.error->fault()) : 1;
       if (word == "other") folder_.reset();
-      reply = problem.ways.contains(word) ? reply_of([&] { return follow(problem.ways.at(word)); }) : Reply();
-      if (!reply.error) reply = go_on();
+      reply = problem.ways.contains(word) ? reply_of([&] { return follow(problem.ways.at(word)); }) : go_on();
     }
     if (!reply.lines.empty()) {
       const bool is_test = reply.json.contains("probe");
@@ -135,8 +134,11 @@ class Window {
       Reply reply =
           view_.carry_out({"Mending it", {}, [&](Reporter& reporter) { return run_action(action, reporter); }});
       if (reply.error) return reply;
+      // That was the undo which the user had asked for, and no step towards setting it up.
+      if (contains(action.command, "uninstall") && contains(action.command, "--force"))
+        return after_undoing(view_, settings_from_variables(), folder_.value(), reply);
     }
-    return {};
+    return go_on();
   }
 
   static Reply run_action(const Action& action, Reporter& reporter) {

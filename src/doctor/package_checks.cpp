@@ -5,14 +5,34 @@
 #include "base/system.hpp"
 #include "catalog/adapt.hpp"
 #include "catalog/package_rules.hpp"
+#include "python/advice.hpp"
 #include "torch/swap.hpp"
 
 namespace zludapack {
+namespace {
+
+/// Its DLLs are looked after where they are loaded, and a shipped app has a list of its own.
+std::optional<Finding> find_lost_modules(const Patient& patient) {
+  if (!patient.torch.record || patient.is_shipped) return std::nullopt;
+  const Path site = patient.torch.folder.parent();
+  Strings lost;
+  for (const auto& row : patient.torch.record->rows()) {
+    const bool is_module = row.path.ends_with(".py") || row.path.ends_with(".pyd");
+    if (!is_module || !row.path.starts_with("torch/") || row.path.starts_with("torch/testing/_internal/")) continue;
+    if (!is_file(site / row.path) && !is_file(locate(site, row.path))) lost.push_back(Path(row.path).display());
+  }
+  if (lost.empty()) return std::nullopt;
+  return Finding{"torch-incomplete", Severity::Error, "torch has lost " + join_some(lost),
+                 reinstall_torch(patient.env, patient.torch.build).then(own_command(patient.env, "install"))};
+}
+
+}  // namespace
 
 Findings check_packages(const Patient& patient, const Catalog& catalog) {
   const std::string& torch = patient.torch.build.version;
   const std::vector<InstalledPackage> packages = read_packages(patient.env);
   Findings findings;
+  if (const auto loss = find_lost_modules(patient)) findings.push_back(*loss);
   for (const auto& [package, wanted, only_lacks_cuda] : find_misfits(catalog.torch, torch, packages)) {
     const bool can_mend = patient.origin != Origin::Wheel && !swap_problem(patient.torch) && !patient.is_shipped;
     findings.push_back({"package-unfit", only_lacks_cuda ? Severity::Warning : Severity::Error,

@@ -1,6 +1,7 @@
 #include "install/steps.hpp"
 
 #include "components/aliases.hpp"
+#include "components/shipped_app.hpp"
 #include "install/known_apps.hpp"
 #include "install/problems.hpp"
 

@@ -171,8 +171,10 @@ Environment environment_for(const Path& folder) {
   if (!roots.empty()) throw SeveralChoices("Python environment", folder, roots, "name the one that your app uses");
   if (std::ranges::any_of(apps, [](const Path& app) { return !pythons_inside(app).empty(); }))
     throw SeveralChoices("app", folder, apps, "name the folder of the one that you mean");
-  throw Error(Fault::Unsuitable, "no-environment", "there is no Python environment in " + folder.display(),
-              "name your app's venv, python_embeded or conda folder; if it has none yet, run the app's setup first");
+  throw Error(
+      Fault::Unsuitable, "no-environment", "there is no Python environment in " + folder.display(),
+      "choose your app's own folder, with files such as main.py or requirements.txt, or its venv, python_embeded "
+      "or conda folder; if the app has an installer of its own, run that first");
 }
 
 std::string list_of(const Paths& paths) {

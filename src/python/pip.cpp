@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <set>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "python/requirement.hpp"
@@ -62,7 +63,8 @@ class PipListener {
     }
     if (line.starts_with("Installing collected packages")) {
       activity_ = "Unpacking the app's packages, which takes some minutes";
-      reached_ = listed_;
+      listed_.clear();
+      reached_.clear();
     }
     for (const auto* words : {"No matching distribution found for ", "Failed building wheel for ",
                               "The user requested ", "Invalid requirement: "}) {

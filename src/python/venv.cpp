@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "archive/reader.hpp"
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/tree_writer.hpp"
 #include "base/work_folder.hpp"

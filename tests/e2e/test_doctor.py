@@ -135,6 +135,15 @@ def test_nvrtc_original_lost(ready):
     assert not ready.is_windows or ready.who_answers(env)["nvrtc"] == 1000 + NVIDIA
 
 
+@pytest.mark.on("linux")
+def test_a_lost_module_of_torch_is_named(ready):
+    env = ready.installed()
+    (env / SITE / "torch/__init__.py").unlink()
+    assert ready.findings("doctor", env) == [("torch-incomplete", "error")]
+    finding = ready.report.json["findings"][0]
+    assert "__init__.py" in finding["message"] and "--force-reinstall" in finding["fix"]
+
+
 def test_hook_disabled(ready):
     env = ready.installed("--no-hook")
     cure(ready, env, "hook-disabled")

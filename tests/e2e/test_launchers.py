@@ -35,6 +35,8 @@ def test_portable_comfyui_starts_from_a_moved_folder(ready):
     started = start(ready, folder, "--use-quad-cross-attention", "--fail", code=3, input=b"\r\n")
     assert started["arguments"] == [*OURS, "--use-quad-cross-attention", "--fail"]
     assert "stopped with code 3" in ready.started.out and "any key" in ready.started.out
+    assert start(ready, folder, "--cuda-malloc")["arguments"][-1] == "--cuda-malloc"
+    assert "Your --cuda-malloc stays, though ZLUDA may not run it." in ready.started.err
     assert ready.findings("status", folder) == []
 
 

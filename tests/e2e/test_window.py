@@ -65,7 +65,7 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
     assert "pip-failed" in report and "RX 6600" in report and "Private" not in report
     offer_packages(pc, wheel("brush", "1"))
     user.presses("Try again")
-    user.sees("the app's own packages")
+    user.sees("It goes on from where the earlier setup stopped")
     user.presses("Set it up")
 
     user.sees("ComfyUI is ready.")
@@ -91,7 +91,12 @@ def test_a_double_click_lists_the_apps_and_a_button_mends_an_error(pc, user):
     assert "nvcuda.dll" in user.sees("Something is in the way.")
     user.presses("Go on, and discard those changes")
     user.sees("ComfyUI is set up.")
+    write_tree(env, {"zluda/nvcuda.dll": "mine again"})
     user.presses("Undo it all, so that the app is as it was")
+    user.sees("Take ZLUDA out of ComfyUI?")
+    user.presses("Take it out")
+    user.sees("Something is in the way.")
+    user.presses("Go on, and discard those changes")
     user.sees("Remove the rest too?")
     user.presses("Remove them")
     user.sees("They are removed.")

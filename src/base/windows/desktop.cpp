@@ -81,14 +81,16 @@ void make_desktop_shortcut(const std::string& name, const Path& program) {
     check(link.As(&file));
     const Path place = desktop / (name + (number > 1 ? " " + std::to_string(number) : "") + ".lnk");
     const std::wstring wide_place = widen(place.display());
-    if (inspect(place).kind == FileKind::Missing) {
+    std::array<wchar_t, MAX_PATH> buffer{};
+    if (SUCCEEDED(file->Load(wide_place.c_str(), STGM_READ))) link->GetPath(buffer.data(), MAX_PATH, nullptr, 0);
+    const Path target(narrow(buffer.data()));
+    if (same_name(target.display(), program.display())) return;
+    const bool has_moved = same_name(target.name(), program.name()) && inspect(target).kind == FileKind::Missing;
+    if (has_moved || inspect(place).kind == FileKind::Missing) {
       check(link->SetPath(widen(program.display()).c_str()));
       check(link->SetWorkingDirectory(widen(program.parent().display()).c_str()));
       return check(file->Save(wide_place.c_str(), TRUE));
     }
-    std::array<wchar_t, MAX_PATH> target{};
-    if (SUCCEEDED(file->Load(wide_place.c_str(), STGM_READ))) link->GetPath(target.data(), MAX_PATH, nullptr, 0);
-    if (same_name(narrow(target.data()), program.display())) return;
   }
 }
 
