@@ -31,6 +31,12 @@ def test_adapted_torch_gives_what_plain_torch_gives(pc, real, version):
     assert not any(report.values()), "\n".join(f"{name}: {text}" for name, text in report.items() if text)
 
 
+ATTENTION_ON_THE_CPU = """
+import torch
+with torch.autograd.profiler.profile() as profile:
+    torch.nn.functional.scaled_dot_product_attention(*torch.randn(3, 1, 2, 1024, 64))
+"""
+
 # The CPU poses as a card whose topk takes the smallest values. Products in float16 would take it minutes.
 CPU_AS_A_CARD = """
 import types, torch
@@ -47,14 +53,14 @@ def on_cpu(make):
 
 def widened(compute):
     def call(*tensors, **options):
-        wide = (each.float() if each.dtype == torch.float16 else each for each in tensors)
+        wide = (each.float() if getattr(each, "dtype", None) == torch.float16 else each for each in tensors)
         return to(compute(*wide, **options), tensors[0].dtype)
     return call
 
 torch.Tensor.to = move
 for name in ("arange", "eye", "rand", "randint", "randn"):
     setattr(torch, name, on_cpu(getattr(torch, name)))
-for module, name in ((torch, "matmul"), (F, "conv2d"), (F, "scaled_dot_product_attention")):
+for module, name in ((torch, "matmul"), (F, "conv2d"), (F, "group_norm"), (F, "scaled_dot_product_attention")):
     setattr(module, name, widened(getattr(module, name)))
 torch.topk = lambda x, k: topk(x, k, largest=not getattr(x, "on_card", False))
 torch.cuda.is_available, torch.cuda.synchronize = lambda: True, lambda: None
@@ -70,6 +76,10 @@ def test_warm_computes_with_real_torch_through_the_installed_hook(ready, real, v
         text = version_file.read_text()
         version_file.write_text(text.replace("+cpu", "+cu118").replace("cuda = None", "cuda = '11.8'"))
     real.run("install", env, "--mode", "preload")
+    if version == "2.7.1":
+        seen = "[[event.name for event in profile.function_events], torch.backends.cuda.flash_sdp_enabled()]"
+        operators, has_flash = real.evaluate(env, seen, ATTENTION_ON_THE_CPU)
+        assert "aten::_scaled_dot_product_flash_attention_for_cpu" in operators and not has_flash
     write_tree(env / SITE, {"sitecustomize.py": CPU_AS_A_CARD})
     assert real.findings("warm", env, "--jobs", 1) == [("probe-wrong-result", "error")], ready.report.out
     probe = ready.report.json["probe"]

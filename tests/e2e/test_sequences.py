@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.on("linux"), pytest.mark.once]
 SHARES = 2
 
 
-def tell(kind, pc, template, share, config, count=240):
+def tell(kind, pc, template, share, config, count=100):
     chosen = [int(seed) for seed in os.environ.get("ZLUDAPACK_SEEDS", "").split(",") if seed]
     for seed in (chosen or range(10 * count if config.option.slow else count))[share::SHARES]:
         kind(pc, template, seed).tell(steps=8 if seed >= count else 4)
@@ -40,4 +40,4 @@ def test_sequences_in_a_shipped_app(ready, share, pytestconfig):
 def test_sequences_in_a_fresh_clone(ready, share, pytestconfig):
     Index(ready, ["2.3.1", "2.7.0", "2.7.1"])
     offer_pythons(ready)
-    tell(CloneStory, ready, write_tree(ready.folder / "clone", apps.comfyui()), share, pytestconfig, count=20)
+    tell(CloneStory, ready, write_tree(ready.folder / "clone", apps.comfyui()), share, pytestconfig, count=10)

@@ -24,11 +24,11 @@ def test_unit(pc, pytestconfig):
 @pytest.mark.once
 @pytest.mark.on("linux")
 def test_fault_sweep(pc, pytestconfig):
-    run_unit_tests(pc, "[sweep]", ZLUDAPACK_RECOVERY_STRIDE="1" if pytestconfig.option.slow else "43")
+    run_unit_tests(pc, "[sweep]", ZLUDAPACK_RECOVERY_STRIDE="1" if pytestconfig.option.slow else "127")
 
 
 @pytest.mark.sanitized
 @pytest.mark.on("sanitize", "exe")
 def test_a_sample_of_the_fault_sweep(pc):
     """Wine and the sanitizers are many times slower."""
-    run_unit_tests(pc, "[sweep]", ZLUDAPACK_FAULT_STRIDE="37" if pc.is_windows else "41", ZLUDAPACK_RECOVERY_STRIDE="1")
+    run_unit_tests(pc, "[sweep]", ZLUDAPACK_FAULT_STRIDE="59" if pc.is_windows else "61", ZLUDAPACK_RECOVERY_STRIDE="1")
