@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any
+from typing import Any, Callable
 
 import torch
 
@@ -21,8 +21,11 @@ LARGEST_SCORE = 64.0
 SMALLEST_VALUE, LARGEST_VALUE = 2.0**-6, 2.0**15
 # With fewer scores, torch's own kernel is as quick as Python can be.
 FEWEST_SCORES = 1 << 20
-# With fewer, float16 would save less than the wait for the bound costs.
-FEWEST_HALF_SCORES = 1 << 24
+# With fewer for each of the card's multiprocessors, float16 would save less than Python spends on the bound.
+FEWEST_HALF_SCORES = 1 << 19
+
+# The number and the size of the heads of layers whose inputs float16 could not take as they were.
+outgrown: set[tuple[int, int]] = set()
 
 
 def is_plain_inference(tensors: list[Any]) -> bool:
@@ -36,24 +39,50 @@ def is_plain_inference(tensors: list[Any]) -> bool:
     )
 
 
-def longest(*tensors: Any) -> list[float]:
-    """Not by torch's norm, whose module is the largest that ZLUDA would have to compile."""
-    return [square**0.5 for square in torch.stack([(each * each).sum(-1).amax() for each in tensors]).tolist()]
+@functools.lru_cache(maxsize=None)
+def multiprocessors(device: Any) -> int:
+    return int(torch.cuda.get_device_properties(device).multi_processor_count) if device.type == "cuda" else 1
 
 
-def keys_for_half(query: Any, key: Any, value: Any, scale: float) -> Any:
+def longest(*tensors: Any) -> Callable[[], list[float]]:
+    """The function that it returns waits for the lengths alone, and not for work that was given to the card since."""
+    # Not by torch's norm, whose module is the largest that ZLUDA would have to compile.
+    squares = torch.stack([(each * each).sum(-1).amax() for each in tensors])
+    copy = squares.to("cpu", non_blocking=True)
+    copied = torch.cuda.current_stream(squares.device).record_event() if squares.is_cuda else None
+
+    def lengths() -> list[float]:
+        if copied is not None:
+            copied.synchronize()
+        return [square**0.5 for square in copy.tolist()]
+
+    return lengths
+
+
+def keys_for_half(key: Any, lengths: list[float], scale: float) -> Any:
     """Keys with which float16 is precise enough, or None. A NaN is below no limit."""
-    if query.is_cuda and torch.cuda.is_current_stream_capturing():
-        return None
-    lengths = longest(query, key) if query.dtype == HALF else longest(query, key, value)
-    if query.dtype != HALF and not (lengths[2] > SMALLEST_VALUE and sum(lengths) < LARGEST_VALUE):
+    if key.dtype != HALF and not (lengths[2] > SMALLEST_VALUE and sum(lengths) < LARGEST_VALUE):
         return None
     if lengths[0] * lengths[1] * abs(scale) <= LARGEST_SCORE:
         return key
     # What all keys have in common adds the same to each score of a query, which the softmax takes off again.
     key = key.to(HALF)
     key = key - key.mean(ROWS, keepdim=True)
-    return key if lengths[0] * longest(key)[0] * abs(scale) <= LARGEST_SCORE else None
+    return key if lengths[0] * longest(key)()[0] * abs(scale) <= LARGEST_SCORE else None
+
+
+def in_half_if_precise(compute: Callable[[Any, Any], Any], query: Any, key: Any, value: Any, scale: float) -> Any:
+    """The card would stand idle while Python reads the bound. So it starts in float16 meanwhile, unless that has been
+    in vain for such a layer. The result is the same either way."""
+    lengths = longest(query, key) if query.dtype == HALF else longest(query, key, value)
+    layer = query.size(-3), query.size(-1)
+    guess = None if layer in outgrown else compute(HALF, key)
+    half_keys = keys_for_half(key, lengths(), scale)
+    if half_keys is key:
+        return compute(HALF, key) if guess is None else guess
+    outgrown.add(layer)
+    del guess
+    return compute(torch.float32, key) if half_keys is None else compute(HALF, half_keys)
 
 
 def as_bias(mask: Any, kind: Any) -> tuple[Any, Any]:
@@ -96,17 +125,21 @@ def attend(
         return None
 
     scale = query.size(-1) ** -0.5 if more.get("scale") is None else more["scale"]
-    is_large_half = query.element_size() == 2 and scores >= FEWEST_HALF_SCORES
-    half_keys = keys_for_half(query, key, value, scale) if is_large_half else None
-    kind, key = (torch.float32, key) if half_keys is None else (HALF, half_keys)
-    if is_grouped:
-        key, value = attention.ungrouped(key, query), attention.ungrouped(value, query)
     # A mask can be as large as the scores, and passes through float32.
-    score_bytes = torch.finfo(kind).bits // 8 + (8 if mask is not None else 2 if is_causal else 0)
-    most = (budget.quick_scores_bytes() if kind is HALF else budget.quick_slice_bytes()) // score_bytes
-    if scores <= most:
-        return attend_slice(kind, scale, query, key, value, mask, is_causal, 0)
-    return attention.in_slices(functools.partial(attend_slice, kind, scale), [query, key, value, mask], is_causal, most)
+    mask_bytes = 8 if mask is not None else 2 if is_causal else 0
+
+    def compute(kind: Any, keys: Any) -> Any:
+        sides = [attention.ungrouped(each, query) for each in (keys, value)] if is_grouped else [keys, value]
+        room = budget.quick_scores_bytes() if kind is HALF else budget.quick_slice_bytes()
+        most = room // ((2 if kind is HALF else 4) + mask_bytes)
+        return attention.in_slices(functools.partial(attend_slice, kind, scale), [query, *sides, mask], is_causal, most)
+
+    if query.element_size() > 2 or scores < FEWEST_HALF_SCORES * multiprocessors(query.device):
+        return compute(torch.float32, key)
+    # Nothing may wait for the card while a graph is recorded.
+    if query.is_cuda and torch.cuda.is_current_stream_capturing():
+        return compute(torch.float32, key)
+    return in_half_if_precise(compute, query, key, value, scale)
 
 
 def fits(tensors: list[Any], mask: Any, is_causal: bool, is_grouped: bool) -> bool:

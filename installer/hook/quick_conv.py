@@ -2,7 +2,7 @@
 
 Here the copy has one block for each row of the input. The blocks that a row of the output needs then lie one after
 another, and overlap with those of the next row. So one batched product over those views gives the rows of the output,
-rounded once.
+rounded once. A video that is only cut into patches needs one copy and one product.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ FEWEST_VALUES = 1 << 23
 # With more channels in the result the products take most of the time, and are slower by rows than whole. Less so where
 # the rows fill their tiles.
 MOST_CHANNELS, TILE = 128, 128
+# In three dimensions, torch starts a kernel for each video and each channel of the bias. A few cost less than Python.
+FEWEST_STARTS = 16
 
 
 def by_rows(image: Any, weight: Any, bias: Any, padding: list[int]) -> Any:
@@ -47,7 +49,29 @@ def by_rows(image: Any, weight: Any, bias: Any, padding: list[int]) -> Any:
     return output
 
 
-def pays(image: Any, weight: Any, stride: Any) -> bool:
+def by_patches(video: Any, weight: Any, bias: Any) -> Any:
+    """For a kernel whose places do not overlap."""
+    patches = video
+    for dim, size in enumerate(weight.shape[2:], 2):
+        patches = patches.unfold(dim, size, size)
+    matrix = weight.flatten(1).expand(video.size(0), -1, -1)
+    columns = patches.permute(0, 1, 5, 6, 7, 2, 3, 4).reshape(video.size(0), matrix.size(2), -1)
+    output = torch.bmm(matrix, columns) if bias is None else torch.baddbmm(bias.view(-1, 1), matrix, columns)
+    return output.unflatten(2, patches.shape[2:5])
+
+
+def patches_pay(video: Any, weight: Any, bias: Any, stride: Any, padding: Any) -> bool:
+    kernel = weight.shape[2:]
+    return (
+        tuple(stride) == kernel
+        and not any(padding)
+        and video.size(0) * (1 if bias is None else weight.size(0)) >= FEWEST_STARTS
+        and all(0 < size <= length for size, length in zip(kernel, video.shape[2:]))
+        and 0 < video.numel() * video.element_size() <= budget.quick_slice_bytes()
+    )
+
+
+def rows_pay(image: Any, weight: Any, stride: Any) -> bool:
     """Only shapes on which it loses in neither float16 nor float32. With a stride, torch copies little anyway."""
     shape = image.shape
     if shape[-1] < NARROWEST or math.prod(shape[1:]) < FEWEST_VALUES or set(stride) != {1}:
@@ -59,10 +83,13 @@ def pays(image: Any, weight: Any, stride: Any) -> bool:
 
 def convolve(image: Any, weight: Any, bias: Any, stride: Any, padding: Any, dilation: Any, *rest: Any) -> Any:
     axes, (is_transposed, _, groups) = image.dim() - 2, rest[:3]
-    if axes not in (2, 3) or not pays(image, weight, stride):
+    has_patches = axes == 3 and patches_pay(image, weight, bias, stride, padding)
+    if axes not in (2, 3) or not (has_patches or rows_pay(image, weight, stride)):
         return None
     if is_transposed or groups != 1 or set(dilation) != {1} or not is_plain(image, weight, bias):
         return None
+    if has_patches:
+        return by_patches(image, weight, bias)
     padding = [padding[axis % len(padding)] for axis in range(axes)]
     fits = (0 <= 2 * pad < size <= length for pad, size, length in zip(padding, weight.shape[2:], image.shape[2:]))
     if not all(fits) or math.prod(weight.shape[2:]) == 1:

@@ -170,6 +170,16 @@ def convolution():
 
 
 @case
+def patches_of_video():
+    """Also with a rest that fills no patch, and with a batch of single patches, as vision models have it."""
+    for shape, kernel in (((2, 3, 4, 7, 9), (1, 2, 2)), ((5, 3, 2, 3, 3), (2, 3, 3)), ((1, 3, 2, 4, 5), (1, 1, 1))):
+        x, weight, bias = rand(*shape, dtype=torch.float32), rand(6, 3, *kernel, dtype=torch.float32), rand(6).float()
+        yield from (F.conv3d(x, weight, each, kernel) for each in (bias, None))
+        yield from with_gradients(F.conv3d(x.requires_grad_(), weight, bias, kernel), x)
+    yield from (refusal(F.conv3d, x, rand(6, 3, 3, 1, 1).float(), None, (3, 1, 1)), F.conv3d(x[:0], weight).shape)
+
+
+@case
 def attention_without_gradients():
     attend = F.scaled_dot_product_attention
     for (rows, keys), kind in itertools.product(((3, 4), (40, 23), (23, 40)), (torch.float32, HALF)):
@@ -268,7 +278,11 @@ def large_scores():
         size = 1e6 if common and kind == torch.bfloat16 else 1
         q, k, v = (q * factor).to(kind), ((k + common) * factor).to(kind), (v * size).to(kind)
         exact = (q.double() @ k.double().mT / 8).softmax(-1) @ v.double()
-        error = F.scaled_dot_product_attention(q, k, v).double() - exact
+        importlib.import_module("_zludapack.quick_attention").outgrown.clear()
+        # The first call starts in float16 before it knows the bound, and the second has learnt from that.
+        first, second = (F.scaled_dot_product_attention(q, k, v) for _ in range(2))
+        assert torch.equal(first, second), f"{kind}, times {factor}"
+        error = first.double() - exact
         assert error.norm() < 0.005 * exact.norm(), f"{kind}, times {factor}: {error.norm() / exact.norm()}"
         assert common or kind == torch.bfloat16 or error.abs().max() < 0.01, f"times {factor}: {error.abs().max()}"
 
@@ -305,7 +319,8 @@ def smaller(name, adapted, plain):
 
 def make_every_call_quick():
     attention, conv = (importlib.import_module("_zludapack.quick_" + name) for name in ("attention", "conv"))
-    attention.FEWEST_SCORES = attention.FEWEST_HALF_SCORES = conv.NARROWEST = conv.FEWEST_VALUES = 0
+    attention.FEWEST_SCORES = attention.FEWEST_HALF_SCORES = 0
+    conv.NARROWEST = conv.FEWEST_VALUES = conv.FEWEST_STARTS = 0
     if KEY == "CPU" and VERSION < (2, 2):
         attention.HALF = torch.float32  # the CPU had no products in float16
         torch.Tensor.new_empty = torch.Tensor.new_zeros  # and its tiny ones kept a NaN that they should overwrite

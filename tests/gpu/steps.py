@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import json
 import os
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -14,7 +15,7 @@ import torch.nn.functional as F
 from models import MODELS
 from source import load_hook
 
-MOST_ROUNDS, SECONDS_OF_ROUNDS = 15, 11
+MOST_ROUNDS, SECONDS_OF_ROUNDS = 25, 20
 os.environ["ZLUDAPACK_UNLOCK_BACKENDS"] = "1"
 load_hook().adapt_torch("default")
 dispatch, fast, switches = (importlib.import_module("_zludapack." + name) for name in ("dispatch", "fast", "switches"))
@@ -77,7 +78,8 @@ def measure(prepare):
         for name, way in WAYS.items():
             with computing(*way):
                 figures[name]["ms"].append(milliseconds(lambda: run(*inputs)))
-    return {name: {**each, "ms": min(each["ms"])} for name, each in figures.items()}
+    # Not the best round: Python's speed changes from second to second, so that one is luck.
+    return {name: {**each, "ms": statistics.median(each["ms"])} for name, each in figures.items()}
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def calls_of(name):
         kinds = []
         quick.attend_slice = lambda kind, *rest: kinds.append(kind) or slice_of(kind, *rest)
         result = quick.attend(*halves, 0.0, is_causal, **more)
-        calls.append((kinds[0] == torch.half, float(torch.dist(result.float(), exact) / exact.norm())))
+        calls.append((kinds[-1] == torch.half, float(torch.dist(result.float(), exact) / exact.norm())))
         return exact
 
     F.scaled_dot_product_attention = attend
