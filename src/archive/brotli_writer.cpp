@@ -150,7 +150,7 @@ void BrotliWriter::start(size_t plain_size, size_t memory, Task task) {
     return packed;
   });
   // The newest always stays, since `finish` adds the marks to the last chunk.
-  while (work_.is_full() && waiting_ > (settings_.jobs + uint64_t{1}) * settings_.chunk_size) {
+  while (work_.is_full() && waiting_ > uint64_t{settings_.jobs} * settings_.chunk_size) {
     std::string used = write_chunk(work_.take());
     if (used.capacity() > filling_.capacity()) filling_ = std::move(used);
   }

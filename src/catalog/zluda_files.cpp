@@ -103,12 +103,13 @@ Download download_of(const PythonPin& python) {
 }
 
 ZludaFiles fetch_zluda(const Build& build, const std::optional<Digest>& sha256, const Fetcher& fetcher,
-                       Reporter& reporter) {
+                       Reporter& reporter, size_t in_memory) {
   const Download download = download_of(build, sha256, reporter);
   const std::string name = url_file_name(build.url);
   Build fetched = build;
   fetched.sha256 = download.sha256;
-  return with_aliases(fetched, without_top_folder(load_archive(fetcher.fetch(download), name, kZipLimits)), name);
+  const FileSet files = load_archive(fetcher.fetch(download), name, kZipLimits, in_memory);
+  return with_aliases(fetched, without_top_folder(files), name);
 }
 
 bool is_zluda_dll(const Content& dll) {

@@ -28,8 +28,9 @@ Build guess_build(const Catalog& catalog, const FileSet& files, int rocm);
 /// `sha256` overrules the pin. Throws if there is neither.
 Download download_of(const Build& build, const std::optional<Digest>& sha256, Reporter& reporter);
 Download download_of(const PythonPin& python);
+/// Past `in_memory` bytes, the files go to a scratch file.
 ZludaFiles fetch_zluda(const Build& build, const std::optional<Digest>& sha256, const Fetcher& fetcher,
-                       Reporter& reporter);
+                       Reporter& reporter, size_t in_memory = Spool::kUsualRoom);
 
 /// Whether a DLL is one of ZLUDA's, of any release, and so not NVIDIA's.
 bool is_zluda_dll(const Content& dll);

@@ -62,7 +62,10 @@ class Packer {
     const auto wanted = cell.release.empty() ? std::nullopt : std::optional(cell.release);
     const Build& zluda = request_.release ? request_.release->build : catalog_.select(wanted, cell.rocm);
     if (!cell.python.empty()) require_fitting_wheels(request_.runtime.spec, cell.python, zluda);
-    const ZludaFiles release = request_.release ? *request_.release : fetch_zluda(zluda, request_.sha256, fetcher, log);
+    // In a runtime ZLUDA comes last, and would take up memory all the while.
+    const size_t in_memory = cell.python.empty() ? Spool::kUsualRoom : 0;
+    const ZludaFiles release =
+        request_.release ? *request_.release : fetch_zluda(zluda, request_.sha256, fetcher, log, in_memory);
     BundleSettings settings = request_.settings;
     settings.format = cell.format;
     if (cell.format == "whl") {
