@@ -82,8 +82,9 @@ def measure_unpack(runs: int) -> None:
     scripts = {
         "brotli -dc | tar -x && sync": f"brotli -dc dist/{BUNDLE} | tar -x -C out && sync",
         "unpack": f"zludapack unpack -q --jobs 2 dist/{BUNDLE} out",
+        "dd of 2,000 MB, synced": "dd if=/dev/zero of=out/zeros bs=2MB count=1000 conv=fsync status=none",
     }
-    pipeline, ours = compare(runs, scripts, before=FRESH_OUT)
+    pipeline, ours, _ = compare(runs, scripts, before=FRESH_OUT)
     shell("rm -rf old out")
     print(f"unpack: {pipeline.seconds / ours.seconds:.2f}x as fast")
 

@@ -83,7 +83,8 @@ class Course {
       } catch (const PythonUnknown& unknown) {
         std::vector<std::pair<std::string, std::string>> versions;
         for (const auto& version : *unknown.choices)
-          versions.emplace_back("Python " + version, version == "3.11" ? "Take this if you do not know" : "");
+          versions.emplace_back("Python " + version,
+                                version == Profile().python.str() ? "Take this if you do not know" : "");
         const auto chosen =
             choose(view_, fmt::format("Which Python is {} made for? Its README should say.", folder_.name()), versions);
         if (!chosen) return false;
@@ -184,7 +185,7 @@ class Course {
     const auto& installed = plan.seen.installed;
     if (!plan.downloads.empty() || !installed || installed->choices.hip_path.empty() || plan.seen.is_unfinished) {
       require_room(plan.room, "this");
-      if (ask(view_, plan_page(plan, name_)).word.empty()) return nothing_changed(view_);
+      if (ask(view_, plan_page(plan, name_, view_.is_window())).word.empty()) return nothing_changed(view_);
     }
     if (const auto& sdk = plan.resolution.sdk_to_unpack) {
       request_.accepts_amd_terms = !ask(view_, terms_page(*sdk->release)).word.empty();

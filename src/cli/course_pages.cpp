@@ -21,7 +21,7 @@ std::string cost_of(const InstallResult& plan) {
 
 }  // namespace
 
-Page plan_page(const InstallResult& plan, const std::string& app) {
+Page plan_page(const InstallResult& plan, const std::string& app, bool is_window) {
   const auto& card = plan.resolution.card;
   Page page{.heading = fmt::format("Set up {} for your {}?", app, card ? card->name : "AMD card"),
             .text = {trim(cost_of(plan))},
@@ -33,7 +33,7 @@ Page plan_page(const InstallResult& plan, const std::string& app) {
   if (plan.seen.is_unfinished && !plan.seen.env.is_planned)
     page.text.emplace_back("It goes on from where the earlier setup stopped.");
   Reply list;
-  say_preview(list, plan);
+  say_preview(list, plan, !is_window);
   for (const auto& problem : plan.resolution.problems()) {
     page.text.push_back(as_sentence(problem.message));
     // A tip must not look like something that has to be fixed first.

@@ -8,7 +8,7 @@
 
 namespace zludapack {
 
-Page plan_page(const InstallResult& plan, const std::string& app);
+Page plan_page(const InstallResult& plan, const std::string& app, bool is_window);
 Page terms_page(const SdkRelease& release);
 /// `can_start` is whether there is a program to start the app with.
 Page ready_page(const Reply& outcome, const std::string& app, bool can_start);

@@ -45,7 +45,7 @@ Json downloads_json(const std::vector<ListedDownload>& downloads) {
   return list;
 }
 
-void say_preview(Reply& reply, const InstallResult& result) {
+void say_preview(Reply& reply, const InstallResult& result, bool in_columns) {
   const Resolution& resolution = result.resolution;
   const TorchSwap swap = resolution.torch_swap.value_or(TorchSwap());
   std::vector<std::pair<std::string, std::string>> rows;
@@ -65,7 +65,8 @@ void say_preview(Reply& reply, const InstallResult& result) {
   for (const auto& row : rows) width = std::max(width, row.first.size());
   reply.say("{}", headline(result.seen, resolution));
   reply.say("");
-  for (const auto& [what, how] : rows) reply.say("  {:{}}  {}", what, width, how);
+  for (const auto& [what, how] : rows)
+    reply.say("  {} {}", in_columns ? fmt::format("{:{}} ", what, width) : what + ":", how);
   if (!rows.empty()) reply.say("");
 }
 

@@ -21,12 +21,6 @@ std::string paragraphs(const Strings& lines, std::string_view separator) {
   return trim(join(shown, separator));
 }
 
-/// Spaces make no columns in a dialog's font.
-std::string without_columns(const std::string& line) {
-  const size_t gap = line.find("  ", line.find_first_not_of(' '));
-  return gap == std::string::npos ? line : line.substr(0, gap) + ": " + trim(line.substr(gap));
-}
-
 /// Keeps the latest progress, for the window's thread to fetch.
 class ProgressKeeper final : public Console {
  public:
@@ -65,7 +59,7 @@ Answer WindowView::ask(const Page& page) {
   Strings text = page.text;
   if (!saved_.empty()) text.push_back(saved_[0] + ".");
   Strings details = std::exchange(saved_, {});
-  for (const auto& line : page.details) details.push_back(without_columns(line));
+  details.insert(details.end(), page.details.begin(), page.details.end());
   for (const auto& warning : std::exchange(warnings_, {})) details.push_back("warning: " + warning);
   if (details.size() > kMostDetails) {
     details[kMostDetails - 1] = fmt::format("and {} more lines", details.size() - kMostDetails + 1);

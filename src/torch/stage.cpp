@@ -51,7 +51,7 @@ void require_wanted(const FileSet& wheel, const std::string& name, const WantedW
 
 LaidOutWheel open_wanted_wheel(const Bytes& wheel, const std::string& name, const WantedWheel& wanted) {
   const FileSet files = with_promised_hashes(open_wheel(wheel, name));
-  LaidOutWheel laid_out{name, lay_out_wheel(files, name)};
+  LaidOutWheel laid_out{name, wanted.package, lay_out_wheel(files, name)};
   require_wanted(files, name, wanted);
   return laid_out;
 }
@@ -61,7 +61,7 @@ void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& f
   for (const auto& file : wheel.files) files.push_back(&file);
   // The largest first, so that no core is left alone with one at the end.
   std::ranges::stable_sort(files, std::greater(), [](const FileEntry* file) { return file->content.size / kMiB; });
-  const std::string label = "Unpacking " + wheel.name.substr(0, wheel.name.find('-'));
+  const std::string label = "Unpacking " + wheel.package;
   const uint64_t total = wheel.files.total_size();
   std::atomic<uint64_t> done = 0;
   // More threads than cores, since making a file also waits for the disk. A small wheel needs none.

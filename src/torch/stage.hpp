@@ -12,6 +12,7 @@ namespace zludapack {
 /// its RECORD promises, and none has been read yet.
 struct LaidOutWheel {
   std::string name;
+  std::string package;
   FileSet files;
 };
 

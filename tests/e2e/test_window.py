@@ -91,6 +91,8 @@ def test_a_double_click_lists_the_apps_and_a_button_mends_an_error(pc, user):
     assert "nvcuda.dll" in user.sees("Something is in the way.")
     user.presses("Go on, and discard those changes")
     user.sees("ComfyUI is set up.")
+    user.presses("Details", stays=True)
+    assert pc.run("status", folder).out.splitlines()[1] in user.sees("is installed in")
     write_tree(env, {"zluda/nvcuda.dll": "mine again"})
     user.presses("Undo it all, so that the app is as it was")
     user.sees("Take ZLUDA out of ComfyUI?")
@@ -115,5 +117,7 @@ def test_a_folder_with_several_apps_asks_which_and_closing_changes_nothing(pc, u
     assert {"ComfyUI", "webui"} <= user.page["buttons"].keys()
     user.presses("ComfyUI")
     user.sees("Set up ComfyUI")
+    user.presses("Details", stays=True)
+    user.sees("start-with-zluda.cmd: one more way")
     user.presses("Close")
     assert user.is_done() == 0 and snapshot(top) == before and bodies_sent(pc) == []
