@@ -17,6 +17,8 @@ from .attention import ROWS
 
 HALF = torch.float16
 LARGEST_SCORE = 64.0
+# Keys that are much alike put every score near the bound, where each is rounded most. Above this, centring is tried.
+LARGEST_UNCENTRED_SCORE = 32.0
 # The range of values that float16 holds as precisely as bfloat16 does.
 SMALLEST_VALUE, LARGEST_VALUE = 2.0**-6, 2.0**15
 # With fewer scores, torch's own kernel is as quick as Python can be.
@@ -63,12 +65,17 @@ def keys_for_half(key: Any, lengths: list[float], scale: float) -> Any:
     """Keys with which float16 is precise enough, or None. A NaN is below no limit."""
     if key.dtype != HALF and not (lengths[2] > SMALLEST_VALUE and sum(lengths) < LARGEST_VALUE):
         return None
-    if lengths[0] * lengths[1] * abs(scale) <= LARGEST_SCORE:
+    reach = lengths[0] * abs(scale)
+    if reach * lengths[1] <= LARGEST_UNCENTRED_SCORE:
         return key
     # What all keys have in common adds the same to each score of a query, which the softmax takes off again.
-    key = key.to(HALF)
-    key = key - key.mean(ROWS, keepdim=True)
-    return key if lengths[0] * longest(key)()[0] * abs(scale) <= LARGEST_SCORE else None
+    centred = key.to(HALF)
+    centred = centred - centred.mean(ROWS, keepdim=True)
+    (length,) = longest(centred)()
+    # Centring rounds the keys once more, so it has to gain something.
+    if reach * lengths[1] <= LARGEST_SCORE and 2 * length > lengths[1]:
+        return key
+    return centred if reach * length <= LARGEST_SCORE else None
 
 
 def in_half_if_precise(compute: Callable[[Any, Any], Any], query: Any, key: Any, value: Any, scale: float) -> Any:

@@ -287,6 +287,16 @@ def large_scores():
         assert common or kind == torch.bfloat16 or error.abs().max() < 0.01, f"times {factor}: {error.abs().max()}"
 
 
+def alike_scores():
+    """Queries and keys that all point one way give scores that are all close to their bound."""
+    for offset in (1.5, 2, 2.5, 2.7) if KEY == "CUDA" or VERSION >= (2, 2) else ():
+        q, k, v = (rand(1, 2, 256, 64, dtype=torch.float32) for _ in range(3))
+        q, k, v = (q / 10 + offset).half(), (k / 10 + offset).half(), v.half()
+        exact = (q.double() @ k.double().mT / 8).softmax(-1) @ v.double()
+        error = (F.scaled_dot_product_attention(q, k, v).double() - exact).norm() / exact.norm()
+        assert error < 0.005, f"offset {offset}: {error}"
+
+
 def quantized_products():
     if hasattr(torch, "_int_mm") and VERSION >= (2, 1):
         a, b = (torch.randint(100, 128, shape, dtype=torch.int8) for shape in ((5, 3001), (3001, 7)))
@@ -358,7 +368,7 @@ def main():
             {check.__name__: failure_of(check) for check in (half_precision, no_pivoting, quantized_products)}
         )
         budget.SLICE_BYTES = 1 << 20
-        report["large_scores"] = failure_of(large_scores)
+        report.update({check.__name__: failure_of(check) for check in (large_scores, alike_scores)})
     report["said_once"] = failure_of(lambda: said_once(said.getvalue().splitlines()))
     budget.SLICE_BYTES = 300_000
     needs = memory_needs()
