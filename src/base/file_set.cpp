@@ -161,7 +161,12 @@ std::vector<FileRecord> FileSet::records() const {
 
 FileSet scan_folder(const Path& folder, const std::function<bool(const std::string&)>& skip) {
   FileSet files;
-  scan(folder, "", skip, files);
+  try {
+    scan(folder, "", skip, files);
+  } catch (const Error& error) {
+    if (error.code() != "unsafe-path") throw;
+    throw error.within(folder.display()).with_remedy("Windows cannot hold that name; rename the file, or move it out");
+  }
   return files;
 }
 

@@ -1,5 +1,6 @@
 #include "base/spool.hpp"
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace zludapack {
@@ -11,8 +12,13 @@ void Spool::append(std::string_view bytes) {
     memory_ += bytes;
     return;
   }
-  if (!file_) file_ = make_scratch_file();
-  file_->append(bytes);
+  try {
+    if (!file_) file_ = make_scratch_file();
+    file_->append(bytes);
+  } catch (const OsError& error) {
+    throw error.within("the folder for temporary files")
+        .with_remedy("see that it exists and has room, or name another in the variable TMP (on Linux, TMPDIR)");
+  }
 }
 
 size_t Spool::read_at(uint64_t offset, std::span<char> buffer) const {

@@ -119,10 +119,13 @@ class Unpacker {
 
 }  // namespace
 
-void require_fit_to_unpack_into(const Path& folder) {
+bool is_half_unpacked(const Path& folder) {
   // The lock goes last, so after a kill at the very end it is the only sign of an earlier run.
-  const bool was_begun = inspect(folder / kStaging).kind == FileKind::Folder || is_file(folder / kStagingLock);
-  if (holds_more_than_ours(folder) && !was_begun) throw not_empty(folder);
+  return inspect(folder / kStaging).kind == FileKind::Folder || is_file(folder / kStagingLock);
+}
+
+void require_fit_to_unpack_into(const Path& folder) {
+  if (holds_more_than_ours(folder) && !is_half_unpacked(folder)) throw not_empty(folder);
 }
 
 BundleSummary unpack_bundle(Disk& disk, const BundleFile& bundle, const Path& folder, unsigned jobs,

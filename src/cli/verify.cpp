@@ -70,6 +70,10 @@ class VerifyCommand final : public Subcommand {
     if (source_.key || source_.sha256)
       throw usage_error("--key and --sha256 are for a file, and this is a folder", "leave them out");
     const auto index = read_runtime_index(root, load_state(root));
+    if (!index && is_half_unpacked(root)) {
+      throw Error(Fault::Usage, "not-found", root.display() + " is only partly unpacked",
+                  to_run({"zludapack", "unpack", "BUNDLE", root.display()}, "finish it with"));
+    }
     if (!index) {
       throw Error(
           Fault::Usage, "not-found", root.display() + " is a folder, and not an unpacked runtime",

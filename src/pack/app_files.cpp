@@ -20,7 +20,9 @@ FileSet own_files_of(const AppRecipe& recipe, Exclusions& exclusions) {
   const auto output = real_path(recipe.output).below(folder);
   FileSet files = scan_folder(folder, [&](const std::string& path) {
     const std::string name = Path(path).name();
-    return name == ".git" || name == "__pycache__" || path == output || exclusions.excludes(app_folder() / path);
+    if (name == ".git" || name == "__pycache__" || path == output) return true;
+    // `scan_folder` refuses such a name, in terms of the user's own folder.
+    return !RelPath::problem(path) && exclusions.excludes(app_folder() / path);
   });
   if (!app.runs_function() && files.find(RelPath(app.run)) == nullptr)
     throw usage_error(fmt::format("the app's files have no {}", app.run), "correct `run` in [app], or --exclude-files");
@@ -68,9 +70,13 @@ void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions) 
     files.add(RelPath("update.cmd"), embedded_text("update.cmd"));
   }
   for (const auto& [path, content] : files) {
-    if (runtime.find(path) != nullptr)
-      throw usage_error(fmt::format("the runtime has a {} already, and [app] writes its own", path.display()),
-                        to_pass("leave the runtime's out with", {"--exclude-files", "/" + path.str()}));
+    if (runtime.find(path) != nullptr) {
+      // A pattern would drop the app's own file too.
+      throw usage_error(fmt::format("the runtime has {} already, and [app] writes its own", path.display()),
+                        path.below(app_folder())
+                            ? Remedy("move that file out of the runtime's folder")
+                            : to_pass("leave the runtime's out with", {"--exclude-files", "/" + path.str()}));
+    }
     runtime.add(path, content);
   }
   make_app_importable(runtime);

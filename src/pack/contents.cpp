@@ -80,6 +80,16 @@ void carry_out(const Plan& plan, FileSet& files) {
   for (const auto& put : plan.puts) files.add(put.path, slots.at(put.slot));
 }
 
+/// An install sets aside what is in its way. For torch's DLLs that is expected.
+void warn_of_files_set_aside(const Plan& plan, Reporter& reporter) {
+  for (const auto& take : plan.takes) {
+    const auto put = std::ranges::find(plan.puts, take.slot, &Put::slot);
+    if (put == plan.puts.end() || take.path.below(torch_lib_in(bundled_site_packages()))) continue;
+    reporter.warn(fmt::format("{} is in ZLUDA's way, and is packed as {}", take.path.display(), put->path.display()),
+                  "if the app needs that file, give it another place");
+  }
+}
+
 /// A wheel's name must have PEP 440's normal form, and ours adds a label of its own.
 bool is_package_version(const std::string& text) {
   const auto version = PackageVersion::parse(text);
@@ -92,7 +102,8 @@ BundleContents overlay_contents(const ZludaFiles& release) {
   return {files_of({release, {.hook = false}}, {}), {.build = release.build}};
 }
 
-BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, const Catalog& catalog) {
+BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, const Catalog& catalog,
+                                Reporter& reporter) {
   const Torch torch{require_patchable(base.files, release.build)};
   BundleContents contents{before_install(std::move(base.files), release.build, catalog),
                           {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
@@ -102,7 +113,9 @@ BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, con
   Survey survey(tree, components_of({.torch = torch, .after = step}));
   PlanBuilder plan(survey, "pack");
   plan_steps(plan, {}, {}, {.steps = {step}, .shipped = true}, files, {});
-  carry_out(plan.finish(), contents.files);
+  const Plan changes = plan.finish();
+  warn_of_files_set_aside(changes, reporter);
+  carry_out(changes, contents.files);
   return contents;
 }
 

@@ -11,7 +11,8 @@ namespace zludapack {
 BundleContents overlay_contents(const ZludaFiles& release);
 
 /// The base as `install` would leave it, less the NVIDIA DLLs that no release in the catalogue uses.
-BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, const Catalog& catalog);
+BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, const Catalog& catalog,
+                                Reporter& reporter);
 
 /// The files of a `zluda_runtime` wheel, with its `.dist-info` last.
 std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex index, const Catalog& catalog);

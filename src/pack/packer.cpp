@@ -106,7 +106,7 @@ class Packer {
     RuntimeBase base = base_for(cell, fetcher, log);
     if (request_.key_file) refuse_copies(*request_.key_file, base.files);
     if (request_.runtime.spec.slim) slim_down(base.files, catalog_.slim, release.build.launch, log);
-    BundleContents contents = runtime_contents(std::move(base), release, catalog_);
+    BundleContents contents = runtime_contents(std::move(base), release, catalog_, log);
     contents.index = stamped(std::move(contents.index));
     contents.index.python = cell.python;
     if (const auto& app = request_.runtime.app)

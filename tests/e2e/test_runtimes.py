@@ -241,3 +241,34 @@ def test_200_000_files(pc):
             (folder / f"module{i}.py").touch()
     pc.run("pack", "--base", base, "--rocm", 6)
     assert pc.run("verify", f"dist/{NAME}", "--json").json["files"] > 200_000
+
+
+def test_a_file_in_zludas_way_is_packed_elsewhere_with_a_warning(ready):
+    base = ready.env("base", "embedded")
+    assert "warning" not in ready.run("pack", "--base", base, "--rocm", 6, "--quality", 1).err
+    write_tree(base, {"zluda/mine.txt": "mine"})
+    warning = ready.run("pack", "--base", base, "--rocm", 6, "--quality", 1).err
+    ready.run("unpack", f"dist/{NAME}", "app")
+    (packed,) = (ready.folder / "app").rglob("*mine.txt")
+    assert packed.read_text() == "mine" and f"{packed.name}" in warning and "in ZLUDA's way" in warning
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("name", ["what?.txt", "aux.py", "PYTHON.EXE"])
+def test_a_name_of_the_users_that_windows_cannot_hold_is_theirs_to_change(ready, name):
+    base = write_tree(ready.env("base", "embedded"), {name: ""})
+    refusal = ready.run("pack", "--base", base, "--rocm", 6, code=3)
+    assert str(base) in refusal.error and name.lower() in refusal.error.lower() and "rename" in refusal.hint
+
+
+@pytest.mark.on("linux")
+def test_an_unusable_temporary_folder_is_named_as_such(ready):
+    variables = {"TMPDIR": str(ready.folder / "gone")}
+    refusal = ready.run("pack", "--base", ready.env("base", "embedded"), "--rocm", 6, variables=variables, code=7)
+    assert "temporary files" in refusal.error and "TMPDIR" in refusal.hint
+
+
+def test_verify_says_how_to_finish_an_unpack_that_was_killed(pc):
+    folder = write_tree(pc.folder / "app", {".zludapack-unpack/python.exe": ""})
+    refusal = pc.run("verify", folder, code=2)
+    assert "partly unpacked" in refusal.error and "zludapack unpack" in refusal.hint

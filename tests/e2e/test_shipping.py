@@ -82,6 +82,17 @@ def test_a_module_that_windows_would_cut_off_is_warned_of(ready):
 
 
 @pytest.mark.on("linux")
+def test_the_hint_for_a_file_that_cannot_be_packed_leads_somewhere(pc):
+    maker = Maker(pc)
+    write_tree(maker.base, {"app/main.py": "the base's"})
+    assert "move that file out" in maker.pack("1.0", code=2).hint
+    (maker.base / "app/main.py").unlink()
+    maker.files["what?.txt"] = ""
+    refusal = maker.pack("1.0", code=3)
+    assert '"what?.txt"' in refusal.error and "rename" in refusal.hint
+
+
+@pytest.mark.on("linux")
 def test_what_stays_out_of_an_app(pc):
     maker = Maker(pc)
     maker.files.update({".git/HEAD": "", "a/__pycache__/b.pyc": "", "a/b.py": "", "tests/data/big": "", "x.log": ""})
