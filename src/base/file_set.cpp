@@ -8,9 +8,12 @@
 namespace zludapack {
 namespace {
 
-Error collision(const RelPath& path) {
+/// `known` is the path that was there first, where its spelling is still at hand.
+Error collision(const RelPath& path, const RelPath* known = nullptr) {
+  const std::string other =
+      known != nullptr && known->str() != path.str() ? fmt::format("\"{}\"", known->str()) : "another";
   return {Fault::BadData, "unsafe-path",
-          fmt::format("the path \"{}\" occurs twice, or differs from another only in letter case", path.str()),
+          fmt::format("the path \"{}\" occurs twice, or differs from {} only in letter case", path.str(), other),
           "Windows cannot hold both; ask whoever made this for one without the clash"};
 }
 
@@ -98,7 +101,8 @@ bool NameRegistry::add(const RelPath& path, bool folder) {
 }
 
 void FileSet::add(const RelPath& path, Content content) {
-  if (find(path) != nullptr) throw collision(path);
+  if (const auto known = entries_.find(path.key()); known != entries_.end())
+    throw collision(path, &known->second->entry.path);
   put(path, std::move(content));
 }
 

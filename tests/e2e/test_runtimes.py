@@ -258,7 +258,7 @@ def test_a_file_in_zludas_way_is_packed_elsewhere_with_a_warning(ready):
 def test_a_name_of_the_users_that_windows_cannot_hold_is_theirs_to_change(ready, name):
     base = write_tree(ready.env("base", "embedded"), {name: ""})
     refusal = ready.run("pack", "--base", base, "--rocm", 6, code=3)
-    assert str(base) in refusal.error and name.lower() in refusal.error.lower() and "rename" in refusal.hint
+    assert str(base) in refusal.error and name in refusal.error and "rename" in refusal.hint
 
 
 @pytest.mark.on("linux")
