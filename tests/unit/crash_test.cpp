@@ -324,7 +324,8 @@ class VersionAtHand final : public AppVersion {
         format_record({RecordRow::of("torch/lib/c10.dll", Content::of_text("c10 " + version))});
     RuntimeBase base;
     for (const auto& [name, bytes] : files) base.files.add(RelPath(name), Content::of_text(bytes));
-    contents_ = runtime_contents(base, goal_of(zluda).zluda, {});
+    Reporter silent;
+    contents_ = runtime_contents(base, goal_of(zluda).zluda, {}, silent);
     contents_.index.app = {"paint", version};
     contents_.index.files = contents_.files.records();
   }
