@@ -104,7 +104,8 @@ std::string compress_chunk(std::string_view plain, const Parameters& parameters)
   for (const auto& [name, value] : parameters)
     BrotliEncoderSetParameter(encoder.get(), name, static_cast<uint32_t>(value));
   std::string packed;
-  packed.reserve(plain.size() / 2);
+  // Pages that stay untouched cost nothing, while growing would hold the bytes twice.
+  packed.reserve(plain.size());
   for (size_t at = 0; at < plain.size(); at += kPieceSize)
     compress_piece(encoder, plain.substr(at, kPieceSize), packed);
   return packed;
