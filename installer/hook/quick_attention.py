@@ -137,8 +137,10 @@ def attend(
 
     def compute(kind: Any, keys: Any) -> Any:
         sides = [attention.ungrouped(each, query) for each in (keys, value)] if is_grouped else [keys, value]
-        room = budget.quick_scores_bytes() if kind is HALF else budget.quick_slice_bytes()
-        most = room // ((2 if kind is HALF else 4) + mask_bytes)
+        if kind is torch.float32:
+            most = budget.quick_slice_bytes() // (4 + mask_bytes)
+        else:
+            most = budget.quick_scores_bytes() // (2 + mask_bytes)
         return attention.in_slices(functools.partial(attend_slice, kind, scale), [query, *sides, mask], is_causal, most)
 
     if query.element_size() > 2 or scores < FEWEST_HALF_SCORES * multiprocessors(query.device):
