@@ -9,6 +9,7 @@ import hashlib
 import http.server
 import os
 import shutil
+import signal
 import threading
 import zipfile
 from pathlib import Path
@@ -92,9 +93,14 @@ class Real:
     def evaluate(self, env, expression, setup="import torch", **options):
         return self.pc.evaluate(env, expression, setup, timeout=TIMEOUT, **options)
 
-    def uv_pip(self, env, command, *arguments, **options):
-        flags = ["--python", self.pc.python_of(env), "--offline"]
-        return self.pc.execute(self.uv_exe, "pip", command, *flags, *arguments, timeout=TIMEOUT, **options)
+    def uv_pip(self, env, command, *arguments):
+        words = [self.uv_exe, "pip", command, "--python", self.pc.python_of(env), "--offline", *arguments]
+        result = self.pc.execute(*words, code=None, timeout=TIMEOUT)
+        # Under uv, Wine itself dies of this signal once in some hundred runs. uv's own crash would be an exit code.
+        if result.code == -signal.SIGSEGV:
+            return self.pc.execute(*words, timeout=TIMEOUT)
+        assert result.code == 0, f"exit {result.code}\n{result.out}{result.err}"
+        return result
 
     def pip(self, env, *arguments, **options):
         return self.pc.execute(self.pc.python_of(env), "-s", self.tools / "pip", *arguments, timeout=TIMEOUT, **options)
