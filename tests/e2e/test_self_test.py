@@ -151,7 +151,8 @@ def test_warm_stops_on_ctrl_c_and_is_due_again_with_a_new_driver(ready):
     run = ready.start("warm", env, variables={"STAND_IN_GPU": "exp=hang", "STAND_IN_LOG": ready.path(log)})
     wait_until_there(log / "exp")
     run.send_signal(signal.SIGINT)
-    assert run.wait(60) == 130 and b"goes on from here" in run.stderr.read()
+    # Not to the pipe's end: Wine's console host keeps it open for good if a worker is ended while it starts.
+    assert run.wait(60) == 130 and b"goes on from here" in run.stderr.read1(1 << 16)
 
     ready.run("warm", env, "--for", "text")
     assert ready.findings("doctor", env) == []
