@@ -65,6 +65,10 @@ class Result:
     def json(self):
         return json.loads(self.out)
 
+    def expect(self, code):
+        assert code is None or self.code == code, f"exit {self.code}\n{self.out}{self.err}"
+        return self
+
     def line(self, start):
         (line,) = [line for line in self.err.splitlines() if line.startswith(start)]
         return line[len(start) :]
@@ -123,9 +127,7 @@ class PC:
 
     def execute(self, program, *arguments, code=0, variables=None, cwd=None, **options):
         command, environment = self.command(program, arguments, variables)
-        result = Result(finish(command, env=environment, cwd=cwd or self.folder, **options))
-        assert code is None or result.code == code, f"exit {result.code}\n{result.out}{result.err}"
-        return result
+        return Result(finish(command, env=environment, cwd=cwd or self.folder, **options)).expect(code)
 
     def run(self, *arguments, **options):
         result = self.execute(self.host.program, *arguments, **options)

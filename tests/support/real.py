@@ -99,8 +99,7 @@ class Real:
         # Under uv, Wine itself dies of this signal once in some hundred runs. uv's own crash would be an exit code.
         if result.code == -signal.SIGSEGV:
             return self.pc.execute(*words, timeout=TIMEOUT)
-        assert result.code == 0, f"exit {result.code}\n{result.out}{result.err}"
-        return result
+        return result.expect(0)
 
     def pip(self, env, *arguments, **options):
         return self.pc.execute(self.pc.python_of(env), "-s", self.tools / "pip", *arguments, timeout=TIMEOUT, **options)
