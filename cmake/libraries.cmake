@@ -3,7 +3,7 @@
 add_library(zludapack_libraries INTERFACE)
 
 foreach(header archive.h brotli/encode.h curl/curl.h openssl/evp.h fmt/format.h isa-l/igzip_lib.h
-        CLI/CLI.hpp nlohmann/json.hpp toml++/toml.h)
+        CLI/CLI.hpp nlohmann/json.hpp toml++/toml.h utf8cpp/utf8.h)
   string(MAKE_C_IDENTIFIER "folder_of_${header}" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(zludapack_libraries SYSTEM INTERFACE ${${folder}})
