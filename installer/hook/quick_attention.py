@@ -12,8 +12,9 @@ from typing import Any, Callable
 
 import torch
 
-from . import attention, budget
+from . import attention, budget, long_attention
 from .attention import ROWS
+from .tensors import fetch, power_of_two, product
 
 HALF = torch.float16
 LARGEST_SCORE = 64.0
@@ -25,6 +26,8 @@ SMALLEST_VALUE, LARGEST_VALUE = 2.0**-6, 2.0**15
 FEWEST_SCORES = 1 << 20
 # With fewer for each of the card's multiprocessors, float16 would save less than Python spends on the bound.
 FEWEST_HALF_SCORES = 1 << 19
+# Scores that differ by this much give the same weights as ones that differ by more.
+DECISIVE_STEP = 32.0
 
 # The number and the size of the heads of layers whose inputs float16 could not take as they were.
 outgrown: set[tuple[int, int]] = set()
@@ -47,18 +50,9 @@ def multiprocessors(device: Any) -> int:
 
 
 def longest(*tensors: Any) -> Callable[[], list[float]]:
-    """The function that it returns waits for the lengths alone, and not for work that was given to the card since."""
     # Not by torch's norm, whose module is the largest that ZLUDA would have to compile.
-    squares = torch.stack([(each * each).sum(-1).amax() for each in tensors])
-    copy = squares.to("cpu", non_blocking=True)
-    copied = torch.cuda.current_stream(squares.device).record_event() if squares.is_cuda else None
-
-    def lengths() -> list[float]:
-        if copied is not None:
-            copied.synchronize()
-        return [square**0.5 for square in copy.tolist()]
-
-    return lengths
+    squares = fetch(torch.stack([(each * each).sum(-1).amax() for each in tensors]))
+    return lambda: [square**0.5 for square in squares()]
 
 
 def keys_for_half(key: Any, lengths: list[float], scale: float) -> Any:
@@ -92,13 +86,27 @@ def in_half_if_precise(compute: Callable[[Any, Any], Any], query: Any, key: Any,
     return compute(torch.float32, key) if half_keys is None else compute(HALF, half_keys)
 
 
-def as_bias(mask: Any, kind: Any) -> tuple[Any, Any]:
-    """What to add to the scores, at most 0 so that it rounds no score that counts; and the rows with no key at all."""
+def type_of_torchs_sums(kind: Any) -> Any:
+    """That in which plain torch adds the mask to the scores. Before 2.5 it kept the type of its inputs."""
+    keeps_type = getattr(torch._C, "_get_math_sdp_allow_fp16_bf16_reduction", lambda: True)
+    return kind if keeps_type() else torch.float32
+
+
+def as_bias(mask: Any, query: Any, kind: Any) -> tuple[Any, Any, Any]:
+    """What to add to the scores, the queries to go with it, and the rows with no key at all.
+
+    Where a whole row is masked with a number such as -1e9, torch's sum rounds the scores away, in part or wholly. Each
+    row is moved to where `kind` rounds in the same steps. For a step beyond its range, the query shrinks instead.
+    """
     if mask.dtype == torch.bool:
-        is_empty = ~mask.any(-1, keepdim=True)
-        return torch.zeros_like(mask, dtype=kind).masked_fill_(~mask, -math.inf), is_empty
-    top = mask.amax(-1, keepdim=True)
-    return (mask.float() - top).to(kind), top == -math.inf
+        return torch.zeros_like(mask, dtype=kind).masked_fill_(~mask, -math.inf), query, ~mask.any(-1, keepdim=True)
+    top, torchs_kind = mask.amax(-1, keepdim=True), type_of_torchs_sums(mask.dtype)
+    if kind == torchs_kind == torch.float32:
+        return mask, query, top == -math.inf
+    step = power_of_two(top) * torch.finfo(torchs_kind).eps
+    shrink = DECISIVE_STEP / step.clamp(min=DECISIVE_STEP)
+    level = step * shrink * (-1.5 / torch.finfo(kind).eps)
+    return (mask.float() - top).add_(level).to(kind), query * shrink.to(query.dtype), top == -math.inf
 
 
 def as_matrices(tensor: Any, kind: Any) -> Any:
@@ -108,14 +116,20 @@ def as_matrices(tensor: Any, kind: Any) -> Any:
 
 def attend_slice(kind: Any, scale: float, *arguments: Any) -> Any:
     query, key, value, mask, is_causal, first_row = arguments
-    q, k, v = as_matrices(query, kind), as_matrices(key, kind), as_matrices(value, kind)
-    scores = q.new_empty(q.size(0), q.size(1), k.size(1)).baddbmm_(q, k.mT, beta=0, alpha=scale)
-    if is_causal:
-        scores.masked_fill_(~attention.causal_mask(query, key, first_row), -math.inf)
     if mask is not None:
-        bias, is_empty = as_bias(mask, kind)
-        scores.view(*query.shape[:-1], -1).add_(bias)
-    result = torch.bmm(torch.softmax(scores, -1, out=scores), v).view(*query.shape[:-1], -1).to(query.dtype)
+        bias, query, is_empty = as_bias(mask, query, kind)
+    q, k, v = as_matrices(query, kind), as_matrices(key, kind), as_matrices(value, kind)
+    is_long = long_attention.is_needed(k)
+    if is_long and mask is None and not is_causal:
+        result = long_attention.unmasked(q, k, v, scale)
+    else:
+        scores = product(q, k.mT, scale)
+        if is_causal:
+            scores.masked_fill_(~attention.causal_mask(query, key, first_row), -math.inf)
+        if mask is not None:
+            scores.view(*query.shape[:-1], -1).add_(bias)
+        result = long_attention.from_scores(scores, v) if is_long else torch.softmax(scores, -1, out=scores).bmm(v)
+    result = result.view(*query.shape[:-1], -1).to(query.dtype)
     return result if mask is None else result.masked_fill_(is_empty, 0)
 
 

@@ -9,6 +9,7 @@ import importlib
 import io
 import itertools
 import json
+import math
 import sys
 import traceback
 import warnings
@@ -22,6 +23,7 @@ KEY = sys.argv[1]
 DEVICE = KEY.lower()
 VERSION = tuple(map(int, torch.__version__.split(".")[:2]))
 HALF = torch.float16 if KEY == "CUDA" else torch.bfloat16
+FLOAT16 = [torch.float16] * (KEY == "CUDA" or VERSION >= (2, 2))  # the CPU had no products in it
 CASES = {}
 
 
@@ -199,6 +201,20 @@ def attention_without_gradients():
 
 
 @case
+def rows_that_are_wholly_masked():
+    """With a finite number, which leaves torch a row of equal weights, or of rounded scores."""
+    for kind, lowest in itertools.product((torch.float32, torch.bfloat16, *FLOAT16), (None, -1e9, -1e30, -2e8)):
+        q, k, v = (rand(2, 2, 24, 8, dtype=kind) for _ in range(3))
+        mask = torch.zeros(2, 1, 24, 24, dtype=kind, device=DEVICE)
+        mask[0, :, :5] = mask[..., 20:] = max(lowest or -math.inf, torch.finfo(kind).min)
+        yield F.scaled_dot_product_attention(q, k, v, mask).contiguous()
+        # Whole scores, some of which outlast a sum with -1e9, and none of which is halfway between two sums.
+        k[..., 0], k[..., 1:], q[..., 0] = torch.arange(24) % 3 * 25 - 7, 0, 1
+        if VERSION >= (2, 5):
+            yield F.scaled_dot_product_attention(q * (torch.arange(8, device=DEVICE) == 0), k, v, mask, scale=1.0)
+
+
+@case
 def recurrent_layers():
     for kind in (nn.LSTM, nn.GRU):
         yield kind(8, 16, 2, bidirectional=True).to(DEVICE)(rand(5, 3, 8, dtype=torch.float32))[0]
@@ -219,7 +235,7 @@ def compare(adapted, plain, place):
         for index, pair in enumerate(zip(adapted, plain)):
             compare(*pair, f"{place}[{index}]")
     elif isinstance(plain, torch.Tensor):
-        loose = {"atol": 0.02, "rtol": 0.02} if plain.dtype == HALF else {}
+        loose = {"atol": 0.02, "rtol": 0.02} if plain.dtype in (torch.float16, torch.bfloat16) else {}
         torch.testing.assert_close(adapted, plain, equal_nan=True, msg=lambda text: f"{place}: {text}", **loose)
         steps = [[step for step, size in zip(each.stride(), each.shape) if size > 1] for each in (adapted, plain)]
         assert steps[0] == steps[1], f"{place}: strides {steps}"
@@ -272,7 +288,7 @@ def half_precision():
 
 def large_scores():
     """Also where all keys share a large part, as in real models, and where values are past the range of float16."""
-    kinds = [torch.bfloat16, *[torch.float16] * (KEY == "CUDA" or VERSION >= (2, 2))]
+    kinds = [torch.bfloat16, *FLOAT16]
     for kind, factor, common in itertools.product(kinds, (1, 1.5, 2, 3, 4, 16, 100, 1000), (0, 8)):
         q, k, v = (rand(1, 2, 96, 64, dtype=torch.float32) for _ in range(3))
         size = 1e6 if common and kind == torch.bfloat16 else 1
@@ -289,12 +305,54 @@ def large_scores():
 
 def alike_scores():
     """Queries and keys that all point one way give scores that are all close to their bound."""
-    for offset in (1.5, 2, 2.5, 2.7) if KEY == "CUDA" or VERSION >= (2, 2) else ():
+    for offset in (1.5, 2, 2.5, 2.7) if FLOAT16 else ():
         q, k, v = (rand(1, 2, 256, 64, dtype=torch.float32) for _ in range(3))
         q, k, v = (q / 10 + offset).half(), (k / 10 + offset).half(), v.half()
         exact = (q.double() @ k.double().mT / 8).softmax(-1) @ v.double()
         error = (F.scaled_dot_product_attention(q, k, v).double() - exact).norm() / exact.norm()
         assert error < 0.005, f"offset {offset}: {error}"
+
+
+def many_faint_keys():
+    """One key scores far above 32,759 others, and its value is nothing. Theirs are all of the result."""
+    count = 32760
+    padding = torch.arange(count, device=DEVICE).view(1, -1) < count - 9
+    for kind, lead, place in itertools.product([torch.bfloat16] * len(FLOAT16) + FLOAT16, (3, 15, 18), (0, 77)):
+        q, k = (torch.zeros(1, 1, rows, 8, dtype=kind, device=DEVICE) for rows in (4, count))
+        v = (rand(1, 1, count, 8) + 2).to(kind)
+        q[..., 0], k[..., place, 0], v[..., place, :] = 8**0.5, lead, 0
+        for mask in (None, padding):
+            exact = (q.double() @ k.double().mT / 8**0.5).masked_fill(~padding & (mask is not None), -math.inf)
+            exact = exact.softmax(-1) @ v.double()
+            result = F.scaled_dot_product_attention(q, k, v, mask).double()
+            torch.testing.assert_close(result, exact, atol=0, rtol=0.015)
+
+
+def long_rows():
+    """The cases above, with every row taken for a long one."""
+    long_attention = importlib.import_module("_zludapack.long_attention")
+    usual, long_attention.MOST_KEYS_FOR_SOFTMAX = long_attention.MOST_KEYS_FOR_SOFTMAX, 0
+    fast = importlib.import_module("_zludapack.fast")
+    try:
+        large_scores(), alike_scores()
+        for function in (attention_without_gradients, rows_that_are_wholly_masked):
+            fast.is_on = False
+            plain, fast.is_on = results_of(function), True
+            compare(results_of(function), plain, function.__name__)
+    finally:
+        long_attention.MOST_KEYS_FOR_SOFTMAX, fast.is_on = usual, True
+
+
+def compiled_checkpoints():
+    """A compiled model saves and loads its weights under `_orig_mod.`, and other code finds it by its class."""
+    model, x = nn.Linear(2, 2).to(DEVICE), rand(1, 2, dtype=torch.float32)
+    for compiled in (torch.compile(model), torch.compile(mode="max-autotune")(model)):
+        saved = {"_orig_mod." + name: torch.randn_like(each) for name, each in model.state_dict().items()}
+        compiled.load_state_dict(saved, strict=False)
+        assert list(compiled.state_dict()) == list(saved) and compiled._orig_mod is model
+        assert isinstance(compiled, torch._dynamo.eval_frame.OptimizedModule)
+        torch.testing.assert_close(compiled(x), F.linear(x, *saved.values()))
+    assert torch.compile(model, disable=True) is model and torch.compile(rand) is rand
 
 
 def quantized_products():
@@ -368,7 +426,9 @@ def main():
             {check.__name__: failure_of(check) for check in (half_precision, no_pivoting, quantized_products)}
         )
         budget.SLICE_BYTES = 1 << 20
-        report.update({check.__name__: failure_of(check) for check in (large_scores, alike_scores)})
+        checks = (large_scores, alike_scores, many_faint_keys, long_rows)
+        report.update({check.__name__: failure_of(check) for check in checks})
+    report["compiled_checkpoints"] = failure_of(compiled_checkpoints)
     report["said_once"] = failure_of(lambda: said_once(said.getvalue().splitlines()))
     budget.SLICE_BYTES = 300_000
     needs = memory_needs()
