@@ -28,21 +28,29 @@ def held_at(setter: Callable[[bool], None], value: bool) -> Callable[[bool], Non
 
 
 @functools.lru_cache(maxsize=None)
-def keep_flash_on_the_cpu(core: Any) -> None:
+def hold_flash_off_for_the_card(core: Any) -> None:
     """One switch serves the card and the CPU, which needs seventy times the memory without its own kernel.
 
-    Another thread may see the switch on meanwhile. That does no harm: torch's builds for Windows have no flash
-    attention for CUDA.
+    So the app sets and reads a switch of its own, as `sdpa_kernel` does, and torch's follows that one for the length of
+    a call on the CPU. Another thread may see it on meanwhile. That does no harm: torch's builds for Windows have no
+    flash attention for CUDA.
     """
-    set_flash = getattr(core, SETTERS["flash_sdp"])
+    set_flash, apps_choice = getattr(core, SETTERS["flash_sdp"]), core._get_flash_sdp_enabled()
+
+    def choose(is_on: bool) -> None:
+        nonlocal apps_choice
+        apps_choice = bool(is_on)
 
     def attend(own: dispatch.Kernel, *args: Any, **kwargs: Any) -> Any:
-        set_flash(True)
+        set_flash(apps_choice)
         try:
             return own(*args, **kwargs)
         finally:
             set_flash(False)
 
+    set_flash(False)
+    setattr(core, SETTERS["flash_sdp"], choose)
+    core._get_flash_sdp_enabled = lambda: apps_choice
     for operator in dispatch.overloads("scaled_dot_product_attention"):
         for key in ("AutogradCPU", "CPU"):
             own = dispatch.kernel_at(operator, "CompositeImplicitAutograd")
@@ -50,7 +58,7 @@ def keep_flash_on_the_cpu(core: Any) -> None:
 
 
 def apply(torch: ModuleType, wanted: dict[str, bool], hold: bool, key: str) -> None:
-    """With `hold`, an app that turns a switch back changes nothing."""
+    """With `hold`, an app that turns a switch back changes nothing on the card."""
     core = getattr(torch, "_C", None)
     if (
         hold
@@ -58,7 +66,8 @@ def apply(torch: ModuleType, wanted: dict[str, bool], hold: bool, key: str) -> N
         and wanted.get("flash_sdp") is False
         and dispatch.overloads("scaled_dot_product_attention")
     ):
-        keep_flash_on_the_cpu(core)
+        hold_flash_off_for_the_card(core)
+        wanted = {name: value for name, value in wanted.items() if name != "flash_sdp"}
     for name, value in wanted.items():
         setter = getattr(core, SETTERS[name], None)
         if setter is None:  # older versions lack some
