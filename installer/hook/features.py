@@ -6,10 +6,8 @@ import atexit
 import contextlib
 import fnmatch
 import functools
-import importlib.util
+import importlib
 import os
-import re
-import subprocess
 import sys
 from typing import Any
 
@@ -22,24 +20,12 @@ from . import dispatch, machine, notes
 def visible_targets() -> list[str]:
     """The target of each card, in torch's order. ZLUDA itself calls every card compute capability 8.8."""
     sdk = os.environ.get(machine.PARENTS_SDK)
-    if not sdk:
-        return []
-    with contextlib.suppress(OSError, subprocess.TimeoutExpired), machine.hip_info(sdk) as program:
-        output = subprocess.run(
-            [program],
-            env={**os.environ, "PATH": os.path.join(sdk, "bin") + os.pathsep + os.environ.get("PATH", "")},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=machine.GPU_SEARCH_SECONDS,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        ).stdout
-        return re.findall(r"^gcnArchName:\s*(gfx[0-9a-f]+)", output.decode(errors="replace"), re.M)
-    return []
+    return [gpu["gcnArchName"] for gpus in machine.list_gpus(sdk, [None]) for gpu in gpus]
 
 
 def report_bfloat16_by_card(config: dict[str, Any], able_cards: list[str]) -> None:
     torchs_answer = torch.cuda.is_bf16_supported
-    recorded = config.get("gfx") or (config.get("gpu") or {}).get("gfx")
+    recorded = (config.get("gpu") or {}).get("gfx")
 
     @functools.wraps(torchs_answer)
     def is_bf16_supported(*args: Any, **kwargs: Any) -> Any:
@@ -54,11 +40,18 @@ def report_bfloat16_by_card(config: dict[str, Any], able_cards: list[str]) -> No
     torch.cuda.is_bf16_supported = is_bf16_supported
 
 
-def has_triton() -> bool:
+def import_dynamo() -> Any:
+    """Without Triton, unless the app has loaded that. One that is for another torch, or a stub, fails this import."""
+    if any(name.startswith("triton.") for name in list(sys.modules)):
+        return importlib.import_module("torch._dynamo")
+    stub = sys.modules.get("triton")
+    sys.modules["triton"] = None  # type: ignore[assignment]
     try:
-        return importlib.util.find_spec("triton") is not None
-    except ValueError:  # an app has put an empty module in its place
-        return False
+        return importlib.import_module("torch._dynamo")
+    finally:
+        del sys.modules["triton"]
+        if stub:
+            sys.modules["triton"] = stub
 
 
 def compile_eagerly() -> None:
@@ -67,10 +60,15 @@ def compile_eagerly() -> None:
     @functools.wraps(torchs_compile)
     def compile(model: Any = None, **options: Any) -> Any:
         # Only the default backend needs Triton, and torch itself relies on the others.
-        if options.get("backend", "inductor") != "inductor" or has_triton():
+        if options.get("backend") not in (None, "inductor"):
             return torchs_compile(model, **options)
-        notes.say_once("torch.compile needs Triton, which is not installed, so the model runs uncompiled")
-        return (lambda decorated: decorated) if model is None else model
+        if model is None:
+            return functools.partial(compile, **options)
+        if options.get("disable") or os.environ.get("TORCHDYNAMO_DISABLE") == "1":
+            return model
+        notes.say_once("ZLUDA cannot run the Triton kernels of torch.compile, so the model runs uncompiled")
+        # torch's own wrapper, with no tracing. Checkpoints and libraries rely on its `_orig_mod`.
+        return import_dynamo().disable(model) if isinstance(model, torch.nn.Module) else model
 
     torch.compile = compile
 

@@ -17,6 +17,7 @@ from .settings import read_config
 SEARCH_FLAGS = 0x1100
 LARGEST_ZLUDA_ALIAS = 16 << 20
 NVRTC_VARIABLE = "ZLUDA_NVRTC_LIB"
+HIP_VARIABLE, CUDA_VARIABLE = "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"
 # ZLUDA's compiler, under the names that nvcuda.dll tries.
 COMGR_NAMES = ("amd_comgr_3.dll", "amd_comgr_2.dll", "amd_comgr.dll")
 
@@ -62,7 +63,7 @@ class Launch:
         variables.drop_async_allocator()
         if self.nvrtc_would_call_itself():
             del os.environ[NVRTC_VARIABLE]
-        variables.set_defaults(self.wanted_variables(sdk))
+        variables.set_defaults({**self.wanted_variables(sdk), **self.select_gpu(sdk)})
         self.load_libraries(sdk and os.path.join(sdk, "bin"))
         first_run.announce(self.config)
 
@@ -70,16 +71,29 @@ class Launch:
         wanted = dict(self.settings["env"])
         if sdk:
             wanted[machine.PARENTS_SDK] = sdk
-        # HIP's variable overrules CUDA's. Apps set that to 0 to say "the one card", which is not HIP's first.
-        asks_for_first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip('", ') == "0"
-        if self.config["gpu"] and asks_for_first and "HIP_VISIBLE_DEVICES" not in os.environ:
-            wanted["HIP_VISIBLE_DEVICES"] = str(machine.visible_index(self.config["gpu"], sdk))
         if self.pack:
             wanted["ROCBLAS_TENSILE_LIBPATH"] = machine.ansi_name(os.path.join(self.pack, "library"))
         nvrtc = self.nvidias_nvrtc()
         if nvrtc:
             wanted[NVRTC_VARIABLE] = nvrtc
         return wanted
+
+    def wants_bound_gpu(self, sdk: str | None) -> bool:
+        """Apps and their managers set these variables to 0 to say "the one card", which need not be HIP's first."""
+        if HIP_VARIABLE not in os.environ:  # it overrules CUDA's
+            return CUDA_VARIABLE not in os.environ or variables.is_zero(CUDA_VARIABLE)
+        if not variables.is_zero(HIP_VARIABLE):
+            return False
+        if "integrated_first" in self.config:
+            return bool(self.config["integrated_first"])
+        return machine.is_first_integrated(sdk, settings.read_data("catalogue.json").get("integrated", []))
+
+    def select_gpu(self, sdk: str | None) -> dict[str, str]:
+        if not (self.config["gpu"] and self.wants_bound_gpu(sdk)):
+            return {}
+        # A runtime that obeys ROCR's variable would hide the bound card before HIP counts.
+        variables.set_aside(list(filter(variables.is_zero, (HIP_VARIABLE, "ROCR_VISIBLE_DEVICES"))))
+        return {HIP_VARIABLE: str(machine.visible_index(self.config["gpu"], sdk))}
 
     def nvidias_nvrtc(self) -> str | None:
         for alias in self.build["aliases"]:
@@ -144,10 +158,14 @@ class Launch:
         names = list(self.config["alias_sizes"])
         if self.config["mode"] == "preload":
             return names
-        if all(map(is_in_place, names)):
-            return []
-        say(f"torch's DLLs are no longer ZLUDA's, so those are loaded first. To mend it: {command('repair')}")
-        return names
+        # An overlay that is simply extracted cannot move NVIDIA's nvrtc aside, and so leaves it under torch's name.
+        always = list(self.config.get("preloaded_aliases", []))
+        if all(is_in_place(name) for name in names if name not in always):
+            return always
+        has_state = os.path.isdir(os.path.join(self.root, ".zludapack"))
+        fix = f"run: {command('repair')}" if has_state else "extract ZLUDA's overlay again."
+        say(f"torch's DLLs are no longer ZLUDA's, so those are loaded first. To fix it, {fix}")
+        return list(dict.fromkeys(names + always))
 
     @staticmethod
     def register(folder: str | None) -> None:
@@ -175,7 +193,7 @@ def prepare(torch_folder: str) -> Launch | None:
     launch = Launch(torch_folder)
     objection = launch.objection()
     if objection:
-        say(f"torch is now {objection}, so ZLUDA stays off. To mend it, run: {command('install')} --torch auto")
+        say(f"torch is now {objection}, so ZLUDA stays off. To fix it, run: {command('install')} --torch auto")
         variables.forget_inherited()
         return None
     launch.prepare()

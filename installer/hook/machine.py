@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import fnmatch
 import os
 import re
 import sys
 import time
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterable, Iterator, NamedTuple
 
 GPU_SEARCH_SECONDS = 10
 # The hook takes the SDK off PATH, where a child process might otherwise have found it.
@@ -122,30 +123,48 @@ def hip_info(sdk: str) -> Iterator[str]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def visible_index(gpu: dict[str, Any], sdk: str | None) -> int:
-    """The HIP_VISIBLE_DEVICES that selects the recorded GPU today, as drivers can change the order."""
+def list_gpus(sdk: str | None, choices: Iterable[int | None]) -> Iterator[list[dict[str, str]]]:
+    """What hipInfo.exe lists with each HIP_VISIBLE_DEVICES in turn, until it fails or time is up. None sets nothing."""
     import subprocess
 
-    recorded = int(gpu["index"])
-    if sdk is None:
-        return recorded
+    if not sdk:
+        return
     deadline = time.monotonic() + GPU_SEARCH_SECONDS
     path = os.path.join(sdk, "bin") + os.pathsep + os.environ.get("PATH", "")
-    same_model = None
     with contextlib.suppress(OSError, subprocess.TimeoutExpired), hip_info(sdk) as program:
-        for index in [recorded] + [other for other in range(8) if other != recorded]:
+        for choice in choices:
             output = subprocess.run(
                 [program],
-                env={**os.environ, "HIP_VISIBLE_DEVICES": str(index), "PATH": path},
+                env={**os.environ, "PATH": path, **({} if choice is None else {"HIP_VISIBLE_DEVICES": str(choice)})},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 timeout=max(deadline - time.monotonic(), 0),
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             ).stdout.decode(errors="replace")
-            facts = dict(re.findall(r"^(Name|pciBusID|gcnArchName):[ \t]*(.*?)\s*$", output, re.M))
-            if (facts.get("Name"), facts.get("gcnArchName", "").split(":")[0]) == (gpu["name"], gpu["gfx"]):
-                if facts.get("pciBusID") == str(gpu["pci_bus"]):
+            blocks = re.split(r"(?m)^device#", output)[1:]
+            gpus = [dict(re.findall(r"^(\w+):[ \t]*(.*?)[ \t\r]*$", block, re.M)) for block in blocks]
+            yield [{**gpu, "gcnArchName": gpu.get("gcnArchName", "").split(":")[0]} for gpu in gpus]
+
+
+def is_first_integrated(sdk: str | None, targets: list[str]) -> bool:
+    """By HIP's flag or by the target. True also if HIP does not tell, since most PCs with two GPUs are such."""
+    return all(
+        gpu.get("isIntegrated") == "1" or any(fnmatch.fnmatchcase(gpu["gcnArchName"], each) for each in targets)
+        for gpus in list_gpus(sdk, [0])
+        for gpu in gpus
+    )
+
+
+def visible_index(bound: dict[str, Any], sdk: str | None) -> int:
+    """The HIP_VISIBLE_DEVICES that selects the recorded GPU today, as drivers can change the order."""
+    recorded = int(bound["index"])
+    indices = [recorded] + [other for other in range(8) if other != recorded]
+    same_model = []
+    for index, gpus in zip(indices, list_gpus(sdk, indices)):
+        for gpu in gpus:
+            if (gpu.get("Name"), gpu["gcnArchName"]) == (bound["name"], bound["gfx"]):
+                if gpu.get("pciBusID") == str(bound["pci_bus"]):
                     return index
-                same_model = index if same_model is None else same_model
-    return recorded if same_model is None else same_model
+                same_model.append(index)
+    return same_model[0] if same_model else recorded

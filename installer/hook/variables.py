@@ -5,22 +5,40 @@ from __future__ import annotations
 import json
 import os
 
+from . import notes
+
 # What a hook has set, so that a child process can tell it from what the user has.
 LEDGER = "ZLUDAPACK_HOOK_SET"
+# The user's values that a hook has set aside. The hook of a child process starts from those again.
+SET_ASIDE = "ZLUDAPACK_HOOK_SET_ASIDE"
 
 
 def is_on(name: str) -> bool:
     return os.environ.get(name, "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
-def forget_inherited() -> None:
+def is_zero(name: str) -> bool:
+    return os.environ.get(name, "").strip('", ') == "0"
+
+
+def take_record(name: str) -> dict[str, str]:
     try:
-        inherited = dict(json.loads(os.environ.pop(LEDGER, "{}")))
+        return dict(json.loads(os.environ.pop(name, "{}")))
     except (TypeError, ValueError):
-        return
-    for name, value in inherited.items():
+        return {}
+
+
+def forget_inherited() -> None:
+    for name, value in take_record(LEDGER).items():
         if os.environ.get(name) == value:
             del os.environ[name]
+    for name, value in take_record(SET_ASIDE).items():
+        os.environ.setdefault(name, str(value))
+
+
+def set_aside(names: list[str]) -> None:
+    if names:
+        os.environ[SET_ASIDE] = json.dumps({name: os.environ.pop(name) for name in names})
 
 
 def set_defaults(wanted: dict[str, str]) -> None:
@@ -46,7 +64,10 @@ def drop_async_allocator() -> None:
     for name in ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"):
         options = os.environ.get(name, "").split(",")
         kept = [option for option in options if option.replace(" ", "") != "backend:cudaMallocAsync"]
-        if not kept:
-            del os.environ[name]
-        elif kept != options:
+        if kept == options:
+            continue
+        notes.say_once("ZLUDA has no cudaMallocAsync, so torch uses its own allocator")
+        if kept:
             os.environ[name] = ",".join(kept)
+        else:
+            del os.environ[name]
