@@ -95,10 +95,7 @@ def flags_to_add(profile: Profile, known: set[str], given: set[str], is_launched
 
 
 def apply_profile(profile: Profile, folder: str, launchers: list[str] | None) -> None:
-    known = known_flags(profile, folder)
-    # An edited launcher of an earlier release can name a flag that an older copy of the app would refuse.
-    unknown = [name_of(flag) for flag in profile["flags"] if known and name_of(flag) not in known]
-    unwanted = profile["harmful_flags"] + unknown + (profile["off_card_flags"] if launchers is not None else [])
+    unwanted = profile["harmful_flags"] + (profile["off_card_flags"] if launchers is not None else [])
     dropped: list[str] = []
 
     def sift(words: list[str]) -> list[str]:
@@ -110,7 +107,8 @@ def apply_profile(profile: Profile, folder: str, launchers: list[str] | None) ->
     variable = profile["flags_variable"]
     before = re.findall(WORD, os.environ.get(variable, "")) if variable else []
     after = sift(before)
-    added = flags_to_add(profile, known, set(map(name_of, arguments + after)), launchers is not None)
+    given = set(map(name_of, arguments + after))
+    added = flags_to_add(profile, known_flags(profile, folder), given, launchers is not None)
     if after != before:
         os.environ[variable] = " ".join(after)
     # Ours go first, since some apps read their last argument by its place.
