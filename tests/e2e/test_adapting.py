@@ -1,4 +1,4 @@
-"""Choosing the groups, and living with other loaders. test_adapting_real_torch.py has what the groups compute."""
+"""Choosing the groups, and living with other loaders. tests/hook has what the groups compute."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ import pytest
 
 from support import samples
 from support.hosts import ROOT
-from support.pc import LIB, RX_6800, RX_7900, SITE, snapshot
+from support.pc import LIB, SITE, snapshot
 from support.pe import dll
 from support.samples import write_tree
 
@@ -99,42 +99,6 @@ def test_the_hook_reads_a_choice_as_install_does(ready):
     assert 'zludapack: "+quick" is no group to adapt' in ready.last.err
     untouched = f"[{APPLIED}, torch.compile('model'), torch.cuda.is_bf16_supported(), torch.switches['cudnn']]"
     assert ready.evaluate(env, untouched, variables={"ZLUDAPACK_ADAPT": "none"}) == [[], "compiled", True, False]
-
-
-@on_exe
-def test_a_group_that_fails_to_load_costs_one_line(ready):
-    env = ready.installed()
-    ready.has_compiled_kernels(), ready.evaluate(env, "0")
-    write_tree(env / SITE, {"_zludapack/quantized.py": "raise ValueError('two\\nlines')"})
-    assert ready.evaluate(env, APPLIED) == [name for name in DEFAULTS if name != "quantized"]
-    assert ready.last.err.splitlines() == [
-        "zludapack: the group quantized did not load, and torch goes on without it (ValueError: two lines)"
-    ]
-
-
-@on_exe
-def test_bfloat16_goes_by_the_card_in_use(ready):
-    able = ("gfx90a", "gfx942", "gfx1201")
-    targets = {gfx: gfx in able for gfx in ("gfx803", "gfx90c:xnack-", "gfx1036", *able)}
-    env = ready.installed()
-    ready.set_gpus(ready.sdk_folder, [RX_6800, RX_7900, *(("a card", gfx, 9, False) for gfx in targets)])
-    setup = "import torch; torch.cuda.is_initialized = lambda: True\n"
-    setup += "def ask(index): torch.cuda.current_device = lambda: index; return torch.cuda.is_bf16_supported()"
-    assert ready.evaluate(env, "list(map(ask, range(8)))", setup) == [False, True, *targets.values()]
-    assert ready.evaluate(env, "torch.cuda.is_bf16_supported()", variables={"HIP_VISIBLE_DEVICES": "1"}) is True
-
-
-@on_exe
-def test_compiles_only_with_triton_and_synchronises_only_a_card_in_use(ready):
-    env = ready.installed()
-    ready.has_compiled_kernels()
-    setup = "import torch; torch.cuda.synchronize = lambda: sys.stderr.write('synchronised')"
-    assert ready.evaluate(env, "[torch.compile('model'), torch.compile(mode='x')('model')]", setup) == ["model"] * 2
-    assert ready.last.err.count("needs Triton") == 1 and "synchronised" not in ready.last.err
-    write_tree(env / SITE, {"triton/__init__.py": ""})
-    setup += "; torch.cuda.is_initialized = lambda: 1"
-    assert ready.evaluate(env, "torch.compile('model')", setup) == "compiled"
-    assert ready.last.err == "synchronised"
 
 
 def loaded_from(*names):

@@ -22,20 +22,14 @@ def env_with_oldest_torch(real):
     return env
 
 
-@pytest.mark.parametrize("version", ["2.0.1", "2.7.1"])
-def test_adapted_torch_gives_what_plain_torch_gives(pc, real, version):
-    env = env_with_oldest_torch(real) if version == "2.0.1" else real.env()
+def test_the_oldest_torch_gives_adapted_what_it_gives_plain(pc, real):
+    """tests/hook runs the same cases on the newest."""
+    env = env_with_oldest_torch(real)
     result = pc.execute(pc.python_of(env), "-B", ROOT / "tests/gpu/cases.py", "CPU", timeout=TIMEOUT)
     report = json.loads(result.out.splitlines()[-1])
     assert {"attention", "convolution", "linear_algebra", "said_once", "memory_of_attention"} <= set(report)
     assert not any(report.values()), "\n".join(f"{name}: {text}" for name, text in report.items() if text)
 
-
-ATTENTION_ON_THE_CPU = """
-import torch
-with torch.autograd.profiler.profile() as profile:
-    torch.nn.functional.scaled_dot_product_attention(*torch.randn(3, 1, 2, 1024, 64))
-"""
 
 # The CPU poses as a card whose topk takes the smallest values. Products in float16 would take it minutes.
 CPU_AS_A_CARD = """
@@ -76,10 +70,6 @@ def test_warm_computes_with_real_torch_through_the_installed_hook(ready, real, v
         text = version_file.read_text()
         version_file.write_text(text.replace("+cpu", "+cu118").replace("cuda = None", "cuda = '11.8'"))
     real.run("install", env, "--mode", "preload")
-    if version == "2.7.1":
-        seen = "[[event.name for event in profile.function_events], torch.backends.cuda.flash_sdp_enabled()]"
-        operators, has_flash = real.evaluate(env, seen, ATTENTION_ON_THE_CPU)
-        assert "aten::_scaled_dot_product_flash_attention_for_cpu" in operators and not has_flash
     write_tree(env / SITE, {"sitecustomize.py": CPU_AS_A_CARD})
     assert real.findings("warm", env, "--jobs", 1) == [("probe-wrong-result", "error")], ready.report.out
     probe = ready.report.json["probe"]

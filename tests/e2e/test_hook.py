@@ -10,7 +10,7 @@ import time
 import pytest
 
 from support import samples
-from support.hosts import DEV_CACHE, ROOT, finish
+from support.hosts import ROOT
 from support.pc import IGPU, LIB, RX_6800, RX_7900, SITE, pip_install, script_patch, snapshot
 from support.samples import FROM_DRIVER, FROM_SDK, NVIDIA, write_tree
 from support.terminal import Terminal
@@ -78,25 +78,10 @@ def test_nothing_loads_until_torch_is_imported(ready):
     assert ready.evaluate(env, "type(torch.__loader__).__name__", setup + "\nimport torch") == "SourceFileLoader"
 
 
-def test_variables(ready):
+def test_a_variable_of_the_manifest_reaches_torch_as_it_was_typed(ready):
     ready.add_to_manifest('[launch]\nenv = { MINE = "it\'s \\"é\\" %PATH%" }\n')
-    env = ready.installed()
-    tools = ready.path(write_tree(ready.folder / "tools", {"hipcc.bat": ""}))
-    given = {
-        "ZLUDA_COMGR_LOG_LEVEL": "3",
-        "ROCM_HOME": "x",
-        "ROCM_PATH": "x",
-        "PYTORCH_CUDA_ALLOC_CONF": "max_split_size_mb:128,backend:cudaMallocAsync",
-    }
-    setup = f"os.environ['PATH'] = {tools!r} + ';C:\\\\rocm-notes'\nimport torch"
-    seen = ready.evaluate(env, "torch.environment_at_import", setup, variables=given)
-    assert (seen["DISABLE_ADDMM_CUDA_LT"], seen["ZLUDA_COMGR_LOG_LEVEL"], seen["MINE"]) == (
-        "1",
-        "3",
-        'it\'s "é" %PATH%',
-    )
-    assert (seen["PATH"], seen["PYTORCH_CUDA_ALLOC_CONF"]) == ("C:\\rocm-notes", "max_split_size_mb:128")
-    assert not {"ROCM_HOME", "ROCM_PATH", "HIP_VISIBLE_DEVICES"} & set(seen)
+    seen = ready.evaluate(ready.installed(), "torch.environment_at_import")
+    assert (seen["DISABLE_ADDMM_CUDA_LT"], seen["MINE"]) == ("1", 'it\'s "é" %PATH%')
 
 
 def test_another_environments_hook_does_not_count_as_the_user(ready):
@@ -165,14 +150,64 @@ def test_failure_names_the_dll_and_never_stops_python(ready):
         assert ready.python(env, "pass").err == ""
 
 
-@pytest.mark.parametrize(
-    "build", [("2.8.0+cpu", None), ("2.8.0+cu128", "12.8"), ("2.8.0+rocm6.4", None, "6.4")], ids=str
-)
-def test_steps_aside_for_another_torch(ready, build):
-    env = ready.installed()
-    pip_install(env, samples.torch(*build))
-    assert ready.evaluate(env, "[torch.switches['cudnn'], os.getenv('DISABLE_ADDMM_CUDA_LT')]") == [True, None]
-    assert len(ready.last.err.splitlines()) == 1 and "ZLUDA stays off" in ready.last.err
+@pytest.mark.parametrize("host_preloads", [False, True])
+def test_nvrtc_works_from_an_overlay_that_left_nvidias_in_place(ready, host_preloads):
+    nvrtc, env = "nvrtc64_112_0.dll", ready.installed("--mode", "preload")
+    shutil.rmtree(env / ".zludapack")
+    write_tree(env / LIB, {name: (env / "zluda" / name).read_bytes() for name in samples.ALIASES if name != nvrtc})
+    config = env / SITE / "_zludapack/config.json"
+    overlays = {"mode": "replace", "hip_path": "", "gpu": None, "preloaded_aliases": [nvrtc]}
+    config.write_text(json.dumps({**json.loads(config.read_text()), **overlays}))
+    setup = f"import ctypes; os.add_dll_directory({ready.path(ready.sdk_folder / 'bin')!r})\n"
+    for name in ("nvcuda.dll", "nvrtc.dll", nvrtc, "cublas.dll") * host_preloads:
+        setup += f"ctypes.WinDLL({ready.path(env / 'zluda' / name)!r})\n"
+    ready.has_compiled_kernels()
+    seen = ready.evaluate(env, "[torch.who_answers(), os.getenv('ZLUDA_NVRTC_LIB')]", setup + "import torch")
+    assert seen == [THROUGH_ZLUDA, ready.path(env / LIB / nvrtc)]
+    assert ["first run" in line for line in ready.last.err.splitlines()] == [True]
+
+
+USERS_FILES = {
+    "mine.py": "",
+    "mine.pth": "import sys; sys.stderr.write('.pth ')",
+    "usercustomize.py": "import sys; sys.stderr.write('usercustomize')",
+}
+
+
+def reaches_user_site(pc, env, *options):
+    write_tree(pc.home / "AppData/Roaming/Python/Python311/site-packages", USERS_FILES)
+    code = "import importlib.util; print(importlib.util.find_spec('mine') is not None)"
+    result = pc.execute(env / "python.exe", *options, "-c", code)
+    assert (result.out.strip(), result.err) in (("True", ".pth usercustomize"), ("False", ""))
+    return result.out.strip() == "True"
+
+
+def test_the_user_site_stays_shut_out_of_an_embedded_python(ready):
+    env = ready.env("my app é/python", "embedded")
+    before = snapshot(env)
+    assert not reaches_user_site(ready, env)
+    ready.run("install", env)
+    assert not reaches_user_site(ready, env) and not reaches_user_site(ready, env, "-s")
+    assert ready.who_answers(env) == THROUGH_ZLUDA
+    assert ready.evaluate(env, "[sys.getprofile(), os.path.basename(sys.path[0])]", "") == [None, "python311.zip"]
+    ready.run("install", env, "--mode", "preload")
+    assert not reaches_user_site(ready, env) and ready.findings("status", env) == []
+    ready.run("uninstall", env)
+    assert snapshot(env) == before
+
+
+def test_the_user_site_stays_shut_out_of_a_packed_runtime(ready):
+    ready.run("pack", "--base", ready.env("base", "embedded"), "--rocm", 6)
+    (bundle,) = ready.folder.glob("dist/*.tar.br")
+    ready.run("unpack", bundle, ready.folder / "runtime")
+    assert not reaches_user_site(ready, ready.folder / "runtime")
+    assert ready.who_answers(ready.folder / "runtime") == THROUGH_ZLUDA
+
+
+def test_an_embedded_python_that_had_the_user_site_keeps_it(ready):
+    env = write_tree(ready.env(layout="embedded"), {"python311._pth": "python311.zip\r\n.\r\nimport site\r\n"})
+    ready.run("install", env)
+    assert reaches_user_site(ready, env) and not reaches_user_site(ready, env, "-s")
 
 
 @pytest.mark.parametrize("saved", [True, False])
@@ -210,9 +245,8 @@ def test_gpu_choice_survives_a_new_order(ready):
     assert index() == "1"
     ready.set_gpus(ready.sdk_folder, [None, IGPU, RX_7900, RX_6800])
     assert index() == "3"
-    assert (
-        index(variables={"HIP_VISIBLE_DEVICES": "2"}) == "2" and index(variables={"CUDA_VISIBLE_DEVICES": "2"}) is None
-    )
+    zeros = dict.fromkeys(("HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"), "0")
+    assert index(variables=zeros) == "3"
     child = "import os, torch; print(os.environ['HIP_VISIBLE_DEVICES'])"
     as_apps_do = "import subprocess; os.environ['CUDA_VISIBLE_DEVICES'] = '0'; import torch"
     both = f"[os.getenv('HIP_VISIBLE_DEVICES'), subprocess.check_output([sys.executable, '-c', {child!r}], text=True)]"
@@ -228,39 +262,6 @@ def test_does_nothing_off_windows(ready):
     code += "print(len(sys.meta_path) - n)"
     result = ready.execute("python3", "-c", code, ready.installed() / SITE)
     assert (result.out, result.err) == ("0\n", "")
-
-
-REAL_TORCH = """
-import os, sys
-sys.path.insert(0, sys.argv[1])
-from _zludapack import launch, switches
-# This torch is a CPU build for Linux, so the check of its build and the loading of DLLs stand aside.
-launch.Launch.objection = lambda self: None
-launch.Launch.load_libraries = lambda self, sdk: print("loads first:", "torch._C" not in sys.modules)
-exec(open(sys.argv[1] + "/zludapack.pth").read().replace("win32", sys.platform))
-import torch, torch.utils.cpp_extension
-from torch.nn.attention import SDPBackend, sdpa_kernel
-assert all(hasattr(torch._C, name) for name in switches.SETTERS.values())
-cuda = torch.backends.cuda
-torch.backends.cudnn.enabled = True
-cuda.enable_flash_sdp(True), cuda.enable_mem_efficient_sdp(True), cuda.enable_cudnn_sdp(True)
-with sdpa_kernel([SDPBackend.FLASH_ATTENTION]), torch.backends.cudnn.flags(enabled=True):
-    print(torch.backends.cudnn.enabled, cuda.flash_sdp_enabled(), cuda.mem_efficient_sdp_enabled(),
-          cuda.cudnn_sdp_enabled(), cuda.math_sdp_enabled())
-    print(torch.nn.functional.scaled_dot_product_attention(*[torch.ones(1, 1, 1, 2)] * 3).tolist())
-"""
-
-
-@pytest.mark.on("linux")
-@pytest.mark.slow
-@pytest.mark.once
-def test_real_torch_imports_through_the_hook(ready):
-    env = ready.installed()
-    shutil.rmtree(env / SITE / "torch")
-    result = finish([DEV_CACHE / "linux-torch/bin/python", "-c", REAL_TORCH, env / SITE])
-    assert result.stdout.decode() == "loads first: True\nFalse False False False True\n[[[[1.0, 1.0]]]]\n", (
-        result.stderr
-    )
 
 
 def test_child_finds_the_sdk_that_the_hook_took_off_path(pc):

@@ -1,66 +1,22 @@
-"""What the hook decides as an app starts: its flags, and the packages that it sees. No launcher of ours is used."""
+"""An app that is started in its own way on Windows. tests/hook has the rules for flags and hidden packages."""
 
 import pytest
 
-from support import apps, samples
-from support.apps import COMFY_FLAGS, portable_comfyui
-from support.pc import SITE, pip_install
-from support.pe import dll
+from support import apps
+from support.apps import portable_comfyui
 from support.samples import write_tree
 from support.torch_index import put, wheel
 
-pytestmark = pytest.mark.on("exe")
-USUAL = ["--disable-cuda-malloc", "--use-pytorch-cross-attention"]
+on_exe = pytest.mark.on("exe")
 
 
-@pytest.fixture
-def comfy(ready):
-    """Starts ComfyUI as its own script does, and returns the arguments that it got."""
-
-    def start(*arguments, **options):
-        start.result = ready.execute(
-            start.env / "python.exe", "-s", "comfyui\\MAIN.py", *arguments, cwd=folder, **options
-        )
-        return start.result.json["arguments"]
-
-    folder, start.env = portable_comfyui(ready)
-    start.code = folder / "ComfyUI"
+@on_exe
+def test_portable_comfyui_gets_its_flags_however_its_script_is_spelled(ready):
+    folder, env = portable_comfyui(ready)
     ready.run("install", folder)
-    ready.has_compiled_kernels()
-    return start
-
-
-def test_the_flags_follow_the_copy_of_the_app_and_the_users_choice(comfy):
-    assert comfy("zh_CN") == [*USUAL, "zh_CN"] and "first run" in comfy.result.err
-    given = ["--async-offload", "2", "--use-sage-attention", "--cpu", "--cuda-malloc", "--port=1"]
-    assert comfy(*given) == [*USUAL, "--cpu", "--port=1"]
-    assert comfy.result.err.splitlines() == [
-        "zludapack: For ZLUDA, ComfyUI starts with --disable-cuda-malloc --use-pytorch-cross-attention, and without "
-        "--async-offload 2 --use-sage-attention --cuda-malloc. Your --cpu keeps it off the card."
-    ]
-    assert comfy("--use-quad-cross-attention") == ["--disable-cuda-malloc", "--use-quad-cross-attention"]
-    assert comfy(*USUAL) == USUAL and comfy.result.err == ""
-
-    write_tree(comfy.code, apps.comfyui(flags=[*COMFY_FLAGS, "--disable-dynamic-vram"]))
-    assert "--disable-dynamic-vram" in comfy()
-    write_tree(comfy.code, {"comfy/cli_args.py": "# '--disable-cuda-malloc'\nadd('--use-pytorch-cross-attention')"})
-    assert comfy("--disable-dynamic-vram") == ["--use-pytorch-cross-attention"]
-
-
-def test_an_app_that_does_not_run_on_zluda_is_left_alone(ready, comfy):
-    for variables in ({"ZLUDAPACK_ADAPT": "-app"}, {"ZLUDAPACK_DISABLE": "1"}):
-        assert comfy("--cuda-malloc", variables=variables) == ["--cuda-malloc"]
-    other = write_tree(ready.folder / "other", {"main.py": apps.SCRIPT})
-    assert ready.execute(comfy.env / "python.exe", other / "main.py").json["arguments"] == []
-    pip_install(comfy.env, samples.torch("2.8.0+rocm6.4", None, "6.4"))
-    assert comfy("--cuda-malloc") == ["--cuda-malloc"]
-
-
-@pytest.mark.parametrize("damaged", ["app.py", "catalogue.json", "config.json", "__init__.py"])
-def test_a_fault_costs_one_line_and_the_app_starts(comfy, damaged):
-    write_tree(comfy.env / SITE / "_zludapack", {damaged: "(\n"})
-    assert comfy("--listen") == ["--listen"]
-    assert [line[:10] for line in comfy.result.err.splitlines()] == ["zludapack:"]
+    started = ready.execute(env / "python.exe", "-s", "comfyui\\MAIN.py", "--cuda-malloc", cwd=folder)
+    assert started.json["arguments"] == ["--disable-cuda-malloc", "--use-pytorch-cross-attention"]
+    assert "first run" in started.err
 
 
 SETTINGS = {
@@ -76,6 +32,7 @@ SETTINGS = {
 }
 
 
+@on_exe
 @pytest.mark.parametrize("case", SETTINGS)
 def test_the_app_gets_what_cmd_gives_it_less_the_harmful_flags(ready, case):
     def started(script="webui-user.bat", **options):
@@ -97,58 +54,13 @@ def test_the_app_gets_what_cmd_gives_it_less_the_harmful_flags(ready, case):
     assert ours["variables"] == {**by_cmd, "COMMANDLINE_ARGS": "--medvram", "UV_NO_SYNC": "1"}
 
 
-def test_quoted_words_of_the_variable_stay_as_they_were_typed(ready):
-    typed = """--dir "D:\\my --xformers models" '--xformers' --name='a  b'"""
-    folder = write_tree(ready.env("webui/venv").parent, apps.automatic1111())
-    ready.run("install", folder)
-    python = ready.python_of(folder / "venv")
-    seen = ready.execute(python, folder / "launch.py", variables={"COMMANDLINE_ARGS": typed}).json
-    assert seen["variables"]["COMMANDLINE_ARGS"] == typed.replace(" '--xformers'", "")
-
-
-SEES = """
-import importlib, importlib.util
-def sees(name):
-    is_found = importlib.util.find_spec(name) is not None
-    try:
-        return [is_found, bool(importlib.import_module(name))]
-    except ModuleNotFoundError:
-        return [is_found, False]
-"""
-# As comfy-kitchen loads its extension.
-KITCHEN = """
-import importlib.util as util, os
-try:
-    util.module_from_spec(util.spec_from_file_location(__name__ + "._C", os.path.dirname(__file__) + "/_C.pyd"))
-except ImportError as error:
-    problem = type(error).__name__
-"""
-
-
-def test_packages_that_cannot_work_look_absent_whenever_they_came(ready):
-    def seen(**options):
-        answers = ready.evaluate(env, f"[list(map(sees, {names})), None in sys.modules.values()]", SEES, **options)
-        assert not answers[1] and all(found == imported for found, imported in answers[0])
-        return [name for name, (found, _) in zip(names, answers[0]) if found]
-
+@on_exe
+def test_doctor_lists_the_packages_that_the_hook_hides(ready):
     env, names = ready.installed(), ["xformers", "flash_attn", "sageattention", "torchao", "bitsandbytes"]
-    assert seen() == [] and ready.last.err == ""
-    put(env, *(wheel(name, "0.18.0") for name in names))
-    assert seen() == ["bitsandbytes"] and ready.last.err.count("is hidden") == 4
-    assert seen(variables={"ZLUDAPACK_ADAPT": "-packages"}) == seen(variables={"ZLUDAPACK_DISABLE": "1"}) == names
-    write_tree(env / SITE, {"torchao-0.18.0.dist-info/METADATA": "Name: torchao\nVersion: 0.9.0\n"})
-    assert seen() == ["torchao", "bitsandbytes"]
-
-    cuda = "comfy_kitchen/backends/cuda"
-    put(
-        env,
-        wheel(
-            "comfy-kitchen",
-            "0.2.44",
-            {"comfy_kitchen/__init__.py": "", f"{cuda}/__init__.py": KITCHEN, f"{cuda}/_C.pyd": dll()},
-        ),
-    )
-    assert ready.evaluate(env, "cuda.problem", "from comfy_kitchen.backends import cuda") == "ModuleNotFoundError"
+    put(env, *(wheel(name, "0.9.0") for name in names))
+    put(env, wheel("comfy-kitchen", "0.2.44", {"comfy_kitchen/backends/cuda/_C.pyd": ""}))
+    setup = "from importlib.util import find_spec"
+    assert ready.evaluate(env, f"list(filter(find_spec, {names}))", setup) == ["torchao", "bitsandbytes"]
 
     assert ready.findings("doctor", env) == []
     told = [

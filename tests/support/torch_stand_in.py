@@ -28,7 +28,8 @@ def _load_everything():
             raise error
 
 
-_load_everything()
+if sys.platform == "win32":
+    _load_everything()
 
 
 def who_answers():

@@ -1,16 +1,12 @@
-"""The hook's guard against pip, in a Linux venv with real pip, which starts many times sooner than under Wine."""
+"""The hook's guard against pip, with real pip."""
 
-import json
 import shutil
-import sys
 
 import pytest
 
-from support.hosts import DEV_CACHE, ROOT, finish
+from support.hosts import DEV_CACHE
 from support.samples import write_tree
 from support.torch_index import wheel
-
-pytestmark = [pytest.mark.on("linux"), pytest.mark.once]
 
 HELD = {"torch": "2.7.1+cu118", "torchvision": "0.22.1+cu118"}
 OFFERED = [
@@ -27,27 +23,20 @@ SCRIPT = "import sys\nfrom pip._internal.cli.main import main\nsys.exit(main())\
 
 
 class Venv:
-    def __init__(self, folder):
-        made, self.folder = folder / "made here", folder
-        assert finish([sys.executable, "-m", "venv", "--without-pip", made]).returncode == 0
-        self.root = made.rename(folder / "moved to é app")
-        self.site = next(self.root.glob("lib/*/site-packages"))
-        shutil.copytree(ROOT / "installer/hook", self.site / "_zludapack")
-        line = (ROOT / "installer/hook.pth").read_text().replace("MODULE", "_zludapack").replace("win32", sys.platform)
-        write_tree(self.site, {"zludapack.pth": line, "_zludapack/config.json": json.dumps({"torch": HELD})})
-        needs = {"torch_needs": {HELD["torch"]: {"numpy": "<2"}}, "profiles": []}
-        write_tree(self.site, {"_zludapack/catalogue.json": json.dumps(needs)})
+    def __init__(self, hooked, pip_folder):
+        self.hooked, self.folder, self.root, self.site = hooked, hooked.folder, hooked.root, hooked.site
+        hooked.configure(torch=HELD)
+        hooked.add_to_catalogue(torch_needs={HELD["torch"]: {"numpy": "<2"}})
         for name, version in HELD.items():
             write_tree(self.site, wheel(name, version).files)
-        write_tree(folder / "wheels", {each.name: each.data for each in OFFERED})
-        self.variables = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "wheels", "PIP_CONFIG_FILE": "/dev/null"}
-        self.variables.update(PIP_NO_CACHE_DIR="1", PIP_DISABLE_PIP_VERSION_CHECK="1", PIP_ROOT_USER_ACTION="ignore")
+        write_tree(self.folder / "wheels", {each.name: each.data for each in OFFERED})
+        hooked.variables.update(PIP_NO_INDEX="1", PIP_FIND_LINKS="wheels", PIP_CONFIG_FILE="/dev/null")
+        hooked.variables.update(PIP_NO_CACHE_DIR="1", PIP_DISABLE_PIP_VERSION_CHECK="1", PIP_ROOT_USER_ACTION="ignore")
+        hooked.variables.update(PYTHONPATH=str(pip_folder))
 
-    def python(self, *arguments, code=0, **variables):
-        result = finish([self.root / "bin/python", *arguments], cwd=self.folder, env={**self.variables, **variables})
-        said = (result.stdout + result.stderr).decode()
-        assert result.returncode == code, said
-        return said
+    def python(self, *arguments, **options):
+        result = self.hooked.python(*arguments, **options)
+        return result.out + result.err
 
     def install(self, *arguments, **options):
         return self.python("-m", "pip", "install", *arguments, **options)
@@ -59,7 +48,7 @@ class Venv:
 @pytest.fixture(scope="module")
 def pip_folder(tmp_path_factory):
     """One copy, so that pip's modules are compiled once."""
-    found = [*DEV_CACHE.glob("wheels/pip-*.whl")] or [*DEV_CACHE.glob("windows-python/Lib/ensurepip/*/pip-*.whl")]
+    found = [*DEV_CACHE.glob("wheels/pip-*.whl")] or [*DEV_CACHE.glob("linux-torch/lib/*/ensurepip/*/pip-*.whl")]
     if not found:
         pytest.skip("no wheel of pip is at hand; scripts/test gets one")
     folder = tmp_path_factory.mktemp("pip")
@@ -68,10 +57,8 @@ def pip_folder(tmp_path_factory):
 
 
 @pytest.fixture
-def venv(host, tmp_path, pip_folder):
-    made = Venv(tmp_path)
-    made.variables["PYTHONPATH"] = str(pip_folder)
-    return made
+def venv(without_torch, pip_folder):
+    return Venv(without_torch, pip_folder)
 
 
 @pytest.mark.parametrize("switch", ["ZLUDAPACK_UNLOCK_TORCH", "ZLUDAPACK_DISABLE"])
