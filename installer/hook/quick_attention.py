@@ -12,9 +12,8 @@ from typing import Any, Callable
 
 import torch
 
-from . import attention, budget, long_attention
+from . import attention, budget
 from .attention import ROWS
-from .tensors import fetch, power_of_two, product
 
 HALF = torch.float16
 LARGEST_SCORE = 64.0
@@ -28,6 +27,13 @@ FEWEST_SCORES = 1 << 20
 FEWEST_HALF_SCORES = 1 << 19
 # Scores that differ by this much give the same weights as ones that differ by more.
 DECISIVE_STEP = 32.0
+FLOAT32_EXPONENT = 0x7F800000
+# float16 rounds a weight of this size to nothing, and no small one by more.
+LOST_WEIGHT = 2.0**-25
+# With no more keys, all that a row can lose so is less than float16's rounding of a weight near 1.
+MOST_UNCHECKED_KEYS = 1 << 13
+# The share of a row's result that may be lost.
+LARGEST_LOSS = 2.0**-8
 
 # The number and the size of the heads of layers whose inputs float16 could not take as they were.
 outgrown: set[tuple[int, int]] = set()
@@ -50,9 +56,18 @@ def multiprocessors(device: Any) -> int:
 
 
 def longest(*tensors: Any) -> Callable[[], list[float]]:
+    """The function that it returns waits for the lengths alone, and not for work that was given to the card since."""
     # Not by torch's norm, whose module is the largest that ZLUDA would have to compile.
-    squares = fetch(torch.stack([(each * each).sum(-1).amax() for each in tensors]))
-    return lambda: [square**0.5 for square in squares()]
+    squares = torch.stack([(each * each).sum(-1).amax() for each in tensors])
+    copy = squares.to("cpu", non_blocking=True)
+    copied = torch.cuda.current_stream(squares.device).record_event() if squares.is_cuda else None
+
+    def lengths() -> list[float]:
+        if copied is not None:
+            copied.synchronize()
+        return [square**0.5 for square in copy.tolist()]
+
+    return lengths
 
 
 def keys_for_half(key: Any, lengths: list[float], scale: float) -> Any:
@@ -103,7 +118,8 @@ def as_bias(mask: Any, query: Any, kind: Any) -> tuple[Any, Any, Any]:
     top, torchs_kind = mask.amax(-1, keepdim=True), type_of_torchs_sums(mask.dtype)
     if kind == torchs_kind == torch.float32:
         return mask, query, top == -math.inf
-    step = power_of_two(top) * torch.finfo(torchs_kind).eps
+    power_of_two = (top.float().view(torch.int32) & FLOAT32_EXPONENT).view(torch.float32)
+    step = power_of_two * torch.finfo(torchs_kind).eps
     shrink = DECISIVE_STEP / step.clamp(min=DECISIVE_STEP)
     level = step * shrink * (-1.5 / torch.finfo(kind).eps)
     return (mask.float() - top).add_(level).to(kind), query * shrink.to(query.dtype), top == -math.inf
@@ -119,18 +135,31 @@ def attend_slice(kind: Any, scale: float, *arguments: Any) -> Any:
     if mask is not None:
         bias, query, is_empty = as_bias(mask, query, kind)
     q, k, v = as_matrices(query, kind), as_matrices(key, kind), as_matrices(value, kind)
-    is_long = long_attention.is_needed(k)
-    if is_long and mask is None and not is_causal:
-        result = long_attention.unmasked(q, k, v, scale)
-    else:
-        scores = product(q, k.mT, scale)
-        if is_causal:
-            scores.masked_fill_(~attention.causal_mask(query, key, first_row), -math.inf)
-        if mask is not None:
-            scores.view(*query.shape[:-1], -1).add_(bias)
-        result = long_attention.from_scores(scores, v) if is_long else torch.softmax(scores, -1, out=scores).bmm(v)
-    result = result.view(*query.shape[:-1], -1).to(query.dtype)
+    scores = q.new_empty(q.size(0), q.size(1), k.size(1)).baddbmm_(q, k.mT, beta=0, alpha=scale)
+    if is_causal:
+        scores.masked_fill_(~attention.causal_mask(query, key, first_row), -math.inf)
+    if mask is not None:
+        scores.view(*query.shape[:-1], -1).add_(bias)
+    result = torch.bmm(torch.softmax(scores, -1, out=scores), v).view(*query.shape[:-1], -1).to(query.dtype)
     return result if mask is None else result.masked_fill_(is_empty, 0)
+
+
+def redo_faint_rows(result: Any, tensors: list[Any], is_causal: bool, scale: float) -> None:
+    """Many weights that are too small for float16 can still make up the result, if the key that outscores them has next
+    to no value. Rows that could have lost much so are computed again, in float32."""
+    query, key, value, mask = tensors
+    at_stake = value.sum(ROWS, keepdim=True, dtype=torch.float32).abs().sum(-1) * (LOST_WEIGHT / LARGEST_LOSS)
+    is_faint = (result.abs().sum(-1, dtype=torch.float32) < at_stake).cpu()
+    # Each score has a part of the mask beside it.
+    most_rows = max(budget.quick_slice_bytes() // (12 * key.size(ROWS)), 1)
+    for head in map(tuple, is_faint.any(-1).nonzero().tolist()):
+        for rows in is_faint[head].nonzero()[:, 0].to(query.device).split(most_rows):
+            if is_causal:
+                rows_mask = torch.arange(key.size(ROWS), device=query.device) <= rows[:, None]
+            else:
+                rows_mask = None if mask is None else mask.expand(*query.shape[:-1], -1)[head][rows]
+            parts = (each[None] for each in (query[head][rows], key[head], value[head]))
+            result[head][rows] = attend_slice(torch.float32, scale, *parts, rows_mask, False, 0)[0]
 
 
 def attend(
@@ -155,7 +184,11 @@ def attend(
             most = budget.quick_slice_bytes() // (4 + mask_bytes)
         else:
             most = budget.quick_scores_bytes() // (2 + mask_bytes)
-        return attention.in_slices(functools.partial(attend_slice, kind, scale), [query, *sides, mask], is_causal, most)
+        inputs = [query, *sides, mask]
+        result = attention.in_slices(functools.partial(attend_slice, kind, scale), inputs, is_causal, most)
+        if kind is not torch.float32 and key.size(ROWS) > MOST_UNCHECKED_KEYS:
+            redo_faint_rows(result, inputs, is_causal, scale)
+        return result
 
     if query.element_size() > 2 or scores < FEWEST_HALF_SCORES * multiprocessors(query.device):
         return compute(torch.float32, key)

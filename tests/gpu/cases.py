@@ -13,6 +13,7 @@ import math
 import sys
 import traceback
 import warnings
+from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -314,13 +315,13 @@ def alike_scores():
 
 
 def many_faint_keys():
-    """One key scores far above 32,759 others, and its value is nothing. Theirs are all of the result."""
+    """In some rows one key scores far above 32,759 others, and its value is nothing. Theirs are all of the result."""
     count = 32760
     padding = torch.arange(count, device=DEVICE).view(1, -1) < count - 9
-    for kind, lead, place in itertools.product([torch.bfloat16] * len(FLOAT16) + FLOAT16, (3, 15, 18), (0, 77)):
-        q, k = (torch.zeros(1, 1, rows, 8, dtype=kind, device=DEVICE) for rows in (4, count))
-        v = (rand(1, 1, count, 8) + 2).to(kind)
-        q[..., 0], k[..., place, 0], v[..., place, :] = 8**0.5, lead, 0
+    for kind, lead in itertools.product([torch.bfloat16] * len(FLOAT16) + FLOAT16, (18, 15, 12, 3)):
+        q, k = (torch.zeros(1, 2, rows, 8, dtype=kind, device=DEVICE) for rows in (4, count))
+        v = (rand(1, 2, count, 8) + 2).to(kind)
+        q[0, 1, 1::2, 0], k[..., 77, 0], v[..., 77, :] = 8**0.5, lead, 0
         for mask in (None, padding):
             exact = (q.double() @ k.double().mT / 8**0.5).masked_fill(~padding & (mask is not None), -math.inf)
             exact = exact.softmax(-1) @ v.double()
@@ -328,19 +329,14 @@ def many_faint_keys():
             torch.testing.assert_close(result, exact, atol=0, rtol=0.015)
 
 
-def long_rows():
-    """The cases above, with every row taken for a long one."""
-    long_attention = importlib.import_module("_zludapack.long_attention")
-    usual, long_attention.MOST_KEYS_FOR_SOFTMAX = long_attention.MOST_KEYS_FOR_SOFTMAX, 0
-    fast = importlib.import_module("_zludapack.fast")
-    try:
-        large_scores(), alike_scores()
-        for function in (attention_without_gradients, rows_that_are_wholly_masked):
-            fast.is_on = False
-            plain, fast.is_on = results_of(function), True
+def rows_done_again():
+    """The cases above, with every row taken for a faint one."""
+    fast, quick = (importlib.import_module("_zludapack." + name) for name in ("fast", "quick_attention"))
+    for function in (attention_without_gradients, rows_that_are_wholly_masked):
+        with mock.patch.object(fast, "is_on", False):
+            plain = results_of(function)
+        with mock.patch.multiple(quick, MOST_UNCHECKED_KEYS=0, LOST_WEIGHT=1e9):
             compare(results_of(function), plain, function.__name__)
-    finally:
-        long_attention.MOST_KEYS_FOR_SOFTMAX, fast.is_on = usual, True
 
 
 def compiled_checkpoints():
@@ -426,7 +422,7 @@ def main():
             {check.__name__: failure_of(check) for check in (half_precision, no_pivoting, quantized_products)}
         )
         budget.SLICE_BYTES = 1 << 20
-        checks = (large_scores, alike_scores, many_faint_keys, long_rows)
+        checks = (large_scores, alike_scores, many_faint_keys, rows_done_again)
         report.update({check.__name__: failure_of(check) for check in checks})
     report["compiled_checkpoints"] = failure_of(compiled_checkpoints)
     report["said_once"] = failure_of(lambda: said_once(said.getvalue().splitlines()))
