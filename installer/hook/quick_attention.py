@@ -118,6 +118,8 @@ def as_bias(mask: Any, query: Any, kind: Any) -> tuple[Any, Any, Any]:
     top, torchs_kind = mask.amax(-1, keepdim=True), type_of_torchs_sums(mask.dtype)
     if kind == torchs_kind == torch.float32:
         return mask, query, top == -math.inf
+    if mask.dtype == torch.float16 and torchs_kind == torch.float32:  # too small a range to round a score away
+        return (mask.float() - top).to(kind), query, top == -math.inf
     power_of_two = (top.float().view(torch.int32) & FLOAT32_EXPONENT).view(torch.float32)
     step = power_of_two * torch.finfo(torchs_kind).eps
     shrink = DECISIVE_STEP / step.clamp(min=DECISIVE_STEP)
@@ -149,11 +151,11 @@ def redo_faint_rows(result: Any, tensors: list[Any], is_causal: bool, scale: flo
     to no value. Rows that could have lost much so are computed again, in float32."""
     query, key, value, mask = tensors
     at_stake = value.sum(ROWS, keepdim=True, dtype=torch.float32).abs().sum(-1) * (LOST_WEIGHT / LARGEST_LOSS)
-    is_faint = (result.abs().sum(-1, dtype=torch.float32) < at_stake).cpu()
+    is_faint = result.abs().sum(-1, dtype=torch.float32) < at_stake
     # Each score has a part of the mask beside it.
     most_rows = max(budget.quick_slice_bytes() // (12 * key.size(ROWS)), 1)
-    for head in map(tuple, is_faint.any(-1).nonzero().tolist()):
-        for rows in is_faint[head].nonzero()[:, 0].to(query.device).split(most_rows):
+    for head in map(tuple, is_faint.any(-1).cpu().nonzero().tolist()):
+        for rows in is_faint[head].cpu().nonzero()[:, 0].to(query.device).split(most_rows):
             if is_causal:
                 rows_mask = torch.arange(key.size(ROWS), device=query.device) <= rows[:, None]
             else:

@@ -209,6 +209,11 @@ def rows_that_are_wholly_masked():
         mask = torch.zeros(2, 1, 24, 24, dtype=kind, device=DEVICE)
         mask[0, :, :5] = mask[..., 20:] = max(lowest or -math.inf, torch.finfo(kind).min)
         yield F.scaled_dot_product_attention(q, k, v, mask).contiguous()
+        if hasattr(torch.backends.cuda, "allow_fp16_bf16_reduction_math_sdp"):
+            # As ComfyUI sets it, and as torch always did before 2.5: the mask is added in the inputs' type.
+            torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)
+            yield F.scaled_dot_product_attention(q, k, v, mask).contiguous()
+            torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(False)
         # Whole scores, some of which outlast a sum with -1e9, and none of which is halfway between two sums.
         k[..., 0], k[..., 1:], q[..., 0] = torch.arange(24) % 3 * 25 - 7, 0, 1
         if VERSION >= (2, 5):
