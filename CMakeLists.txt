@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(zludapack VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Installs and packs ZLUDA for PyTorch on Windows")
+project(zludapack VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Installs and packs ZLUDA for PyTorch on Windows")
 
 option(ZLUDAPACK_TESTS "Build the tests" OFF)
 option(ZLUDAPACK_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
@@ -30,7 +30,7 @@ include(cmake/embed.cmake)
 
 file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
-file(GLOB platform_sources CONFIGURE_DEPENDS src/base/${platform}/*.cpp)
+file(GLOB platform_sources CONFIGURE_DEPENDS src/platform/${platform}/*.cpp)
 add_library(zludapack_core STATIC ${core_sources} ${platform_sources} ${embedded_source})
 target_include_directories(zludapack_core PUBLIC src)
 target_link_libraries(zludapack_core PUBLIC zludapack_libraries)

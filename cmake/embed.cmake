@@ -1,9 +1,10 @@
-# Writes the manifests, the hook, the probe and an app's launchers into a source file, embedded_source. An edit to one runs CMake again.
-file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS manifests/*.toml installer/hook/*.py
+# Writes the manifests, the hook, the self-test, an app's launchers and the licences into a source file, embedded_source.
+# An edit to one runs CMake again.
+file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS LICENSE manifests/*.toml installer/hook/*.py
      installer/hook/*.json installer/hook.pth installer/probe.py installer/checks.json installer/app/*.py installer/app/*.cmd installer/app/*.pth)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
 
-set(entries "")
+set(entries "      {\"THIRD-PARTY-NOTICES.txt\", R\"embedded(${notices})embedded\"},\n")
 foreach(name ${embedded})
   file(READ ${PROJECT_SOURCE_DIR}/${name} text)
   string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")

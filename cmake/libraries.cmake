@@ -29,3 +29,23 @@ foreach(name ${libraries})
   target_link_libraries(zludapack_libraries INTERFACE ${library_${name}})
 endforeach()
 target_link_libraries(zludapack_libraries INTERFACE ${system_libraries})
+
+# The notices are the libraries' own, as the distribution ships them, so they match what was linked.
+set(notices "zludapack contains code from the libraries below, each under its own licence.\n")
+if(WIN32)
+  get_filename_component(prefix ${folder_of_archive_h} DIRECTORY)
+  file(GLOB notice_files ${prefix}/licenses/* /usr/share/doc/mingw-w64-common/copyright
+       /usr/share/doc/gcc-mingw-w64-base/copyright /usr/share/common-licenses/Apache-2.0)
+else()
+  file(GLOB notice_files /usr/share/doc/libcli11-dev/copyright /usr/share/doc/nlohmann-json3-dev/copyright
+       /usr/share/doc/libtomlplusplus-dev/copyright /usr/share/doc/libutfcpp-dev/copyright
+       /usr/share/doc/libfmt-dev/copyright)
+endif()
+foreach(path ${notice_files})
+  string(REGEX REPLACE "/copyright$" "" name ${path})
+  get_filename_component(name ${name} NAME)
+  file(READ ${path} text)
+  string(APPEND notices "\n======== ${name} ========\n\n${text}")
+endforeach()
+# Unlike file(WRITE), this leaves an unchanged file alone, which a release beside this build may be reading.
+file(CONFIGURE OUTPUT THIRD-PARTY-NOTICES.txt CONTENT "@notices@" @ONLY)

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/disk.hpp"
+#include "platform/disk.hpp"
 #include "python/app_python.hpp"
 #include "python/requirement.hpp"
 #include "python/start_script.hpp"
@@ -118,14 +118,15 @@ std::optional<App> known_app_of(const std::vector<Profile>& profiles, const Envi
   for (const auto& folder : {env.root, parent}) {
     if (auto app = app_in(profiles, folder)) return app;
   }
-  const auto runs_with_it = [&](const App& app) { return contains(pythons_of_app(app.folder), env.root); };
-  if (auto app = app_in(profiles, parent.parent()); app && runs_with_it(*app)) return app;
+  if (auto app = app_in(profiles, parent.parent()); app && contains(pythons_of_app(app->folder), env.root)) return app;
   std::vector<App> beside = apps_below(profiles, parent);
   // A venv beside one app that has no other Python was made for it. A Python for all, as in C:\Python311, was not.
   if (beside.size() == 1 && env.is_venv() && pythons_of_app(beside[0].folder).empty()) return beside[0];
   if (beside.empty()) beside = apps_below(profiles, parent.parent());
-  std::erase_if(beside, [&](const App& app) { return !runs_with_it(app); });
-  return only(beside);
+  std::vector<Path> folders(beside.size());
+  std::ranges::transform(beside, folders.begin(), &App::folder);
+  folders = apps_that_run_with(env.root, folders);
+  return folders.size() == 1 ? app_in(profiles, folders[0]) : std::nullopt;
 }
 
 }  // namespace
@@ -175,23 +176,23 @@ std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Env
       .profile = {.name = printable(folder.name())}, .folder = folder, .start_script = script, .uv_script = script};
 }
 
-Remedy first_run_remedy(const App& app) {
-  if (app.brings_zluda()) return own_zluda_problem(app)->remedy();
-  Remedy remedy;
+Fix first_run_fix(const App& app) {
+  if (app.brings_zluda()) return own_zluda_problem(app)->fix();
+  Fix fix;
   for (const auto& command : app.profile.first_run) {
     const std::string advice = fmt::format("to give {} its Python, run this in {}", app.name(), app.folder.display());
-    remedy = remedy.then(to_run(command, remedy.empty() ? advice : ""));
+    fix = fix.then(to_run(command, fix.empty() ? advice : ""));
   }
   if (!app.profile.link.empty())
-    return remedy.or_else(to_get(fmt::format("get a package of {} that has a Python", app.name()), app.profile.link));
-  return remedy.empty() ? Remedy(fmt::format("run the setup of {} first", app.name())) : remedy;
+    return fix.or_else(to_get(fmt::format("get a package of {} that has a Python", app.name()), app.profile.link));
+  return fix.empty() ? Fix(fmt::format("run the setup of {} first", app.name())) : fix;
 }
 
 std::optional<Error> own_zluda_problem(const App& app) {
   if (!app.brings_zluda()) return std::nullopt;
-  Remedy remedy = to_run(app.profile.own_zluda, "to use that one, run this in " + app.folder.display());
-  if (!app.profile.link.empty()) remedy = remedy.or_else(to_get("get the app that it is a fork of", app.profile.link));
-  return Error(Fault::Unsuitable, "own-zluda", app.name() + " installs and loads a ZLUDA of its own", remedy);
+  Fix fix = to_run(app.profile.own_zluda, "to use that one, run this in " + app.folder.display());
+  if (!app.profile.link.empty()) fix = fix.or_else(to_get("get the app that it is a fork of", app.profile.link));
+  return Error(Fault::Unsuitable, "own-zluda", app.name() + " installs and loads a ZLUDA of its own", fix);
 }
 
 std::optional<Error> old_torch_problem(const App& app, const Version& newest, const std::string& card) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/error.hpp"
 #include "catalog/profiles.hpp"
+#include "error/error.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack {
@@ -36,7 +36,7 @@ Strings python_specifiers_in(const Path& folder);
 std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Environment& env);
 
 /// What to do for an app that has no Python yet.
-Remedy first_run_remedy(const App& app);
+Fix first_run_fix(const App& app);
 /// "own-zluda", for an app that loads a ZLUDA of its own.
 std::optional<Error> own_zluda_problem(const App& app);
 /// "app-needs-newer-torch", if the app cannot start on `newest`, the newest torch that `card` runs.

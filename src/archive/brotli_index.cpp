@@ -1,9 +1,9 @@
 #include "archive/brotli_index.hpp"
 
-#include "base/error.hpp"
-#include "base/little_endian.hpp"
-#include "base/sha256.hpp"
-#include "base/text.hpp"
+#include "error/error.hpp"
+#include "util/hash.hpp"
+#include "util/stream.hpp"
+#include "util/text.hpp"
 
 namespace zludapack {
 namespace {

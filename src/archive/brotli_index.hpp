@@ -12,7 +12,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/sha256.hpp"
+#include "util/hash.hpp"
 
 namespace zludapack {
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "base/text.hpp"
+#include "util/text.hpp"
 
 namespace zludapack {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "archive/brotli_index.hpp"
 #include "archive/brotli_memory.hpp"
-#include "base/error.hpp"
-#include "base/little_endian.hpp"
-#include "base/ordered_work.hpp"
-#include "base/text.hpp"
+#include "error/error.hpp"
+#include "util/stream.hpp"
+#include "util/text.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "base/stream.hpp"
+#include "util/stream.hpp"
 
 namespace zludapack {
 

@@ -1,7 +1,7 @@
 #include "archive/brotli_reuse.hpp"
 
-#include "base/disk.hpp"
-#include "base/text.hpp"
+#include "platform/disk.hpp"
+#include "util/text.hpp"
 
 namespace zludapack {
 

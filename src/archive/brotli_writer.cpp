@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "archive/brotli_memory.hpp"
-#include "base/error.hpp"
+#include "error/error.hpp"
 
 namespace zludapack {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "archive/brotli_reuse.hpp"
-#include "base/ordered_work.hpp"
-#include "base/text.hpp"
+#include "util/text.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 

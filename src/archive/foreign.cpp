@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "base/text.hpp"
+#include "util/text.hpp"
 
 namespace zludapack {
 namespace {

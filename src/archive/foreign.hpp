@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "base/error.hpp"
-#include "base/stream.hpp"
+#include "error/error.hpp"
+#include "util/stream.hpp"
 
 namespace zludapack {
 

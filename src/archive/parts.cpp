@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "error/error.hpp"
+#include "platform/files.hpp"
 
 namespace zludapack {
 namespace {

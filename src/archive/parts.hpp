@@ -2,9 +2,9 @@
 
 // A file may be cut into `<name>.001`, `<name>.002` and so on, which join by concatenation.
 
-#include "base/sha256.hpp"
-#include "base/text.hpp"
-#include "base/work_folder.hpp"
+#include "files/writing.hpp"
+#include "util/hash.hpp"
+#include "util/text.hpp"
 
 namespace zludapack {
 

@@ -5,9 +5,9 @@
 #include "archive/brotli_reader.hpp"
 #include "archive/foreign.hpp"
 #include "archive/libarchive.hpp"
-#include "base/error.hpp"
-#include "base/interrupt.hpp"
-#include "base/system.hpp"
+#include "error/error.hpp"
+#include "platform/system.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "base/file_set.hpp"
-#include "base/spool.hpp"
+#include "files/file_set.hpp"
 
 namespace zludapack {
 
@@ -47,7 +46,7 @@ void read_archive(const Bytes& archive, const std::string& name, const ArchiveLi
 /// Gathers streamed files into a file set that can be read in any order, hashing them on the way.
 class FileGatherer {
  public:
-  explicit FileGatherer(size_t in_memory = Spool::kUsualRoom) : spool_(std::make_shared<Spool>(in_memory)) {}
+  explicit FileGatherer(size_t in_memory = Spool::kUsualMemory) : spool_(std::make_shared<Spool>(in_memory)) {}
   void add(const RelPath& path, Source& source);
   FileSet files;
 
@@ -57,6 +56,6 @@ class FileGatherer {
 
 /// Past `in_memory` bytes, the files go to a scratch file.
 FileSet load_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits,
-                     size_t in_memory = Spool::kUsualRoom);
+                     size_t in_memory = Spool::kUsualMemory);
 
 }  // namespace zludapack

@@ -1,8 +1,8 @@
 #include "archive/writer.hpp"
 
 #include "archive/libarchive.hpp"
-#include "base/error.hpp"
-#include "base/system.hpp"
+#include "error/error.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <isa-l/igzip_lib.h>
 
-#include "base/error.hpp"
-#include "base/little_endian.hpp"
+#include "error/error.hpp"
+#include "util/stream.hpp"
 
 namespace zludapack {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/json.hpp"
 #include "python/package_version.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "base/spool.hpp"
 #include "catalog/build_json.hpp"
 #include "catalog/shipping.hpp"
+#include "files/file_set.hpp"
 #include "python/package_version.hpp"
 
 namespace zludapack {

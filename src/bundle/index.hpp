@@ -2,8 +2,8 @@
 
 // `zludapack.json`, format 1: the last entry of a bundle. docs/bundles.md describes the keys.
 
-#include "base/file_set.hpp"
 #include "catalog/build.hpp"
+#include "files/file_set.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack {

@@ -2,7 +2,7 @@
 
 // The layout of a runtime's tar. It goes package by package, so that a change touches few chunks of the stream.
 
-#include "base/file_set.hpp"
+#include "files/file_set.hpp"
 
 namespace zludapack {
 

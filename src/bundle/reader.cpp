@@ -37,16 +37,17 @@ class HashingSource final : public Source {
 /// Reports how much of a file has been read.
 class Watched final : public RandomAccess {
  public:
-  Watched(Bytes bytes, std::string label, Reporter& reporter)
-      : bytes_(std::move(bytes)), label_(std::move(label)), reporter_(reporter) {}
+  Watched(Bytes bytes, Phase phase, std::string label, Reporter& reporter)
+      : bytes_(std::move(bytes)), phase_(phase), label_(std::move(label)), reporter_(reporter) {}
   uint64_t size() const override { return bytes_->size(); }
   size_t read_at(uint64_t offset, std::span<char> buffer) const override {
-    reporter_.progress(label_, std::min(read_ += buffer.size(), size()), size());
+    reporter_.progress({phase_, label_, std::min(read_ += buffer.size(), size()), size()});
     return bytes_->read_at(offset, buffer);
   }
 
  private:
   Bytes bytes_;
+  Phase phase_;
   std::string label_;
   Reporter& reporter_;
   mutable std::atomic<uint64_t> read_ = 0;
@@ -59,8 +60,8 @@ void check_as_whole(const std::string& name, const Check& check) {
     check();
   } catch (const Error& error) {
     if (!is_part(Path(name)) || (error.code() != "hash-mismatch" && error.code() != "bad-archive")) throw;
-    throw error.with_remedy(to_run({"zludapack", "verify", "SHA256SUMS"},
-                                   "this is about all of the parts joined; to see if one is missing or damaged, run"));
+    throw error.with_fix(to_run({"zludapack", "verify", "SHA256SUMS"},
+                                "this is about all of the parts joined; to see if one is missing or damaged, run"));
   }
 }
 
@@ -116,9 +117,9 @@ BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const Archive
   return summary;
 }
 
-BundleSummary read_proven(const BundleFile& bundle, const std::string& verb, unsigned jobs,
-                          const ArchiveVisitor& visitor, Reporter& reporter) {
-  const auto watched = std::make_shared<Watched>(bundle.bytes, verb + " " + Path(bundle.name).name(), reporter);
+BundleSummary read_proven(const BundleFile& bundle, Phase phase, unsigned jobs, const ArchiveVisitor& visitor,
+                          Reporter& reporter) {
+  const auto watched = std::make_shared<Watched>(bundle.bytes, phase, Path(bundle.name).name(), reporter);
   BundleSummary summary = read_bundle({watched, bundle.name}, jobs, visitor);
   if (summary.index || bundle.is_trusted) return summary;
   if (bundle.is_pinned && bundle.is_pinned(sha256_of(*stream_of(bundle.bytes)))) return summary;
@@ -126,7 +127,7 @@ BundleSummary read_proven(const BundleFile& bundle, const std::string& verb, uns
 }
 
 BundleSummary verify_bundle(const BundleFile& bundle, unsigned jobs, Reporter& reporter) {
-  return read_proven(bundle, "Verifying", jobs, {}, reporter);
+  return read_proven(bundle, Phase::Verify, jobs, {}, reporter);
 }
 
 Error lacks_hash(const std::string& name) {

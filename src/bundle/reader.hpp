@@ -1,10 +1,10 @@
 #pragma once
 
 #include "archive/reader.hpp"
-#include "base/disk.hpp"
-#include "base/error.hpp"
-#include "base/reporter.hpp"
 #include "bundle/index.hpp"
+#include "error/error.hpp"
+#include "platform/disk.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 
@@ -31,8 +31,8 @@ struct BundleSummary {
 BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const ArchiveVisitor& visitor);
 
 /// As `read_bundle`, with progress under that verb. Throws also if neither an index nor a hash vouches for the bundle.
-BundleSummary read_proven(const BundleFile& bundle, const std::string& verb, unsigned jobs,
-                          const ArchiveVisitor& visitor, Reporter& reporter);
+BundleSummary read_proven(const BundleFile& bundle, Phase phase, unsigned jobs, const ArchiveVisitor& visitor,
+                          Reporter& reporter);
 
 BundleSummary verify_bundle(const BundleFile& bundle, unsigned jobs, Reporter& reporter);
 /// Whether an `unpack_bundle` has begun there, and not ended.

@@ -5,11 +5,11 @@
 #include <array>
 
 #include "archive/brotli_index.hpp"
-#include "base/drive.hpp"
-#include "base/files.hpp"
-#include "base/interrupt.hpp"
-#include "base/tree_writer.hpp"
 #include "bundle/reader.hpp"
+#include "files/writing.hpp"
+#include "platform/disk.hpp"
+#include "platform/files.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {
@@ -29,7 +29,7 @@ Error not_empty(const Path& folder) {
                 .or_else("name a new or empty folder")};
   }
   return {Fault::Usage, "not-empty", folder.display() + " is not an empty folder",
-          Remedy("name a new or empty one")
+          Fix("name a new or empty one")
               .or_else(to_run({"zludapack", "install", "ENV", "--from", "BUNDLE"}, "add ZLUDA to an existing Python"))};
 }
 
@@ -59,7 +59,7 @@ class Unpacker {
       move_out();
       return summary;
     } catch (...) {
-      try_to([&] { take_back(); });
+      try_to_clean_up([&] { take_back(); });
       throw;
     }
   }
@@ -68,15 +68,15 @@ class Unpacker {
   BundleSummary extract() {
     remove_tree(disk_, staging_);
     const std::string work = "unpacking " + Path(bundle_.name).name();
-    require_room({{folder_, least_room_for(bundle_)}}, work);
+    require_space({{folder_, least_room_for(bundle_)}}, work);
     disk_.make_folder(staging_);
     TreeWriter writer(disk_, staging_, jobs_);
     const auto add_file = [&](const RelPath& path, uint64_t size, Source& source) {
-      if (size >= 16 * kMiB) require_room({{folder_, size}}, work + ": " + path.name() + " alone");
+      if (size >= 16 * kMiB) require_space({{folder_, size}}, work + ": " + path.name() + " alone");
       writer.add(path, size, source);
     };
     const auto add_folder = [&](const RelPath& path) { writer.add_folder(path); };
-    BundleSummary summary = read_proven(bundle_, "Unpacking", jobs_, {add_folder, add_file}, reporter_);
+    BundleSummary summary = read_proven(bundle_, Phase::Unpack, jobs_, {add_folder, add_file}, reporter_);
     writer.finish();
     return summary;
   }
@@ -87,7 +87,7 @@ class Unpacker {
       if (!is_file(file) || hash_file(file) != sha256_of(source)) throw not_empty(folder_);
     };
     if (!contains(std::array{FileKind::Folder, FileKind::Missing}, inspect(staging_).kind)) throw not_empty(folder_);
-    BundleSummary summary = read_proven(bundle_, "Verifying", jobs_, {.file = require_unpacked}, reporter_);
+    BundleSummary summary = read_proven(bundle_, Phase::Verify, jobs_, {.file = require_unpacked}, reporter_);
     move_out();
     return summary;
   }
@@ -135,7 +135,7 @@ BundleSummary unpack_bundle(Disk& disk, const BundleFile& bundle, const Path& fo
   try {
     return Unpacker(disk, bundle, folder, jobs, reporter).run();
   } catch (...) {
-    for (auto at = made.rbegin(); at != made.rend(); ++at) try_to([&] { disk.remove_folder(*at); });
+    for (auto at = made.rbegin(); at != made.rend(); ++at) try_to_clean_up([&] { disk.remove_folder(*at); });
     throw;
   }
 }

@@ -6,8 +6,8 @@
 
 #include "archive/brotli_writer.hpp"
 #include "archive/writer.hpp"
-#include "base/error.hpp"
 #include "bundle/order.hpp"
+#include "error/error.hpp"
 
 namespace zludapack {
 namespace {

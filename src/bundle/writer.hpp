@@ -1,8 +1,8 @@
 #pragma once
 
 #include "archive/brotli_reuse.hpp"
-#include "base/reporter.hpp"
 #include "bundle/index.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

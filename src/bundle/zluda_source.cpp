@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "archive/parts.hpp"
-#include "base/parallel.hpp"
-#include "base/url.hpp"
-#include "base/user_paths.hpp"
 #include "bundle/reader.hpp"
+#include "platform/system.hpp"
+#include "util/threads.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -105,7 +105,7 @@ void require_requested(const BuildRequest& request, const Build& build, const st
 Download download_from(const BuildRequest& request, const Catalog& catalog, Reporter& reporter) {
   const std::string& from = request.from.value();
   if (const Build* build = catalog.find_url(from)) return download_of(*build, request.sha256, reporter);
-  const Remedy how_to_pin = to_pass("pass the SHA-256 that its publisher gives with", {"--sha256", "HASH"});
+  const Fix how_to_pin = to_pass("pass the SHA-256 that its publisher gives with", {"--sha256", "HASH"});
   return with_users_pin({.label = url_file_name(from), .url = from, .how_to_pin = how_to_pin}, request.sha256,
                         reporter);
 }

@@ -1,16 +1,9 @@
 #pragma once
 
 #include "catalog/zluda_files.hpp"
+#include "request/request.hpp"
 
 namespace zludapack {
-
-/// The flags that choose a build.
-struct BuildRequest {
-  std::optional<std::string> release;
-  std::optional<int> rocm;
-  std::optional<std::string> from;  ///< a path or a URL
-  std::optional<Digest> sha256;
-};
 
 /// For a `--from` that is a URL.
 Download download_from(const BuildRequest& request, const Catalog& catalog, Reporter& reporter);

@@ -1,7 +1,7 @@
 #include "catalog/adapt.hpp"
 
-#include "base/embedded.hpp"
-#include "base/json.hpp"
+#include "util/embedded.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 namespace {

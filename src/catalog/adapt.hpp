@@ -3,7 +3,7 @@
 // A choice among the groups of installer/hook/adapt.json, such as "+topk,-fft". The hook's settings.py reads the same
 // words.
 
-#include "base/text.hpp"
+#include "util/text.hpp"
 
 namespace zludapack {
 

@@ -1,6 +1,6 @@
 #include "catalog/build.hpp"
 
-#include "base/path.hpp"
+#include "util/path.hpp"
 
 namespace zludapack {
 

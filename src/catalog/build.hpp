@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "base/sha256.hpp"
-#include "base/text.hpp"
-#include "base/version.hpp"
+#include "util/hash.hpp"
+#include "util/text.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 

@@ -1,6 +1,6 @@
 #include "catalog/build_json.hpp"
 
-#include "base/url.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -22,7 +22,7 @@ void require_storable(const Build& build) {
       dump_json(build), [](const Json& json) { return json.get<Build>(); },
       [&](const std::string& problem) {
         return past_limit(build.label() + " could not be recorded: " + problem)
-            .with_remedy("give it at most 256 variables in launch.env, counting the catalogue's own");
+            .with_fix("give it at most 256 variables in launch.env, counting the catalogue's own");
       });
 }
 

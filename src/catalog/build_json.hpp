@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/json.hpp"
 #include "catalog/build.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 

@@ -1,6 +1,6 @@
 #include "catalog/cards.hpp"
 
-#include "base/url.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {

@@ -2,9 +2,9 @@
 
 // The manifests' `[[card]]` and `[[kernels]]` tables. docs/cards.md describes the keys.
 
-#include "base/sha256.hpp"
-#include "base/toml.hpp"
 #include "hip/cards.hpp"
+#include "util/hash.hpp"
+#include "util/toml.hpp"
 
 namespace zludapack {
 

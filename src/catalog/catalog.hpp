@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/toml.hpp"
 #include "catalog/build.hpp"
 #include "catalog/cards.hpp"
 #include "catalog/profiles.hpp"
@@ -8,6 +7,7 @@
 #include "catalog/shipping.hpp"
 #include "catalog/torch.hpp"
 #include "hip/gpu.hpp"
+#include "util/toml.hpp"
 
 namespace zludapack {
 

@@ -1,7 +1,7 @@
 // The cases of the self-test and the warm-up, from installer/checks.json. docs/adapting.md describes its keys.
 #pragma once
 
-#include "base/text.hpp"
+#include "util/text.hpp"
 
 namespace zludapack {
 

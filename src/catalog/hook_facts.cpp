@@ -1,12 +1,12 @@
 #include "catalog/hook_facts.hpp"
 
-#include "base/json.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 
-std::string facts_for_hook(const Catalog& catalog) {
+std::string facts_for_hook(const std::vector<Profile>& profiles, const TorchFacts& torch) {
   Json facts = {{"profiles", Json::array()}, {"torch_needs", Json::object()}};
-  for (const auto& profile : catalog.profiles) {
+  for (const auto& profile : profiles) {
     facts["profiles"].push_back({{"name", profile.name},
                                  {"scripts", profile.scripts},
                                  {"files", profile.files},
@@ -21,13 +21,32 @@ std::string facts_for_hook(const Catalog& catalog) {
                                  {"python_flag", profile.python_flag},
                                  {"flags_variable", profile.flags_variable}});
   }
-  for (const auto& release : catalog.torch.releases) {
+  for (const auto& release : torch.releases) {
     for (const auto& companion : release.companions) {
       if (!companion.needs.empty())
         facts["torch_needs"][release.version + std::string(kTorchLabel)][companion.name] = companion.needs;
     }
   }
   return dump_json(facts, -1) + "\n";
+}
+
+std::vector<Profile> users_profiles_in(const std::string& facts, const std::vector<Profile>& built_in) {
+  const Json entries = parse_json(facts).at("profiles");
+  std::vector<Profile> profiles;
+  for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
+    const auto name = entry->at("name").get<std::string>();
+    // The user's stood first, so one with a built-in name is there twice.
+    if (std::ranges::count(built_in, name, &Profile::name) > 0 &&
+        std::none_of(entry + 1, entries.end(), [&](const Json& later) { return later.at("name") == name; }))
+      continue;
+    std::string text;
+    for (const auto& [key, value] : entry->items()) {
+      // TOML spells texts and lists as JSON does.
+      if (!value.is_boolean() && !value.empty() && value != "") text += key + " = " + value.dump() + "\n";
+    }
+    if (entry->at("own_zluda") == false) profiles.push_back(parse_users_profile(text));
+  }
+  return profiles;
 }
 
 }  // namespace zludapack

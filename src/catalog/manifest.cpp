@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "base/embedded.hpp"
-#include "base/error.hpp"
-#include "base/toml.hpp"
-#include "base/url.hpp"
+#include "error/error.hpp"
+#include "util/embedded.hpp"
+#include "util/toml.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -180,7 +180,7 @@ class CatalogBuilder {
   }
 
   /// Only now are alias sets and launch settings filled in, since a later manifest may have replaced them.
-  Catalog finish() {
+  Catalog finish(bool has_user_manifest) {
     for (auto& [build, table, manifest] : entries_) {
       const auto set = catalog_.alias_sets.find(build.alias_set);
       if (set == catalog_.alias_sets.end()) {
@@ -200,8 +200,9 @@ class CatalogBuilder {
     catalog_.kernels = read_kernels(manifests);
     catalog_.sdks = read_sdk_releases(manifests);
     catalog_.torch = read_torch(manifests);
-    catalog_.profiles = read_profiles(manifests);
+    catalog_.profiles = read_profiles(manifests, has_user_manifest);
     catalog_.slim = read_slim_rules(manifests);
+    catalog_.has_user_manifest = has_user_manifest;
     return std::move(catalog_);
   }
 
@@ -260,9 +261,7 @@ Catalog make_catalog(const std::optional<ManifestText>& user_manifest) {
     if (name.starts_with("manifests/")) builder.add({std::string(text), Path(name)});
   }
   if (user_manifest) builder.add(*user_manifest);
-  Catalog catalog = builder.finish();
-  catalog.has_user_manifest = user_manifest.has_value();
-  return catalog;
+  return builder.finish(user_manifest.has_value());
 }
 
 Catalog load_catalog(const std::optional<Path>& user_manifest) {

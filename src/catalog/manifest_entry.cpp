@@ -1,7 +1,7 @@
 #include <sstream>
 
-#include "base/toml_library.hpp"
 #include "catalog/manifest.hpp"
+#include "util/toml_library.hpp"
 
 namespace zludapack {
 

@@ -1,7 +1,7 @@
 #include "catalog/package_rules.hpp"
 
-#include "base/embedded.hpp"
-#include "base/json.hpp"
+#include "util/embedded.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 

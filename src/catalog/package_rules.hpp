@@ -1,8 +1,8 @@
 // The packages that cannot work on ZLUDA, from installer/hook/packages.json.
 #pragma once
 
-#include "base/text.hpp"
-#include "base/version.hpp"
+#include "util/text.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include "archive/reader.hpp"
-#include "base/url.hpp"
-#include "base/user_paths.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 
 Build pin_build(const std::string& source, const std::optional<std::string>& release, std::optional<int> rocm,
                 const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter) {
-  const std::string url = is_url(source) ? source : file_url(typed_path(source));
+  const std::string url = is_url(source) ? source : file_url(absolute(typed_path(source)));
   const std::string name = url_file_name(url);
   if (!is_url(source)) require_file(typed_path(source), "the zip");
   const Bytes zip = is_url(source) ? fetcher.fetch_fresh({.label = name, .url = url, .flag = "zludapack pin"})

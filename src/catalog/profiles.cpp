@@ -1,7 +1,7 @@
 #include "catalog/profiles.hpp"
 
-#include "base/path.hpp"
 #include "catalog/checks.hpp"
+#include "util/path.hpp"
 
 namespace zludapack {
 namespace {
@@ -118,12 +118,21 @@ Profile read_profile(const TomlValue& table) {
 
 }  // namespace
 
-std::vector<Profile> read_profiles(const std::vector<TomlValue>& manifests) {
+std::vector<Profile> read_profiles(const std::vector<TomlValue>& manifests, bool is_first_users) {
   std::vector<Profile> profiles;
   for (const auto& manifest : manifests) {
-    for (const auto& table : manifest.items_at("profile")) profiles.push_back(read_profile(table));
+    for (const auto& table : manifest.items_at("profile")) {
+      profiles.push_back(read_profile(table));
+      if (is_first_users && &manifest == manifests.data()) profiles.back().users_text = table.table_text();
+    }
   }
   return profiles;
+}
+
+Profile parse_users_profile(const std::string& text) {
+  Profile profile = read_profile(TomlValue::parse(text, "a recorded profile"));
+  profile.users_text = text;
+  return profile;
 }
 
 }  // namespace zludapack

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/toml.hpp"
-#include "base/version.hpp"
+#include "util/toml.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 
@@ -46,8 +46,11 @@ struct Profile {
   Strings embedded_options;  ///< for an embedded Python itself
   Strings settings;          ///< batch files that only set variables
   std::string start_script;  ///< the batch file that holds the user's flags, and starts the app
+
+  std::string users_text;  ///< its table as TOML, if it is the user's own
 };
 
-std::vector<Profile> read_profiles(const std::vector<TomlValue>& manifests);
+std::vector<Profile> read_profiles(const std::vector<TomlValue>& manifests, bool is_first_users);
+Profile parse_users_profile(const std::string& text);
 
 }  // namespace zludapack

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
-#include "base/url.hpp"
+#include "error/error.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {

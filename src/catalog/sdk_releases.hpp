@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/sha256.hpp"
-#include "base/toml.hpp"
-#include "base/version.hpp"
+#include "util/hash.hpp"
+#include "util/toml.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 

@@ -1,7 +1,7 @@
 #include "catalog/shipping.hpp"
 
-#include "base/url.hpp"
 #include "python/package_version.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {

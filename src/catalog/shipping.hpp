@@ -2,9 +2,9 @@
 
 // The tables `[app]` and `[[slim]]` of a manifest.
 
-#include "base/path.hpp"
-#include "base/toml.hpp"
 #include "catalog/build.hpp"
+#include "util/path.hpp"
+#include "util/toml.hpp"
 
 namespace zludapack {
 

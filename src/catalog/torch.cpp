@@ -1,6 +1,6 @@
 #include "catalog/torch.hpp"
 
-#include "base/error.hpp"
+#include "error/error.hpp"
 #include "python/markers.hpp"
 #include "python/wheel.hpp"
 

@@ -2,9 +2,9 @@
 
 // The `[[torch]]` and `[[wheel]]` tables of the manifests. docs/torch.md describes their keys.
 
-#include "base/sha256.hpp"
-#include "base/toml.hpp"
-#include "base/version.hpp"
+#include "util/hash.hpp"
+#include "util/toml.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 

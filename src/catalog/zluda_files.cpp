@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "archive/reader.hpp"
-#include "base/url.hpp"
 #include "pe/image.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/file_set.hpp"
 #include "catalog/catalog.hpp"
 #include "fetch/fetcher.hpp"
+#include "files/file_set.hpp"
 
 namespace zludapack {
 
@@ -30,7 +30,7 @@ Download download_of(const Build& build, const std::optional<Digest>& sha256, Re
 Download download_of(const PythonPin& python);
 /// Past `in_memory` bytes, the files go to a scratch file.
 ZludaFiles fetch_zluda(const Build& build, const std::optional<Digest>& sha256, const Fetcher& fetcher,
-                       Reporter& reporter, size_t in_memory = Spool::kUsualRoom);
+                       Reporter& reporter, size_t in_memory = Spool::kUsualMemory);
 
 /// Whether a DLL is one of ZLUDA's, of any release, and so not NVIDIA's.
 bool is_zluda_dll(const Content& dll);

@@ -44,7 +44,7 @@ void Backups::displace(PlannedPath& planned, const FileRecord& found) {
   // If a script has put the very bytes here that we want, they can stay, with a copy as the backup.
   const int slot = is_wanted ? plan_.stage(survey_.content_at(found)) : plan_.take(found.path, true);
   plan_.put(slot, planned.original->kept_at, found.sha256);
-  if (!receipt.empty() && found.sha256.record_form() != receipt) tampered_.push_back(found.path);
+  if (!receipt.empty() && record_hash(found.sha256) != receipt) tampered_.push_back(found.path);
 }
 
 void Backups::move(PlannedPath& planned) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "change/ledger.hpp"
+#include "python/record.hpp"
 
 namespace zludapack {
 
@@ -28,7 +29,7 @@ struct PathHistory {
 
   Owner who_wrote(const Digest& found) const {
     if (contains(ours, found)) return Owner::Us;
-    return found == original || found.record_form() == receipt ? Owner::PackageManager : Owner::User;
+    return found == original || record_hash(found) == receipt ? Owner::PackageManager : Owner::User;
   }
 };
 
@@ -58,14 +59,14 @@ class Component : public Interface {
   virtual bool may_come_back(const RelPath& /*path*/, const std::string& /*receipt*/) const { return true; }
   /// Whether a displaced file came from somewhere that still has it.
   virtual bool can_be_had_again(const Original& original) const {
-    return original.file.sha256.record_form() == original.receipt;
+    return record_hash(original.file.sha256) == original.receipt;
   }
   /// How to get the displaced files again, if there is a way.
-  virtual Remedy way_to_get_originals() const { return {}; }
+  virtual Fix way_to_get_originals() const { return {}; }
 
   /// Whether its place has become a link to a folder that others share.
   virtual bool is_behind_link() const { return false; }
-  virtual Remedy way_round_link() const { return "replace the link with a copy of what it points to"; }
+  virtual Fix way_round_link() const { return "replace the link with a copy of what it points to"; }
 
   /// Folders of others that only its files have kept in being, innermost first. They go if they are empty.
   virtual std::vector<RelPath> husks() const { return {}; }

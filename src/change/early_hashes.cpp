@@ -1,7 +1,7 @@
 #include "change/early_hashes.hpp"
 
-#include "base/disk.hpp"
-#include "base/parallel.hpp"
+#include "platform/disk.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 

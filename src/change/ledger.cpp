@@ -68,7 +68,7 @@ Ledger Ledger::extract(const std::vector<RelPath>& paths) {
 
 Error damaged_state(const std::string& file, const std::string& problem) {
   return {Fault::BadData, "state-damaged", fmt::format("{} is damaged: {}", state_path(file).display(), problem),
-          Remedy("restore it from a backup")
+          Fix("restore it from a backup")
               .or_else("move the folders .zludapack and zluda away, and do what zludapack doctor then says")};
 }
 

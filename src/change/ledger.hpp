@@ -11,8 +11,8 @@
 //
 // Paths are relative to the environment's root, but for those below `@app`, which stands for the app's folder.
 
-#include "base/error.hpp"
-#include "base/file_set.hpp"
+#include "error/error.hpp"
+#include "files/file_set.hpp"
 
 namespace zludapack {
 

@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "base/parallel.hpp"
 #include "python/environment.hpp"
 #include "python/wheel.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {
@@ -113,7 +113,7 @@ void Evidence::add_record(const RelPath& path, const std::string& text) {
   const Record record(text);
   for (const auto& row : record.rows()) {
     if (std::string file = path_from_root(row.path); !RelPath::problem(file))
-      add({.path = RelPath(std::move(file)), .sha256 = Digest::of_record_form(row.hash)});
+      add({.path = RelPath(std::move(file)), .sha256 = parse_record_hash(row.hash)});
   }
 }
 

@@ -5,9 +5,9 @@
 #include <map>
 #include <unordered_map>
 
-#include "base/disk.hpp"
-#include "base/reporter.hpp"
 #include "change/tree.hpp"
+#include "platform/disk.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

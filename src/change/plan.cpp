@@ -1,6 +1,6 @@
 #include "change/plan.hpp"
 
-#include "base/json.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 namespace {

@@ -43,7 +43,7 @@ struct Change {
 
 struct Warning {
   std::string message;
-  Remedy remedy;
+  Fix fix;
 };
 
 /// A change to a tree, as a value. Moves come first, then takes, then puts, and whatever is then still in `work`

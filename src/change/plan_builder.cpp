@@ -79,9 +79,7 @@ Change& PlanBuilder::show(Change::Kind kind, const RelPath& path) {
   return plan_.changes.emplace_back(Change{kind, survey_.place(path), survey_.components().of(path).name()});
 }
 
-void PlanBuilder::warn(std::string message, Remedy remedy) {
-  plan_.warnings.push_back({std::move(message), std::move(remedy)});
-}
+void PlanBuilder::warn(std::string message, Fix fix) { plan_.warnings.push_back({std::move(message), std::move(fix)}); }
 
 Plan PlanBuilder::finish() {
   const Components& components = survey_.components();

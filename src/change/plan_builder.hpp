@@ -37,7 +37,7 @@ class PlanBuilder {
 
   Change& show(Change::Kind kind, const RelPath& path);
   void tell_of_discarding(std::string name) { plan_.discards.push_back(std::move(name)); }
-  void warn(std::string message, Remedy remedy = {});
+  void warn(std::string message, Fix fix = {});
 
   Plan finish();
 

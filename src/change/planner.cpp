@@ -216,15 +216,14 @@ class Planner {
       throw Error(Fault::Unsuitable, "file-changed",
                   fmt::format("{} changed after zludapack installed {}", join_some(changed_, kMostNamed),
                               changed_.size() == 1 ? "it" : "them"),
-                  to_pass("copy what you want to keep, then run the same command with", {"--force"}));
+                  to_force("copy what you want to keep; to discard the changes"));
     }
     if (const auto& lost = backups_.lost(); !lost.empty()) {
       const std::string message =
           fmt::format("the backup of {} is missing or damaged, so it cannot be restored", names_of(lost));
-      const Remedy way = components_.of(lost[0]).way_to_get_originals();
+      const Fix way = components_.of(lost[0]).way_to_get_originals();
       if (!options_.force)
-        throw Error(Fault::BadData, "backup-damaged", message,
-                    to_pass("go on without it by passing", {"--force"}).then(way));
+        throw Error(Fault::BadData, "backup-damaged", message, to_force("to go on without it").then(way));
       plan_.warn(message, way);
     }
     if (const auto& tampered = backups_.tampered(); !tampered.empty()) {

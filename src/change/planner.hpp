@@ -12,7 +12,7 @@ struct PlanOptions {
   /// By force, gives up the damaged backups that nothing can bring back: only that makes `status` clean again.
   bool may_forget_lost_backups = false;
   /// How to get a file of ours again, of which the tree has no sound copy.
-  Remedy way_to_get_ours;
+  Fix way_to_get_ours;
   /// The plan is made only for its refusals, before the bytes that the tree lacks are at hand.
   bool awaits_downloads = false;
 };

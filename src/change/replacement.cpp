@@ -41,7 +41,7 @@ void require_consent(const VersionChange& app, const Strings& users, bool force)
   throw Error(Fault::Unsuitable, "file-changed",
               fmt::format("{} {} needs the place of what you added or changed: {}", app.name, app.new_version,
                           join_some(users)),
-              to_pass("to set that aside, from where rollback brings it back, pass", {"--force"}));
+              to_force("to set that aside, from where rollback brings it back"));
 }
 
 bool Replacement::is_gone(const Tree& tree) const {

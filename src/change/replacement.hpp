@@ -6,8 +6,8 @@
 //   new/        what arrives, until it has moved into place
 #pragma once
 
-#include "base/tree_writer.hpp"
 #include "change/listing.hpp"
+#include "files/writing.hpp"
 
 namespace zludapack {
 

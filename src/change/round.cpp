@@ -4,9 +4,9 @@
 
 #include <ranges>
 
-#include "base/interrupt.hpp"
-#include "base/system.hpp"
 #include "change/work.hpp"
+#include "platform/system.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {
@@ -32,12 +32,12 @@ void add_libraries(const Path& path, int depth, std::vector<Path>& files) {
 
 }  // namespace
 
-void require_unused(const std::vector<Path>& files, const Remedy& remedy) {
+void require_unused(const std::vector<Path>& files, const Fix& fix) {
   if (const auto busy = find_busy_file(files)) {
     throw Error(Fault::Busy, "in-use",
                 fmt::format("{} is in use by {}", busy->path.display(),
                             busy->programs.empty() ? "a running program" : join_some(busy->programs)),
-                remedy.empty() ? "close your app and every Python window of this environment, then try again" : remedy);
+                fix.empty() ? "close your app and every Python window of this environment, then try again" : fix);
   }
 }
 
@@ -149,12 +149,12 @@ void Round::undo_take(const Take& take, Survey& survey, bool force) {
     those_bytes.add({.path = take.path, .sha256 = found});
     // If they are back in their place, one copy is enough.
     gate_.drop(slot(take.slot), take.path.str(), those_bytes);
-    if (!is_there(slot(take.slot)) || found.record_form() == take.receipt) return;
+    if (!is_there(slot(take.slot)) || record_hash(found) == take.receipt) return;
     if (!force) {
       throw Error(Fault::Unsuitable, "file-changed",
                   fmt::format("{} changed after an interrupted {}, and is in the way of its original", path.display(),
                               plan_.command),
-                  to_pass("copy it if you want to keep it, then run the same command with", {"--force"}));
+                  to_force("copy it if you want to keep it; to discard it"));
     }
     gate_.drop(path, take.path.str(), those_bytes);
   }

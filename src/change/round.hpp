@@ -6,7 +6,7 @@
 namespace zludapack {
 
 /// Throws if a program holds any of the files.
-void require_unused(const std::vector<Path>& files, const Remedy& remedy = {});
+void require_unused(const std::vector<Path>& files, const Fix& fix = {});
 
 Error scanned_away(const RelPath& new_file);
 

@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "base/system.hpp"
 #include "change/round.hpp"
 #include "change/work.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 namespace {
 
 Error changed_by_user(const std::string& message, const std::string& advice) {
-  return {Fault::Unsuitable, "file-changed", message, to_pass(advice, {"--force"})};
+  return {Fault::Unsuitable, "file-changed", message, to_force(advice)};
 }
 
 /// What stands at the paths, spelled as in the tree, and each thing once. An app's folders stay where they are.
@@ -205,10 +205,9 @@ std::vector<VersionChange> Rounds::undo(const Replacement& replacement) {
   const Undoing undoing(tree_, replacement);
   const VersionChange& first = replacement.packages.at(0);
   if (!is_gone && !undoing.lost.empty() && !options_.force) {
-    throw Error(
-        Fault::BadData, "backup-damaged",
-        fmt::format("the kept copy of {} is missing or damaged", join_some(undoing.lost)),
-        to_pass(fmt::format("to keep {} {} and give up going back, pass", first.name, first.new_version), {"--force"}));
+    throw Error(Fault::BadData, "backup-damaged",
+                fmt::format("the kept copy of {} is missing or damaged", join_some(undoing.lost)),
+                to_force(fmt::format("to keep {} {} and give up going back", first.name, first.new_version)));
   }
   if (is_gone || undoing.is_moot || !undoing.lost.empty()) {
     const std::string why = undoing.is_moot ? "pip has changed it since" : "its kept copy is gone or damaged";
@@ -282,7 +281,7 @@ void Rounds::take_out(const Undoing& undoing, bool is_of_app, const std::vector<
     }
     if (!changed.empty() && !options_.force) {
       throw changed_by_user(join_some(changed, kMostNamed) + " changed after the update",
-                            "copy what you want to keep, then run the same command with");
+                            "copy what you want to keep; to discard the changes");
     }
   });
 }
@@ -310,7 +309,7 @@ void Rounds::forget(const Replacement& replacement, bool asks) {
     const VersionChange& app = replacement.packages.at(0);
     throw changed_by_user(fmt::format("the kept {} {} holds what you had added or changed: {}", app.name,
                                       app.old_version, replacement.users),
-                          "rollback brings that back; to delete it, pass");
+                          "rollback brings that back; to delete it");
   }
   const auto given_up =
       has_users ? replacement.read_listing(tree_).value_or(Listing()).other_files : std::vector<KnownFile>();

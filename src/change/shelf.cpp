@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "base/interrupt.hpp"
-#include "base/version.hpp"
-#include "base/work_folder.hpp"
 #include "change/listing.hpp"
 #include "change/round.hpp"
+#include "files/writing.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 namespace {
@@ -39,9 +38,9 @@ Shelf::Shelf(Disk& disk, const Path& folder, Reporter& reporter)
 }
 
 Shelf::~Shelf() {
-  try_to([&] { clear_work(); });
+  try_to_clean_up([&] { clear_work(); });
   lock_.reset();
-  for (auto made = made_.rbegin(); made != made_.rend(); ++made) try_to([&] { disk_.remove_folder(*made); });
+  for (auto made = made_.rbegin(); made != made_.rend(); ++made) try_to_clean_up([&] { disk_.remove_folder(*made); });
 }
 
 void Shelf::put(const NewTree& tree, const std::string& version) {
@@ -49,7 +48,7 @@ void Shelf::put(const NewTree& tree, const std::string& version) {
   Listing listing;
   for (const auto& [path, size, sha256] : tree.files)
     listing.new_files.push_back({RelPath(version) / path, size, inspect(tree.folder / path).modified, sha256});
-  publish_file(disk_, listing_path(folder_, version), bytes_of(format_listing(listing)));
+  write_file(disk_, listing_path(folder_, version), bytes_of(format_listing(listing)));
   if (inspect(place).kind == FileKind::Folder) return mend(tree, version);
   if (inspect(place).kind != FileKind::Missing) take_out(RelPath(version), "old");
   disk_.rename(tree.folder, place);

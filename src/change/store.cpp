@@ -1,7 +1,7 @@
 #include "change/store.hpp"
 
 #include "archive/writer.hpp"
-#include "base/parallel.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {

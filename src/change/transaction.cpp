@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/interrupt.hpp"
 #include "change/round.hpp"
 #include "change/work.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {
@@ -56,7 +56,7 @@ void Transaction::perform(const std::function<void()>& rounds, const ComponentSo
     disk().rename(roots_.of(journal_path(0)), roots_.of(committed_path()));
   } catch (const std::exception&) {
     const InterruptShield shield;
-    if (!try_to([&] { undo(load_rounds(journal_path(0), journal_path), components, false); }))
+    if (!try_to_clean_up([&] { undo(load_rounds(journal_path(0), journal_path), components, false); }))
       reporter_.warn("the change could not be undone yet; the next zludapack command here does that first");
     throw;
   }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/interrupt.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {

@@ -76,7 +76,7 @@ Remains remains_of(const Tree& tree, const std::vector<Plan>& rounds) {
     for (const auto& take : plan.takes) {
       const RelPath origin = take.origin.value_or(take.path);
       remains.piles[slot_path(round, take.slot).name()] = {origin.str(), plan.is_before_gate && !take.precious};
-      remains.evidence.add({.path = origin, .sha256 = Digest::of_record_form(take.receipt)});
+      remains.evidence.add({.path = origin, .sha256 = parse_record_hash(take.receipt)});
     }
     for (const auto& file : plan.expendable) remains.evidence.add(file);
     if (plan.is_before_gate) add_older_moves(tree, plan, remains);

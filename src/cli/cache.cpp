@@ -1,8 +1,5 @@
 #include "cli/command.hpp"
-#include "install/belongings.hpp"
-#include "install/known_apps.hpp"
-#include "install/own_python.hpp"
-#include "sdk/store.hpp"
+#include "operations/storage.hpp"
 
 namespace zludapack {
 namespace {
@@ -23,6 +20,7 @@ class CacheCommand final : public Subcommand {
                 "show (default), clear, remove-sdk or remove-python")
         .called("the action");
     flags.text("VERSION", version_, "The HIP SDK or the Python to remove").called("the version");
+    flags.toggle("--force", force_, "Remove it although an app needs it, or may");
     manifest_.declare(flags);
     network_.declare(flags);
   }
@@ -40,31 +38,34 @@ class CacheCommand final : public Subcommand {
     reply.json = {{"folder", cache.folder().display()}, {"cleared", clears}, {"entries", Json::array()}};
     uint64_t total = 0;
     for (const auto& entry : entries) {
-      const Belonging download = describe_download(entry, catalog);
+      const StoredItem download = describe_download(entry, catalog);
       reply.json["entries"].push_back({{"sha256", entry.sha256},
                                        {"size", entry.size},
                                        {"complete", entry.complete},
                                        {"name", download.name},
                                        {"used_by", download.users}});
-      reply.say(" {} {} {:>9}{}{}{}", clears ? '-' : ' ', download.key.substr(0, 12), format_size(entry.size),
-                download.name.empty() ? "" : "  " + download.name, entry.complete ? "" : "  (unfinished)",
-                download.users.empty() ? "" : ", for " + join_some(download.users));
+      reply.lines.say(" {} {} {:>9}{}{}{}", clears ? '-' : ' ', download.key.substr(0, 12), format_size(entry.size),
+                      download.name.empty() ? "" : "  " + download.name, entry.complete ? "" : "  (unfinished)",
+                      download.users.empty() ? "" : ", for " + join_some(download.users));
       total += entry.size;
     }
-    reply.say("{}{} ({}) in {}", clears ? "Removed " : "", count_of(entries.size(), "file"), format_size(total),
-              cache.folder().display());
-    if (!clears) say_belongings(reply);
+    reply.lines.say("{}{} ({}) in {}", clears ? "Removed " : "", count_of(entries.size(), "file"), format_size(total),
+                    cache.folder().display());
+    if (!clears) say_stores(reply);
     return reply;
   }
 
  private:
-  static void say_belongings(Reply& reply) {
-    for (const auto& [key, shelf] : {std::pair("sdks", unpacked_sdks()), {"pythons", unpacked_pythons()}}) {
+  static void say_stores(Reply& reply) {
+    for (const auto& [key, items] : {std::pair("sdks", unpacked(Stored::Sdk)), {"pythons", unpacked(Stored::Python)}}) {
       reply.json[key] = Json::array();
-      for (const auto& [name, version, size, users] : shelf) {
-        reply.json[key].push_back({{"version", version}, {"size", size}, {"used_by", users}});
-        reply.say("{} ({}) is used by {}", name, format_size(size),
-                  users.empty() ? "no app that zludapack knows, unless you have moved one" : join_some(users));
+      for (const auto& [kind, name, version, size, users, absent_apps] : items) {
+        reply.json[key].push_back(
+            {{"version", version}, {"size", size}, {"used_by", users}, {"perhaps_used_by", absent_apps}});
+        reply.lines.say(
+            "{} ({}) is used by {}{}", name, format_size(size),
+            users.empty() ? "no app that zludapack can find" : join_some(users),
+            absent_apps.empty() ? "" : ", and perhaps by " + join_some(absent_apps) + ", which is not there now");
       }
     }
     reply.json["apps"] = Json::array();
@@ -72,22 +73,23 @@ class CacheCommand final : public Subcommand {
       if (!app.is_set_up()) continue;
       reply.json["apps"].push_back(
           {{"name", app.name}, {"folder", app.folder.display()}, {"environment", app.environment.display()}});
-      reply.say("{} is set up in {}", app.name, app.folder.display());
+      reply.lines.say("{} is set up in {}", app.name, app.folder.display());
     }
   }
 
   Reply remove(const std::string& version, Reporter& reporter) const {
     const bool is_sdk = action_ == "remove-sdk";
-    const Path folder = is_sdk ? user_sdk_folder() : user_python_folder();
-    const uint64_t size =
-        is_sdk ? remove_sdk(real_disk(), folder, version, reporter) : remove_python(real_disk(), version, reporter);
+    const Stored kind = is_sdk ? Stored::Sdk : Stored::Python;
+    const Path folder = folder_of(kind);
+    const uint64_t size = remove_unpacked(real_disk(), kind, version, force_, reporter);
     Reply reply{.json = {{"folder", (folder / version).display()}, {"freed", size}}};
-    reply.say("Removed {} {} ({}) from {}", is_sdk ? "HIP SDK" : "Python", version, format_size(size),
-              folder.display());
+    reply.lines.say("Removed {} {} ({}) from {}", is_sdk ? "HIP SDK" : "Python", version, format_size(size),
+                    folder.display());
     return reply;
   }
 
   MaybeText action_, version_;
+  bool force_ = false;
   ManifestOption manifest_;
   NetworkOptions network_;
 };

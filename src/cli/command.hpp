@@ -1,37 +1,25 @@
 #pragma once
 
-#include <fmt/format.h>
-
-#include "base/json.hpp"
+#include "cli/flags.hpp"
 #include "cli/options.hpp"
-#include "cli/output_options.hpp"
-#include "cli/wording.hpp"
-#include "install/finding.hpp"
+#include "util/json.hpp"
+#include "wizard/wizard.hpp"
 
 namespace zludapack {
 
 /// A command's result, in both of its forms.
 struct Reply {
   Json json = Json::object();
-  Strings lines;
+  Lines lines;
   /// Printed as it is, in place of the lines: for output that a program reads.
   std::string script;
   /// Exit code 1.
   bool found_problem = false;
   /// For a command that has results to show although it failed.
   std::optional<Error> error;
-  /// What was found, for a window to make buttons of.
-  Findings findings;
-
-  template <typename... Arguments>
-  void say(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
-    lines.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
-  }
 };
 
-Json error_json(const Error& error);
-
-/// A command owns its options. Each has a file of its own, and a place in commands.hpp.
+/// A command owns its options.
 class Subcommand : public Interface {
  public:
   virtual Help help() const = 0;
@@ -39,5 +27,24 @@ class Subcommand : public Interface {
   virtual void declare(Flags& flags) = 0;
   virtual Reply run(const OutputOptions& output, Reporter& reporter) const = 0;
 };
+
+using MakeCommand = std::unique_ptr<Subcommand>();
+MakeCommand setup_command, install_command, warm_command, doctor_command, status_command, repair_command,
+    rollback_command, uninstall_command, prune_command, update_command, detect_command, cache_command, licenses_command;
+MakeCommand pack_command, matrix_command, unpack_command, verify_command, list_command, fetch_command, pin_command,
+    env_command;
+
+/// What `setup` would go by without any flag.
+WizardSettings settings_from_variables();
+
+// The objects that the JSON of several commands has.
+Json error_json(const Error& error);
+Json findings_json(const Problems& problems, Audience audience = Audience::User);
+/// Only the errors and the warnings.
+Json problems_json(Problems problems, Audience audience = Audience::User);
+/// Null if nothing is installed.
+Json installed_json(const Step* step);
+/// The changes to the files and the packages. The command adds its own last words.
+Reply reply_to_change(const ChangeResult& result, const Workspace& workspace, const OutputOptions& output);
 
 }  // namespace zludapack

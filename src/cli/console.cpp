@@ -1,13 +1,6 @@
 #include "cli/console.hpp"
 
-#include <fmt/format.h>
-
 #include <utility>
-
-#include "base/system.hpp"
-#include "base/terminal.hpp"
-#include "cli/wording.hpp"
-#include "cli/wrapping.hpp"
 
 namespace zludapack {
 namespace {
@@ -16,11 +9,6 @@ constexpr size_t kBarWidth = 79;
 
 /// With spaces, since not every console knows the escape sequence for it.
 std::string erase_bar() { return fmt::format("\r{:{}}\r", "", kBarWidth); }
-
-std::optional<double> share_of(uint64_t done, uint64_t total) {
-  if (total == 0) return std::nullopt;
-  return static_cast<double>(done) / static_cast<double>(total);
-}
 
 bool on_terminal() {
   static const bool terminal = is_terminal(Stream::Err);
@@ -45,48 +33,9 @@ void Console::detail(const std::string& line) {
   if (options_.verbose) print("", "", line);
 }
 
-void Console::warn(const std::string& problem, const Remedy& remedy) {
-  const std::string way = in_words(remedy);
-  const std::string line =
-      remedy.empty() ? problem
-                     : problem + (way.starts_with("to ") || way.starts_with("if ") ? "; " : "; to mend that: ") + way;
-  {
-    const std::scoped_lock lock(mutex_);
-    if (contains(warnings_, line)) return;
-    warnings_.push_back(line);
-  }
-  print("33", "warning: ", line);
-}
-
-void Console::saved(const Path& root, const Strings& paths, bool is_dry_run) {
-  constexpr size_t kMostShown = 10;
-  if (paths.empty()) return;
-  const std::scoped_lock lock(mutex_);
-  saved_paths_.insert(saved_paths_.end(), paths.begin(), paths.end());
-  const Path folder = root / split(paths[0], '/').front();
-  saved_lines_.push_back(fmt::format("{} {} that you added or changed, in {}", is_dry_run ? "Would save" : "Saved",
-                                     count_of(paths.size(), "file"), folder.display()));
-  for (size_t i = 0; i < std::min(paths.size(), kMostShown); ++i)
-    saved_lines_.push_back("   " + Path(paths[i].substr(paths[i].find('/') + 1)).display());
-  if (paths.size() > kMostShown) saved_lines_.push_back(fmt::format("   and {} more", paths.size() - kMostShown));
-}
-
 void Console::report(const Error& error) {
   print("31", "error: ", error.what());
-  print("36", "hint: ", in_words(error.remedy()));
-}
-
-void Console::progress(const std::string& label, uint64_t done, uint64_t total) {
-  const std::scoped_lock lock(mutex_);
-  Pace& pace = paces_[label];
-  pace.mark(std::chrono::steady_clock::now(), done);
-  if (is_progress_due()) show_progress(label, pace.describe(total), share_of(done, total));
-}
-
-void Console::counted(const std::string& label, size_t done, size_t total,
-                      std::optional<std::chrono::duration<double>> left) {
-  const std::scoped_lock lock(mutex_);
-  if (is_progress_due()) show_progress(label, describe_count(done, total, left), share_of(done, total));
+  print("36", "hint: ", in_words(error.fix()));
 }
 
 bool Console::is_progress_due() {
@@ -96,14 +45,14 @@ bool Console::is_progress_due() {
   return true;
 }
 
-void Console::show_progress(const std::string& label, const std::string& amount, std::optional<double> /*share*/) {
+void Console::show_progress(const Progress& /*progress*/, const std::string& activity, const std::string& amount) {
   if (!on_terminal()) {
-    write_to(Stream::Err, fmt::format("{}: {}\n", printable(label), amount));
+    write_to(Stream::Err, fmt::format("{}: {}\n", activity, amount));
     return;
   }
   // Within 80 columns, since a line that wraps cannot be erased.
-  const size_t room = kBarWidth - 2 - std::min(amount.size(), kBarWidth - 3);
-  write_to(Stream::Err, fmt::format("\r{:{}}", fmt::format("{:.{}}: {}", printable(label), room, amount), kBarWidth));
+  const size_t width = kBarWidth - 2 - std::min(amount.size(), kBarWidth - 3);
+  write_to(Stream::Err, fmt::format("\r{:{}}", fmt::format("{:.{}}: {}", activity, width, amount), kBarWidth));
   bar_is_shown_ = true;
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/user_paths.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 

@@ -1,14 +1,12 @@
-#pragma once
-
 // A command's syntax, as plain data. parser.cpp hands it to CLI11, which is too slow to compile in every command's
 // file.
+#pragma once
 
 #include <deque>
 #include <functional>
+#include <variant>
 
-#include "base/error.hpp"
-#include "base/path.hpp"
-#include "base/text.hpp"
+#include "change/store.hpp"
 
 namespace zludapack {
 
@@ -96,11 +94,16 @@ struct Help {
 
 struct Syntax {
   Help help;
+  std::string group;  ///< its heading in the list of commands
   Flags flags;
 };
 
 /// An empty path is refused: an unset variable in a script must not come to mean the current folder.
 bool names_a_path(const std::string& text);
 Error bad_value(std::string_view flag, const std::string& text, const std::string& wanted);
+
+/// Checks the arguments and stores their values, or throws a usage error. Returns the index of the command to run, or a
+/// text to print instead if help or the version was asked for. There must be at least one argument.
+std::variant<size_t, std::string> parse_command_line(const Strings& arguments, const std::vector<Syntax>& commands);
 
 }  // namespace zludapack

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/parallel.hpp"
 #include "catalog/manifest.hpp"
 
 namespace zludapack {
@@ -10,6 +9,16 @@ namespace zludapack {
 void EnvironmentArgument::declare(Flags& flags) {
   flags.path("ENV", path, "The environment, its python.exe, or your app's folder (default: the active one)")
       .called("the environment");
+}
+
+void WorkspaceOptions::declare(Flags& flags) {
+  environment.declare(flags);
+  flags.toggle("--dry-run", dry_run, "Show what would change, and write nothing");
+  flags.toggle("--force", force, "Discard files that you changed, and go on without a damaged backup");
+}
+
+Workspace WorkspaceOptions::open(Reporter& reporter) const {
+  return {real_disk(), environment.find(), {dry_run, force}, reporter};
 }
 
 void ManifestOption::declare(Flags& flags) {
@@ -30,22 +39,9 @@ void NetworkOptions::declare(Flags& flags) {
       .or_variable("ZLUDAPACK_TIMEOUT");
 }
 
-Strings NetworkOptions::as_flags() const {
-  Strings flags;
-  if (cache_folder) flags.push_back("--cache-dir=" + cache_folder->display());
-  if (offline) flags.emplace_back("--offline");
-  if (mirror) flags.push_back("--mirror=" + *mirror);
-  if (proxy) flags.push_back("--proxy=" + *proxy);
-  if (certificates) flags.push_back("--cacert=" + certificates->display());
-  if (retries) flags.push_back(fmt::format("--retries={}", *retries));
-  if (stall_seconds) flags.push_back(fmt::format("--timeout={}", *stall_seconds));
-  return flags;
-}
-
-Fetcher NetworkOptions::fetcher(Reporter& reporter, bool is_dry_run) const {
+FetchSettings NetworkOptions::settings() const {
   FetchSettings settings{.cache_folder = absolute(cache_folder.value_or(user_cache_folder())),
                          .offline = offline,
-                         .fill_cache = !is_dry_run,
                          .mirror = mirror.value_or("")};
   settings.retries = retries.value_or(settings.retries);
   settings.http.stall_seconds = stall_seconds.value_or(settings.http.stall_seconds);
@@ -54,7 +50,13 @@ Fetcher NetworkOptions::fetcher(Reporter& reporter, bool is_dry_run) const {
     require_file(*certificates, "the certificate file");
     settings.http.certificates = *certificates;
   }
-  return {real_disk(), std::move(settings), reporter};
+  return settings;
+}
+
+Fetcher NetworkOptions::fetcher(Reporter& reporter, bool is_dry_run) const {
+  FetchSettings network = settings();
+  network.fill_cache = !is_dry_run;
+  return {real_disk(), std::move(network), reporter};
 }
 
 void BuildOptions::declare(Flags& flags) {

@@ -1,18 +1,41 @@
+// The groups of options that several commands share. A command holds those that it uses, as members.
 #pragma once
 
-// The groups of options that several commands share. A command holds those that it uses, as members.
-
-#include "bundle/zluda_source.hpp"
+#include "catalog/catalog.hpp"
 #include "cli/flags.hpp"
-#include "python/environment.hpp"
+#include "fetch/fetcher.hpp"
+#include "operations/workspace.hpp"
 
 namespace zludapack {
+
+/// Every command has these.
+struct OutputOptions {
+  bool json = false;
+  bool quiet = false;
+  bool verbose = false;
+
+  void declare(Flags& flags) {
+    flags.toggle("--json", json, "Print the result as one JSON object").or_variable("ZLUDAPACK_JSON");
+    flags.toggle("-q,--quiet", quiet, "Show no progress").or_variable("ZLUDAPACK_QUIET");
+    flags.toggle("-v,--verbose", verbose, "Show more").or_variable("ZLUDAPACK_VERBOSE");
+  }
+};
 
 struct EnvironmentArgument {
   std::optional<Path> path;
 
   void declare(Flags& flags);
   Environment find() const { return find_environment(path); }
+};
+
+/// The options of every command that changes an environment.
+struct WorkspaceOptions {
+  EnvironmentArgument environment;
+  bool dry_run = false;
+  bool force = false;
+
+  void declare(Flags& flags);
+  Workspace open(Reporter& reporter) const;
 };
 
 struct ManifestOption {
@@ -29,8 +52,7 @@ struct NetworkOptions {
   std::optional<int> retries, stall_seconds;
 
   void declare(Flags& flags);
-  /// For running another command with the same settings.
-  Strings as_flags() const;
+  FetchSettings settings() const;
   /// A dry run writes nothing, not even to the cache.
   Fetcher fetcher(Reporter& reporter, bool is_dry_run = false) const;
 };

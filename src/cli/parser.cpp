@@ -1,13 +1,10 @@
 // The only file that includes CLI11. It includes little else, so that it is seldom compiled.
-
-#include "cli/parser.hpp"
-
 #include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
 
-#include "base/embedded.hpp"
-#include "base/system.hpp"
+#include "cli/flags.hpp"
+#include "platform/system.hpp"
+#include "util/embedded.hpp"
 
 namespace zludapack {
 namespace {
@@ -54,7 +51,7 @@ std::string examples_of(const Help& help) {
 
 void add_command(CLI::App& app, const Syntax& syntax, bool hides) {
   CLI::App& command = *app.add_subcommand(syntax.help.name, syntax.help.summary);
-  command.group("Commands")->footer(examples_of(syntax.help));
+  command.group(syntax.group)->footer(examples_of(syntax.help));
   const bool takes_arguments = std::ranges::any_of(syntax.flags.all(), &Flag::is_argument);
   for (const Flag& flag : syntax.flags.all()) {
     CLI::Option& option = *add_option(command, flag, takes_arguments);
@@ -91,7 +88,7 @@ Error not_a_command(const std::string& word) {
                      "`zludapack --help` lists them; options go after the command");
 }
 
-Error error_of(const CLI::ParseError& error, const CLI::App& command) {
+Error usage_error_of(const CLI::ParseError& error, const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) {
     for (const CLI::Option* rival : option->get_excludes()) {
       if (option->count() == 0 || rival->count() == 0) continue;
@@ -150,7 +147,7 @@ std::variant<size_t, std::string> parse_command_line(const Strings& arguments, c
   } catch (const CLI::ParseError& error) {
     if (asks_for_help(app)) return app.help();
     if (app.get_subcommands().empty()) throw not_a_command(arguments[0]);
-    throw error_of(error, *app.get_subcommands()[0]);
+    throw usage_error_of(error, *app.get_subcommands()[0]);
   } catch (const Error&) {
     if (asks_for_help(app)) return app.help();
     throw;

@@ -72,13 +72,14 @@ bool AliasComponent::can_be_had_again(const Original& original) const {
   return Component::can_be_had_again(original) || (original.receipt.empty() && scene().before.shipped);
 }
 
-Remedy AliasComponent::way_to_get_originals() const {
-  return scene().torch ? reinstall_torch(scene().env, scene().torch->build, "get torch's own files back with")
-                       : Remedy();
+Fix AliasComponent::way_to_get_originals() const {
+  return scene().torch ? PackageTool(scene().env, "torch")
+                             .reinstall_torch(scene().torch->build, "get torch's own files back with")
+                       : Fix();
 }
 
-Remedy AliasComponent::way_round_link() const {
-  return own_command(scene().env, "install", {"--mode", "preload"}, "leave torch's files alone with");
+Fix AliasComponent::way_round_link() const {
+  return to_install(scene().env.root, {.mode = Mode::Preload}, "leave torch's files alone with");
 }
 
 // `pip uninstall` leaves these behind for the sake of our files, and an empty torch would still import.
@@ -98,7 +99,7 @@ std::optional<Error> lack_of_nvidia_dlls(const Scene& scene) {
     return std::nullopt;
   return Error(Fault::Unsuitable, "shipped-runtime",
                "this runtime was packed without NVIDIA's DLLs, so there are none to go back to",
-               reinstall_torch(scene.env, torch->build));
+               PackageTool(scene.env, "torch").reinstall_torch(torch->build));
 }
 
 }  // namespace zludapack

@@ -20,9 +20,9 @@ class AliasComponent final : public GoalComponent {
   std::string receipt(const RelPath& path) const override;
   bool may_come_back(const RelPath& path, const std::string& receipt) const override;
   bool can_be_had_again(const Original& original) const override;
-  Remedy way_to_get_originals() const override;
+  Fix way_to_get_originals() const override;
   bool is_behind_link() const override { return scene().torch && scene().torch->place == TorchPlace::Linked; }
-  Remedy way_round_link() const override;
+  Fix way_round_link() const override;
   std::vector<RelPath> husks() const override;
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/json.hpp"
 #include "hip/gpu.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 

@@ -1,10 +1,10 @@
 #include "components/hook.hpp"
 
-#include "base/embedded.hpp"
 #include "catalog/build_json.hpp"
 #include "catalog/package_rules.hpp"
 #include "components/gpu_json.hpp"
 #include "components/kernel_pack.hpp"
+#include "util/embedded.hpp"
 
 namespace zludapack {
 namespace {
@@ -22,6 +22,7 @@ std::string hook_config(const std::string& root, const ZludaFiles& zluda, const 
                  {"runtime", runtime_name(zluda.build.rocm)},
                  {"hip_path", choices.hip_path},
                  {"gpu", gpu_json(choices.gpu)},
+                 {"integrated_first", choices.is_integrated_first},
                  {"adapt", choices.adapt},
                  {"rocblas", choices.rocblas.empty() ? Json() : Json(kernel_pack_folder())}};
   if (!choices.kept_packages.empty()) config["torch"] = choices.kept_packages;

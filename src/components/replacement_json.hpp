@@ -1,8 +1,8 @@
 // A step's replacements as the state holds them. Their paths are held against the components once they are in a plan.
 #pragma once
 
-#include "base/json.hpp"
 #include "change/replacement.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 

@@ -1,6 +1,6 @@
 #include "components/shipped_app.hpp"
 
-#include "base/json.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 
@@ -19,7 +19,7 @@ AppIdentity parse_app_identity(std::string_view text) {
     return identity;
   };
   return read_json(text, read, [](const std::string& problem) {
-    return damaged_state("app.json", problem).with_remedy("unpack the app afresh");
+    return damaged_state("app.json", problem).with_fix("unpack the app afresh");
   });
 }
 

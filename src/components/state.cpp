@@ -17,6 +17,8 @@ Json step_json(const Step& step) {
                {"files", step.files}};
   if (!choices.adapt.empty()) json["adapt"] = choices.adapt;
   if (!choices.kept_packages.empty()) json["kept_packages"] = choices.kept_packages;
+  if (choices.is_integrated_first) json["integrated_first"] = true;
+  if (!choices.profiles.empty()) json["profiles"] = choices.profiles;
   return json;
 }
 
@@ -32,6 +34,8 @@ Step read_step(const Json& json, const Components& components) {
     step.choices.gpu = Gpu{gpu.at("index").get<int16_t>(), gpu.at("name").get<std::string>(),
                            gpu.at("gfx").get<std::string>(), gpu.at("pci_bus").get<int16_t>()};
   }
+  step.choices.is_integrated_first = json.value("integrated_first", false);
+  json.value("profiles", Json::object()).get_to(step.choices.profiles);
   json.value("kept_packages", Json::object()).get_to(step.choices.kept_packages);
   for (const auto& [package, version] : step.choices.kept_packages) {
     if (!is_keepable(package, version)) throw bad_archive("it keeps a package that is not torch's");

@@ -1,27 +1,28 @@
-#pragma once
-
 // `.zludapack/state.json`. It has the lowest format that can hold it: 3 for a replacement, 2 for an app's folder and
 // the choices that came with that, and else 1.
+#pragma once
 
 #include "catalog/build.hpp"
 #include "change/replacement.hpp"
 #include "hip/gpu.hpp"
+#include "request/request.hpp"
 
 namespace zludapack {
 
-enum class Mode { Replace, Preload };
 std::string mode_name(Mode mode);
 
 /// What the user or the machine decided, besides the build.
 struct Choices {
   Mode mode = Mode::Replace;
   bool hook = true;
-  std::string hip_path;    ///< empty if no SDK is bound; relative if it is inside the environment
-  std::optional<Gpu> gpu;  ///< only where there are several; `index` is for HIP_VISIBLE_DEVICES
-  std::string rocblas;     ///< the kernel pack's name, or empty
-  std::string adapt;       ///< as in catalog/adapt.hpp; empty for the defaults
+  std::string hip_path;              ///< empty if no SDK is bound; relative if it is inside the environment
+  std::optional<Gpu> gpu;            ///< only where there are several; `index` is for HIP_VISIBLE_DEVICES
+  bool is_integrated_first = false;  ///< HIP's device 0 is an integrated GPU, and `gpu` is another
+  std::string rocblas;               ///< the kernel pack's name, or empty
+  std::string adapt;                 ///< as in catalog/adapt.hpp; empty for the defaults
   /// The versions of torch and its family that the hook keeps pip from replacing.
   std::map<std::string, std::string> kept_packages;
+  std::map<std::string, std::string> profiles;  ///< the user's own, as TOML by name
 
   bool operator==(const Choices&) const = default;
 };

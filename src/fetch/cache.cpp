@@ -1,6 +1,6 @@
 #include "fetch/cache.hpp"
 
-#include "base/work_folder.hpp"
+#include "files/writing.hpp"
 
 namespace zludapack {
 
@@ -68,7 +68,7 @@ std::vector<CacheEntry> Cache::clear(Disk& disk) const {
 
 void Cache::remember(Disk& disk, const std::string& subject, const std::string& text) const {
   make_folders(disk, notes_);
-  publish_file(disk, notes_ / sha256_of(subject).hex(), bytes_of(text));
+  write_file(disk, notes_ / sha256_of(subject).hex(), bytes_of(text));
 }
 
 std::optional<std::string> Cache::recall(const std::string& subject) const {

@@ -5,9 +5,9 @@
 // <cache>/v1/<sha256>.lock   held while either is written
 // <cache>/notes/<sha256>     a text that was learned about a URL or an entry, named by the hash of its subject
 
-#include "base/disk.hpp"
-#include "base/files.hpp"
-#include "base/reporter.hpp"
+#include "platform/disk.hpp"
+#include "platform/files.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "base/url.hpp"
 #include "fetch/pages.hpp"
 #include "fetch/receiver.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -105,7 +105,7 @@ class CachedDownload {
     }
   }
 
-  Remedy allow_in_antivirus() const {
+  Fix allow_in_antivirus() const {
     return fmt::format("allow the file in your antivirus (Windows Security > Protection history), or exclude {} there",
                        cache_.folder().display());
   }

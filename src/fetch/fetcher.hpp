@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/system.hpp"
 #include "fetch/cache.hpp"
 #include "fetch/settings.hpp"
 #include "fetch/trust.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 

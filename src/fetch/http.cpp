@@ -6,10 +6,10 @@
 #include <memory>
 #include <utility>
 
-#include "base/embedded.hpp"
-#include "base/interrupt.hpp"
-#include "base/url.hpp"
 #include "fetch/proxy.hpp"
+#include "util/embedded.hpp"
+#include "util/threads.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -123,7 +123,7 @@ class Transfer {
     return describe(result);
   }
 
-  Remedy check_proxy() const { return proxy_.origin.empty() ? Remedy() : "check the proxy in " + proxy_.origin; }
+  Fix check_proxy() const { return proxy_.origin.empty() ? Fix() : "check the proxy in " + proxy_.origin; }
 
   HttpFailure wants_login() const {
     if (!proxy_.is_the_systems) return {"the proxy answered 407 (it wants a password)", false, check_proxy()};
@@ -135,7 +135,7 @@ class Transfer {
     const auto wait = std::clamp<curl_off_t>(info<curl_off_t>(CURLINFO_RETRY_AFTER), 0, 120);
     // 618 is GitHub's answer to a signed URL that has expired.
     return {fmt::format("the server answered {}{}", status(), status() == 404 ? " (not found)" : ""),
-            contains(std::array{408, 429, 500, 502, 503, 504, 618}, status()), Remedy(), std::chrono::seconds(wait)};
+            contains(std::array{408, 429, 500, 502, 503, 504, 618}, status()), Fix(), std::chrono::seconds(wait)};
   }
 
   // In our own words or libcurl's fixed ones: its detailed messages can quote a password or a signed URL.

@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "base/reporter.hpp"
 #include "fetch/settings.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 
@@ -29,7 +29,7 @@ struct HttpRequest {
 struct HttpFailure {
   std::string reason;
   bool may_pass = false;  ///< whether another try can help
-  Remedy remedy;
+  Fix fix;
   std::chrono::seconds retry_after{0};
 };
 

@@ -5,10 +5,9 @@
 
 #include <bit>
 
-#include "base/error.hpp"
-#include "base/little_endian.hpp"
-#include "base/system.hpp"
-#include "base/user_paths.hpp"
+#include "error/error.hpp"
+#include "platform/system.hpp"
+#include "util/stream.hpp"
 
 namespace zludapack {
 namespace {
@@ -119,10 +118,10 @@ void PublicKey::verify(std::string_view signed_text, std::string_view signature,
 }
 
 SecretKey::SecretKey(std::string_view text, const std::string& file, const std::optional<std::string>& password) {
-  const auto refuse = [&](const std::string& problem, const Remedy& remedy) {
-    throw Error(Fault::Usage, "bad-key", file + " " + problem, remedy);
+  const auto refuse = [&](const std::string& problem, const Fix& fix) {
+    throw Error(Fault::Usage, "bad-key", file + " " + problem, fix);
   };
-  const Remedy make_one = to_run({"minisign", "-G"}, "pass the secret key of a pair that you made with");
+  const Fix make_one = to_run({"minisign", "-G"}, "pass the secret key of a pair that you made with");
   const std::string bytes = from_base64(lines_after_comment(text)[0], 158);
   if (!bytes.starts_with("Ed"))
     refuse(PublicKey::parse(text) ? "is a public key" : "is not a secret key of minisign's", make_one);

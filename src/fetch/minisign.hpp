@@ -7,7 +7,7 @@
 //   signature    "ED", the id, and the signature of the text's BLAKE2b-512 ("Ed": of the text itself). Two more lines
 //                hold a trusted comment, and the signature of the first signature and that comment.
 
-#include "base/files.hpp"
+#include "platform/files.hpp"
 
 namespace zludapack {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/json.hpp"
-#include "base/url.hpp"
 #include "fetch/receiver.hpp"
+#include "util/json.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -54,11 +54,11 @@ Download download_of_page(const std::string& url) {
 }
 
 /// Returns its note.
-std::string receive_page(const Receiver& receiver, const std::string& url, Disk& disk, const Remedy& way_round) {
+std::string receive_page(const Receiver& receiver, const std::string& url, Disk& disk, const Fix& way_round) {
   Partial partial(disk);
   auto [failure, status, route] = receiver.try_to_fill(partial);
   if (failure && status != 404) {
-    if (failure->remedy.empty()) failure->remedy = way_round;
+    if (failure->fix.empty()) failure->fix = way_round;
     throw receiver.error_for(*failure);
   }
   const std::string end = route.empty() ? url : route.back();
@@ -77,8 +77,8 @@ std::optional<WebPage> Fetcher::read_page(const std::string& url) const {
   const Receiver receiver(download, std::nullopt, Cargo::Page, settings_, reporter_);
   const auto remembered = cache_.recall(subject_of_page(url));
   if (receiver.is_out_of_reach() && remembered) return page_in(*remembered);
-  const std::string note = receive_page(receiver, url, disk_,
-                                        remembered ? to_pass("to use its last answer, pass", {"--offline"}) : Remedy());
+  const std::string note =
+      receive_page(receiver, url, disk_, remembered ? to_pass("to use its last answer, pass", {"--offline"}) : Fix());
   if (settings_.fill_cache && note != remembered) cache_.remember(disk_, subject_of_page(url), note);
   return page_in(note);
 }
@@ -101,8 +101,7 @@ Download with_githubs_word(Download download, const Fetcher& fetcher) {
     if (const auto listed = as_listed(download, fetcher.read_page(*url))) return *listed;
   } catch (const Error& error) {
     if (error.fault() != Fault::Network) throw;
-    throw error.within("cannot learn the hash of " + download.label)
-        .with_remedy(error.remedy().or_else(by_hand(download)));
+    throw error.within("cannot learn the hash of " + download.label).with_fix(error.fix().or_else(by_hand(download)));
   }
   throw Error(Fault::Network, "network", fmt::format("GitHub does not list {}", public_url(download.url)),
               "its publisher has removed or renamed it; look for it on the page of that release");

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/interrupt.hpp"
+#include "error/error.hpp"
+#include "platform/files.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 
@@ -44,7 +44,7 @@ void hash_with_progress(const Bytes& bytes, Sha256& hash, const std::string& lab
   for (auto block = source->next(); !block.empty(); block = source->next()) {
     check_interrupt();
     hash.write(block);
-    reporter.progress("Verifying " + label, done += block.size(), bytes->size());
+    reporter.progress({Phase::Verify, label, done += block.size(), bytes->size()});
   }
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/disk.hpp"
-#include "base/reporter.hpp"
-#include "base/sha256.hpp"
-#include "base/spool.hpp"
+#include "files/file_set.hpp"
+#include "platform/disk.hpp"
+#include "util/hash.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

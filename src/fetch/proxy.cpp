@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "base/url.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 

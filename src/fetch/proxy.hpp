@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/reporter.hpp"
-#include "base/system_proxy.hpp"
 #include "fetch/settings.hpp"
+#include "platform/system.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

@@ -2,15 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "base/drive.hpp"
-#include "base/interrupt.hpp"
-#include "base/url.hpp"
-#include "base/user_paths.hpp"
+#include "platform/system.hpp"
+#include "util/threads.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
 
-constexpr const char* kGoesOn = "run the command again, and it goes on from where it stopped";
+constexpr const char* kGoesOn = "try again, and it goes on from where it stopped";
 
 /// Ends a transfer that brings other bytes than were asked for.
 struct RangeIgnored : std::exception {};
@@ -22,7 +21,7 @@ bool is_web_page(const RandomAccess& bytes) {
 
 std::string url_of(const Download& download, const std::optional<Digest>& sha256, const std::string& mirror) {
   if (mirror.empty() || !sha256) return download.url;
-  return url_below(is_url(mirror) ? mirror : file_url(typed_path(mirror)),
+  return url_below(is_url(mirror) ? mirror : file_url(absolute(typed_path(mirror))),
                    sha256->hex() + "/" + url_file_name(download.url));
 }
 
@@ -39,7 +38,7 @@ HttpResult copy_file(const Path& path, Partial& partial) {
 
 }  // namespace
 
-Remedy by_hand(const Download& download) {
+Fix by_hand(const Download& download) {
   if (download.flag.empty()) return {};
   // A query can be a secret, and the address is of no use without it.
   const std::string query = contains(download.url, '?') ? " (add the part after its ?)" : "";
@@ -60,9 +59,9 @@ Receiver::Receiver(const Download& download, const std::optional<Digest>& sha256
 bool Receiver::is_out_of_reach() const { return settings_.offline && !url_local_path(url_); }
 
 Error Receiver::error_for(const HttpFailure& failure) const {
-  const Remedy remedy = failure.remedy.or_else(by_hand(download_));
+  const Fix fix = failure.fix.or_else(by_hand(download_));
   return {Fault::Network, "network", fmt::format("cannot download {}: {}", public_url(url_), failure.reason),
-          remedy.empty() ? "check the address and your connection, and try again" : remedy};
+          fix.empty() ? "check the address and your connection, and try again" : fix};
 }
 
 HttpRequest Receiver::request() const {
@@ -85,7 +84,7 @@ HttpResult Receiver::try_once(Partial& partial) const {
     partial.discard();
     throw error_for({fmt::format("the server sends more than the limit of {} MiB", download_.limit / kMiB)});
   };
-  const std::string activity = "Downloading " + download_.label;
+
   std::optional<uint64_t> announced;
   if (cargo_ != Cargo::CheckedFile) partial.discard();
   partial.is_in_doubt = partial.size() > 0;
@@ -97,12 +96,13 @@ HttpResult Receiver::try_once(Partial& partial) const {
     announced = total;
     require_within_limit(total.value_or(0));
     if (total && partial.path())
-      require_room({{partial.path()->parent(), *total - offset}}, "downloading " + download_.label);
+      require_space({{partial.path()->parent(), *total - offset}}, "downloading " + download_.label);
   };
   asked.receive = [&](std::string_view bytes) {
     require_within_limit(partial.size() + bytes.size());
     partial.append(bytes);
-    reporter_.progress(activity, partial.size(), announced.value_or(download_.size.value_or(0)));
+    reporter_.progress(
+        {Phase::Download, download_.label, partial.size(), announced.value_or(download_.size.value_or(0))});
   };
   HttpResult result = http_get(asked, settings_.http, reporter_);
 
@@ -121,8 +121,8 @@ HttpResult Receiver::try_to_fill(Partial& partial) const {
   if (const auto path = url_local_path(url_)) return copy_file(*path, partial);
   HttpResult result = keep_trying([&] { return try_once(partial); }, [&] { return partial.size(); });
   if (auto& failure = result.failure;
-      failure && failure->may_pass && failure->remedy.empty() && partial.path() && partial.size() > 0)
-    failure->remedy = kGoesOn;
+      failure && failure->may_pass && failure->fix.empty() && partial.path() && partial.size() > 0)
+    failure->fix = kGoesOn;
   return result;
 }
 
@@ -173,7 +173,7 @@ bool Receiver::read_range(ByteSpan range, Sink& sink) const {
   try {
     auto [failure, status, route] = keep_trying(attempt, [&] { return range.begin; });
     if (!failure || contains(std::array{400, 405, 416, 501}, status)) return !failure;
-    if (failure->may_pass && failure->remedy.empty()) failure->remedy = kGoesOn;
+    if (failure->may_pass && failure->fix.empty()) failure->fix = kGoesOn;
     throw error_for(*failure);
   } catch (const RangeIgnored&) {
     return false;

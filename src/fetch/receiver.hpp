@@ -46,6 +46,6 @@ class Receiver {
 };
 
 /// How to get the file with a browser, and hand it over. Empty if nothing takes it.
-Remedy by_hand(const Download& download);
+Fix by_hand(const Download& download);
 
 }  // namespace zludapack

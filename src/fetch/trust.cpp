@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/url.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 
@@ -33,7 +33,7 @@ Trust require_trust(const Download& download) {
   throw Error(Fault::Usage, "unpinned",
               fmt::format("the hash of {} comes from {}, which is not HTTPS, so a download cannot be verified",
                           download.label, public_url(published->page)),
-              Remedy("use an address that starts with https").or_else(download.how_to_pin));
+              Fix("use an address that starts with https").or_else(download.how_to_pin));
 }
 
 bool is_safe_channel(const std::string& url) {
@@ -50,9 +50,9 @@ Download with_users_pin(Download download, const std::optional<Digest>& sha256, 
   return download;
 }
 
-Error unverified(const std::string& name, const std::string& lack, const Remedy& how_to_pin) {
+Error unverified(const std::string& name, const std::string& lack, const Fix& how_to_pin) {
   return {Fault::BadData, "unverified", fmt::format("{} {}, so it cannot be verified", name, lack),
-          Remedy("download it again").or_else(how_to_pin)};
+          Fix("download it again").or_else(how_to_pin)};
 }
 
 Error hash_mismatch(const std::string& name, const Digest& expected, const Digest& found) {

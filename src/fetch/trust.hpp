@@ -4,9 +4,9 @@
 
 #include <functional>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/reporter.hpp"
+#include "error/error.hpp"
+#include "platform/files.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 
@@ -40,7 +40,7 @@ struct Download {
   std::optional<Signer> signer;
   std::string referer;
   /// For the error if nothing vouches for the file.
-  Remedy how_to_pin = "pin its SHA-256 in a manifest of your own";
+  Fix how_to_pin = "pin its SHA-256 in a manifest of your own";
   /// Where `sha256` is from, if not from a pin. It completes "verified by".
   std::string hash_source;
   /// Another place that may have the same file, for when `url` cannot be reached.
@@ -68,7 +68,7 @@ bool is_safe_channel(const std::string& url);
 Download with_users_pin(Download download, const std::optional<Digest>& sha256, Reporter& reporter);
 
 /// For a file at hand that nothing vouches for. `lack` completes "<name> ...".
-Error unverified(const std::string& name, const std::string& lack, const Remedy& how_to_pin);
+Error unverified(const std::string& name, const std::string& lack, const Fix& how_to_pin);
 Error hash_mismatch(const std::string& name, const Digest& expected, const Digest& found);
 /// Throws unless the bytes have that hash.
 void require_hash(const Bytes& bytes, const Digest& expected, const std::string& name);

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
+#include "error/error.hpp"
 
 namespace zludapack {
 namespace {

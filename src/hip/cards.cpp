@@ -7,6 +7,12 @@
 namespace zludapack {
 namespace {
 
+bool has_amd_driver(const DisplayAdapter& adapter) {
+  const std::string maker = lower(adapter.provider + " " + adapter.name);
+  return !adapter.driver_version.empty() &&
+         (has_text(maker, "advanced micro") || has_text(maker, "amd") || has_text(maker, "radeon"));
+}
+
 /// "73ff" for "dev_" in "PCI\VEN_1002&DEV_73FF&REV_C7".
 std::string id_after(const std::string& device_id, std::string_view prefix) {
   const std::string id = lower(device_id);
@@ -25,6 +31,15 @@ std::string Card::label() const {
   return fmt::format("{} ({})", name, model ? model->gfx : fmt::format("PCI id {}:{}", vendor_id, device_id));
 }
 
+Strings amd_driver_versions(const std::vector<DisplayAdapter>& adapters) {
+  Strings versions;
+  for (const auto& adapter : adapters) {
+    if (!adapter.removed && has_amd_driver(adapter) && !contains(versions, adapter.driver_version))
+      versions.push_back(adapter.driver_version);
+  }
+  return versions;
+}
+
 std::vector<Card> identify_cards(const std::vector<DisplayAdapter>& adapters, const std::vector<CardModel>& models,
                                  const Strings& integrated) {
   std::vector<Card> cards;
@@ -38,8 +53,8 @@ std::vector<Card> identify_cards(const std::vector<DisplayAdapter>& adapters, co
       // A user's entry for the target holds for the built-in ids as well.
       if (model != models.end()) card.model = *find_card_model(models, model->gfx);
       card.integrated = card.model && matches_any(integrated, card.model->gfx);
-      if (adapter.has_amd_driver()) card.amd_driver = adapter.driver_version;
-      if (card.name.empty() || !adapter.has_amd_driver()) card.name = "AMD graphics card";
+      if (has_amd_driver(adapter)) card.amd_driver = adapter.driver_version;
+      if (card.name.empty() || !has_amd_driver(adapter)) card.name = "AMD graphics card";
     }
     cards.push_back(std::move(card));
   }

@@ -2,8 +2,8 @@
 
 // The PC's graphics cards as Windows lists them, which needs no SDK.
 
-#include "base/display.hpp"
-#include "base/version.hpp"
+#include "platform/system.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 
@@ -32,6 +32,9 @@ struct Card {
   /// "AMD Radeon RX 6600 (gfx1032)".
   std::string label() const;
 };
+
+/// Those of AMD's display drivers, among the adapters that are plugged in.
+Strings amd_driver_versions(const std::vector<DisplayAdapter>& adapters = display_adapters());
 
 /// The PCI cards that are plugged in, the best for ZLUDA first: AMD's, then discrete ones, then known ones.
 /// `integrated` holds patterns of gfx targets.

@@ -4,10 +4,11 @@
 
 #include <set>
 
-#include "base/disk.hpp"
-#include "base/error.hpp"
-#include "base/process.hpp"
-#include "base/system.hpp"
+#include "error/error.hpp"
+#include "files/writing.hpp"
+#include "platform/disk.hpp"
+#include "platform/process.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 namespace {
@@ -16,11 +17,9 @@ namespace {
 /// asks the driver's. A copy of it in an empty folder finds the driver's, and all else through PATH.
 Outcome run_on_drivers_runtime(Command command, const HipSdk& sdk) {
   if (!driver_runtime(sdk.major()) || !is_file(locate(sdk.bin(), runtime_name(sdk.major())))) return run(command);
-  const Path folder = temporary_folder() / temporary_name();
-  const std::shared_ptr<void> remover(nullptr, [&](void*) { try_to([&] { remove_tree(real_disk(), folder); }); });
-  const Path copy = folder / command.program.name();
-  make_folders(real_disk(), folder);
-  write_file(real_disk(), copy, read_file(command.program, 64 * kMiB));
+  const WorkFolder folder(real_disk(), temporary_folder());
+  const Path copy = folder.path() / command.program.name();
+  write_file(real_disk(), copy, open_file(command.program));
   command.program = copy;
   command.variables["PATH"] = sdk.bin().display() + kPathListSeparator + variable("PATH").value_or("");
   return run(command);

@@ -1,10 +1,9 @@
 #include "hip/rocm.hpp"
 
-#include "base/disk.hpp"
-#include "base/error.hpp"
-#include "base/process.hpp"
-#include "base/system.hpp"
-#include "base/user_paths.hpp"
+#include "error/error.hpp"
+#include "platform/disk.hpp"
+#include "platform/process.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "base/disk.hpp"
-#include "base/system.hpp"
+#include "platform/disk.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 namespace {

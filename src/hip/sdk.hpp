@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/files.hpp"
-#include "base/version.hpp"
+#include "platform/files.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 

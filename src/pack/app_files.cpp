@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "base/embedded.hpp"
-#include "base/json.hpp"
 #include "bundle/index.hpp"
 #include "components/shipped_app.hpp"
 #include "pe/image.hpp"
 #include "python/console_scripts.hpp"
+#include "util/embedded.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 namespace {
@@ -74,7 +74,7 @@ void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions) 
       // A pattern would drop the app's own file too.
       throw usage_error(fmt::format("the runtime has {} already, and [app] writes its own", path.display()),
                         path.below(app_folder())
-                            ? Remedy("move that file out of the runtime's folder")
+                            ? Fix("move that file out of the runtime's folder")
                             : to_pass("leave the runtime's out with", {"--exclude-files", "/" + path.str()}));
     }
     runtime.add(path, content);

@@ -5,8 +5,8 @@
 #include <cctype>
 #include <map>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "error/error.hpp"
+#include "platform/files.hpp"
 
 namespace zludapack {
 namespace {
@@ -225,7 +225,7 @@ void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenF
 std::vector<WrittenFile> publish_signed(Disk& disk, const Path& path, const std::string& text, const SecretKey* key) {
   std::vector<WrittenFile> written;
   const auto publish = [&](const Path& file, const std::string& bytes) {
-    publish_file(disk, file, bytes_of(bytes));
+    write_file(disk, file, bytes_of(bytes));
     written.push_back({file.name(), bytes.size(), sha256_of(bytes)});
   };
   const Path signature(path.str() + std::string(kSignatureEnding));

@@ -3,8 +3,8 @@
 // SHA256SUMS: written as `sha256sum` does, and read as people publish it. docs/bundles.md lists the forms.
 
 #include "archive/parts.hpp"
-#include "base/reporter.hpp"
 #include "fetch/minisign.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

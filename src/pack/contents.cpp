@@ -19,7 +19,7 @@ TorchBuild require_patchable(const FileSet& files, const Build& build) {
   if (version == nullptr) throw Error(Fault::Unsuitable, "torch-missing", "the runtime has no torch", hint);
   TorchBuild torch = parse_torch_version(decode_text(version->read()));
   torch.for_linux = files.find(lib / "libtorch.so") != nullptr;
-  if (const auto problem = build_problem(torch, build.torch_cuda, build.name())) throw problem->with_remedy(hint);
+  if (const auto problem = build_problem(torch, build.torch_cuda, build.name())) throw problem->with_fix(hint);
 
   const auto refuse = [](const RelPath& sign) {
     throw Error(Fault::Unsuitable, "bad-base", fmt::format("the tree is already patched: it has {}", sign.display()),
@@ -107,7 +107,7 @@ BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, con
   const Torch torch{require_patchable(base.files, release.build)};
   BundleContents contents{before_install(std::move(base.files), release.build, catalog),
                           {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
-  const FileSet files = files_of({release, {}, facts_for_hook(catalog)}, {});
+  const FileSet files = files_of({release, {}, facts_for_hook(catalog.profiles, catalog.torch)}, {});
   const Step step{release.build, {}, files.records()};
   const SetTree tree(contents.files);
   Survey survey(tree, components_of({.torch = torch, .after = step}));
@@ -126,7 +126,8 @@ std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex ind
                       "name the release like 3.9.5 or 3.9.6.dev1, with --release or in the manifest");
   }
   const RelPath module{std::string(kWheelHook.module)};
-  FileSet files = hook_files(kWheelHook, ".", {release, {.mode = Mode::Preload}, facts_for_hook(catalog)});
+  FileSet files =
+      hook_files(kWheelHook, ".", {release, {.mode = Mode::Preload}, facts_for_hook(catalog.profiles, catalog.torch)});
   files.add_all(module / zluda_folder(), release.files);
   // Listed, so that pip removes it once the hook has written to it.
   files.add(module / kHookMarker, Content::of_text(""));

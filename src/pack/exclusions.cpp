@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "base/error.hpp"
 #include "bundle/index.hpp"
+#include "error/error.hpp"
 #include "python/wheel.hpp"
 
 namespace zludapack {

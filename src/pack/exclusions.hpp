@@ -2,8 +2,8 @@
 
 // Taking files out of a runtime, so that pip's records stay true.
 
-#include "base/file_set.hpp"
-#include "base/reporter.hpp"
+#include "files/file_set.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "archive/reader.hpp"
-#include "base/parallel.hpp"
-#include "base/url.hpp"
 #include "python/markers.hpp"
 #include "python/torch.hpp"
 #include "python/wheel.hpp"
+#include "util/threads.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -86,7 +86,7 @@ void require_fitting_wheels(const RuntimeSpec& spec, const std::string& python, 
     const auto torch =
         wheel.package() == "torch" ? build_of_label(WheelName::parse(wheel.file_name).value().version) : std::nullopt;
     if (const auto problem = torch ? build_problem(*torch, build.torch_cuda, build.name()) : std::nullopt)
-      throw problem->with_remedy(
+      throw problem->with_fix(
           fmt::format("put a Windows torch for CUDA {} into the runtime", join(build.torch_cuda, " or ")));
   }
 }

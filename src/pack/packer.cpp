@@ -4,12 +4,12 @@
 
 #include <mutex>
 
-#include "base/embedded.hpp"
 #include "bundle/channel.hpp"
 #include "pack/checksums.hpp"
 #include "pack/contents.hpp"
 #include "pack/packages.hpp"
 #include "pack/slim.hpp"
+#include "util/embedded.hpp"
 
 namespace zludapack {
 namespace {
@@ -20,10 +20,8 @@ class CellLog final : public Reporter {
   explicit CellLog(Reporter& next) : next_(next) {}
   void note(const std::string& line) override { next_.note(keep("", line)); }
   void detail(const std::string& line) override { next_.detail(keep("", line)); }
-  void warn(const std::string& line, const Remedy& remedy) override { next_.warn(keep("warning: ", line), remedy); }
-  void progress(const std::string& label, uint64_t done, uint64_t total) override {
-    next_.progress(label, done, total);
-  }
+  void warn(const std::string& line, const Fix& fix) override { next_.warn(keep("warning: ", line), fix); }
+  void progress(const Progress& progress) override { next_.progress(progress); }
 
   std::string keep(std::string_view prefix, const std::string& line) {
     const std::scoped_lock lock(mutex_);
@@ -63,7 +61,7 @@ class Packer {
     const Build& zluda = request_.release ? request_.release->build : catalog_.select(wanted, cell.rocm);
     if (!cell.python.empty()) require_fitting_wheels(request_.runtime.spec, cell.python, zluda);
     // In a runtime ZLUDA comes last, and would take up memory all the while.
-    const size_t in_memory = cell.python.empty() ? Spool::kUsualRoom : 0;
+    const size_t in_memory = cell.python.empty() ? Spool::kUsualMemory : 0;
     const ZludaFiles release =
         request_.release ? *request_.release : fetch_zluda(zluda, request_.sha256, fetcher, log, in_memory);
     BundleSettings settings = request_.settings;
@@ -99,7 +97,7 @@ class Packer {
 
  private:
   static std::function<void(uint64_t, uint64_t)> progress_of(const Cell& cell, Reporter& log) {
-    return [label = "Packing " + cell.name, &log](uint64_t done, uint64_t total) { log.progress(label, done, total); };
+    return [&cell, &log](uint64_t done, uint64_t total) { log.progress({Phase::Pack, cell.name, done, total}); };
   }
 
   BundleContents runtime_for(const Cell& cell, const ZludaFiles& release, const Fetcher& fetcher, Reporter& log) {
@@ -189,11 +187,11 @@ std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const Catal
       if (error.fault() == Fault::Interrupted) throw;
       result.error = error;
       log.keep("error: ", error.what());
-      log.keep("hint: ", request.in_words(error.remedy()));
+      log.keep("hint: ", request.in_words(error.fix()));
     }
     for (const auto& file : result.files)
       log.keep("Wrote ", fmt::format("{} ({} bytes, SHA-256 {})", file.name, file.size, file.sha256.hex()));
-    if (!try_to([&] { publish_file(disk, result.log, bytes_of(log.text)); }))
+    if (!try_to_clean_up([&] { write_file(disk, result.log, bytes_of(log.text)); }))
       reporter.warn("cannot write " + result.log.display());
     results.push_back(std::move(result));
   }

@@ -21,7 +21,7 @@ struct PackRequest {
   std::optional<Content> key_file;  ///< of which no bundle may hold a copy
   std::string repository;
   std::string commit;
-  std::function<std::string(const Remedy&)> in_words;  ///< for the cells' logs
+  std::function<std::string(const Fix&)> in_words;  ///< for the cells' logs
 };
 
 struct CellResult {

@@ -37,8 +37,8 @@ void warn_of_unmet_requirements(const FileSet& runtime, const Version& python, R
     }
   }
   for (const auto& warning : warnings)
-    reporter.warn(warning, warning == *warnings.rbegin() ? "lock again for Windows, or add what is missing with --wheel"
-                                                         : Remedy());
+    reporter.warn(
+        warning, warning == *warnings.rbegin() ? "lock again for Windows, or add what is missing with --wheel" : Fix());
 }
 
 }  // namespace zludapack

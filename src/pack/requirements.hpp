@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/file_set.hpp"
-#include "base/reporter.hpp"
-#include "base/version.hpp"
+#include "files/file_set.hpp"
+#include "util/progress.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 

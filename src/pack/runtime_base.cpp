@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "archive/reader.hpp"
-#include "base/url.hpp"
 #include "catalog/zluda_files.hpp"
 #include "pack/exclusions.hpp"
 #include "pack/packages.hpp"
@@ -11,6 +10,7 @@
 #include "pe/image.hpp"
 #include "python/environment.hpp"
 #include "python/venv.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {

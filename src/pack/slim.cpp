@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "base/disk.hpp"
-#include "base/spool.hpp"
+#include "files/file_set.hpp"
 #include "pack/exclusions.hpp"
 #include "pe/image.hpp"
+#include "platform/disk.hpp"
 
 namespace zludapack {
 namespace {

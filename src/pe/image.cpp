@@ -4,8 +4,8 @@
 
 #include <unordered_map>
 
-#include "base/error.hpp"
-#include "base/little_endian.hpp"
+#include "error/error.hpp"
+#include "util/stream.hpp"
 
 namespace zludapack {
 namespace {

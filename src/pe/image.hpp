@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "base/stream.hpp"
-#include "base/text.hpp"
-#include "base/version.hpp"
+#include "util/stream.hpp"
+#include "util/text.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/disk.hpp"
-#include "base/system.hpp"
+#include "platform/disk.hpp"
+#include "platform/system.hpp"
+#include "python/torch.hpp"
 
 namespace zludapack {
 namespace {
@@ -25,23 +26,16 @@ std::optional<std::string> find_uv(const Environment& env) {
   return is_file(own) ? std::optional(own.display()) : std::nullopt;
 }
 
-/// torch's `.dist-info` folder if it has no RECORD. pip then refuses to remove that torch, and uv only warns.
-std::optional<Path> unremovable_torch(const Environment& env, const PackageTool& tool) {
-  auto info = tool.is_uv() ? std::nullopt : dist_info(env.site(), "torch");
-  if (info && is_file(locate(*info, "RECORD"))) info.reset();
-  return info;
-}
-
-Remedy run_conda(Strings arguments, std::string advice = "") {
+Fix run_conda(Strings arguments, std::string text = "") {
   const bool has_conda = is_on_path("conda");
   const bool is_mamba = !has_conda && is_on_path("micromamba");
   arguments.insert(arguments.begin(), is_mamba ? "micromamba" : "conda");
-  if (!has_conda && !is_mamba) advice += advice.empty() ? "in the Anaconda Prompt" : ", in the Anaconda Prompt";
-  return to_run(std::move(arguments), std::move(advice));
+  if (!has_conda && !is_mamba) text += text.empty() ? "in the Anaconda Prompt" : ", in the Anaconda Prompt";
+  return to_run(std::move(arguments), std::move(text));
 }
 
 /// pip must not remove conda's files behind its back. Without `force`, all that needs torch would go too.
-Remedy remove_condas_torch(const Environment& env) {
+Fix remove_condas_torch(const Environment& env) {
   Strings command{"remove", "--force", "--prefix", env.root.display(), "pytorch"};
   for (const char* name : {"torchvision", "torchaudio"}) {
     if (!list_folder(locate(env.root, "conda-meta"), fmt::format("{}-*.json", name)).empty())
@@ -52,24 +46,20 @@ Remedy remove_condas_torch(const Environment& env) {
 
 }  // namespace
 
-Remedy own_command(const Environment& env, const std::string& name, const Strings& flags, std::string advice) {
-  Strings command{"zludapack", name, env.root.display()};
-  command.insert(command.end(), flags.begin(), flags.end());
-  return to_run(command, std::move(advice));
-}
-
 PackageTool::PackageTool(const Environment& env, const std::string& package) : python_{env.python.display()} {
   // This Python imports the copy in the user's own site-packages, which only pip's --user puts back in the same place.
   const auto users = env.is_venv() || env.layout == Layout::Embedded ? std::nullopt : user_site(env);
   is_users_ = users && dist_info(*users, package);
   const auto info = dist_info(env.site(), package);
   const std::string installer = info ? trim(read_text(locate(*info, "INSTALLER")).value_or("")) : "";
+  if (env.layout == Layout::Conda) remove_condas_torch_ = remove_condas_torch(env);
   const auto uv = !is_users_ && (installer == "uv" || !env.has_pip()) ? find_uv(env) : std::nullopt;
   if (uv) {
     is_uv_ = true;
     program_ = *uv;
     return;
   }
+  if (info && !is_file(locate(*info, "RECORD"))) unremovable_ = info;
   // Without it, this Python's pip would uninstall the torch in the user's own site-packages.
   if (env.layout == Layout::Embedded) python_.emplace_back("-s");
   if (env.has_pip()) return;
@@ -84,50 +74,48 @@ PackageTool::PackageTool(const Environment& env, const std::string& package) : p
   }
 }
 
-Remedy PackageTool::run(const std::string& verb, const Strings& arguments, std::string advice) const {
+Fix PackageTool::run(const std::string& verb, const Strings& arguments, std::string text) const {
   Strings command = is_uv_ ? Strings{program_, "pip", verb, "--python", python_[0]} : python_;
   if (!is_uv_) command.insert(command.end(), {"-m", "pip", verb});
   if (is_users_ && verb == "install") command.emplace_back("--user");
   command.insert(command.end(), arguments.begin(), arguments.end());
-  return first_.then(to_run(command, std::move(advice)));
+  return first_.then(to_run(command, std::move(text)));
 }
 
-Remedy clear_linked_cache(const Environment& env, bool is_condas, std::string advice) {
-  if (is_condas) return run_conda({"clean", "--all"}, std::move(advice));
-  return to_run({find_uv(env).value_or("uv"), "cache", "clean", "torch"}, std::move(advice));
+Fix clear_linked_cache(const Environment& env, bool is_condas, std::string text) {
+  if (is_condas) return run_conda({"clean", "--all"}, std::move(text));
+  return to_run({find_uv(env).value_or("uv"), "cache", "clean", "torch"}, std::move(text));
 }
 
 std::string torch_index(const std::string& cuda) {
   return "https://download.pytorch.org/whl/cu" + replace_all(Version(cuda).str(), ".", "");
 }
 
-Remedy reinstall_torch(const Environment& env, const TorchBuild& build, std::string advice) {
-  const PackageTool tool(env, "torch");
-  Strings arguments{unremovable_torch(env, tool) ? "--ignore-installed" : "--force-reinstall", "--no-deps"};
+Fix PackageTool::reinstall_torch(const TorchBuild& build, std::string text) const {
+  Strings arguments{unremovable_ ? "--ignore-installed" : "--force-reinstall", "--no-deps"};
   // uv's files are hard links into its cache, so whatever wrote over one has damaged the cache too.
-  if (tool.is_uv()) arguments.emplace_back("--no-cache");
+  if (is_uv_) arguments.emplace_back("--no-cache");
   if (build.cuda.empty()) {
     // A torch for the CPU is on pip's own index, where it lacks the label that its version.py has.
     arguments.push_back("torch==" + build.version.substr(0, build.version.find('+')));
   } else {
     arguments.insert(arguments.end(), {"torch==" + build.version, "--index-url", torch_index(build.cuda)});
   }
-  return tool.run("install", arguments, std::move(advice));
+  return run("install", arguments, std::move(text));
 }
 
-Remedy replace_torch(const Environment& env, const std::optional<Torch>& torch, const Strings& requirements,
-                     const std::string& cuda) {
-  const PackageTool tool(env, "torch");
+Fix PackageTool::replace_torch(const std::optional<Torch>& torch, const Strings& requirements,
+                               const std::string& cuda) const {
   Strings arguments = requirements;
   arguments.insert(arguments.end(), {"--index-url", torch_index(cuda)});
-  Remedy first;
+  Fix first;
   if (torch && torch->from_conda()) {
-    first = remove_condas_torch(env);
-  } else if (const auto info = unremovable_torch(env, tool)) {
-    first = fmt::format("move the folders torch and {} out of {}, as pip cannot remove them", info->name(),
-                        env.site().display());
+    first = remove_condas_torch_;
+  } else if (unremovable_) {
+    first = fmt::format("move the folders torch and {} out of {}, as pip cannot remove them", unremovable_->name(),
+                        unremovable_->parent().display());
   }
-  return first.then(tool.run("install", arguments));
+  return first.then(run("install", arguments));
 }
 
 }  // namespace zludapack

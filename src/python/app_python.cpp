@@ -4,10 +4,9 @@
 
 #include <set>
 
-#include "base/disk.hpp"
-#include "base/error.hpp"
-#include "base/system.hpp"
-#include "base/user_paths.hpp"
+#include "error/error.hpp"
+#include "platform/disk.hpp"
+#include "platform/system.hpp"
 #include "python/start_script.hpp"
 
 namespace zludapack {
@@ -102,17 +101,49 @@ bool imports_from(const Path& root, const Path& app) {
   return pth && std::ranges::any_of(split(read_text(root / *pth).value_or(""), '\n'), is_it);
 }
 
-Paths pythons_beside(const Path& app) {
-  const Path parent = app.parent();
-  const bool is_alone = subfolders_where(parent, is_app).size() == 1;
-  const auto scripts = scripts_in(parent);
-  Paths roots;
-  for (const auto& root : pythons_inside(parent)) {
-    const bool is_packaged =
-        has_name({"python_embeded", "python_embedded", "system/python"}, root.below(parent).value_or(""));
-    const auto names_both = [&](const StartScript& s) { return s.names(root, parent) && s.names(app, parent); };
-    if (((is_packaged || imports_from(root, app)) && is_alone) || std::ranges::any_of(scripts, names_both))
-      roots.push_back(root);
+/// What the apps in one folder share. It is read once for all of them.
+class Neighbourhood {
+ public:
+  explicit Neighbourhood(const Path& folder)
+      : folder_(folder),
+        has_one_app_(subfolders_where(folder, is_app).size() == 1),
+        scripts_(scripts_in(folder)),
+        roots_(pythons_inside(folder)) {}
+
+  Paths pythons_beside(const Path& app) const {
+    Paths roots;
+    for (const auto& root : roots_) {
+      const bool is_packaged =
+          has_name({"python_embeded", "python_embedded", "system/python"}, root.below(folder_).value_or(""));
+      const auto names_both = [&](const StartScript& s) { return s.names(root, folder_) && s.names(app, folder_); };
+      if ((has_one_app_ && (is_packaged || imports_from(root, app))) || std::ranges::any_of(scripts_, names_both))
+        roots.push_back(root);
+    }
+    return roots;
+  }
+
+ private:
+  Path folder_;
+  bool has_one_app_;
+  std::vector<StartScript> scripts_;
+  Paths roots_;
+};
+
+Paths pythons_of(const Path& folder, std::optional<Neighbourhood>& neighbourhood) {
+  if (const auto venv = own_venv(folder)) return {*venv};
+  if (const auto venv = chosen_venv(folder)) return {*venv};
+  Paths roots = pythons_inside(folder);
+  const auto add = [&](const Paths& more) {
+    std::ranges::copy_if(more, std::back_inserter(roots), [&](const Path& root) { return !contains(roots, root); });
+  };
+  if (is_app(folder)) {
+    if (!neighbourhood) neighbourhood.emplace(folder.parent());
+    add(neighbourhood->pythons_beside(folder));
+  } else if (const Paths apps = subfolders_where(folder, is_app); apps.size() == 1 || !roots.empty()) {
+    for (const auto& app : apps) {
+      const auto venv = own_venv(app) ? own_venv(app) : chosen_venv(app);
+      add(venv ? Paths{*venv} : pythons_inside(app));
+    }
   }
   return roots;
 }
@@ -150,7 +181,7 @@ std::optional<Paths> apps_of_manager(const Path& folder) {
   return open_subfolders(locate(folder, "api"));
 }
 
-Environment environment_for(const Path& folder) {
+Environment environment_in(const Path& folder) {
   if (const auto apps = is_app(folder) ? std::nullopt : apps_of_manager(folder)) {
     if (!apps->empty()) throw SeveralChoices("app", folder, *apps, "name the folder of the one that you mean");
     throw Error(Fault::Unsuitable, "no-environment", "there is no app in " + folder.display(),
@@ -159,7 +190,7 @@ Environment environment_for(const Path& folder) {
   Paths roots = pythons_of_app(folder);
   // Unpacking an archive often puts one more folder around its own.
   if (const Paths inner = open_subfolders(folder); roots.empty() && inner.size() == 1 && !is_app(folder)) {
-    if (apps_of_manager(inner[0]) || !pythons_of_app(inner[0]).empty()) return environment_for(inner[0]);
+    if (apps_of_manager(inner[0]) || !pythons_of_app(inner[0]).empty()) return environment_in(inner[0]);
   }
   if (roots.size() > 1) roots = in_use(roots, folder);
   const Paths apps = is_app(folder) ? Paths{folder} : subfolders_where(folder, is_app);
@@ -185,7 +216,7 @@ std::string list_of(const Paths& paths) {
 
 }  // namespace
 
-SeveralChoices::SeveralChoices(std::string_view noun, const Path& folder, const Paths& paths, const Remedy& advice)
+SeveralChoices::SeveralChoices(std::string_view noun, const Path& folder, const Paths& paths, const Fix& advice)
     : Error(Fault::Usage, "several-environments",
             fmt::format("{} has {}: {}", folder.display(), count_of(paths.size(), noun), list_of(paths)), advice),
       choices(std::make_shared<Paths>(paths)) {}
@@ -226,21 +257,14 @@ std::vector<Path> open_subfolders(const Path& folder) {
 }
 
 std::vector<Path> pythons_of_app(const Path& folder) {
-  if (const auto venv = own_venv(folder)) return {*venv};
-  if (const auto venv = chosen_venv(folder)) return {*venv};
-  Paths roots = pythons_inside(folder);
-  const auto add = [&](const Paths& more) {
-    std::ranges::copy_if(more, std::back_inserter(roots), [&](const Path& root) { return !contains(roots, root); });
-  };
-  if (is_app(folder)) {
-    add(pythons_beside(folder));
-  } else if (const Paths apps = subfolders_where(folder, is_app); apps.size() == 1 || !roots.empty()) {
-    for (const auto& app : apps) {
-      const auto venv = own_venv(app) ? own_venv(app) : chosen_venv(app);
-      add(venv ? Paths{*venv} : pythons_inside(app));
-    }
-  }
-  return roots;
+  std::optional<Neighbourhood> neighbourhood;
+  return pythons_of(folder, neighbourhood);
+}
+
+std::vector<Path> apps_that_run_with(const Path& root, std::vector<Path> siblings) {
+  std::optional<Neighbourhood> neighbourhood;
+  std::erase_if(siblings, [&](const Path& app) { return !contains(pythons_of(app, neighbourhood), root); });
+  return siblings;
 }
 
 Environment find_environment(const std::optional<Path>& named) {
@@ -257,7 +281,7 @@ Environment find_environment(const std::optional<Path>& named) {
     path = path.parent();
   }
   if ((same_name(path.name(), "Scripts") || path.name() == "bin") && is_root(path.parent())) path = path.parent();
-  return is_root(path) ? open_environment(path) : environment_for(path);
+  return is_root(path) ? open_environment(path) : environment_in(path);
 }
 
 }  // namespace zludapack

@@ -9,7 +9,7 @@
 //   beside its code          ..\python_embeded and ..\system\python, or any that a start script there names with it
 //   where a script says      at any depth in its folder, or anywhere through VENV_DIR
 
-#include "base/error.hpp"
+#include "error/error.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack {
@@ -17,7 +17,7 @@ namespace zludapack {
 /// A folder does not tell which app or which Python is meant.
 class SeveralChoices : public Error {
  public:
-  SeveralChoices(std::string_view noun, const Path& folder, const std::vector<Path>& paths, const Remedy& advice);
+  SeveralChoices(std::string_view noun, const Path& folder, const std::vector<Path>& paths, const Fix& advice);
 
   std::shared_ptr<const std::vector<Path>> choices;
 };
@@ -33,6 +33,9 @@ std::vector<Path> apps_in(const Path& folder);
 bool starts_by_script_with(const Path& app, const Path& root);
 /// The root of each Python that the app in this folder may run with. None is a neighbour's.
 std::vector<Path> pythons_of_app(const Path& folder);
+
+/// Those among the apps of one folder for which `root` is such a Python.
+std::vector<Path> apps_that_run_with(const Path& root, std::vector<Path> siblings);
 
 /// The folders in one that this user may read. An app's folder can hold others that are closed.
 std::vector<Path> open_subfolders(const Path& folder);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/file_set.hpp"
+#include "files/file_set.hpp"
 
 namespace zludapack {
 

@@ -4,10 +4,9 @@
 
 #include <map>
 
-#include "base/disk.hpp"
-#include "base/error.hpp"
-#include "base/system.hpp"
-#include "base/user_paths.hpp"
+#include "error/error.hpp"
+#include "platform/disk.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
-#include "base/toml.hpp"
-#include "base/url.hpp"
+#include "error/error.hpp"
 #include "python/wheel.hpp"
+#include "util/toml.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -95,7 +95,7 @@ std::vector<TomlValue> packages_for(const TomlValue& lock, const Version& python
     try {
       return trim(expression).empty() || marker_holds(expression, python, selection);
     } catch (const Error& error) {
-      marker.fail(fmt::format("is wrong: {}", error.what()), error.remedy());
+      marker.fail(fmt::format("is wrong: {}", error.what()), error.fix());
     }
   };
   if (const auto targets = lock.items_at("environments"); !targets.empty() && std::ranges::none_of(targets, holds)) {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "base/error.hpp"
+#include "error/error.hpp"
 #include "python/package_version.hpp"
 #include "python/wheel.hpp"
 

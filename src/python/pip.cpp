@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <set>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/process.hpp"
+#include "error/error.hpp"
+#include "platform/files.hpp"
+#include "platform/process.hpp"
 #include "python/requirement.hpp"
 
 namespace zludapack {
@@ -30,12 +30,15 @@ class PipListener {
     }
   }
 
-  void hear(const std::string& printed, Reporter& reporter) {
+  /// Whole lines go on to the log, without the tokens that an address can hold.
+  void hear(const std::string& printed, Sink& log, Reporter& reporter) {
     unread_ += printed;
     const size_t whole = unread_.rfind('\n') + 1;
-    for (const auto& line : split(std::string_view(unread_).substr(0, whole), '\n')) hear_line(printable(line));
+    const std::string lines = without_secrets(std::string_view(unread_).substr(0, whole));
+    log.write(lines);
+    for (const auto& line : split(lines, '\n')) hear_line(printable(line));
     unread_.erase(0, whole);
-    reporter.counted(activity_, reached_.size(), listed_.size(), std::nullopt);
+    reporter.progress({Phase::Install, activity_, reached_.size(), listed_.size()});
   }
 
   Error failure(const Path& log) const {
@@ -57,12 +60,12 @@ class PipListener {
     for (const auto* start : {"Collecting ", "Requirement already satisfied: "}) {
       if (!line.starts_with(start)) continue;
       last_package_ = Requirement(word_after(line, start)).package;
-      activity_ = "Getting the app's packages (" + last_package_ + ")";
+      activity_ = "the app's packages (" + last_package_ + ")";
       if (listed_.contains(last_package_)) reached_.insert(last_package_);
       is_offline_ = false;
     }
     if (line.starts_with("Installing collected packages")) {
-      activity_ = "Unpacking the app's packages, which takes some minutes";
+      activity_ = "the app's packages, which takes some minutes";
       listed_.clear();
       reached_.clear();
     }
@@ -80,7 +83,7 @@ class PipListener {
 
   std::set<std::string> listed_, reached_;
   std::string unread_, last_package_, culprit_;
-  std::string activity_ = "Getting the app's packages";
+  std::string activity_ = "the app's packages";
   std::string reason_ = "it ended without a word";  ///< its first error, or else its last line
   bool has_reason_ = false;
   bool is_offline_ = false;
@@ -110,10 +113,8 @@ void run_pip(Disk& disk, const Environment& env, const PipJob& job, Reporter& re
                 .folder = job.folder};
     pip.arguments.insert(pip.arguments.end(), arguments.begin(), arguments.end());
     PipListener listener(job.requirements);
-    const Outcome outcome = run(pip, [&](const std::string& printed) {
-      log->write(printed);
-      listener.hear(printed, reporter);
-    });
+    const Outcome outcome = run(pip, [&](const std::string& printed) { listener.hear(printed, *log, reporter); });
+    listener.hear("\n", *log, reporter);
     if (outcome.exit_code != 0) throw listener.failure(job.log);
   };
   if (Strings broken = half_installed(env); !broken.empty()) {

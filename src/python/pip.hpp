@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "base/disk.hpp"
-#include "base/reporter.hpp"
+#include "platform/disk.hpp"
 #include "python/environment.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

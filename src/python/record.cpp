@@ -30,7 +30,7 @@ std::string csv_field(const std::string& text) {
 }  // namespace
 
 RecordRow RecordRow::of(const std::string& path, const Content& content) {
-  return {path, content.digest().record_form(), content.size};
+  return {path, record_hash(content.digest()), content.size};
 }
 
 Record::Record(std::string_view text) {
@@ -52,6 +52,13 @@ std::string format_record(const std::vector<RecordRow>& rows) {
     text += csv_field(row.path) + "," + row.hash + "," + (row.size ? std::to_string(*row.size) : "") + "\n";
   }
   return text;
+}
+
+std::string record_hash(const Digest& digest) { return "sha256=" + digest.base64(); }
+
+std::optional<Digest> parse_record_hash(const std::string& text) {
+  constexpr std::string_view kPrefix = "sha256=";
+  return text.starts_with(kPrefix) ? Digest::of_base64(text.substr(kPrefix.size())) : std::nullopt;
 }
 
 }  // namespace zludapack

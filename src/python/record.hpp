@@ -4,9 +4,14 @@
 
 #include <unordered_map>
 
-#include "base/file_set.hpp"
+#include "files/file_set.hpp"
 
 namespace zludapack {
+
+/// A SHA-256 as a RECORD spells it.
+std::string record_hash(const Digest& digest);
+/// Nothing if the RECORD has another kind of hash, or none.
+std::optional<Digest> parse_record_hash(const std::string& text);
 
 struct RecordRow {
   std::string path;

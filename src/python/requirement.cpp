@@ -1,6 +1,6 @@
 #include "python/requirement.hpp"
 
-#include "base/disk.hpp"
+#include "platform/disk.hpp"
 #include "python/markers.hpp"
 #include "python/package_version.hpp"
 #include "python/wheel.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/text.hpp"
-#include "base/version.hpp"
+#include "util/text.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 

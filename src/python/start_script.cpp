@@ -1,7 +1,7 @@
 #include "python/start_script.hpp"
 
-#include "base/disk.hpp"
-#include "base/system.hpp"
+#include "platform/disk.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 

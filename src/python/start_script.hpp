@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "base/files.hpp"
+#include "platform/files.hpp"
 
 namespace zludapack {
 

@@ -34,9 +34,7 @@ std::optional<Torch> torch_in(const Path& site, const SiteReader& reader, TorchP
   return torch;
 }
 
-Error unsuitable(std::string code, const std::string& message) {
-  return {Fault::Unsuitable, std::move(code), message, {}};
-}
+Error unsuitable(Code code, const std::string& message) { return {Fault::Unsuitable, code, message, {}}; }
 
 }  // namespace
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/error.hpp"
+#include "error/error.hpp"
 #include "python/environment.hpp"
 #include "python/record.hpp"
 

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include "archive/reader.hpp"
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/tree_writer.hpp"
-#include "base/work_folder.hpp"
+#include "error/error.hpp"
+#include "files/writing.hpp"
+#include "platform/files.hpp"
 #include "python/console_scripts.hpp"
 #include "python/wheel.hpp"
 

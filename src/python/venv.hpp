@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/disk.hpp"
-#include "base/file_set.hpp"
+#include "files/file_set.hpp"
+#include "platform/disk.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack {

@@ -7,7 +7,7 @@
 
 #include "archive/foreign.hpp"
 #include "archive/zip_directory.hpp"
-#include "base/error.hpp"
+#include "error/error.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack {
@@ -31,7 +31,7 @@ Error bad_wheel(const std::string& name, const std::string& problem) { return ba
 /// pip does not check RECORD, so some published wheels have a wrong one.
 Error wrong_record(const std::string& name, const std::string& problem) {
   return bad_wheel(name, problem)
-      .with_remedy(
+      .with_fix(
           "get the file again; if it is the same and you trust it, unzip it, give it a true RECORD with "
           "`python -m wheel pack FOLDER`, and pass the result with --wheel");
 }
@@ -145,7 +145,8 @@ RelPath check_wheel(const FileSet& wheel, const std::string& name) {
     if (row == nullptr) throw wrong_record(name, fmt::format("\"{}\" is not in its RECORD", path.str()));
     const std::string algorithm = row->hash.substr(0, row->hash.find('='));
     const bool is_longer = algorithm == "sha384" || algorithm == "sha512";
-    if (row->hash != (is_longer ? record_hash(algorithm, *content.open()) : content.digest().record_form())) {
+    if (row->hash !=
+        (is_longer ? algorithm + "=" + base64_hash(algorithm, *content.open()) : record_hash(content.digest()))) {
       throw wrong_record(name, fmt::format("\"{}\" does not match its RECORD", path.str()));
     }
   }

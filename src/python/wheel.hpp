@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/version.hpp"
 #include "python/record.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 

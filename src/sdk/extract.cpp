@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "archive/reader.hpp"
-#include "base/interrupt.hpp"
-#include "base/tree_writer.hpp"
+#include "files/writing.hpp"
 #include "sdk/installer.hpp"
 #include "sdk/package.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {
@@ -36,7 +36,7 @@ class ArchiveBytes final : public RandomAccess {
     if (offset >= size()) return 0;
     const size_t count = file_->read_at(range_.offset + offset, buffer.first(std::min(buffer.size(), size() - offset)));
     read_ += count;
-    reporter_.progress("Reading AMD's installer", std::min(read_, size()), size());
+    reporter_.progress({Phase::Read, "AMD's installer", std::min(read_, size()), size()});
     return count;
   }
 
@@ -112,7 +112,7 @@ NewTree extract_files(Disk& disk, const std::vector<MsiPackage>& packages, const
   uint64_t total = 0;
   for (const auto& package : packages) total += package.total_size();
   const std::function<void(uint64_t)> advance = [&](uint64_t size) {
-    reporter.progress("Unpacking the HIP SDK", std::min(done += size, total), total);
+    reporter.progress({Phase::Unpack, "the HIP SDK", std::min(done += size, total), total});
   };
   const auto open = [&](PackagedFile file) -> std::unique_ptr<OutputFile> {
     // Packages can share a file, and spell a folder in different letter cases.

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
-#include "base/authenticode.hpp"
-#include "base/files.hpp"
-#include "base/little_endian.hpp"
-#include "base/system.hpp"
 #include "catalog/manifest.hpp"
 #include "fetch/trust.hpp"
+#include "platform/files.hpp"
+#include "platform/installers.hpp"
+#include "platform/system.hpp"
+#include "util/stream.hpp"
 
 namespace zludapack {
 namespace {
@@ -17,8 +17,8 @@ constexpr uint64_t kMaxStub = 16 * kMiB;
 constexpr std::string_view kMagic = "7z\xbc\xaf\x27\x1c";
 constexpr size_t kStartHeaderSize = 32;
 
-Error refusal(const char* code, const std::string& message) {
-  return {Fault::BadData, code, message, Remedy("download AMD's installer again").or_else(install_sdk_by_hand())};
+Error refusal(Code code, const std::string& message) {
+  return {Fault::BadData, code, message, Fix("download AMD's installer again").or_else(install_sdk_by_hand())};
 }
 
 Error cut_off(const std::string& name) { return refusal("bad-archive", name + " is cut off"); }
@@ -111,11 +111,11 @@ Error needs_windows_to_unpack() {
           "do this with zludapack.exe, on the PC that has the card"};
 }
 
-Remedy install_sdk_by_hand(const SdkRelease* release) {
+Fix install_sdk_by_hand(const SdkRelease* release) {
   const SdkRelease known = release != nullptr ? *release : make_catalog(std::nullopt).sdks.front();
   return to_get(fmt::format("install AMD's {} by hand", release != nullptr ? known.label() : "HIP SDK"), known.page)
       .then("in its list of components keep the HIP ones and untick the display driver")
-      .then("run zludapack again, with --sdk auto or none; it goes on from there");
+      .then("try again, and zludapack takes that SDK");
 }
 
 Error unknown_layout(const std::string& problem) {

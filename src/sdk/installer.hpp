@@ -2,9 +2,9 @@
 
 // AMD's installer as a file: a Windows program, then a 7z archive, then the table that holds the signature.
 
-#include "base/error.hpp"
-#include "base/path.hpp"
 #include "catalog/sdk_releases.hpp"
+#include "error/error.hpp"
+#include "util/path.hpp"
 
 namespace zludapack {
 
@@ -25,7 +25,7 @@ const SdkRelease* require_trusted_installer(const Path& file, const std::vector<
 /// For the Linux build, which can read neither an MSI nor a signature.
 Error needs_windows_to_unpack();
 /// How to get an SDK when unpacking fails. Without a release it names no version.
-Remedy install_sdk_by_hand(const SdkRelease* release = nullptr);
+Fix install_sdk_by_hand(const SdkRelease* release = nullptr);
 /// For an installer that is whole, but not laid out as expected.
 Error unknown_layout(const std::string& problem);
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/cabinet.hpp"
-#include "base/file_set.hpp"
-#include "base/files.hpp"
+#include "files/file_set.hpp"
+#include "platform/files.hpp"
+#include "platform/installers.hpp"
 #include "sdk/installer.hpp"
 
 namespace zludapack {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <map>
 
-#include "base/disk.hpp"
-#include "base/msi.hpp"
+#include "platform/disk.hpp"
+#include "platform/installers.hpp"
 
 namespace zludapack {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/files.hpp"
+#include "platform/files.hpp"
 #include "sdk/extract.hpp"
 #include "sdk/installer.hpp"
 
@@ -42,7 +42,7 @@ HipSdk unpack_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Re
   } catch (const Error& error) {
     // The file is trusted, so getting it again would not help.
     if (error.fault() != Fault::BadData) throw;
-    throw error.with_remedy(install_sdk_by_hand(release));
+    throw error.with_fix(install_sdk_by_hand(release));
   }
 }
 

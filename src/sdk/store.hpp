@@ -2,10 +2,10 @@
 
 // The SDKs that were unpacked for this user. They lie on a shelf; see change/shelf.hpp.
 
-#include "base/disk.hpp"
-#include "base/reporter.hpp"
 #include "catalog/sdk_releases.hpp"
 #include "hip/sdk.hpp"
+#include "platform/disk.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

@@ -5,7 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "base/drive.hpp"
 #include "python/package_version.hpp"
 
 namespace zludapack {
@@ -134,9 +133,9 @@ void PublishedVersion::fetch_chunks(const std::vector<ByteSpan>& plain_ranges) {
   uint64_t total = 0;
   for (const size_t chunk : lacking) total += chunks[chunk].packed_size;
   const std::string label = open_.channel.app + " " + open_.channel.version;
-  require_room({{fetcher_.cache().folder(), total}, {temporary_folder(), total}}, "downloading " + label);
+  require_space({{fetcher_.cache().folder(), total}, {temporary_folder(), total}}, "downloading " + label);
   const auto progress = [&, start = downloaded_] {
-    reporter_.progress("Downloading " + label, downloaded_ - start, total);
+    reporter_.progress({Phase::Download, label, downloaded_ - start, total});
   };
   for (auto at = lacking.begin(); at != lacking.end();) {
     const size_t first = *at;

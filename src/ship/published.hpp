@@ -1,9 +1,28 @@
 #pragma once
 
+#include "components/shipped_app.hpp"
 #include "ship/source.hpp"
-#include "ship/update.hpp"
 
 namespace zludapack {
+
+/// A published version of an app.
+class AppVersion : public Interface {
+ public:
+  /// Its `zludapack.json`.
+  virtual const BundleIndex& index() = 0;
+  virtual Content index_file() = 0;
+  /// Takes records of `index()`, and returns their bytes in the same order.
+  virtual std::vector<Content> fetch(const std::vector<const FileRecord*>& files) = 0;
+};
+
+/// An unpacked app.
+struct AppTree {
+  AppIdentity identity;
+  BundleIndex index;
+  Digest index_sha256;
+
+  const ShippedApp& app() const { return index.app.value(); }
+};
 
 /// The version that a channel names, read from its bundle chunk by chunk. Each chunk passes the channel's hash before
 /// it is kept or decoded. The cache keeps them until `give_up`, so that a download that is cut off goes on.

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/user_paths.hpp"
 #include "pack/checksums.hpp"
 
 namespace zludapack {
@@ -82,7 +81,7 @@ std::vector<Download> OpenChannel::downloads() const {
 }
 
 std::string url_of_typed(const std::string& typed) {
-  return is_url(trim(typed)) ? trim(typed) : file_url(typed_path(typed));
+  return is_url(trim(typed)) ? trim(typed) : file_url(absolute(typed_path(typed)));
 }
 
 std::string read_signed(const std::string& url, const PublicKey& key, const Fetcher& fetcher) {
@@ -119,7 +118,7 @@ OpenChannel open_channel(const std::string& url, const Voucher& voucher, const F
 
 void FetchedBundle::give_up(const Fetcher& fetcher) {
   file.bytes.reset();
-  for (const auto& digest : cached) try_to([&] { fetcher.cache().forget(fetcher.disk(), digest); });
+  for (const auto& digest : cached) try_to_clean_up([&] { fetcher.cache().forget(fetcher.disk(), digest); });
 }
 
 FetchedBundle fetch_parts(const std::vector<Download>& parts, const Fetcher& fetcher) {

@@ -2,11 +2,11 @@
 
 // Getting at what a maker has published: a channel file, and a whole bundle.
 
-#include "base/url.hpp"
 #include "bundle/channel.hpp"
 #include "bundle/reader.hpp"
 #include "fetch/fetcher.hpp"
 #include "fetch/minisign.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 

@@ -16,8 +16,8 @@ Releases keep(Releases releases, const Test& test) {
   return releases;
 }
 
-TorchChoice refuse(std::string code, const std::string& message, Remedy remedy) {
-  return {.problem = Error(Fault::Unsuitable, std::move(code), message, std::move(remedy))};
+TorchChoice refuse(Code code, const std::string& message, Fix fix) {
+  return {.problem = Error(Fault::Unsuitable, code, message, std::move(fix))};
 }
 
 bool suits_card(const Version& torch, const TorchQuestion& question) {
@@ -34,7 +34,7 @@ std::optional<Version> installed_cu118(const Releases& all, const TorchQuestion&
   return version;
 }
 
-Remedy other_python(const Releases& releases) {
+Fix other_python(const Releases& releases) {
   std::set<Version> pythons;
   for (const TorchRelease* release : releases) {
     for (const auto& python : release->pythons) pythons.emplace(python);
@@ -99,7 +99,7 @@ TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
 
 TorchChoice choose_named(const Releases& all, const TorchQuestion& question, std::string request) {
   if (request.ends_with(kTorchLabel)) request.resize(request.size() - kTorchLabel.size());
-  const Remedy let_us = to_pass("let zludapack choose with", {"--torch", "auto"});
+  const Fix let_us = to_pass("let zludapack choose with", {"--torch", "auto"});
   if (!is_version(request, 2) && !is_version(request, 3)) {
     const std::string message =
         fmt::format("--torch takes auto or a version such as {}, not \"{}\"", all.back()->version, question.request);
@@ -119,7 +119,7 @@ TorchChoice choose_named(const Releases& all, const TorchQuestion& question, std
   const Releases fit = keep(named, [&](const auto& release) { return release.serves(question.python); });
   if (fit.empty()) {
     TorchChoice choice = refuse_python(question, "torch " + request, named);
-    choice.problem = choice.problem->with_remedy(let_us.or_else(choice.problem->remedy()));
+    choice.problem = choice.problem->with_fix(let_us.or_else(choice.problem->fix()));
     return choice;
   }
   TorchChoice choice{fit.back()};

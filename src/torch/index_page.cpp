@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "base/error.hpp"
-#include "base/url.hpp"
+#include "error/error.hpp"
 #include "python/wheel.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -128,14 +128,14 @@ IndexedWheel find_wheel(std::string_view page, const std::string& page_url, cons
   }
   if (!best && !text.empty() && !lists_wheels(text) && !has_text(lower(text), "links for")) {
     throw Error(Fault::Network, "network", public_url(page_url) + " is a web page, and not a list of wheels",
-                Remedy("sign in to your network if it asks you to")
+                Fix("sign in to your network if it asks you to")
                     .or_else(to_pass("name another index with", {"--torch-index", "URL"})));
   }
   if (!best) {
     throw Error(Fault::Unsuitable, "wheel-missing",
                 fmt::format("{} lists no wheel of {} {} for Python {} on Windows", public_url(page_url), wanted.package,
                             wanted.version, python.first(2).str()),
-                wanted.is_companion ? Remedy("install that version of it with pip first")
+                wanted.is_companion ? Fix("install that version of it with pip first")
                                     : to_pass("choose another version with", {"--torch", "VERSION"}));
   }
   if (!best->sha256) {

@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "base/interrupt.hpp"
 #include "python/wheel.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {

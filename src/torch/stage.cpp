@@ -5,9 +5,6 @@
 #include <atomic>
 #include <map>
 
-#include "base/error.hpp"
-#include "base/interrupt.hpp"
-#include "base/parallel.hpp"
 #include "python/package_version.hpp"
 #include "python/torch.hpp"
 #include "python/wheel.hpp"
@@ -25,7 +22,7 @@ FileSet with_promised_hashes(const FileSet& wheel) {
   FileSet files;
   for (const auto& [path, content] : wheel) {
     const RecordRow* row = record.find(path.str());
-    files.add(path, {content.size, row != nullptr ? Digest::of_record_form(row->hash) : std::nullopt, content.open});
+    files.add(path, {content.size, row != nullptr ? parse_record_hash(row->hash) : std::nullopt, content.open});
   }
   return files;
 }
@@ -61,7 +58,6 @@ void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& f
   for (const auto& file : wheel.files) files.push_back(&file);
   // The largest first, so that no core is left alone with one at the end.
   std::ranges::stable_sort(files, std::greater(), [](const FileEntry* file) { return file->content.size / kMiB; });
-  const std::string label = "Unpacking " + wheel.package;
   const uint64_t total = wheel.files.total_size();
   std::atomic<uint64_t> done = 0;
   // More threads than cores, since making a file also waits for the disk. A small wheel needs none.
@@ -73,7 +69,7 @@ void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& f
       for (auto block = input->next(); !block.empty(); block = input->next()) {
         check_interrupt();
         hash.write(block);
-        reporter.progress(label, done += block.size(), total);
+        reporter.progress({Phase::Unpack, wheel.package, done += block.size(), total});
       }
       if (hash.finish() != file.content.digest())
         throw bad_archive(fmt::format("\"{}\" does not match its RECORD", record_path(file.path))).within(wheel.name);

@@ -1,10 +1,10 @@
 // Lays wheels out in a folder of their own, from where a few renames put them into an environment.
 #pragma once
 
-#include "base/file_set.hpp"
-#include "base/reporter.hpp"
-#include "base/tree_writer.hpp"
+#include "files/file_set.hpp"
+#include "files/writing.hpp"
 #include "torch/swap.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 

@@ -4,10 +4,10 @@
 
 #include <cstdlib>
 
-#include "base/disk.hpp"
-#include "base/error.hpp"
-#include "base/system.hpp"
+#include "error/error.hpp"
 #include "fuzz/parsers.hpp"
+#include "platform/disk.hpp"
+#include "platform/system.hpp"
 
 namespace {
 
@@ -25,7 +25,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {  // NOLINT(readab
   if (!chosen.parse) std::exit(0);
   const Path corpus(variable("FUZZ_CORPUS").value_or("."));
   for (size_t i = 0; i < chosen.seeds.size(); ++i)
-    write_file(real_disk(), corpus / fmt::format("seed-{}", i), chosen.seeds[i]);
+    write_file(real_disk(), corpus / fmt::format("seed-{}", i), bytes_of(chosen.seeds[i]));
   return 0;
 }
 

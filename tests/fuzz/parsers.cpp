@@ -3,9 +3,6 @@
 #include "archive/brotli_reader.hpp"
 #include "archive/brotli_writer.hpp"
 #include "archive/zip_directory.hpp"
-#include "base/embedded.hpp"
-#include "base/little_endian.hpp"
-#include "base/url.hpp"
 #include "bundle/channel.hpp"
 #include "bundle/reader.hpp"
 #include "bundle/writer.hpp"
@@ -23,6 +20,9 @@
 #include "python/torch.hpp"
 #include "python/wheel.hpp"
 #include "torch/index_page.hpp"
+#include "util/embedded.hpp"
+#include "util/stream.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {

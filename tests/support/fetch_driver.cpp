@@ -16,9 +16,9 @@ using Arguments = std::map<std::string, std::string>;
 class Printer final : public Reporter {
  public:
   void note(const std::string& line) override { fmt::print("note: {}\n", line); }
-  void warn(const std::string& line, const Remedy& /*remedy*/) override { fmt::print("warning: {}\n", line); }
-  void progress(const std::string& label, uint64_t done, uint64_t total) override {
-    if (done == total && label.starts_with("Verifying")) fmt::print("read back: {}\n", total);
+  void warn(const std::string& line, const Fix& /*fix*/) override { fmt::print("warning: {}\n", line); }
+  void progress(const Progress& now) override {
+    if (now.done == now.total && now.phase == Phase::Verify) fmt::print("read back: {}\n", now.total);
   }
 };
 
@@ -73,7 +73,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     zludapack::run(zludapack::start_process(argc, argv));
     return 0;
   } catch (const zludapack::Error& error) {
-    fmt::print("code: {}\nerror: {}\n", error.code(), error.what());
+    fmt::print("code: {}\nerror: {}\n", error.code().name(), error.what());
     return static_cast<int>(error.fault());
   }
 }

@@ -1,9 +1,9 @@
 // Prints what the PE reader finds in each file, for comparison with objdump.
 #include <fmt/format.h>
 
-#include "base/files.hpp"
-#include "base/system.hpp"
 #include "pe/image.hpp"
+#include "platform/files.hpp"
+#include "platform/system.hpp"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   for (const auto& file : zludapack::start_process(argc, argv)) {

@@ -4,7 +4,7 @@
 
 #include "archive/brotli_reader.hpp"
 #include "archive/brotli_writer.hpp"
-#include "base/error.hpp"
+#include "error/error.hpp"
 #include "unit/testing.hpp"
 
 namespace zludapack {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "base/error.hpp"
 #include "bundle/writer.hpp"
+#include "error/error.hpp"
 #include "unit/testing.hpp"
 
 namespace zludapack {

@@ -2,12 +2,13 @@
 
 #include <climits>
 
-#include "base/interrupt.hpp"
 #include "catalog/manifest.hpp"
+#include "operations/steps.hpp"
+#include "operations/update.hpp"
 #include "pack/contents.hpp"
-#include "ship/update.hpp"
 #include "unit/faulty_disk.hpp"
 #include "unit/testing.hpp"
+#include "util/threads.hpp"
 
 namespace zludapack {
 namespace {
@@ -78,7 +79,7 @@ Snapshot venv_to_swap() {
 
 class Warnings final : public Reporter {
  public:
-  void warn(const std::string& line, const Remedy& /*remedy*/) override { text += line; }
+  void warn(const std::string& line, const Fix& /*fix*/) override { text += line; }
   std::string text;
 };
 
@@ -138,7 +139,7 @@ class Bench {
       Workspace workspace(faulty, {.root = root_}, {.force = force}, warnings);
       action(workspace);
     } catch (const Error& error) {
-      code = error.code();
+      code = error.code().name();
     }
     faulty.reboot();
     return code;
@@ -262,7 +263,7 @@ TEST_CASE("after any fault, the next run leaves the tree wholly old or wholly ne
   SECTION("repair") {
     bench.after(installing("new"));
     bench.write(venv("second"));
-    sweep(bench, "repair", [catalog = load_catalog({})](Workspace& workspace) { repair(workspace, catalog); });
+    sweep(bench, "repair", [catalog = load_catalog({})](Workspace& workspace) { repair_install(workspace, catalog); });
   }
 }
 

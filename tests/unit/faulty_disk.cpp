@@ -3,7 +3,7 @@
 #include <random>
 #include <ranges>
 
-#include "base/files.hpp"
+#include "platform/files.hpp"
 
 namespace zludapack {
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "base/disk.hpp"
-#include "base/error.hpp"
+#include "error/error.hpp"
+#include "platform/disk.hpp"
 
 namespace zludapack {
 

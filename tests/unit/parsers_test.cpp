@@ -3,7 +3,7 @@
 #include <random>
 
 #include "archive/reader.hpp"
-#include "base/error.hpp"
+#include "error/error.hpp"
 #include "fetch/proxy.hpp"
 #include "pe/image.hpp"
 #include "python/markers.hpp"
@@ -11,7 +11,10 @@
 #include "python/requirement.hpp"
 #include "python/torch.hpp"
 #include "python/wheel.hpp"
+#include "report/wording.hpp"
 #include "unit/testing.hpp"
+#include "util/threads.hpp"
+#include "util/url.hpp"
 
 namespace zludapack {
 namespace {
@@ -35,7 +38,7 @@ bool accepts(const Parser& parser, const std::string& input) {
   } catch (const Error& error) {
     // A page that is no index at all is taken for a network's login page.
     REQUIRE(contains(std::array{Fault::BadData, Fault::Usage, Fault::Unsuitable, Fault::Network}, error.fault()));
-    REQUIRE_FALSE(error.remedy().empty());
+    REQUIRE_FALSE(error.fix().empty());
     return false;
   }
 }
@@ -64,9 +67,9 @@ TEST_CASE("a DLL's ordinals and forwarders are read") {
   CHECK_FALSE(image.find_export("#2"));
 }
 
-TEST_CASE("a remedy keeps each of its alternatives") {
-  const Remedy remedy = Remedy("a").or_else("b").or_else(Remedy("c").or_else("d")).or_else({});
-  CHECK(remedy.alternatives == std::vector<std::vector<Action>>{{{"b"}}, {{"c"}}, {{"d"}}});
+TEST_CASE("a fix keeps each of its alternatives") {
+  const Fix fix = Fix("a").or_else("b").or_else(Fix("c").or_else("d")).or_else({});
+  CHECK(in_words(fix) == "a; or b; or c; or d");
 }
 
 TEST_CASE("markers are evaluated for CPython on 64-bit Windows") {
@@ -163,6 +166,30 @@ TEST_CASE("versions are spelled and ordered as PEP 440 has it") {
     CHECK(Requirement(met).is_met_by("2.7.1+cu118"));
   for (const char* unmet : {"a==2.7.1+cu128", "a~=2.5.0", "a>2.7.1", "a>=2,<2.7.1", "a[b]!=2.7.*"})
     CHECK_FALSE(Requirement(unmet).is_met_by("2.7.1+cu118"));
+}
+
+TEST_CASE("An address loses every part that can hold a token") {
+  for (const auto& [text, shown] : std::vector<std::pair<std::string, std::string>>{
+           {"from git+https://ghp_SECRET@example.org/me/brush.git@main)",
+            "from git+https://example.org/.../brush.git@main)"},
+           {"https://me:SECRET@example.org/brush.whl, and", "https://example.org/brush.whl, and"},
+           {"https://me:SE/CR@ET@example.org/brush.whl", "https://example.org/brush.whl"},
+           {"'https://example.org:8080/SECRET/brush.whl?key=SECRET#sha256=1'",
+            "'https://example.org:8080/.../brush.whl'"},
+           {"indexes: https://a.org/SECRET/simple, http://b.org", "indexes: https://a.org/..., http://b.org"},
+           {"with url: /brush.whl?key=SECRET (Caused by", "with url: /brush.whl (Caused by"},
+           {"no address? none", "no address? none"},
+       })
+    CHECK(without_secrets(text) == shown);
+}
+
+TEST_CASE("try_to passes on Ctrl-C and a lack of memory") {
+  CHECK_FALSE(try_to([] { throw bad_archive("damaged"); }));
+  CHECK_THROWS_AS(try_to([] { throw std::bad_alloc(); }), std::bad_alloc);
+  request_interrupt();
+  CHECK_THROWS_AS(try_to(check_interrupt), Error);
+  CHECK_FALSE(try_to_clean_up(check_interrupt));
+  clear_interrupt();
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 #endif
 
-#include "base/system.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack {
 

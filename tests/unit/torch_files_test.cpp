@@ -2,12 +2,12 @@
 
 #include "archive/reader.hpp"
 #include "archive/writer.hpp"
-#include "base/little_endian.hpp"
 #include "python/record.hpp"
 #include "torch/packages.hpp"
 #include "torch/stage.hpp"
 #include "unit/faulty_disk.hpp"
 #include "unit/testing.hpp"
+#include "util/stream.hpp"
 
 namespace zludapack {
 namespace {
@@ -132,7 +132,7 @@ TEST_CASE("a wheel is staged as it will lie, and placed in the fewest moves") {
   CHECK(read_text(scratch.staging / "Lib/site-packages/a/lib/large.dll") == large);
   const Record record(*read_text(scratch.staging / "Lib/site-packages/a-1.dist-info/RECORD"));
   CHECK(record.rows().size() == staged.size());
-  CHECK(record.find("../../Library/bin/m.dll")->hash == sha256_of("3").record_form());
+  CHECK(record.find("../../Library/bin/m.dll")->hash == record_hash(sha256_of("3")));
 
   const auto moves = fewest_moves(staged, scratch.env.root, {RelPath("Lib/site-packages/a")});
   CHECK(texts_of(moves) == Strings{"/Library/bin/m.dll", "a", "a-1.dist-info", "shared/a", "shared/both.py"});
@@ -152,7 +152,7 @@ TEST_CASE("a file that changes after it was hashed is refused, unless it was spo
       *load_archive(open_file(scratch.env.site() / "a.whl"), "a.whl", kZipLimits).find(RelPath("a.py"));
   Content on_disk = Content::of_file(scratch.env.site() / "a.py", 5);
   on_disk.sha256 = on_disk.digest();
-  for (const char* name : {"a.whl", "a.py"}) write_file(real_disk(), scratch.env.site() / name, "other");
+  for (const char* name : {"a.whl", "a.py"}) write_file(real_disk(), scratch.env.site() / name, bytes_of("other"));
   StringSink copied;
   CHECK(spooled.copy_to(copied, "a.py") == sha256_of("first"));
   CHECK(copied.text == "first");

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include "base/embedded.hpp"
 #include "torch/choice.hpp"
 #include "torch/index_page.hpp"
 #include "unit/testing.hpp"
+#include "util/embedded.hpp"
 
 namespace zludapack {
 namespace {
@@ -78,7 +78,7 @@ TEST_CASE("a torch is chosen by the request, the Python, the card and the app") 
     TorchQuestion question{request, std::nullopt, Version(python), Version(card), Version(app)};
     if (!installed.empty()) question.installed = TorchBuild{installed, cuda};
     const TorchChoice choice = choose_torch(facts(), question);
-    const std::string answer = choice.problem   ? choice.problem->code()
+    const std::string answer = choice.problem   ? std::string(choice.problem->code().name())
                                : choice.release ? choice.release->version
                                                 : "leave";
     INFO(fmt::format("{} with {} in Python {}", request, installed, python));
@@ -168,7 +168,7 @@ TEST_CASE("an index page gives a wheel's URL and its own hash") {
       return wheel.url.substr(0, wheel.url.rfind('/')) + " " + wheel.sha256.hex().substr(0, 4) +
              (wheel.is_pinned ? " pinned" : "");
     } catch (const Error& error) {
-      return error.code();
+      return std::string(error.code().name());
     }
   };
   CHECK(found("<a href=\"/whl/cu118/FILE#HASH\">x</a>") == "https://example.org/whl/cu118 aaaa");

@@ -1,0 +1,116 @@
+// What to install, and every problem. Nothing in this folder reads a disk, the registry or a network.
+#pragma once
+
+#include "observe/app_folder.hpp"
+#include "observe/observation.hpp"
+#include "observe/self_test.hpp"
+
+namespace zludapack {
+
+/// An error keeps the app from working.
+enum class Severity { Error, Warning, Info };
+
+struct Problem {
+  Code code;
+  Severity severity = Severity::Error;
+  std::string message;
+  Fix fix;
+  std::string chain;             ///< the imports that lead to the cause, if there are any
+  std::optional<Fault> refusal;  ///< if `install` does not go on
+
+  static Problem of(const Error& error) {
+    return {error.code(), Severity::Error, error.what(), error.fix(), "", error.fault()};
+  }
+  Error as_error() const { return {refusal.value_or(Fault::Unsuitable), code, message, fix}; }
+};
+
+using Problems = std::vector<Problem>;
+
+inline bool has_error(const Problems& problems) {
+  return std::ranges::count(problems, Severity::Error, &Problem::severity) > 0;
+}
+
+inline bool has_code(const Problems& problems, Code code) {
+  return std::ranges::find(problems, code, &Problem::code) != problems.end();
+}
+
+/// One of the catalogue's installers, or else one that the user gave.
+struct SdkSource {
+  const SdkRelease* release = nullptr;
+  Path file;
+};
+
+struct LauncherFile {
+  std::string app;  ///< as in `Roots`
+  std::string text;
+};
+
+/// What the app is to run on. With no request, it is what the app runs on now.
+struct InstallPlan {
+  Choices choices;
+  std::optional<Card> card;
+  std::optional<Build> build;       ///< nothing if it cannot be chosen, or only a download will tell
+  bool is_installed_build = false;  ///< so its files need no download
+  std::optional<SdkView> sdk;
+  std::optional<Gpu> gpu;
+  /// The bound GPU's index is still the one that hipInfo lists, and has to be tried.
+  bool gpu_is_new = false;
+
+  const PythonPin* python_to_unpack = nullptr;
+  std::optional<SdkSource> sdk_to_unpack;
+  const KernelPackSource* pack_to_fetch = nullptr;
+  std::string pack_gfx;  ///< that the pack is for
+  std::optional<TorchSwap> torch_swap;
+  std::optional<LauncherFile> launcher;
+  Strings notes;  ///< what was found and chosen, and why
+
+  /// Only unpacking tells that file's version, and so the build.
+  bool awaits_sdk_file() const { return sdk_to_unpack && sdk_to_unpack->release == nullptr; }
+};
+
+struct Assessment {
+  InstallPlan plan;
+  Problems problems;  ///< a cause stands before its effects
+
+  /// The first problem for which `install` does not go on.
+  std::optional<Error> refusal() const;
+  Problems besides_refusal() const;
+};
+
+/// The app as that request would leave it.
+Assessment assess(const InstallRequest& request, const Observation& seen, const Catalog& catalog);
+/// The app as it is. One without ZLUDA also has the problems that a plain install would meet.
+Problems assess(const Observation& seen, const Catalog& catalog);
+
+// The filters through which each command shows that one list.
+/// For `status`: those of the install and its torch. To it, a ZLUDA that came in another way is none.
+Problems problems_of_install(Problems problems);
+/// For `verify` and `repair`: the same, without whether that torch suits the app and the card.
+Problems problems_of_files(Problems problems);
+/// For `doctor`: that nothing is installed is no news while something keeps it from being installed.
+Problems root_causes(Problems problems);
+/// For the last words of `install`: what is wrong now, and what only its plan knew.
+Problems problems_left(Problems now, const Assessment& before);
+
+/// One problem for each way in which checks went wrong. If none did, a note that says so.
+Problems assess_self_test(const SelfTest& test, const Observation& seen, std::chrono::seconds limit);
+
+/// Nothing tells which Python an app is for.
+class PythonUnknown : public Error {
+ public:
+  PythonUnknown(const std::string& app, const Strings& versions);
+  std::shared_ptr<const Strings> choices;
+};
+
+/// With `--python`, an app that has no Python, or none that a fitting torch exists for, gets a planned venv.
+/// Without it, the error for such an app says what to run first.
+Environment choose_environment(const InstallRequest& request, const AppFolder& folder, const Catalog& catalog);
+
+// These are met outside an assessment too.
+Problem not_installed(const Environment& env);
+Problem path_too_long(const LongModule& module);
+Fix complete_sdk(const HipSdk& incomplete, const Machine& machine, const Path& environment);
+/// Why the DLLs of this torch must not be replaced, if others use them too.
+std::optional<Error> sharing_problem(const Environment& env, const Torch& torch);
+
+}  // namespace zludapack

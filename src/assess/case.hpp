@@ -1,0 +1,84 @@
+// What the files of this folder share. The choosers fill in the plan, and then each check looks at it.
+#pragma once
+
+#include "assess/assessment.hpp"
+#include "torch/choice.hpp"
+
+namespace zludapack {
+
+struct Case {
+  const InstallRequest& request;
+  const Observation& seen;
+  const Catalog& catalog;
+  bool is_asked = true;  ///< false for the app as it is
+
+  const Environment& env = seen.env;
+  /// As the plan leaves it, with only the SDKs to choose among.
+  Machine machine = seen.machine;
+  std::optional<HipSdk> given_sdk = seen.given_sdk;
+  InstallPlan plan;
+  Problems problems;
+  bool is_torch_refused = false;  ///< one was asked for, and a problem says why none could be chosen
+
+  /// The install whose choices stay, unless the request overrules them.
+  const Step* kept_step() const { return seen.installed && !request.upgrade ? &*seen.installed : nullptr; }
+  bool has_origin(Origin origin) const { return seen.zluda && seen.zluda->origin == origin; }
+  Fix install(InstallRequest changes = {}, std::string text = "") const {
+    return to_install(env.root, std::move(changes), std::move(text));
+  }
+  Fix repair(bool force = false) const { return to_do({Operation::Repair, env.root, {}, force}); }
+
+  void error(Code code, std::string message, Fix fix) {
+    problems.push_back({code, Severity::Error, std::move(message), std::move(fix)});
+  }
+  void warn(Code code, std::string message, Fix fix = {}) {
+    problems.push_back({code, Severity::Warning, std::move(message), std::move(fix)});
+  }
+  void inform(Code code, std::string message, Fix fix = {}) {
+    problems.push_back({code, Severity::Info, std::move(message), std::move(fix)});
+  }
+  void refuse(const Error& reason) { problems.push_back(Problem::of(reason)); }
+};
+
+/// A chooser throws if it cannot choose.
+using Chooser = void(Case&);
+Chooser choose_torch_swap, choose_sdk, choose_build, choose_launcher, bind_sdk, choose_kernel_pack;
+
+/// A new check is one of these, a row in the table of problems, and a place in assessment.cpp's list.
+using Checker = void(Case&);
+Checker check_python, check_torch, check_torch_limits, check_packages;
+Checker check_payload_files, check_installed_files, check_kept_copies, check_hook, check_origin, check_loading;
+Checker check_app;
+Checker check_card, check_driver, check_sdk, check_gpu, check_kernels, check_windows, check_first_run;
+
+/// From `--gfx`; else the GPU that was asked for or bound; else the best that Windows lists or an SDK sees.
+/// It has a model, with nothing but the target if the catalogue does not know that.
+std::optional<Card> card_to_serve(const Case& c);
+
+/// The one choice of torch, for an install and for the advice that leads to it.
+TorchChoice torch_for(const Case& c, const std::string& wanted, const std::optional<TorchBuild>& installed);
+/// How to give the app a torch that ZLUDA serves, and that suits the app and the card.
+Fix way_to_fitting_torch(const Case& c);
+/// How to move it to a later release that suits them. Empty if there is none.
+Fix way_to_newer_torch(const Case& c);
+
+/// The catalogue's best build for the PC's SDKs, if there is one and an install could change to it.
+const Build* other_build(const Case& c);
+/// The request, changed so that it takes that build.
+Fix way_to_build(const Case& c, const Build& build);
+Error sdk_mismatch(const Case& c, const Build& build);
+/// For a PC that has no SDK of these versions.
+Fix way_to_sdk(const Case& c, const Strings& versions, const Fix& way_round);
+Fix get_sdk_for_card(const Case& c);
+Fix reinstall_sdk(const Strings& versions);
+Fix restore_unpacked_sdk(const Path& environment, const HipSdk& sdk);
+Fix remove_variable(const std::string& name);
+Fix install_driver();
+Fix install_vc_runtime();
+Problem no_vc_runtime(Fix fix);
+Error no_kernels_for(const Case& c, const Gpu& gpu, const Path& folder);
+
+/// A path from site-packages or the root where it is inside one, to keep messages short.
+std::string short_name(const Observation& seen, const Path& path);
+
+}  // namespace zludapack

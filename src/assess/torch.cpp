@@ -1,0 +1,247 @@
+// Which torch an app gets, and what is wrong with the one that it has and with the packages that depend on it.
+#include <fmt/format.h>
+
+#include "assess/case.hpp"
+#include "catalog/adapt.hpp"
+#include "catalog/package_rules.hpp"
+
+namespace zludapack {
+namespace {
+
+/// Why this torch must not be set aside, if it is not the environment's alone.
+std::optional<Error> swap_problem(const Torch& torch) {
+  if (torch.from_conda())
+    return Error(Fault::Unsuitable, "torch-conda", "torch is conda's own, and conda would not know of a change", {});
+  if (torch.place == TorchPlace::Own) return std::nullopt;
+  return Error(Fault::Unsuitable, "torch-shared",
+               fmt::format("torch is in {}, where other apps may use it too", torch.real_folder.display()),
+               torch.place == TorchPlace::Linked ? "replace the link with a copy of what it points to" : Fix());
+}
+
+std::optional<TorchBuild> present_torch(const Case& c) {
+  return c.seen.torch ? std::optional(c.seen.torch->build) : std::nullopt;
+}
+
+/// `auto` leaves a ROCm torch alone, so advice replaces that one by naming a version.
+TorchChoice advised_torch(const Case& c) {
+  auto torch = present_torch(c);
+  if (torch && torch->is_rocm()) torch = TorchBuild{Version(torch->version).str()};
+  return torch_for(c, std::string(kAuto), torch);
+}
+
+Fix way_by_pip(const Case& c, const TorchRelease& release) {
+  Strings requirements{fmt::format("torch=={}{}", release.version, kTorchLabel)};
+  for (const auto& [name, version] :
+       {std::pair("torchvision", release.torchvision), {"torchaudio", release.torchaudio}}) {
+    if (std::ranges::count(c.seen.packages, name, &InstalledPackage::name) > 0)
+      requirements.push_back(fmt::format("{}=={}{}", name, version, kTorchLabel));
+  }
+  // The older torches do not declare that they cannot use numpy 2.
+  const auto numpy = std::ranges::find(release.companions, "numpy", &Companion::name);
+  if (numpy != release.companions.end() && !numpy->needs.empty()) requirements.push_back("numpy" + numpy->needs);
+  return c.seen.torch_tool.replace_torch(c.seen.torch, requirements, std::string(kTorchCuda));
+}
+
+Fix leave_torch_alone(const Environment& env) {
+  return to_install(env.root, {.mode = Mode::Preload}, "leave torch's files alone with");
+}
+
+void check_hidden_packages(Case& c) {
+  const std::string& torch = c.seen.torch.value().build.version;
+  const PackageRules rules = package_rules();
+  const bool hides =
+      !c.has_origin(Origin::Script) && c.plan.choices.hook &&
+      is_adapted("packages", c.plan.choices.adapt + "," + c.machine.variable("ZLUDAPACK_ADAPT").value_or(""));
+  for (const auto& package : c.seen.packages) {
+    const auto rule = std::ranges::find_if(rules.hidden, [&](const HidingRule& each) {
+      return each.package == package.name && each.holds(Version(package.version), Version(torch));
+    });
+    const std::string name = trim(package.name + " " + package.version);
+    if (rule != rules.hidden.end()) {
+      const std::string what = contains(rule->module, '.') ? fmt::format("{} of {}", rule->module, name) : name;
+      if (hides) {
+        c.inform("package-hidden", fmt::format("{} is hidden from the app, since {}", what, rule->why));
+      } else {
+        c.warn("package-not-hidden", fmt::format("the app may fail on {}, since {}", what, rule->why),
+               c.install({.hook = true, .adapt = "+packages"}, "to hide it, run"));
+      }
+    } else if (contains(rules.off_the_card, package.name)) {
+      c.inform("package-off-card",
+               fmt::format("{} will not use the card, since it needs more of CUDA than ZLUDA has", name),
+               "where the app offers it, choose the CPU or another method for that work");
+    }
+  }
+}
+
+}  // namespace
+
+TorchChoice torch_for(const Case& c, const std::string& wanted, const std::optional<TorchBuild>& installed) {
+  const auto& app = c.seen.app;
+  const auto& card = c.plan.card;
+  // A runtime's maker chose its torch.
+  if (c.seen.is_shipped && installed && installed->cuda == kTorchCuda && wanted == kAuto) return {};
+  const TorchQuestion question{wanted,
+                               installed,
+                               c.env.python_version,
+                               card ? card->model.value().newest_torch : Version(),
+                               app ? app->least_torch() : Version(),
+                               app ? app->profile.torch : Version()};
+  if (app && card && wanted == kAuto) {
+    if (auto problem = old_torch_problem(*app, question.card_newest, "the " + card->label()))
+      return {.problem = std::move(problem)};
+  }
+  return choose_torch(c.catalog.torch, question);
+}
+
+Fix way_to_fitting_torch(const Case& c) {
+  if (c.env.for_linux) {
+    return to_run({"python", "-m", "pip", "install",
+                   fmt::format("torch=={}{}", c.catalog.torch.releases.back().version, kTorchLabel), "--index-url",
+                   torch_index(std::string(kTorchCuda))},
+                  "on Windows, make a venv and run");
+  }
+  const auto& torch = c.seen.torch;
+  TorchChoice choice = advised_torch(c);
+  // conda's own can be for CUDA 11.8, and is still not PyTorch's.
+  if (!choice.problem && choice.release == nullptr && torch)
+    choice = torch_for(c, std::string(kAuto), TorchBuild{torch->build.version});
+  if (choice.problem || choice.release == nullptr) return choice.problem ? choice.problem->fix() : Fix();
+  const std::string& version = choice.release->version;
+  if (torch && swap_problem(*torch)) {
+    const bool needs_repair = c.seen.installed && c.seen.installed->choices.mode == Mode::Replace;
+    return way_by_pip(c, *choice.release).then(needs_repair ? c.repair() : Fix());
+  }
+  return c.install({.torch = torch && torch->build.is_rocm() ? version : std::string(kAuto), .gfx = c.request.gfx},
+                   fmt::format("to {} {}{} (a large download; can be undone), run",
+                               torch ? "change it to" : "put in torch", version, kTorchLabel));
+}
+
+Fix way_to_newer_torch(const Case& c) {
+  const Version present(c.seen.torch.value().build.version);
+  for (const auto& release : c.catalog.torch.releases) {
+    if (Version(release.version) > present &&
+        torch_for(c, std::string(kAuto), TorchBuild{release.version}).release == &release)
+      return way_by_pip(c, release);
+  }
+  return {};
+}
+
+void choose_torch_swap(Case& c) {
+  if (!c.request.torch || c.env.for_linux) return;
+  const Observation& seen = c.seen;
+  auto& swap = c.plan.torch_swap;
+  c.is_torch_refused = true;
+  const TorchChoice choice = torch_for(c, *c.request.torch, present_torch(c));
+  if (choice.problem) throw Error(*choice.problem);
+  if (!choice.warning.empty()) c.warn("torch-untried", choice.warning);
+  const auto sharing = seen.torch ? swap_problem(*seen.torch) : std::nullopt;
+  if (choice.release != nullptr) {
+    if (sharing) throw sharing->with_fix(sharing->fix().or_else(way_by_pip(c, *choice.release)));
+    const bool knows_needs = seen.app && (!seen.app->script.empty() || c.env.is_made_by_us);
+    swap = choose_packages(c.catalog.torch, *choice.release, c.env.python_version, seen.packages,
+                           knows_needs ? std::optional(seen.app->packages) : std::nullopt);
+  } else if (seen.torch && !sharing && !seen.is_shipped) {
+    swap = choose_mending(c.catalog.torch, seen.torch->build.version, c.env.python_version, seen.packages);
+  }
+  c.is_torch_refused = false;
+
+  auto& kept = c.plan.choices.kept_packages = {};
+  for (const auto& package : seen.packages) kept[package.name] = package.version;
+  for (const auto& wheel : swap.value_or(TorchSwap()).wheels) kept[wheel.package] = wheel.version;
+  std::erase_if(kept, [](const auto& entry) { return !is_keepable(entry.first, entry.second); });
+}
+
+void check_torch(Case& c) {
+  if (c.is_torch_refused) return;
+  const Observation& seen = c.seen;
+  const auto& build = c.plan.build;
+  const Strings cuda_versions = build ? build->torch_cuda : c.catalog.torch_cuda();
+  // Before an install, the release may still change with the torch.
+  const std::string zluda = build && seen.installed ? build->name() : "ZLUDA";
+  if (const auto& swap = c.plan.torch_swap; swap && swap->brings_torch()) {
+    if (const auto problem = build_problem({swap->wheels[0].version, std::string(kTorchCuda)}, cuda_versions, zluda))
+      c.refuse(problem->with_fix("keep the torch that you have, or choose another ZLUDA"));
+    return;
+  }
+  if (const auto problem = torch_problem(c.env, seen.torch, cuda_versions, zluda))
+    return c.refuse(problem->with_fix(way_to_fitting_torch(c)));
+  if (seen.zluda || c.plan.choices.mode != Mode::Replace) return;
+  if (const auto problem = sharing_problem(c.env, seen.torch.value())) return c.refuse(*problem);
+  // A runtime may be packed without RECORD, and has no NVIDIA DLLs to tell from others.
+  if (seen.torch->record || seen.is_shipped) return;
+  c.refuse({Fault::Unsuitable, "torch-unrecorded",
+            "torch has no RECORD file, so its own DLLs cannot be told from others",
+            seen.torch_tool.reinstall_torch(seen.torch->build).or_else(leave_torch_alone(c.env))});
+}
+
+void check_torch_limits(Case& c) {
+  // A torch that was asked for has been held against them as it was chosen.
+  if (c.request.torch || c.env.for_linux) return;
+  if (const auto problem = advised_torch(c).problem) return c.error(problem->code(), problem->what(), problem->fix());
+  const auto& torch = c.seen.torch;
+  if (!torch || torch->build.cuda != kTorchCuda) return;
+  const Version version(torch->build.version);
+  const Version newest = c.plan.card ? c.plan.card->model.value().newest_torch : Version();
+  if (version.first(newest.size()) > newest) {
+    c.error(
+        "torch-too-new",
+        fmt::format("the {} runs no torch newer than {}, and this is {}", c.plan.card->label(), newest.str(),
+                    torch->build.version),
+        c.seen.is_shipped ? Fix("ask the app's maker for a version that runs on this card") : way_to_fitting_torch(c));
+  } else if (const auto& app = c.seen.app; app && version < app->least_torch() && !c.seen.is_shipped) {
+    c.error("torch-too-old",
+            fmt::format("{} needs torch {} or later, and this is {}", trim(app->name() + " " + app->version.str()),
+                        app->least_torch().str(), torch->build.version),
+            way_to_fitting_torch(c));
+  }
+}
+
+void check_packages(Case& c) {
+  const Observation& seen = c.seen;
+  for (const auto& [package, version, requirement] : c.plan.torch_swap.value_or(TorchSwap()).objections) {
+    c.warn("package-objects", fmt::format("{} {} asks for {}, and may not work", package, version, requirement),
+           "if it fails, look for an older version of it");
+  }
+  // Another torch brings other packages.
+  if (c.plan.torch_swap || !seen.torch || seen.torch->build.cuda != kTorchCuda) return;
+  const TorchBuild& torch = seen.torch->build;
+  if (seen.inspection && !seen.inspection->lost_modules.empty()) {
+    c.error("torch-incomplete", "torch has lost " + join_some(seen.inspection->lost_modules),
+            seen.torch_tool.reinstall_torch(torch).then(c.install()));
+  }
+  const bool can_swap = !seen.wheel_tool && !swap_problem(*seen.torch) && !seen.is_shipped;
+  for (const auto& [package, wanted, only_lacks_cuda] : find_misfits(c.catalog.torch, torch.version, seen.packages)) {
+    const Fix fix = can_swap ? c.install({.torch = std::string(kAuto)}) : Fix("install " + wanted + " with pip");
+    if (only_lacks_cuda) {
+      c.warn("package-unfit", fmt::format("{} {} is built for the CPU only", package.name, package.version), fix);
+    } else {
+      c.error("package-unfit",
+              fmt::format("{} {} does not fit torch {}, which needs {}", package.name, package.version, torch.version,
+                          wanted),
+              fix);
+    }
+  }
+  check_hidden_packages(c);
+}
+
+std::optional<Error> sharing_problem(const Environment& env, const Torch& torch) {
+  const auto shared = [&](std::string_view how, std::string_view others) {
+    return Error(
+        Fault::Unsuitable, "torch-shared",
+        fmt::format("torch {} {}, so patching it would also change {}", how, torch.real_folder.display(), others),
+        leave_torch_alone(env));
+  };
+  switch (torch.place) {
+    case TorchPlace::Linked:
+      return shared("is linked to", "every app that shares that folder");
+    case TorchPlace::BasePython:
+      return shared("belongs to the base Python, in", "that Python and every venv that uses its packages");
+    case TorchPlace::UserSite:
+      return shared("is in your user site,", "every Python of this version that you run");
+    case TorchPlace::Own:
+      break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace zludapack

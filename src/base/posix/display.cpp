@@ -1,7 +1,0 @@
-#include "base/display.hpp"
-
-namespace zludapack {
-
-std::vector<DisplayAdapter> display_adapters() { return {}; }
-
-}  // namespace zludapack

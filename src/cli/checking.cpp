@@ -1,0 +1,188 @@
+// The commands `status`, `doctor` and `warm`.
+#include "catalog/checks.hpp"
+#include "cli/command.hpp"
+#include "report/findings.hpp"
+#include "util/embedded.hpp"
+
+namespace zludapack {
+namespace {
+
+struct SelfTestOptions {
+  std::optional<int> jobs, seconds;
+
+  void declare(Flags& flags) {
+    flags.number("--jobs N", jobs, 1, 64, "Pythons to run at once (default: by the cores and the free memory)");
+    flags.number("--probe-timeout SECONDS", seconds, 1, 86400, "How long each check may take (default: 2700)");
+  }
+
+  SelfTestRequest request(const std::string& kind) const {
+    return {kind, jobs, seconds ? std::chrono::seconds(*seconds) : kSelfTestLimit};
+  }
+};
+
+Json self_test_json(const SelfTest& test) {
+  Json json = {{"card", test.card.empty() ? Json() : Json(test.card)},
+               {"memory", or_null(test.memory)},
+               {"gflops", or_null(test.gflops)},
+               {"groups", test.groups},
+               {"jobs", test.jobs},
+               {"gains", Json::object()},
+               {"checks", Json::array()}};
+  for (const auto& [work, gain] : test.gains) json["gains"][work] = static_cast<double>(gain) / 100;
+  for (const auto& check : test.checks)
+    json["checks"].push_back(
+        {{"name", check.name}, {"result", verdict_name(check.verdict)}, {"detail", hide_user(check.detail)}});
+  return json;
+}
+
+class StatusCommand final : public Subcommand {
+ public:
+  Help help() const override {
+    return {"status",
+            "Show what is installed, and whether every file still matches",
+            {{"Check what is installed in an app", R"(C:\ComfyUI)"}}};
+  }
+
+  void declare(Flags& flags) override {
+    environment_.declare(flags);
+    manifest_.declare(flags);
+  }
+
+  Reply run(const OutputOptions& /*output*/, Reporter& /*reporter*/) const override {
+    const Examination found = examine(environment_.find(), manifest_.catalog(), Depth::Full);
+    const Observation& seen = found.seen;
+    const Problems of_install = problems_of_install(found.problems);
+    Problems problems = of_install;
+    std::ranges::copy_if(found.problems, std::back_inserter(problems), [&](const Problem& each) {
+      return each.severity != Severity::Info && !has_code(of_install, each.code);
+    });
+    Reply reply{.json = {{"environment", seen.env.root.display()},
+                         {"layout", seen.env.layout_name()},
+                         {"torch", seen.torch ? Json(seen.torch->build.version) : Json()},
+                         {"installed", installed_json(found.state.current())},
+                         {"steps", found.state.steps.size()},
+                         {"kept_size", found.kept.size},
+                         {"findings", findings_json(of_install)},
+                         {"problems", problems_json(problems)}},
+                .lines = describe_status(found),
+                .found_problem = has_error(of_install)};
+    if (const auto& app = seen.payload.app) reply.json["app"] = {{"name", app->name}, {"version", app->version}};
+    reply.lines.add(describe_problems(problems));
+    return reply;
+  }
+
+ private:
+  EnvironmentArgument environment_;
+  ManifestOption manifest_;
+};
+
+class DoctorCommand final : public Subcommand {
+ public:
+  Help help() const override {
+    return {"doctor",
+            "Find out why an environment will not start, and the fix",
+            {{"Find out why an app will not start", R"(C:\ComfyUI)"},
+             {"Also test whether the GPU gives right answers", R"(C:\ComfyUI --probe)"},
+             {"Get the text for a bug report", R"(C:\ComfyUI --report)"}}};
+  }
+
+  void declare(Flags& flags) override {
+    environment_.declare(flags);
+    flags.toggle("--probe", probes_, "Also run the self-test, which compares the GPU's results with the CPU's");
+    flags.toggle("--report", reports_, "Run the self-test, and print the text for a bug report");
+    self_test_.declare(flags);
+    manifest_.declare(flags);
+  }
+
+  Reply run(const OutputOptions& output, Reporter& reporter) const override {
+    try {
+      return diagnose(output, reporter);
+    } catch (const Error& error) {
+      throw Error(error.fault(), error.code(), hide_user(error.what()), hide_user(in_words(error.fix())));
+    }
+  }
+
+ private:
+  Reply diagnose(const OutputOptions& output, Reporter& reporter) const {
+    const Environment env = environment_.find();
+    const Catalog catalog = manifest_.catalog();
+    const Examination found = examine(env, catalog);
+    const bool tests = probes_ || reports_;
+    const SelfTestResult tested =
+        tests ? test_card(real_disk(), env, self_test_.request("all"), catalog, reporter) : SelfTestResult();
+    Problems problems = found.problems;
+    problems.insert(problems.end(), tested.problems.begin(), tested.problems.end());
+    problems = root_causes(problems);
+
+    Reply reply{.json = {{"findings", findings_json(problems, Audience::Public)},
+                         {"problems", problems_json(problems, Audience::Public)}},
+                .found_problem = has_error(problems)};
+    if (tests) reply.json["probe"] = self_test_json(tested.test);
+    if (reports_) {
+      reply.lines = bug_report(found.seen, problems, tested.test);
+      reply.json["report"] = join(reply.lines, "\n");
+      return reply;
+    }
+    reply.lines.say("zludapack {} examined {} ({})", program_version(), hide_user(env.root.display()),
+                    env.layout_name());
+    reply.lines.add(describe_versions(found.seen));
+    reply.lines.add(describe_self_test(tested.test, output.verbose));
+    reply.lines.add(describe_problems(problems, Audience::Public));
+    if (!reply.found_problem) reply.lines.say("Found nothing that stops it from starting.");
+    return reply;
+  }
+
+  EnvironmentArgument environment_;
+  ManifestOption manifest_;
+  bool probes_ = false;
+  bool reports_ = false;
+  SelfTestOptions self_test_;
+};
+
+class WarmCommand final : public Subcommand {
+ public:
+  Help help() const override {
+    return {"warm",
+            "Have ZLUDA compile what an app will use, on all cores, and check each result",
+            {{"Spare an app the long wait of its first run", R"(C:\ComfyUI)"},
+             {"Prepare only what a chat model needs", R"(C:\chat\venv --for text)"}}};
+  }
+
+  void declare(Flags& flags) override {
+    environment_.declare(flags);
+    flags.choice("--for", kind_, kinds_of_work(), "The kind of app (default: that of a known app, else all)");
+    self_test_.declare(flags);
+    manifest_.declare(flags);
+  }
+
+  Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
+    const Environment env = environment_.find();
+    auto [kind, test, problems] =
+        test_card(real_disk(), env, self_test_.request(kind_.value_or("")), manifest_.catalog(), reporter);
+    // To `doctor` that is only one thing less to look at.
+    if (problems[0].code == "not-checked") problems[0].severity = Severity::Error;
+    Reply reply{.json = {{"environment", env.root.display()},
+                         {"for", kind},
+                         {"findings", findings_json(problems)},
+                         {"problems", problems_json(problems)},
+                         {"probe", self_test_json(test)}},
+                .lines = describe_self_test(test),
+                .found_problem = has_error(problems)};
+    reply.lines.add(describe_problems(problems));
+    return reply;
+  }
+
+ private:
+  EnvironmentArgument environment_;
+  MaybeText kind_;
+  SelfTestOptions self_test_;
+  ManifestOption manifest_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> status_command() { return std::make_unique<StatusCommand>(); }
+std::unique_ptr<Subcommand> doctor_command() { return std::make_unique<DoctorCommand>(); }
+std::unique_ptr<Subcommand> warm_command() { return std::make_unique<WarmCommand>(); }
+
+}  // namespace zludapack

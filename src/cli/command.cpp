@@ -1,0 +1,67 @@
+#include "cli/command.hpp"
+
+#include "components/gpu_json.hpp"
+#include "report/changes.hpp"
+
+namespace zludapack {
+namespace {
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace
+
+Json error_json(const Error& error) {
+  return {{"code", error.code().name()}, {"message", error.what()}, {"hint", in_words(error.fix())}};
+}
+
+Json findings_json(const Problems& problems, Audience audience) {
+  Json list = Json::array();
+  for (const auto& problem : problems) {
+    list.push_back({{"code", problem.code.name()},
+                    {"severity", severity_name(problem.severity)},
+                    {"message", for_audience(problem.message, audience)},
+                    {"fix", problem.fix.empty() ? "nothing" : for_audience(in_words(problem.fix), audience)}});
+    if (!problem.chain.empty()) list.back()["chain"] = for_audience(problem.chain, audience);
+  }
+  return list;
+}
+
+Json problems_json(Problems problems, Audience audience) {
+  std::erase_if(problems, [](const Problem& problem) { return problem.severity == Severity::Info; });
+  return findings_json(problems, audience);
+}
+
+Json installed_json(const Step* step) {
+  if (step == nullptr) return {};
+  const Choices& choices = step->choices;
+  return {{"release", step->build.release},
+          {"rocm", step->build.rocm},
+          {"sha256", or_null(step->build.sha256)},
+          {"mode", mode_name(choices.mode)},
+          {"hook", choices.hook},
+          {"adapt", text_or_null(choices.adapt)},
+          {"hip_path", text_or_null(choices.hip_path)},
+          {"gpu", gpu_json(choices.gpu)},
+          {"rocblas", text_or_null(choices.rocblas)},
+          {"launcher", step->find(launcher_path()) != nullptr}};
+}
+
+Reply reply_to_change(const ChangeResult& result, const Workspace& workspace, const OutputOptions& output) {
+  constexpr std::array kActions{"add", "replace", "restore", "remove"};
+  const bool is_dry_run = workspace.options().dry_run;
+  Reply reply{.json = {{"environment", workspace.env().root.display()},
+                       {"dry_run", is_dry_run},
+                       {"changed", result.changed},
+                       {"installed", installed_json(result.after ? &*result.after : nullptr)},
+                       {"changes", Json::array()},
+                       {"saved", Json::array()},
+                       {"packages", Json::array()}},
+              .lines = describe_change(result, is_dry_run, output.verbose)};
+  for (const auto& [name, from, to] : result.packages)
+    reply.json["packages"].push_back({{"name", name}, {"from", text_or_null(from)}, {"to", text_or_null(to)}});
+  for (const auto& change : result.changes)
+    reply.json["changes"].push_back({{"action", kActions.at(static_cast<size_t>(change.kind))}, {"path", change.path}});
+  return reply;
+}
+
+}  // namespace zludapack

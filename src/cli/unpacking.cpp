@@ -1,0 +1,206 @@
+// The commands `unpack` and `verify`.
+#include "catalog/manifest.hpp"
+#include "cli/command.hpp"
+#include "operations/examine.hpp"
+#include "pack/checksums.hpp"
+#include "python/wheel.hpp"
+#include "ship/source.hpp"
+
+namespace zludapack {
+namespace {
+
+/// The options that `verify` and `unpack` share. Each has its own name for the source.
+struct BundleOptions {
+  MaybeText source, key;
+  std::optional<Digest> sha256;
+  JobsOption jobs;
+  ManifestOption manifest;
+  NetworkOptions network;
+
+  void declare_source(Flags& flags, std::string_view name, std::string help) {
+    flags.text(name, source, std::move(help)).checked(names_a_path, "a path").called("the file").required();
+  }
+
+  void declare(Flags& flags) {
+    flags.text("--key KEY|FILE", key, "The public key of minisign's that must have signed it");
+    declare_sha256(flags, sha256, "Its own hash; needed if zludapack did not make it");
+    jobs.declare(flags);
+    manifest.declare(flags);
+    network.declare(flags);
+  }
+
+  /// Empty for a URL.
+  Path path() const {
+    return is_url(trim(source.value())) ? url_local_path(trim(*source)).value_or(Path()) : typed_path(*source);
+  }
+
+  FetchedBundle open(const Fetcher& fetcher) const {
+    const std::string url = url_of_typed(source.value());
+    if (!key && !path().empty() && !names_channel(url)) return {open_file_alone()};
+    return fetch_bundle(url, {key ? std::optional(load_public_key(*key)) : std::nullopt, sha256}, fetcher);
+  }
+
+  /// A pin vouches for a zip as `--sha256` does.
+  BundleFile open_file_alone() const {
+    BundleFile bundle = open_bundle(path(), sha256);
+    // Nothing else can have a pin, and a runtime takes long to hash.
+    if (bundle.bytes->read(0, 2) != "PK" || bundle.bytes->size() > Download().limit) return bundle;
+    bundle.is_pinned = [this](const Digest& digest) {
+      const Catalog catalog = manifest.catalog();
+      return catalog.find(digest) != nullptr || catalog.find_python(digest) != nullptr;
+    };
+    return bundle;
+  }
+};
+
+/// What `verify` and `unpack` both say of a bundle. `done` is "Verified" or the like.
+Reply describe_bundle(const BundleSummary& summary, const std::string& done) {
+  const auto& index = summary.index;
+  const std::string kind = !index ? "archive" : index->is_runtime ? "runtime" : "overlay";
+  Reply reply;
+  reply.json = {{"kind", kind},
+                {"files", summary.files},
+                {"size", summary.size},
+                {"release", index ? Json(index->build.release) : Json()},
+                {"rocm", index ? Json(index->build.rocm) : Json()}};
+  const bool has_app = index && index->app;
+  if (has_app) reply.json["app"] = {{"name", index->app->name}, {"version", index->app->version}};
+  reply.lines.say("{}: {}{}{}, {}, {}", done, has_app ? index->app->label() + " on a " : "", kind,
+                  index ? " of " + index->build.label() : "", count_of(summary.files, "file"),
+                  format_size(summary.size));
+  return reply;
+}
+
+class UnpackCommand final : public Subcommand {
+ public:
+  Help help() const override {
+    return {"unpack",
+            "Extract a bundle, and check every file",
+            {{"Extract a bundle into a new folder", R"(win32-x64-rocm6.tar.br C:\zluda)"},
+             {"Download an app, and check that its maker signed it",
+              R"(https://example.org/paint-win32-x64-rocm6.json C:\paint --key minisign.pub)"}}};
+  }
+
+  void declare(Flags& flags) override {
+    source_.declare_source(flags, "SOURCE", "The path or URL of a bundle, its first part, or a channel file");
+    flags.path("DIR", folder_, "A new or empty folder").called("the folder").required();
+    source_.declare(flags);
+  }
+
+  Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
+    const Path folder = absolute(folder_.value());
+    const Fetcher fetcher = source_.network.fetcher(reporter);
+    if (source_.path().empty()) require_fit_to_unpack_into(folder);
+    FetchedBundle bundle = source_.open(fetcher);
+    const BundleSummary summary = unpack_bundle(real_disk(), bundle.file, folder, source_.jobs.count(), reporter);
+    bundle.give_up(fetcher);
+    if (const auto long_path = summary.index ? find_long_module(folder, *summary.index) : std::nullopt)
+      warn_of({path_too_long(*long_path)}, reporter);
+    Reply reply = describe_bundle(summary, "Unpacked and verified in " + folder.display());
+    reply.json["folder"] = folder.display();
+    if (summary.index && summary.index->app)
+      reply.lines.say("Start it with {}.", (folder / (summary.index->app->name + ".cmd")).display());
+    return reply;
+  }
+
+ private:
+  BundleOptions source_;
+  std::optional<Path> folder_;
+};
+
+void say_inputs(Reply& reply, const BundleIndex& index, bool is_verbose) {
+  const Build& build = index.build;
+  std::vector<BundleInput> inputs{{build.label(), build.url, build.sha256, build.license}};
+  inputs.insert(inputs.end(), index.inputs.begin(), index.inputs.end());
+  for (const auto& input : inputs) {
+    reply.json["inputs"].push_back(
+        {{"name", input.name}, {"sha256", or_null(input.sha256)}, {"license", input.license}});
+    if (is_verbose)
+      reply.lines.say("  {}: {}", input.name, input.license.empty() ? "no licence is given" : input.license);
+  }
+}
+
+class VerifyCommand final : public Subcommand {
+ public:
+  Help help() const override {
+    return {"verify",
+            "Check a bundle, an unpacked runtime, or the files in a SHA256SUMS",
+            {{"Check every file in a bundle, and list what went into it", "win32-x64-rocm6.tar.br -v"},
+             {"Check every file of an unpacked app", R"(C:\paint)"},
+             {"Check your downloads against their published hashes", "SHA256SUMS"}}};
+  }
+
+  void declare(Flags& flags) override {
+    source_.declare_source(flags, "FILE",
+                           "A bundle, its first part, a channel file, a wheel, a SHA256SUMS, or a folder");
+    source_.declare(flags);
+  }
+
+  Reply run(const OutputOptions& output, Reporter& reporter) const override {
+    const Path path = source_.path();
+    const Fetcher fetcher = source_.network.fetcher(reporter);
+    if (!path.empty() && is_folder(path)) return verify_tree(absolute(path), output);
+    if (!path.empty() && !names_channel(file_url(absolute(path))) && is_checksum_list(path))
+      return verify_list(path, fetcher, reporter);
+    const BundleFile bundle = source_.open(fetcher).file;
+    if (WheelName::parse(path.name())) {
+      const FileSet files = open_wheel(bundle.bytes, bundle.name);
+      check_wheel(files, bundle.name);
+      Reply reply{.json = {{"kind", "wheel"}, {"files", files.size()}}};
+      reply.lines.say("Verified {}: wheel, {}", bundle.name, count_of(files.size(), "file"));
+      return reply;
+    }
+    const BundleSummary summary = verify_bundle(bundle, source_.jobs.count(), reporter);
+    Reply reply = describe_bundle(summary, "Verified " + bundle.name);
+    if (summary.index) say_inputs(reply, *summary.index, output.verbose);
+    return reply;
+  }
+
+ private:
+  Reply verify_list(const Path& path, const Fetcher& fetcher, Reporter& reporter) const {
+    if (source_.sha256) require_hash(open_file(path), *source_.sha256, path.display());
+    if (source_.key) read_signed(file_url(absolute(path)), load_public_key(*source_.key), fetcher);
+    const auto checksums = verify_checksums(path, reporter);
+    Reply reply{.json = {{"kind", "checksums"}, {"files", checksums.size()}}};
+    for (const auto& checksum : checksums) reply.lines.say("{}: OK", checksum.file.display());
+    return reply;
+  }
+
+  Reply verify_tree(const Path& root, const OutputOptions& output) const {
+    if (source_.key || source_.sha256)
+      throw usage_error("--key and --sha256 are for a file, and this is a folder", "leave them out");
+    const auto index = read_runtime_index(root, load_state(root));
+    if (!index && is_half_unpacked(root)) {
+      throw Error(Fault::Usage, "not-found", root.display() + " is only partly unpacked",
+                  to_run({"zludapack", "unpack", "BUNDLE", root.display()}, "finish it with"));
+    }
+    if (!index) {
+      throw Error(
+          Fault::Usage, "not-found", root.display() + " is a folder, and not an unpacked runtime",
+          Fix("name a bundle").or_else(to_run({"zludapack", "status", root.display()}, "check an install with")));
+    }
+    const Environment env = open_environment(root);
+    Problems findings = problems_of_files(examine(env, load_catalog(std::nullopt), Depth::Everything).problems);
+
+    BundleSummary summary{index, index->files.size()};
+    for (const auto& file : index->files) summary.size += file.size;
+    Reply reply = describe_bundle(summary, (has_error(findings) ? "Checked " : "Verified ") + root.display());
+    say_inputs(reply, *index, output.verbose);
+    reply.json["findings"] = findings_json(findings);
+    if (const auto first = std::ranges::find(findings, Severity::Error, &Problem::severity); first != findings.end()) {
+      reply.error = Error(Fault::BadData, first->code, first->message, first->fix);
+      findings.erase(first);
+    }
+    reply.lines.add(describe_problems(findings));
+    return reply;
+  }
+
+  BundleOptions source_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> unpack_command() { return std::make_unique<UnpackCommand>(); }
+std::unique_ptr<Subcommand> verify_command() { return std::make_unique<VerifyCommand>(); }
+
+}  // namespace zludapack

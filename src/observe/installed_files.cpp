@@ -1,0 +1,106 @@
+#include "observe/installed_files.hpp"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "components/kernel_pack.hpp"
+
+namespace zludapack {
+namespace {
+
+enum class Condition { Sound, Missing, Pips, Changed };
+
+Condition condition_of(const Roots& roots, const FileRecord& file, PathHistory history, const Component& component,
+                       Depth depth) {
+  const Path path = file.path.below(app_root()) ? roots.of(file.path) : roots.env / spelled(roots.env, file.path);
+  if (!is_file(path)) return Condition::Missing;
+  try {
+    const Content found = Content::of_bytes(open_file(path));
+    const bool is_bulk = file.size > 16 * kMiB || file.path.below(kernel_pack_folder());
+    const bool by_size = depth == Depth::AfterChange || (depth == Depth::Quick && is_bulk);
+    if (by_size && found.size == file.size) return Condition::Sound;
+    history.ours = {file.sha256};
+    const Owner owner = history.who_wrote(found.digest());
+    if (owner == Owner::Us || component.accepts(found)) return Condition::Sound;
+    return owner == Owner::PackageManager && !history.receipt.empty() ? Condition::Pips : Condition::Changed;
+  } catch (const OsError& error) {
+    if (error.cause() != OsCause::Antivirus) throw;
+    return Condition::Missing;
+  }
+}
+
+void compare_backups(const Environment& env, const State& state, const Components& components, Depth depth,
+                     FileFaults& faults) {
+  std::vector<Condition> conditions(state.originals.size(), Condition::Sound);
+  parallel_for(conditions.size(), default_jobs(), [&](size_t i) {
+    const Original& original = state.originals[i];
+    if (!components.of(original.file.path).may_come_back(original.file.path, original.receipt)) return;
+    conditions[i] = condition_of({env.root}, {original.kept_at, original.file.size, original.file.sha256}, {},
+                                 components.of(original.kept_at), std::max(depth, Depth::Quick));
+  });
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    if (conditions[i] == Condition::Sound) continue;
+    faults.lost_backups.push_back(state.originals[i].file.path.name());
+    faults.pip_has_lost_backup = faults.pip_has_lost_backup || !state.originals[i].receipt.empty();
+  }
+  faults.has_changed_backup = contains(conditions, Condition::Changed);
+}
+
+}  // namespace
+
+FileFaults compare_files(const Environment& env, const State& state, const Torch& torch, Depth depth) {
+  const Step& step = *state.current();
+  const bool is_own = torch.place == TorchPlace::Own || torch.place == TorchPlace::Linked;
+  const Components components = components_of({env, is_own ? std::optional(torch) : std::nullopt, state, step});
+  std::vector<Condition> conditions(step.files.size());
+  parallel_for(conditions.size(), default_jobs(), [&](size_t i) {
+    const FileRecord& file = step.files[i];
+    const Component& component = components.of(file.path);
+    conditions[i] =
+        condition_of({env.root, state.app}, file, {.receipt = component.receipt(file.path)}, component, depth);
+  });
+  FileFaults faults;
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const RelPath& path = step.files[i].path;
+    if (conditions[i] == Condition::Changed) faults.changed.push_back(display_name(path));
+    if (conditions[i] == Condition::Pips) faults.put_back_by_pip.push_back(display_name(path));
+    if (conditions[i] == Condition::Missing)
+      (components.of(path).handling(path).optional ? faults.missing_but_optional : faults.missing)
+          .push_back(display_name(path));
+  }
+  if (faults.put_back_by_pip.empty()) compare_backups(env, state, components, depth, faults);
+  return faults;
+}
+
+KeptPackages kept_for_undoing(const Environment& env, const State& state) {
+  const DiskTree tree({env.root});
+  KeptPackages kept;
+  for (const auto& step : state.steps) {
+    for (const auto& replacement : step.replacements) {
+      if (replacement.is_gone(tree)) continue;
+      kept.size += replacement.room_taken(tree);
+      for (const auto& [name, old_version, new_version] : replacement.packages) {
+        if (!old_version.empty()) kept.names.push_back(fmt::format("{} {}", name, old_version));
+      }
+    }
+  }
+  return kept;
+}
+
+std::optional<DamagedCopy> find_damaged_copy(const Environment& env, const State& state) {
+  const DiskTree tree({env.root});
+  bool is_next = true;
+  for (const auto& step : std::views::reverse(state.steps)) {
+    for (const auto& replacement : step.replacements) {
+      // An app's older versions are looked at when their turn comes, since there can be hundreds.
+      const bool matters = (is_next || !replacement.is_of_app) && !replacement.is_gone(tree);
+      const Strings lost = matters ? Undoing(tree, replacement, is_next).lost : Strings();
+      is_next = false;
+      if (!lost.empty()) return DamagedCopy{replacement.packages[0], lost};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace zludapack

@@ -1,0 +1,75 @@
+#include "observe/known_apps.hpp"
+
+#include "bundle/index.hpp"
+#include "change/ledger.hpp"
+#include "files/writing.hpp"
+#include "hip/sdk.hpp"
+#include "util/json.hpp"
+
+namespace zludapack {
+namespace {
+
+Path notes_folder() { return user_sdk_folder().parent() / "apps"; }
+
+Path note_of(const Path& root) {
+  return notes_folder() / (sha256_of(fold_case(real_path(root).str())).hex().substr(0, 16) + ".json");
+}
+
+std::optional<KnownApp> read_note(const Path& file) {
+  const auto read = [](const Json& json) {
+    require_format(json, 1, "a note on an app", Fault::Unsuitable);
+    KnownApp app{Path(json.value("environment", "")), Path(json.value("folder", "")), json.value("name", "")};
+    for (const auto& entry : json.at("downloads"))
+      app.downloads[entry.at("sha256").get<Digest>()] = entry.value("name", "");
+    app.warmed_on = optional_at<Strings>(json, "warmed_on");
+    app.card = json.value("card", "");
+    return app;
+  };
+  std::optional<KnownApp> app;
+  try_to([&] { app = read_json(read_text(file).value_or(""), read, bad_archive); });
+  return app;
+}
+
+}  // namespace
+
+bool KnownApp::is_set_up() const { return is_file(environment / state_path("state.json")); }
+
+std::vector<KnownApp> known_apps() {
+  std::vector<KnownApp> apps;
+  for (const auto& name : list_folder(notes_folder(), "*.json")) {
+    try_to([&] {
+      const auto app = read_note(notes_folder() / name);
+      if (app && (app->is_set_up() || app->is_absent() || open_environment(app->environment).is_made_by_us))
+        apps.push_back(*app);
+    });
+  }
+  std::ranges::sort(apps, {}, [](const KnownApp& app) { return std::tie(app.name, app.folder); });
+  return apps;
+}
+
+KnownApp recall_app(const Environment& env) {
+  // A shipped app is its environment, and any other lies in its app's folder.
+  const Path folder = is_file(env.root / kIndexName) ? env.root : env.root.parent();
+  return read_note(note_of(env.root)).value_or(KnownApp{env.root, folder, printable(folder.name())});
+}
+
+bool is_remembered(const Environment& env) { return is_file(note_of(env.root)); }
+
+void remember_app(Disk& disk, const KnownApp& app) {
+  Json json = {{"format", 1},      {"environment", app.environment.str()}, {"folder", app.folder.str()},
+               {"name", app.name}, {"downloads", Json::array()},           {"warmed_on", or_null(app.warmed_on)},
+               {"card", app.card}};
+  for (const auto& [sha256, name] : app.downloads) json["downloads"].push_back({{"sha256", sha256}, {"name", name}});
+  make_folders(disk, notes_folder());
+  write_file(disk, note_of(app.environment), bytes_of(dump_json(json) + "\n"));
+}
+
+void forget_app(Disk& disk, const KnownApp& app) {
+  // By what a note says and not by its name, which came from a path that may no longer lead anywhere.
+  for (const auto& name : list_folder(notes_folder(), "*.json")) {
+    if (read_note(notes_folder() / name) == app) disk.remove_file(notes_folder() / name);
+  }
+  disk.remove_folder(notes_folder());
+}
+
+}  // namespace zludapack

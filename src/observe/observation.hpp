@@ -1,0 +1,125 @@
+// All that an assessment goes by. Whatever it needs of the disk, the registry or another program is read here.
+#pragma once
+
+#include "components/aliases.hpp"
+#include "components/launcher.hpp"
+#include "observe/installed_files.hpp"
+#include "observe/kernel_pack.hpp"
+#include "observe/known_apps.hpp"
+#include "observe/loader.hpp"
+#include "observe/machine.hpp"
+#include "observe/payload.hpp"
+#include "python/advice.hpp"
+
+namespace zludapack {
+
+/// How ZLUDA came into an environment.
+enum class Origin { Install, Wheel, Script };
+
+struct FoundZluda {
+  Origin origin = Origin::Install;
+  Build build;
+  Choices choices;
+  Path folder;
+  Path kernel_pack;
+  /// As the hook would find it. Failing that, the nearest, to show what it lacks.
+  std::optional<SdkView> sdk;
+};
+
+struct StartupFailure : LoadFailure {
+  bool stops_import = true;  ///< false for a DLL in `zluda` that torch does not load as it starts
+  bool is_on_search_path = false;
+  bool is_zludas_import = false;
+};
+
+/// A closer look at the ZLUDA that is there, with a torch that it can serve.
+struct Inspection {
+  FileFaults files;
+  std::optional<AliasRule> lost_original;  ///< whose DLL passes its work on to one of NVIDIA's that is gone
+  Strings lost_modules;                    ///< torch's
+  std::optional<Path> overwritten_link;    ///< a hard link into a package cache, that a script has copied ZLUDA over
+  Fix way_to_clear_cache;
+  bool lacks_import_site = false;
+
+  Path torch_lib;
+  std::vector<StartupFailure> failures;
+  bool starts_without_hook = false;  ///< looked at only where the hook will not run
+  bool has_zluda_on_path = false;    ///< likewise
+  bool has_sdk_lost_files = false;   ///< looked at only after a failure
+  Strings hiprtc_in_sdk;             ///< likewise
+
+  bool has_compiler = true;
+  std::optional<GpuList> visible_gpus;  ///< if a variable chooses among them
+  Path kernel_folder;                   ///< the one that rocBLAS will read
+  Strings kernels;
+};
+
+struct VcLibrary {
+  Path file;
+  Version version;
+};
+
+struct Observation {
+  Environment env;
+  Path real_root;
+  bool root_has_ansi_name = true;
+  bool is_base_missing = false;
+  const PythonPin* lacking_python = nullptr;  ///< that a venv of ours borrows
+  bool is_unfinished = false;                 ///< pip is still to install the app's requirements
+  bool lacks_vc_runtime = false;
+  std::vector<VcLibrary> vc_libraries;  ///< each `msvcp140.dll` that may be loaded first
+
+  std::optional<std::string> interrupted;  ///< the operation that did not end
+  std::optional<Step> installed;
+  bool is_shipped = false;
+  std::optional<Error> lack_of_nvidia_dlls;
+  std::optional<PackageTool> wheel_tool;  ///< if ZLUDA comes from the package zluda-runtime
+  KnownApp note;
+
+  std::optional<Torch> torch;
+  PackageTool torch_tool;
+  std::optional<Path> user_site_torch;
+  std::vector<InstalledPackage> packages;
+
+  std::vector<Profile> profiles;  ///< the user's, given now or recorded, and then the built-in ones
+  std::optional<App> app;
+  bool lacks_git = false;
+  std::string recorded_app;         ///< as in `Roots`
+  bool has_users_launcher = false;  ///< a file of the user's has the launcher's name
+
+  Machine machine;
+  Path bound_sdk;
+
+  // What an install was given or has fetched.
+  std::optional<HipSdk> given_sdk;
+  bool has_unpacked_sdk = false;       ///< this run has, and it is the given one
+  std::optional<Build> build_at_hand;  ///< from `--from`, or as its download turned out
+  std::optional<PackFacts> pack;       ///< or else the installed one
+  bool is_pack_new = false;
+  std::vector<Error> bad_inputs;
+  std::optional<Error> bad_pack;
+
+  // The app as it is now, which an install has no need of.
+  std::optional<FoundZluda> zluda;
+  std::optional<Inspection> inspection;
+  PayloadFacts payload;
+  std::optional<DamagedCopy> damaged_copy;
+
+  bool has_launcher() const { return installed && installed->find(launcher_path()) != nullptr; }
+};
+
+/// The environment and its app. An install adds the machine, and what its request names.
+/// `known_packages` spares a second reading of those that have not changed.
+Observation observe_environment(const Environment& env, const State& state, const Catalog& catalog,
+                                const std::optional<std::vector<InstalledPackage>>& known_packages = {});
+
+/// Adds the machine, and how all is now. It runs nothing from the environment, and no hipInfo that `earlier` has asked.
+Observation observe_as_it_is(Observation seen, const State& state, const Catalog& catalog, Depth depth,
+                             const Machine& earlier = {});
+
+/// The store of the Pythons that zludapack keeps for apps that have none.
+Path user_python_folder();
+/// Those of the app's lists of requirements that this copy has.
+std::vector<Path> requirement_files(const App& app);
+
+}  // namespace zludapack

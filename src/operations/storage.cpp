@@ -1,0 +1,114 @@
+#include "operations/storage.hpp"
+
+#include <fmt/format.h>
+
+#include "change/shelf.hpp"
+#include "observe/observation.hpp"
+#include "sdk/store.hpp"
+
+namespace zludapack {
+namespace {
+
+template <typename Uses>
+Strings apps_that(const Uses& uses) {
+  Strings folders;
+  for (const auto& app : known_apps()) {
+    // One whose state cannot be read may use anything.
+    bool is_user = true;
+    try_to([&] { is_user = uses(app); });
+    if (is_user) folders.push_back(app.folder.display());
+  }
+  return folders;
+}
+
+bool uses(const KnownApp& app, Stored kind, const Path& folder) {
+  const auto is_it = [&](const Path& path) { return same_name(real_path(path).str(), real_path(folder).str()); };
+  if (app.is_absent()) return false;
+  if (kind == Stored::Python) return is_it(open_environment(app.environment).base.value_or(app.environment));
+  return std::ranges::any_of(load_state(app.environment).steps, [&](const Step& step) {
+    return is_it(app.environment.resolve(Path(step.choices.hip_path)));
+  });
+}
+
+std::string name_in_catalog(const Digest& sha256, const Catalog& catalog) {
+  if (const Build* build = catalog.find(sha256)) return build->label();
+  if (const PythonPin* python = catalog.find_python(sha256)) return "Python " + python->version;
+  if (const auto sdk = std::ranges::find(catalog.sdks, sha256, &SdkRelease::sha256); sdk != catalog.sdks.end())
+    return sdk->label();
+  const auto wheel = std::ranges::find(catalog.torch.pins, sha256, &WheelPin::sha256);
+  return wheel != catalog.torch.pins.end() ? wheel->name : "";
+}
+
+}  // namespace
+
+StoredItem describe_download(const CacheEntry& entry, const Catalog& catalog) {
+  StoredItem download{Stored::Download, name_in_catalog(entry.sha256, catalog), entry.sha256.hex(), entry.size};
+  download.users = apps_that([&](const KnownApp& app) {
+    const auto noted = app.downloads.find(entry.sha256);
+    if (noted != app.downloads.end()) download.name = printable(noted->second);
+    return noted != app.downloads.end() && app.is_set_up();
+  });
+  return download;
+}
+
+Path folder_of(Stored kind) { return kind == Stored::Sdk ? user_sdk_folder() : user_python_folder(); }
+
+std::vector<StoredItem> unpacked(Stored kind) {
+  const Path store = folder_of(kind);
+  std::vector<StoredItem> all;
+  for (const auto& version : versions_on_shelf(store)) {
+    all.push_back({kind, (kind == Stored::Sdk ? "HIP SDK " : "Python ") + version, version,
+                   size_on_shelf(store, version),
+                   apps_that([&](const KnownApp& app) { return uses(app, kind, store / version); }),
+                   apps_that(std::mem_fn(&KnownApp::is_absent))});
+  }
+  return all;
+}
+
+uint64_t remove_unpacked(Disk& disk, Stored kind, const std::string& version, bool force, Reporter& reporter) {
+  const std::vector<StoredItem> all = unpacked(kind);
+  const auto item = std::ranges::find(all, version, &StoredItem::key);
+  if (item != all.end() && !force && (!item->users.empty() || !item->absent_apps.empty())) {
+    throw Error(
+        Fault::Unsuitable, "still-needed",
+        item->users.empty()
+            ? fmt::format(
+                  "{} may still be needed by {}, which was moved or deleted, or is on a drive that is not plugged in",
+                  item->name, join_some(item->absent_apps))
+            : fmt::format("{} is still needed by {}", item->name, join_some(item->users)),
+        to_force("to remove it all the same"));
+  }
+  if (kind == Stored::Sdk) return remove_sdk(disk, folder_of(kind), version, reporter);
+  Shelf shelf(disk, folder_of(kind), reporter);
+  const Strings versions = versions_on_shelf(user_python_folder());
+  if (contains(versions, version)) return shelf.remove(version);
+  throw Error(Fault::Unsuitable, "not-found",
+              fmt::format("there is no Python {} in {}", version, user_python_folder().display()),
+              versions.empty() ? "leave it at that: zludapack has unpacked none"
+                               : "give one that is there: " + join(versions, ", "));
+}
+
+std::vector<StoredItem> unused_items(const Cache& cache, const Catalog& catalog) {
+  std::vector<StoredItem> all = unpacked(Stored::Sdk);
+  std::ranges::move(unpacked(Stored::Python), std::back_inserter(all));
+  std::erase_if(all, [](const StoredItem& each) { return !each.users.empty(); });
+  for (const auto& entry : cache.entries()) {
+    StoredItem& download = all.emplace_back(describe_download(entry, catalog));
+    download.name = download.name.empty() ? "a download" : "the download of " + download.name;
+  }
+  return all;
+}
+
+void remove_unused_items(Disk& disk, const Cache& cache, bool forgets_absent_apps, Reporter& reporter) {
+  for (const auto& app : known_apps()) {
+    if (forgets_absent_apps && app.is_absent()) forget_app(disk, app);
+  }
+  for (const Stored kind : {Stored::Sdk, Stored::Python}) {
+    for (const auto& item : unpacked(kind)) {
+      if (item.users.empty() && item.absent_apps.empty()) remove_unpacked(disk, kind, item.key, false, reporter);
+    }
+  }
+  cache.clear(disk);
+}
+
+}  // namespace zludapack

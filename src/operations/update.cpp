@@ -1,0 +1,425 @@
+#include "operations/update.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "change/round.hpp"
+#include "components/hook.hpp"
+#include "components/kernel_pack.hpp"
+#include "operations/examine.hpp"
+#include "operations/steps.hpp"
+
+namespace zludapack {
+namespace {
+
+using Records = std::vector<FileRecord>;
+using RecordsByKey = std::map<std::string, const FileRecord*>;
+
+RecordsByKey by_key(const Records& files) {
+  RecordsByKey found;
+  for (const auto& file : files) found.emplace(file.path.key(), &file);
+  return found;
+}
+
+std::set<std::string> packages_with_records(const Records& files, const std::function<bool(const FileRecord&)>& test) {
+  KnownPackages packages;
+  for (const auto& file : files) {
+    if (file.path.name() == "RECORD" && test(file)) packages.add(file.path, file.sha256);
+  }
+  return packages.names;
+}
+
+std::set<RelPath> folders_of(const std::vector<RelPath>& paths) {
+  std::set<RelPath> folders;
+  for (const auto& path : paths) {
+    for (auto folder = path.parent(); folder && folders.insert(RelPath(folder->key())).second;)
+      folder = folder->parent();
+  }
+  return folders;
+}
+
+/// What has to leave a tree and what has to arrive, going by two indexes and by what the user has done since.
+class Difference {
+ public:
+  Difference(const Environment& env, Survey& survey, const State& state, const BundleIndex& old_index,
+             const BundleIndex& new_index)
+      : survey_(survey),
+        state_(state),
+        users_(users_packages(env, old_index)),
+        old_payload_(payload_of(old_index)),
+        new_payload_(payload_of(new_index)),
+        old_(by_key(old_payload_)) {
+    wanted_ = packages_with_records(new_payload_, [&](const FileRecord& file) { return !is_unchanged(file); });
+    for (const auto& file : new_payload_) {
+      if (is_unchanged(file) || is_bytecode(file.path.str())) continue;
+      // Two packages can have the same files, as onnxruntime and onnxruntime-directml do.
+      for (const auto& package : users_.all()) {
+        if (package.files.contains(file.path.key())) wanted_.insert(package.name);
+      }
+    }
+    for (const auto& name :
+         packages_with_records(old_payload_, [&](const auto& file) { return is_missing(file.path); }))
+      may_lack_files_ = may_lack_files_ || wanted_.contains(name);
+    for (const auto& package : users_.all()) {
+      if (!wanted_.contains(package.name)) continue;
+      in_the_way.push_back("your package " + package.name);
+      for (const auto& [key, path] : package.files) take(path);
+      replaceable.add_record(package.record, survey.tree().read(package.record, Record::kMaxSize).value_or(""));
+    }
+    const RecordsByKey staying = by_key(new_payload_);
+    for (const auto& file : new_payload_) bring(file);
+    for (const auto& file : originals_of(new_index)) bring_original(file);
+    for (const auto& [key, file] : old_) {
+      if (!staying.contains(key) && !is_left_to_user(file->path)) drop(*file);
+    }
+    for (const auto& files : {originals_of(old_index), originals_of(new_index)}) replaceable.add(files);
+    for (const auto& original : state.originals)
+      replaceable.add({.path = original.file.path, .sha256 = parse_record_hash(original.receipt)});
+  }
+
+  /// Those that the new version has nothing in.
+  std::vector<RelPath> folders_out_of_use() const {
+    std::vector<RelPath> staying;
+    staying.reserve(new_payload_.size());
+    for (const auto& file : new_payload_) staying.push_back(file.path);
+    std::vector<RelPath> folders;
+    std::ranges::set_difference(folders_of(leaving), folders_of(staying), std::back_inserter(folders));
+    return folders;
+  }
+
+  std::vector<RelPath> leaving;
+  Records arriving;
+  Evidence replaceable;
+  Strings in_the_way;  ///< of the user's; they are among those that leave
+
+ private:
+  bool is_unchanged(const FileRecord& file) const {
+    const auto old = old_.find(file.path.key());
+    return old != old_.end() && *old->second == file;
+  }
+
+  bool is_left_to_user(const RelPath& path) const {
+    const auto* owner = users_.package_with(path);
+    return owner != nullptr && !wanted_.contains(owner->name);
+  }
+
+  /// Which of NVIDIA's DLLs are payload, and which are aliases, depends on the release of ZLUDA.
+  bool is_alias(const FileRecord& found) const {
+    const FileRecord* ours = state_.current()->find(found.path);
+    return ours != nullptr && ours->sha256 == found.sha256;
+  }
+
+  bool is_missing(const RelPath& path) const { return survey_.tree().inspect(path).kind == FileKind::Missing; }
+
+  void take(const RelPath& path) {
+    if (taken_.insert(path.key()).second) leaving.push_back(path);
+    if (const auto old = old_.find(path.key()); old != old_.end()) replaceable.add(Records{*old->second});
+  }
+
+  void bring(const FileRecord& file) {
+    const auto at = old_.find(file.path.key());
+    const FileRecord* old = at == old_.end() ? nullptr : at->second;
+    const bool was_users = users_.package_with(file.path) != nullptr;
+    if (old != nullptr && is_left_to_user(file.path)) return;
+    if (is_unchanged(file) && !was_users && !(may_lack_files_ && is_missing(file.path))) return;
+    const auto found = taken_.contains(file.path.key()) ? std::nullopt : survey_.file_if_plain(file.path);
+    if (found == file) return;
+    if (found && found->sha256 != file.sha256 && (old == nullptr || found->sha256 != old->sha256) &&
+        !is_bytecode(file.path.str()) && !is_alias(*found))
+      in_the_way.push_back(file.path.display());
+    take(file.path);
+    replaceable.add(Records{file});
+    arriving.push_back(file);
+  }
+
+  /// It arrives in its alias's place, from where the last round displaces it as an install would.
+  void bring_original(const FileRecord& file) {
+    const bool is_kept = std::ranges::find(state_.originals, file, &Original::file) != state_.originals.end();
+    if (is_left_to_user(file.path) || (is_kept && !taken_.contains(file.path.key()))) return;
+    take(file.path);
+    arriving.push_back(file);
+  }
+
+  /// Nothing wants the place of a file that the user has changed, so that one stays.
+  void drop(const FileRecord& file) {
+    const auto found = survey_.file_if_plain(file.path);
+    if (found && (found->sha256 == file.sha256 || is_bytecode(file.path.str()) || is_alias(*found))) take(file.path);
+  }
+
+  Survey& survey_;
+  const State& state_;
+  UsersPackages users_;
+  Records old_payload_;
+  Records new_payload_;
+  RecordsByKey old_;
+  std::set<std::string> wanted_;
+  std::set<std::string> taken_;
+  bool may_lack_files_ = false;  ///< a package that changes has been uninstalled, and must not come back in part
+};
+
+/// Gets files by their hash: from the tree where a sound copy is in it, and else from the published version.
+class Gatherer {
+ public:
+  Gatherer(Survey& survey, const Records& in_tree) : survey_(survey) {
+    for (const auto& file : in_tree) in_tree_.emplace(file.sha256, &file);
+  }
+
+  /// In the order of the bundle, and without those that neither has.
+  std::vector<FileEntry> gather(const Records& wanted, AppVersion& version) {
+    std::vector<FileEntry> entries;
+    std::multimap<Digest, const FileRecord*> lacking;
+    for (const auto& file : wanted) {
+      const auto copy = in_tree_.find(file.sha256);
+      const auto found = copy == in_tree_.end() ? std::nullopt : survey_.file_if_plain(copy->second->path);
+      if (found && found->sha256 == file.sha256) {
+        entries.push_back({file.path, survey_.content_at(*found)});
+      } else {
+        lacking.emplace(file.sha256, &file);
+      }
+    }
+    std::vector<const FileRecord*> sources;
+    std::set<Digest> seen;
+    for (const auto& file : version.index().files) {
+      if (lacking.contains(file.sha256) && seen.insert(file.sha256).second) sources.push_back(&file);
+    }
+    for (const auto& content : version.fetch(sources)) {
+      for (auto [at, end] = lacking.equal_range(content.digest()); at != end; ++at)
+        entries.push_back({at->second->path, content});
+    }
+    return entries;
+  }
+
+ private:
+  Survey& survey_;
+  std::map<Digest, const FileRecord*> in_tree_;
+};
+
+/// The last round reads these several times and on several threads, when the first has moved files about.
+FileSet in_memory(const std::vector<FileEntry>& entries) {
+  FileSet files;
+  for (const auto& [path, content] : entries) {
+    StringSink text;
+    content.copy_to(text, path.display());
+    files.add(path, Content::of_text(std::move(text.text)));
+  }
+  return files;
+}
+
+/// The new version's ZLUDA and hook, with this PC's choices. A ZLUDA that the user has chosen stays.
+Goal goal_for(const Step& step, const AppTree& tree, AppVersion& version, Survey& survey) {
+  const BundleIndex& index = version.index();
+  const bool is_users_zluda =
+      step.build.sha256 != tree.index.build.sha256 || step.build.label() != tree.index.build.label();
+  const RelPath& site = bundled_site_packages();
+  Records wanted;
+  std::ranges::copy_if(index.files, std::back_inserter(wanted), [&](const FileRecord& file) {
+    if (file.path.below(zluda_folder())) return !is_users_zluda;
+    return file.path == site / kInstalledHook.pth || file.path.below(site / kInstalledHook.module);
+  });
+  const FileSet files = in_memory(Gatherer(survey, step.files).gather(wanted, version));
+  Goal goal{is_users_zluda ? recorded_zluda(step) : ZludaFiles{index.build, files.below(zluda_folder())}, step.choices};
+  for (const auto& alias : goal.zluda.build.aliases) {
+    if (goal.zluda.files.find(RelPath(alias.to)) == nullptr) throw bad_archive("the new version lacks " + alias.to);
+  }
+  if (!step.choices.rocblas.empty()) goal.kernel_pack = recorded_files(step, kernel_pack_folder());
+  goal.hook_code = files.below(site);
+  return goal;
+}
+
+void require_room_for(const Records& files, const Environment& env, const std::string& work) {
+  uint64_t size = 0;
+  for (const auto& file : files) size += file.size;
+  require_space({{env.root, size}}, work);
+}
+
+/// `env` is as it was before the update.
+void warn_of_old_packages(const Environment& env, const BundleIndex& index, Reporter& reporter) {
+  if (open_environment(env.root).python_version == env.python_version) return;
+  const UsersPackages users = users_packages(env, index);
+  Strings names;
+  for (const auto& package : users.all()) names.push_back(package.name);
+  if (!names.empty())
+    reporter.warn("the app has another Python now, so install your own packages again: " + join_some(names));
+}
+
+bool is_start_of(const Content& part, const Content& whole) {
+  if (part.size >= whole.size) return false;
+  Sha256 hash;
+  const auto source = whole.open();
+  for (uint64_t left = part.size; left > 0;) {
+    const auto block = source->next().substr(0, left);
+    if (block.empty()) return false;
+    hash.write(block);
+    left -= block.size();
+  }
+  return hash.finish() == part.digest();
+}
+
+}  // namespace
+
+AppTree open_app_tree(const Workspace& workspace) {
+  const Environment& env = workspace.env();
+  const auto identity = read_text(env.root / app_identity_path());
+  auto index = read_runtime_index(env.root, workspace.state());
+  if (identity && index && index->app)
+    return {parse_app_identity(*identity), std::move(*index), hash_file(env.root / kIndexName)};
+  if (!identity && (!index || !index->app)) {
+    throw Error(Fault::Unsuitable, "not-an-app", env.root.display() + " is not an app that was packed with zludapack",
+                "only such an app has a channel to download from; update any other in its own way");
+  }
+  if (workspace.state().steps.empty() && is_file(env.root / kIndexName)) {
+    throw Error(Fault::BadData, "state-damaged",
+                fmt::format("ZLUDA was uninstalled from {}, and updates need it", env.root.display()),
+                to_install(env.root));
+  }
+  throw Error(Fault::BadData, "state-damaged",
+              fmt::format("{} no longer tells its version and its key: it has lost files", env.root.display()),
+              "unpack the app afresh, into another folder");
+}
+
+ChangeResult update_app(Workspace& workspace, const AppTree& tree, AppVersion& version) {
+  const Environment& env = workspace.env();
+  // Before the download too, so that nobody waits for that in vain.
+  require_unused({env.python});
+  const DiskTree disk_tree({env.root, workspace.state().app});
+  Survey survey(disk_tree, components_of({env}));
+  const std::string label = version.index().app.value().label();
+  Difference difference(env, survey, workspace.state(), tree.index, version.index());
+  const VersionChange versions{tree.app().name, tree.app().version, version.index().app.value().version};
+  try {
+    require_consent(versions, difference.in_the_way, workspace.options().force);
+  } catch (const Error& refusal) {
+    throw workspace.with_all_discards(refusal, {"update", workspace.state().steps});
+  }
+  require_room_for(difference.arriving, env, label);
+
+  Goal goal = goal_for(*workspace.state().current(), tree, version, survey);
+  const Records old_payload = payload_of(tree.index);
+  NewAppFiles& files = goal.app_files.emplace();
+  files.arriving = Gatherer(survey, old_payload).gather(difference.arriving, version);
+  files.order = {.packages = {versions},
+                 .leaving = difference.leaving,
+                 .replaceable = std::move(difference.replaceable),
+                 .users = difference.in_the_way,
+                 .folders_out_of_use = difference.folders_out_of_use()};
+  const RelPath index{std::string(kIndexName)};
+  files.order.replaceable.add({.path = index, .sha256 = tree.index_sha256});
+  files.arriving.push_back({index, version.index_file()});
+  ChangeResult result = reach(workspace, goal);
+  if (const std::string& users = result.after.value().update()->users; !users.empty())
+    workspace.reporter().note(fmt::format("Set aside {}, which rollback brings back", users));
+  warn_of_old_packages(env, version.index(), workspace.reporter());
+  return result;
+}
+
+Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<AppVersion&()>& open_version) {
+  const Environment& env = workspace.env();
+  const State& state = workspace.state();
+  const DiskTree disk_tree({env.root, state.app});
+  Survey survey(disk_tree, components_of({env}));
+  const auto is_unsound = [&](const FileRecord& file) {
+    const auto found = survey.file(file.path);
+    return !found || found->sha256 != file.sha256;
+  };
+  auto [lost, changed] = check_payload(env, state, tree.index, Depth::Everything);
+  // NVIDIA's nvrtc came with the app, and only the app can bring it back.
+  for (const auto& original : state.originals) {
+    const FileRecord kept{original.kept_at, original.file.size, original.file.sha256};
+    if (original.receipt.empty() && is_unsound(kept)) lost.push_back(kept);
+  }
+  Records ours;
+  std::ranges::copy_if(state.current()->files, std::back_inserter(ours), is_unsound);
+
+  Destination destination{.command = "repair", .steps = state.steps, .may_forget_lost_backups = true};
+  destination.rewritten.emplace();
+  for (const auto& file : changed) destination.edits_to_discard.push_back(file.path.display());
+  if (lost.empty() && changed.empty() && ours.empty()) return {workspace.change_to(destination)};
+  AppVersion& version = open_version();
+  const RecordsByKey maybe_edited = by_key(changed);
+  Records wanted = lost;
+  std::ranges::copy_if(changed, std::back_inserter(wanted), [&](const FileRecord& file) {
+    return workspace.options().force || inspect(survey.location(file.path)).size < file.size;
+  });
+  require_room_for(wanted, env, "this repair");
+  Goal goal;
+  NewAppFiles& files = goal.app_files.emplace();
+  const bool force = workspace.options().force;
+  for (auto& entry : Gatherer(survey, {}).gather(wanted, version)) {
+    const auto found = survey.file(entry.path);
+    const bool is_replaceable = found && (force || is_start_of(survey.content_at(*found), entry.content));
+    if (is_replaceable) files.order.replaceable.add(Records{*found});
+    if (is_replaceable || !maybe_edited.contains(entry.path.key())) {
+      files.arriving.push_back(std::move(entry));
+    } else {
+      destination.rewritten->push_back(entry.path);
+    }
+  }
+  if (!files.arriving.empty()) destination.replacements = replacements_of(goal, env);
+  destination.fresh = in_memory(Gatherer(survey, {}).gather(ours, version));
+  return {workspace.change_to(destination), files.arriving.size()};
+}
+
+UpdateResult update(Workspace& workspace, const UpdateOptions& options, const Catalog& catalog,
+                    const Fetcher& fetcher) {
+  const AppTree tree = open_app_tree(workspace);
+  for (int tries_left = 2;; --tries_left) {
+    const OpenChannel channel = open_channel_of(tree, options.from, fetcher);
+    UpdateResult result{{tree.app().name, tree.app().version, channel.channel.version},
+                        offers_update(channel.channel, tree, options.allows_downgrade)};
+    if (!result.is_available || workspace.options().dry_run) return result;
+    PublishedVersion version(channel, fetcher, workspace.reporter());
+    try {
+      const ChangeResult change = update_app(workspace, tree, version);
+      version.give_up();
+      result.changed = true;
+      result.downloaded = version.downloaded();
+      // Another ZLUDA can need another SDK or driver.
+      if (change.before.value().build.sha256 != change.after.value().build.sha256 &&
+          !change.after->choices.hip_path.empty())
+        result.problems = examine(workspace.env(), catalog).problems;
+      return result;
+    } catch (const Error& error) {
+      const bool may_be_outdated = error.fault() == Fault::BadData || error.fault() == Fault::Network;
+      if (tries_left == 0 || !may_be_outdated || !has_moved_on(channel, tree, fetcher)) throw;
+    }
+    version.give_up();
+    workspace.reporter().note("The app's maker has just published another release; starting again with that");
+  }
+}
+
+RepairResult repair(Workspace& workspace, const Catalog& catalog, const Fetcher* fetcher,
+                    const std::optional<std::string>& from) {
+  const Environment& env = workspace.env();
+  const auto problems_left = [&](Depth depth) { return problems_of_files(examine(env, catalog, depth).problems); };
+  if (fetcher == nullptr) {
+    RepairResult result{{repair_install(workspace, catalog)}};
+    // NVIDIA's files are not ours to bring back.
+    if (!workspace.options().dry_run) result.problems = problems_left(Depth::Quick);
+    return result;
+  }
+  const AppTree tree = open_app_tree(workspace);
+  std::optional<PublishedVersion> version;
+  const auto open_version = [&]() -> AppVersion& {
+    return version.emplace(open_channel_of(tree, from, *fetcher), *fetcher, workspace.reporter());
+  };
+  RepairResult result{mend_app(workspace, tree, open_version), tree.app().label()};
+  if (!version) return result;
+  version->give_up();
+  result.downloaded = version->downloaded();
+  result.problems = problems_left(Depth::Everything);
+  Request again{.operation = Operation::Repair, .environment = env.root, .downloads = true};
+  const auto damage =
+      std::ranges::find_if(result.problems, [&](const Problem& each) { return is_same_fix(each.fix, to_do(again)); });
+  if (damage == result.problems.end()) return result;
+  again.force = true;
+  damage->fix = to_do(again, "if you did not change them yourself, replace them with");
+  if (version->index().app.value().version != tree.app().version)
+    damage->fix = to_do({Operation::Update, env.root}, "the channel has moved on to another version, so get that with")
+                      .then(damage->fix);
+  // An edit is the user's right, and a loss is a failure.
+  result.has_lost_files = damage->code == "file-missing";
+  return result;
+}
+
+}  // namespace zludapack

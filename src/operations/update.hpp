@@ -1,0 +1,53 @@
+// Bringing a shipped app's tree to another version, and mending it.
+#pragma once
+
+#include "assess/assessment.hpp"
+#include "operations/workspace.hpp"
+#include "sdk/store.hpp"
+#include "ship/published.hpp"
+
+namespace zludapack {
+
+/// Throws unless the environment is one.
+AppTree open_app_tree(const Workspace& workspace);
+
+/// One transaction and one step. It fetches only what the tree lacks, and that only once nothing of the user's is in
+/// the way.
+ChangeResult update_app(Workspace& workspace, const AppTree& tree, AppVersion& version);
+
+struct Mending {
+  ChangeResult change;
+  size_t files = 0;  ///< of the payload
+};
+
+/// As `repair`, and for the payload too. A file that the user may have edited stays, unless the workspace has `force`.
+Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<AppVersion&()>& open_version);
+
+struct UpdateOptions {
+  std::optional<std::string> from;  ///< another channel file than the app names
+  bool allows_downgrade = false;
+};
+
+struct UpdateResult {
+  VersionChange app;  ///< to the channel's version
+  bool is_available = false;
+  bool changed = false;
+  uint64_t downloaded = 0;
+  Problems problems;  ///< looked for only where ZLUDA has changed
+};
+
+/// In a dry run, it only reads the channel.
+UpdateResult update(Workspace& workspace, const UpdateOptions& options, const Catalog& catalog, const Fetcher& fetcher);
+
+struct RepairResult : Mending {
+  std::string app;                     ///< its name and version, if files were to be downloaded
+  std::optional<uint64_t> downloaded;  ///< nothing if the channel was not needed
+  Problems problems;                   ///< those of the install that are left
+  bool has_lost_files = false;
+};
+
+/// With a fetcher, a shipped app gets its own missing and damaged files from its channel.
+RepairResult repair(Workspace& workspace, const Catalog& catalog, const Fetcher* fetcher,
+                    const std::optional<std::string>& from = {});
+
+}  // namespace zludapack

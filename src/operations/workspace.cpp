@@ -1,0 +1,214 @@
+#include "operations/workspace.hpp"
+
+#include <fmt/format.h>
+
+#include <ranges>
+#include <utility>
+
+#include "change/round.hpp"
+#include "change/rounds.hpp"
+#include "change/work.hpp"
+#include "components/goal.hpp"
+
+namespace zludapack {
+namespace {
+
+Error locked(const Environment& env) {
+  return {Fault::Busy, "locked", "another zludapack is changing " + env.root.display(),
+          "wait for it to end, and try again"};
+}
+
+Components places_in(const Environment& env, const State& state) {
+  return components_of({.env = env, .before = {.shipped = state.shipped}});
+}
+
+/// Once pip or uv has put the old torch back, no undo would use the kept one, and the new swap keeps the same again.
+std::vector<Replacement> take_needless_copies(const Tree& tree, const ReplacementOrder& order,
+                                              std::vector<Step>& steps) {
+  if (order.is_of_app || order.packages.empty()) return {};
+  const VersionChange& next = order.packages[0];
+  std::vector<Replacement> needless;
+  bool is_latest = true;
+  for (auto& step : std::views::reverse(steps)) {
+    if (step.replacements.empty() || step.update() != nullptr || step.replacements[0].packages[0].name != next.name)
+      continue;
+    if (std::exchange(is_latest, false) && !Undoing(tree, step.replacements[0]).is_moot) break;
+    if (step.replacements[0].packages[0].old_version != next.old_version) continue;
+    std::ranges::move(std::exchange(step.replacements, {}), std::back_inserter(needless));
+  }
+  return needless;
+}
+
+Fix way_to_get_ours(const Environment& env, const Step& step) {
+  const InstallRequest request{.build = {step.build.release, step.build.rocm}};
+  const std::string text = "install it afresh, with your --from if you used one";
+  return step.choices.rocblas.empty() ? to_install(env.root, request, text)
+                                      : to_install_with_pack(env.root, request, text);
+}
+
+}  // namespace
+
+Workspace::Workspace(Disk& disk, Environment env, ChangeOptions options, Reporter& reporter)
+    : disk_(disk), env_(std::move(env)), options_(options), reporter_(reporter) {
+  if (inspect(env_.root / kStateFolder).kind == FileKind::Missing) return;
+  const DiskTree tree({env_.root});
+  Survey(tree, components_of({})).place(work_folder());
+  // Before anything is touched, since either may be of a newer format.
+  state_ = load_state(env_.root);
+  const auto interrupted = interrupted_command(env_.root, places_in(env_, state_));
+  if (!options_.dry_run) {
+    acquire();
+  } else if (interrupted) {
+    throw Error(Fault::Unsuitable, "interrupted",
+                fmt::format("an interrupted {} has to be settled first, and --dry-run writes nothing", *interrupted),
+                "run the command without --dry-run");
+  }
+}
+
+Workspace::~Workspace() { release(); }
+
+Transaction Workspace::transaction(const std::string& app, bool is_dry_run, Reporter& reporter) const {
+  return {disk_, {env_.root, state_.app.empty() ? app : state_.app}, places_in(env_, state_), reporter, is_dry_run};
+}
+
+ComponentSource Workspace::components(const State& after) const {
+  return [this, &after](const Tree& tree) { return components_of(look_at(env_, tree, state_, after.current())); };
+}
+
+void Workspace::acquire() {
+  try {
+    disk_.make_folder(env_.root / kStateFolder);
+    lock_ = disk_.try_lock(env_.root / state_path("lock"));
+    if (!lock_) throw locked(env_);
+    transaction("", false, reporter_).recover(components({}), options_.force);
+    state_ = load_state(env_.root);
+  } catch (const OsError& error) {
+    const bool had_lock = lock_ != nullptr;
+    release();
+    // The other run has just removed the folder.
+    if (!had_lock && error.cause() == OsCause::NotFound) throw locked(env_);
+    throw;
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
+void Workspace::release() noexcept {
+  if (options_.dry_run) return;
+  lock_.reset();
+  try_to_clean_up([&] {
+    if (inspect(env_.root / kStateFolder).kind == FileKind::Folder) disk_.remove_folder(env_.root / kStateFolder);
+  });
+}
+
+void Workspace::lock() {
+  if (lock_ || options_.dry_run) return;
+  acquire();
+  // Another run has installed since we looked, and our choices were made without knowing that.
+  if (!state_.steps.empty()) throw locked(env_);
+}
+
+void Workspace::expect_to_replace(const std::vector<AliasRule>& aliases) {
+  std::vector<Path> paths;
+  paths.reserve(aliases.size());
+  for (const auto& alias : aliases) paths.push_back(locate(env_.site(), "torch/lib/" + alias.to));
+  early_.start(paths);
+}
+
+void Workspace::rehearse(const std::vector<RelPath>& leaving) const {
+  if (state_.steps.empty()) return;
+  Reporter silent;
+  Transaction change = transaction("", true, silent);
+  const PlanOptions options{.force = options_.force, .awaits_downloads = true};
+  Rounds rounds(change, components(state_), "install", state_.ledger(), options, early_);
+  rounds.withdraw_from(leaving);
+  rounds.place([&](PlanBuilder& plan, const Ledger& ledger) {
+    Store store(plan.survey(), {}, {});
+    plan_files(plan, store, ledger, ledger.files, options);
+  });
+}
+
+ChangeResult Workspace::change_to(const Destination& destination) {
+  lock();
+  ChangeResult result;
+  Transaction change = transaction(destination.app, options_.dry_run, reporter_);
+  try {
+    change.perform([&] { result = take_way(destination, change, options_.force, std::exchange(early_, {})); },
+                   components({}));
+  } catch (const Error& error) {
+    if (error.code() != "file-changed" || options_.force) throw;
+    throw with_all_discards(error, destination);
+  }
+  if (options_.force && !result.discards.empty()) {
+    reporter_.warn(fmt::format("--force {} your changes to {}", options_.dry_run ? "would discard" : "has discarded",
+                               join_some(result.discards, kMostNamed)));
+  }
+  state_ = load_state(env_.root);
+  return result;
+}
+
+Error Workspace::with_all_discards(const Error& refusal, Destination destination) const {
+  destination.replacements.clear();
+  Reporter silent;
+  Transaction change = transaction(destination.app, true, silent);
+  Strings others;
+  try_to([&] { others = take_way(destination, change, true, {}).discards; });
+  std::erase_if(others, [&](const std::string& name) { return has_text(refusal.what(), name); });
+  if (others.empty()) return refusal;
+  return {refusal.fault(), refusal.code(),
+          fmt::format("{}; going on also discards your changes to {}", refusal.what(), join_some(others, kMostNamed)),
+          refusal.fix()};
+}
+
+ChangeResult Workspace::take_way(const Destination& destination, Transaction& change, bool force,
+                                 EarlyHashes early) const {
+  State after{.steps = destination.steps,
+              .shipped = state_.shipped && !destination.steps.empty(),
+              .rewritten = destination.rewritten.value_or(state_.rewritten)};
+  const PlanOptions options{force, destination.may_forget_lost_backups,
+                            after.steps.empty() ? Fix() : way_to_get_ours(env_, after.steps.back())};
+  Rounds rounds(change, components(after), destination.command, state_.ledger(), options, std::move(early));
+  ChangeResult result{.discards = destination.edits_to_discard};
+  const auto tell = [&](bool is_of_app, const std::vector<VersionChange>& packages) {
+    if (is_of_app && !packages.empty()) result.app = packages[0];
+    if (!is_of_app) result.packages.insert(result.packages.end(), packages.begin(), packages.end());
+  };
+
+  for (size_t index = state_.steps.size(); index-- > (destination.gives_up_undoing ? 0 : after.steps.size());) {
+    for (const auto& replacement : std::views::reverse(state_.steps[index].replacements)) {
+      // Whoever uninstalls ZLUDA does not ask for an older app. The `--force` of a rollback is not for what is kept.
+      if (destination.gives_up_undoing || (replacement.is_of_app && after.steps.empty())) {
+        rounds.forget(replacement, destination.command != "rollback");
+        continue;
+      }
+      if (replacement.is_of_app) require_unused({env_.python});
+      tell(replacement.is_of_app, rounds.undo(replacement));
+    }
+  }
+  for (const auto& order : destination.replacements) {
+    const bool is_update = order.is_of_app && !order.packages.empty();
+    if (is_update) require_unused({env_.python});
+    for (const auto& copy : take_needless_copies(change.tree(), order, after.steps)) rounds.forget(copy, false);
+    Replacement made = rounds.replace(order, fmt::format("step{}", after.steps.size()));
+    if (!order.packages.empty()) after.steps.back().replacements.push_back(std::move(made));
+    after.shipped = after.shipped || is_update;
+    tell(order.is_of_app, order.packages);
+  }
+  const auto is_in_app = [](const FileRecord& file) { return !is_in_tree(file.path); };
+  for (const auto& step : change.roots().app.empty() ? std::vector<Step>() : after.steps) {
+    if (std::ranges::any_of(step.files, is_in_app)) after.app = change.roots().app;
+  }
+  result.changes = rounds.place([&](PlanBuilder& plan, const Ledger& ledger) {
+    plan_steps(plan, state_, ledger, after, destination.fresh, options);
+  });
+
+  for (const auto& [message, fix] : rounds.warnings()) change.reporter().warn(message, fix);
+  std::ranges::copy(rounds.discards(), std::back_inserter(result.discards));
+  result.changed = rounds.has_changed();
+  if (const Step* step = state_.current()) result.before = *step;
+  if (const Step* step = after.current()) result.after = *step;
+  return result;
+}
+
+}  // namespace zludapack

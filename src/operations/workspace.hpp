@@ -1,0 +1,84 @@
+#pragma once
+
+#include "change/early_hashes.hpp"
+#include "change/transaction.hpp"
+#include "components/state.hpp"
+#include "python/environment.hpp"
+
+namespace zludapack {
+
+struct ChangeOptions {
+  bool dry_run = false;
+  bool force = false;
+};
+
+/// Where an environment is to end up. Install adds a step, rollback drops one, uninstall all, and repair none.
+struct Destination {
+  std::string command;
+  std::vector<Step> steps;
+  /// Bytes that the environment may not have yet. The rest come from its store.
+  FileSet fresh;
+  bool may_forget_lost_backups = false;
+  std::vector<ReplacementOrder> replacements;  ///< those that can be undone become the last step's
+  std::string app;                             ///< as in `Roots`, if the last step writes there
+  /// All that the steps have kept for undoing is given up.
+  bool gives_up_undoing = false;
+  Strings edits_to_discard;                       ///< the names of those that the replacements give up by `--force`
+  std::optional<std::vector<RelPath>> rewritten;  ///< for the state, if they have been looked at
+};
+
+/// What a command did, or with `dry_run` would do.
+struct ChangeResult {
+  std::optional<Step> before;
+  std::optional<Step> after;
+  bool changed = false;
+  std::vector<Change> changes;
+  std::vector<VersionChange> packages;  ///< from what it was to what it is
+  std::optional<VersionChange> app;     ///< likewise
+  Strings discards;                     ///< as in `Plan`
+};
+
+/// An environment that this run may change: locked, recovered, and with its state read.
+/// Where there is no state, nothing is written until `lock` is called, and nothing stays unless a change is made.
+class Workspace {
+ public:
+  Workspace(Disk& disk, Environment env, ChangeOptions options, Reporter& reporter);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  const Environment& env() const { return env_; }
+  const State& state() const { return state_; }
+  const ChangeOptions& options() const { return options_; }
+  Disk& disk() const { return disk_; }
+  Reporter& reporter() const { return reporter_; }
+
+  void lock();
+  /// Starts hashing those of torch's DLLs that the next change is likely to displace.
+  void expect_to_replace(const std::vector<AliasRule>& aliases);
+  /// Throws what a change would throw that takes these paths out of the tree, before anything is fetched for it.
+  void rehearse(const std::vector<RelPath>& leaving) const;
+  /// Plans the way there, and unless this is a dry run, takes it.
+  ChangeResult change_to(const Destination& destination);
+
+  /// A refusal comes at the first changed file in the way. This adds all others that `--force` would discard.
+  Error with_all_discards(const Error& refusal, Destination destination) const;
+
+ private:
+  Transaction transaction(const std::string& app, bool is_dry_run, Reporter& reporter) const;
+  /// With the rules for a change that ends at `after`, which has to outlast it.
+  ComponentSource components(const State& after) const;
+  ChangeResult take_way(const Destination& destination, Transaction& change, bool force, EarlyHashes early) const;
+  void acquire();
+  void release() noexcept;
+
+  Disk& disk_;
+  Environment env_;
+  ChangeOptions options_;
+  Reporter& reporter_;
+  std::unique_ptr<FileLock> lock_;
+  State state_;
+  EarlyHashes early_;
+};
+
+}  // namespace zludapack

@@ -1,0 +1,12 @@
+#include "platform/window.hpp"
+
+namespace zludapack {
+
+bool leave_console_for_window() { return false; }
+DialogAnswer show_dialog(const Dialog& /*dialog*/) { return {}; }
+std::optional<Path> pick_folder(const std::string& /*title*/) { return std::nullopt; }
+void copy_to_clipboard(const std::string& /*text*/) {}
+void open_on_desktop(const std::string& /*target*/) {}
+void make_desktop_shortcut(const std::string& /*name*/, const Path& /*program*/) {}
+
+}  // namespace zludapack

@@ -1,0 +1,51 @@
+#pragma once
+
+// Windows' own dialogs, and the desktop. Elsewhere there is no window, and the rest is never called.
+
+#include <functional>
+#include <optional>
+
+#include "util/path.hpp"
+#include "util/text.hpp"
+
+namespace zludapack {
+
+/// Closes the console, unless no window can be shown in its place. Returns whether it did.
+bool leave_console_for_window();
+
+struct DialogProgress {
+  std::string text;
+  std::optional<double> share;  ///< from 0 to 1, if that is known
+  bool has_ended = false;
+};
+
+/// Every text is shown as it is.
+struct Dialog {
+  std::string heading;
+  std::string text;
+  std::string details;  ///< folded away
+  /// Each has a label, and may have a smaller line below that.
+  std::vector<std::pair<std::string, std::string>> buttons;
+  std::optional<size_t> usual;  ///< the button that Enter presses; without one, that closes the dialog
+  std::string tick_box;
+  bool is_problem = false;
+  /// With these it shows a bar, and stays until the work has ended. Closing it only calls `cancel`.
+  std::function<DialogProgress()> poll;
+  std::function<void()> cancel;
+};
+
+struct DialogAnswer {
+  std::optional<size_t> button;  ///< nothing if the user closed it
+  bool is_ticked = false;
+};
+DialogAnswer show_dialog(const Dialog& dialog);
+
+/// Nothing if the user closes the system's window for that, or there is none.
+std::optional<Path> pick_folder(const std::string& title);
+void copy_to_clipboard(const std::string& text);
+/// As a double click would: a program starts in its own folder, and a link opens in the browser.
+void open_on_desktop(const std::string& target);
+/// It takes the first name that is free, unless one leads to that program already.
+void make_desktop_shortcut(const std::string& name, const Path& program);
+
+}  // namespace zludapack

@@ -1,0 +1,209 @@
+#include "report/changes.hpp"
+
+#include "components/hook.hpp"
+#include "components/import_site.hpp"
+#include "components/zluda.hpp"
+
+namespace zludapack {
+namespace {
+
+std::string headline(const Observation& seen, const InstallPlan& plan) {
+  const Version python = seen.env.python_version.first(2);
+  return fmt::format("{}{}{}", seen.app ? seen.app->name() : seen.env.root.display(),
+                     python.empty() ? "" : ", with Python " + python.str(),
+                     plan.card ? ", on an " + plan.card->label() : "");
+}
+
+std::string amount_of(const ListedDownload& listed) {
+  if (!listed.to_fetch) return "download of unknown size";
+  return *listed.to_fetch == 0 ? "downloaded already" : "download " + format_size(*listed.to_fetch);
+}
+
+std::string publisher_of(const std::string& url) {
+  const Strings parts = split(url, '/');
+  return url_host(url) == "github.com" && parts.size() > 2 ? parts[2] + " on GitHub" : url_host(url);
+}
+
+std::string remark_on(const ListedDownload& listed, const TorchSwap& swap) {
+  if (listed.kind == ListedDownload::Kind::Sdk || listed.kind == ListedDownload::Kind::Python)
+    return ", for this user only";
+  if (listed.kind == ListedDownload::Kind::Kernels) return ", from " + publisher_of(listed.download.url);
+  for (const auto& old : swap.replaced) {
+    if (listed.package == old.name) return fmt::format("; your {} is kept for undoing", old.version);
+  }
+  return "";
+}
+
+struct Wording {
+  std::string_view done, planned;
+  char sign;
+};
+
+Wording wording_of(Change::Kind kind) {
+  constexpr std::array kWordings{Wording{"Added", "Would add", '+'}, Wording{"Replaced", "Would replace", '~'},
+                                 Wording{"Restored", "Would restore", '~'}, Wording{"Removed", "Would remove", '-'}};
+  return kWordings.at(static_cast<size_t>(kind));
+}
+
+/// Where a component's files are, as a user thinks of it.
+std::string area_of(const Change& change) {
+  if (change.component == AliasComponent::kName) return "in " + change.path.parent().value().display();
+  if (change.component == ZludaComponent::kName) return "in zluda";
+  if (change.component == LauncherComponent::kName) return "in the app's folder";
+  return change.component == HookComponent::kName ? "of the start-up hook" : "of Python's settings";
+}
+
+std::string remark_on(const Change& change) {
+  if (change.is_set_aside) return " (set aside)";
+  return change.kept_as.empty() ? "" : fmt::format(" (NVIDIA's kept as {})", change.kept_as);
+}
+
+void say_changes(Lines& lines, const std::vector<Change>& changes, bool is_dry_run, bool is_verbose) {
+  const Change& first = changes[0];
+  const Wording wording = wording_of(first.kind);
+  const bool is_torchs = first.component == AliasComponent::kName;
+  const bool is_pth = first.component == ImportSiteComponent::kName;
+  if (is_pth && first.kind != Change::Kind::Restore) {
+    return lines.say("{} `import site` in {}, so that the hook can run", is_dry_run ? "Would turn on" : "Turned on",
+                     first.path.name());
+  }
+  if (first.component == LauncherComponent::kName)
+    return lines.say("{} {}", is_dry_run ? wording.planned : wording.done, kLauncherName);
+  const bool are_set_aside = std::ranges::all_of(changes, &Change::is_set_aside);
+  lines.say("{} {} {}{}", is_dry_run ? wording.planned : wording.done,
+            count_of(changes.size(), is_torchs ? "DLL" : "file"), area_of(first),
+            are_set_aside && !is_torchs ? " (set aside until uninstall)" : "");
+  if (!is_torchs && !is_pth && !is_verbose && !is_dry_run) return;
+  for (const auto& change : changes)
+    lines.say(" {} {}{}", wording.sign, is_torchs ? change.path.name() : change.path.display(), remark_on(change));
+}
+
+std::string how_to_start(const InstallResult& result, const Step& step) {
+  const Environment& env = result.seen.env;
+  if (!result.launcher && env.is_made_by_us) return "your app with " + env.python.display();
+  if (!result.launcher) return step.choices.hook ? "your app as usual" : "your app through your own launcher";
+  const auto& app = result.seen.app;
+  const bool needs_it = env.is_made_by_us || (app && (app->uv_script || !app->off_card_flags.empty()));
+  return fmt::format("{} {}with {}", app ? app->name() : "your app", needs_it ? "" : "as usual, or ",
+                     result.launcher->display());
+}
+
+}  // namespace
+
+Lines describe_plan(const InstallResult& result, bool in_columns) {
+  Lines lines;
+  const InstallPlan& plan = result.assessment.plan;
+  const TorchSwap swap = plan.torch_swap.value_or(TorchSwap());
+  std::vector<std::pair<std::string, std::string>> rows;
+  if (plan.awaits_sdk_file())
+    rows.emplace_back("HIP SDK", "unpack your file, for this user only; ZLUDA and kernels are then chosen to fit");
+  for (const auto& listed : result.downloads)
+    rows.emplace_back(listed.download.label, amount_of(listed) + remark_on(listed, swap));
+  for (const auto& extension : swap.extensions)
+    rows.emplace_back(extension.name + " " + extension.version, "set aside, as it is built for your old torch");
+  const Environment& env = result.seen.env;
+  if (env.is_planned) rows.emplace_back(env.root.name(), "a new folder in the app's, for its Python and its packages");
+  if (result.seen.is_unfinished)
+    rows.emplace_back("the app's packages", "downloaded by pip, which does not tell their size");
+  if (plan.launcher) rows.emplace_back(kLauncherName, "one more way to start the app");
+
+  size_t width = 0;
+  for (const auto& row : rows) width = std::max(width, row.first.size());
+  lines.say("{}", headline(result.seen, plan));
+  lines.say("");
+  for (const auto& [what, how] : rows)
+    lines.say("  {} {}", in_columns ? fmt::format("{:{}} ", what, width) : what + ":", how);
+  if (!rows.empty()) lines.say("");
+  return lines;
+}
+
+std::string space_in_words(const std::vector<SpaceNeed>& needs) {
+  std::map<std::string, SpaceNeed> drives;
+  for (const auto& [folder, bytes] : needs) {
+    SpaceNeed& sum = drives[folder.str().find(':') == 1 ? upper(folder.str().substr(0, 2)) : "the disk"];
+    sum = {folder, sum.bytes + bytes};
+  }
+  Strings parts;
+  for (const auto& [name, need] : drives) {
+    if (need.bytes == 0) continue;
+    const uint64_t free = free_space(need.folder);
+    parts.push_back(free == UINT64_MAX ? fmt::format("{} of disk space on {}", format_size(need.bytes), name)
+                                       : fmt::format("{} of disk space, and {} has {}", format_size(need.bytes), name,
+                                                     format_size(free)));
+  }
+  return parts.empty() ? "" : fmt::format("This needs {}.", join(parts, "; and "));
+}
+
+Lines describe_change(const ChangeResult& result, bool is_dry_run, bool is_verbose) {
+  Lines lines;
+  if (!result.packages.empty())
+    lines.say("{} {}", is_dry_run ? "Would change" : "Changed", count_of(result.packages.size(), "package"));
+  for (const auto& [name, from, to] : result.packages) {
+    if (!from.empty()) lines.say(" - {} {}", name, from);
+    if (!to.empty()) lines.say(" + {} {}", name, to);
+  }
+  std::map<std::pair<std::string, Change::Kind>, std::vector<Change>> groups;
+  for (const auto& change : result.changes) groups[{area_of(change), change.kind}].push_back(change);
+  for (const auto& [group, changes] : groups) say_changes(lines, changes, is_dry_run, is_verbose);
+  if (is_dry_run) lines.say("This was a dry run: nothing was written.");
+  return lines;
+}
+
+std::string label_after(const Step& step, const std::optional<Step>& before) {
+  const bool mode_differs = before && before->choices.mode != step.choices.mode;
+  return step.build.label() + (mode_differs ? fmt::format(" in {} mode", mode_name(step.choices.mode)) : "");
+}
+
+Lines last_words(const InstallResult& result, Operation undo) {
+  const ChangeResult& change = result.change.value();
+  const Step& step = change.after.value();
+  const Path& root = result.seen.env.root;
+  const bool had_packages = !result.seen.is_unfinished;
+  Lines lines;
+  if (!change.changed)
+    lines.say("{} is already installed{}.", step.build.label(), had_packages ? "; nothing changed" : "");
+  if (result.is_dry_run) return lines;
+  if (change.changed) lines.say("Installed {}.", label_after(step, change.before));
+  if (has_error(result.problems)) {
+    lines.say("Your app cannot use the GPU yet: do as the warnings say. To check again: {}",
+              in_words(to_do({Operation::Doctor, root})));
+  } else if (change.changed || !had_packages) {
+    lines.say("Start {}. Its first run compiles GPU kernels and can take 30 minutes.", how_to_start(result, step));
+  }
+  if (!change.before || !is_same_step(*change.before, step) || !change.packages.empty())
+    lines.say("To undo: {}", in_words(to_do({undo, root})));
+  return lines;
+}
+
+Lines last_words(const UpdateResult& result, const Environment& env) {
+  const auto& [name, present, latest] = result.app;
+  if (!result.is_available) return {fmt::format("{} {} is the latest version.", name, present)};
+  if (!result.changed) return {fmt::format("{} {} is available; you have {}.", name, latest, present)};
+  Lines lines{fmt::format("Updated {} from {} to {}.", name, present, latest)};
+  if (result.downloaded > 0) lines.say("Downloaded and verified {}.", format_size(result.downloaded));
+  lines.say("To undo: {}", in_words(to_do({Operation::Rollback, env.root})));
+  return lines;
+}
+
+Lines last_words(const RepairResult& result) {
+  if (result.files > 0) return {fmt::format("Put back {} of {}.", count_of(result.files, "file"), result.app)};
+  if (!result.app.empty()) return result.downloaded ? Lines() : Lines{"Nothing needed a download."};
+  if (result.change.changed) return {fmt::format("Repaired {}.", result.change.after.value().build.label())};
+  return {has_error(result.problems) ? "There was nothing that zludapack can repair." : "Nothing needed repair."};
+}
+
+Lines last_words_of_uninstall(const ChangeResult& result, const Environment& env, bool is_dry_run) {
+  Lines lines;
+  if (!result.before) lines.say("Nothing is installed in {}.", env.root.display());
+  if (result.before && !is_dry_run) lines.say("Uninstalled {}.", result.before->build.label());
+  if (env.is_made_by_us) lines.say("The venv {} stays, with the app's packages.", env.root.display());
+  return lines;
+}
+
+Lines last_words_of_prune(const KeptPackages& kept, const Environment& env, bool is_dry_run) {
+  if (kept.names.empty()) return {fmt::format("Nothing is kept for undoing in {}.", env.root.display())};
+  return {fmt::format("{} {} ({}).", is_dry_run ? "Would delete" : "Deleted", join_some(kept.names),
+                      format_size(kept.size))};
+}
+
+}  // namespace zludapack

@@ -1,0 +1,89 @@
+#include "report/findings.hpp"
+
+#include "report/changes.hpp"
+#include "util/embedded.hpp"
+
+namespace zludapack {
+
+Lines describe_status(const Examination& found) {
+  const auto& steps = found.state.steps;
+  if (steps.empty()) return {};
+  const Observation& seen = found.seen;
+  const Choices& choices = steps.back().choices;
+  Lines lines;
+  lines.say("{} is installed in {}", steps.back().build.label(), seen.env.root.display());
+  if (seen.payload.app) lines.say("  app:      {}", seen.payload.app->label());
+  if (seen.torch) lines.say("  torch:    {}", seen.torch->build.version);
+  lines.say("  mode:     {}, {} the hook", mode_name(choices.mode), choices.hook ? "with" : "without");
+  if (!choices.adapt.empty()) lines.say("  adapt:    {}", choices.adapt);
+  if (!choices.hip_path.empty()) lines.say("  HIP SDK:  {}", choices.hip_path);
+  if (choices.gpu) lines.say("  GPU:      {}", choices.gpu->label());
+  if (!choices.rocblas.empty()) lines.say("  kernels:  {}", choices.rocblas);
+  if (found.launcher) lines.say("  launcher: {}", found.launcher->display());
+  if (!found.kept.names.empty()) {
+    lines.say("  kept:     {}, for undoing", join_some(found.kept.names));
+    lines.say("            That takes {}. To free it: {}", format_size(found.kept.size),
+              in_words(to_do({Operation::Prune, seen.env.root})));
+  }
+  if (const auto& earlier = found.earlier_version) {
+    lines.say("  rollback: to {} {}", earlier->name, earlier->old_version);
+  } else if (steps.size() > 1 && steps.back().update() == nullptr) {
+    lines.say("  rollback: to {}", label_after(steps[steps.size() - 2], steps.back()));
+  }
+  if (problems_of_files(found.problems).empty()) {
+    lines.say("All {} match{}.", count_of(steps.back().files.size(), "file"),
+              seen.is_shipped ? ", and the rest of the runtime is there" : "");
+  }
+  return lines;
+}
+
+Lines describe_versions(const Observation& seen) {
+  Strings facts;
+  if (seen.torch) facts.push_back("torch " + seen.torch->build.version);
+  if (const auto& zluda = seen.zluda) {
+    if (zluda->origin != Origin::Script)
+      facts.push_back(fmt::format("{} in {} mode", zluda->build.label(), mode_name(zluda->choices.mode)));
+    if (zluda->sdk) facts.push_back("HIP SDK " + zluda->sdk->sdk.version.str());
+    for (const auto& gpu : zluda->sdk.value_or(SdkView()).seen.gpus) facts.push_back(gpu.label());
+  }
+  for (const auto& driver : seen.machine.drivers) facts.push_back("driver " + driver);
+  return facts.empty() ? Lines() : Lines{"Found " + join(facts, ", ")};
+}
+
+std::string_view verdict_name(Verdict verdict) {
+  constexpr std::array kNames{"not-run", "right", "wrong", "failed", "crashed", "hung", "no-gpu"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+Lines describe_self_test(const SelfTest& test, bool lists_all) {
+  if (test.card.empty()) return {};
+  Strings facts{test.card};
+  if (test.memory) facts.push_back(format_size(*test.memory) + " of memory");
+  if (test.gflops) facts.push_back(fmt::format("{:.1f} TFLOPS in float16", static_cast<double>(*test.gflops) / 1000));
+  Lines lines{"Self-test on " + join(facts, ", ")};
+  lines.say("Python {}; adapted: {}", test.python, test.groups.empty() ? "nothing" : join(test.groups, ", "));
+  size_t right = 0;
+  for (const auto& check : test.checks) {
+    right += check.verdict == Verdict::Right ? 1 : 0;
+    if (check.verdict == Verdict::NotRun || (check.verdict == Verdict::Right && !lists_all)) continue;
+    const bool was_compared = check.verdict == Verdict::Right || check.verdict == Verdict::Wrong;
+    lines.say("  {:<15} {}{}", check.name, verdict_name(check.verdict), was_compared ? ", off by " + check.detail : "");
+  }
+  lines.say("{} of {} are right.", right, count_of(test.checks.size(), "check"));
+  for (const auto& [work, gain] : test.gains) {
+    lines.say("With the group fast, {} runs {:.1f} times as fast.", work, static_cast<double>(gain) / 100);
+  }
+  return lines;
+}
+
+Lines bug_report(const Observation& seen, Problems problems, const SelfTest& test) {
+  Lines lines{fmt::format("zludapack {}, in an environment of the kind {}", program_version(), seen.env.layout_name())};
+  lines.add(describe_versions(seen));
+  lines.add(describe_self_test(test, true));
+  for (auto& problem : problems) problem.fix = {};
+  lines.add(describe_problems(problems));
+  for (auto& line : lines) line = without_private_parts(line);
+  return lines;
+}
+
+}  // namespace zludapack

@@ -1,0 +1,338 @@
+#include "wizard/wizard.hpp"
+
+#include <ranges>
+
+#include "operations/steps.hpp"
+#include "platform/process.hpp"
+#include "platform/window.hpp"
+#include "python/app_python.hpp"
+#include "python/venv.hpp"
+#include "report/changes.hpp"
+#include "report/findings.hpp"
+#include "wizard/pages.hpp"
+
+namespace zludapack {
+namespace {
+
+/// A dialog does not scroll.
+constexpr size_t kMostChoices = 8;
+
+/// The first error among them, if there is one, is why the app cannot run.
+Ending ending_with(const Problems& problems, Lines details, std::string heading = "Done.", std::string text = "") {
+  const auto first = std::ranges::find(problems, Severity::Error, &Problem::severity);
+  details.add(describe_problems(problems));
+  Ending ending{std::move(heading), std::move(text), std::move(details)};
+  if (first != problems.end()) ending.cause.emplace(*first).refusal.reset();
+  return ending;
+}
+
+Ending refusal_of(const Assessment& assessment) {
+  return {.details = describe_problems(assessment.besides_refusal()),
+          .cause = Problem::of(assessment.refusal().value())};
+}
+
+void run_program(const Strings& command) {
+  const Path program(command[0]);
+  const Outcome outcome =
+      run({.program = program, .arguments = {command.begin() + 1, command.end()}, .timeout = std::chrono::hours(24)});
+  if (outcome.exit_code == 0) return;
+  const Strings printed = split(without_secrets(outcome.output), '\n');
+  throw Error(Fault::System, "pip-failed",
+              fmt::format("{} failed: {}", program.name(), printed.empty() ? "" : printed.back()),
+              "check your connection, and try again");
+}
+
+}  // namespace
+
+Ending Wizard::run(Path& folder) {
+  return with_failure([&] { return take_steps(folder); });
+}
+
+std::optional<Ending> Wizard::follow(const std::vector<FixStep>& steps) {
+  for (const auto& step : steps) {
+    Ending ending = with_failure([&] {
+      if (step.request) return perform(*step.request);
+      work("Fixing it", [&](Reporter&) { run_program(step.command); });
+      return Ending();
+    });
+    // These end with pages of their own.
+    const bool is_final =
+        step.request && &step == &steps.back() &&
+        (step.request->operation == Operation::Install || step.request->operation == Operation::Uninstall);
+    if (is_final || (ending.cause && (ending.cause->refusal || &step == &steps.back()))) return ending;
+  }
+  return std::nullopt;
+}
+
+const Option* Wizard::ask(const Page& page, bool* is_ticked) {
+  while (true) {
+    const Answer answer = view_.ask(page);
+    if (is_ticked != nullptr) *is_ticked = answer.is_ticked;
+    const auto option = std::ranges::find(page.options, answer.word, &Option::word);
+    if (option == page.options.end()) return nullptr;
+    if (option->steps.empty() || option->steps[0].link.empty()) return &*option;
+    try_to([&] { open_on_desktop(option->steps[0].link); });
+  }
+}
+
+Ending Wizard::with_failure(const std::function<Ending()>& steps) {
+  Ending ending;
+  if (const auto error = error_of([&] { ending = steps(); })) ending = {.cause = Problem::of(*error)};
+  if (ending.cause) ending.cause->fix = with_failed_request(ending.cause->fix, last_);
+  return ending;
+}
+
+Ending Wizard::take_steps(Path& folder) {
+  if (!find_app(folder)) return nothing_changed();
+  if (interrupted_command(env_.root, components_of({env_}))) {
+    const Page page{.heading = "An earlier run was cut off here.",
+                    .question = "An earlier run was cut off here. Tidy up after it, and go on?",
+                    .options = {{"tidy", "Tidy up after it, and go on", "Nothing of yours is lost"}}};
+    if (ask(page) == nullptr) return nothing_changed();
+    work("Tidying up", [&](Reporter& reporter) { const Workspace tidied(real_disk(), env_, {}, reporter); });
+  }
+  const State state = load_state(env_.root);
+  // A runtime comes installed, but for no PC in particular.
+  const bool is_set_up = !state.steps.empty() && (!state.shipped || !state.current()->choices.hip_path.empty());
+  if (!is_set_up || is_unfinished(env_)) return set_up(last_);
+  while (true) {
+    if (auto ending = offer_choices()) return *ending;
+  }
+}
+
+/// Returns false if the user leaves.
+bool Wizard::find_app(Path& folder) {
+  last_ = {Operation::Install, folder, settings_.request};
+  while (true) {
+    try {
+      work("Looking at " + folder.name(), [&](Reporter&) {
+        env_ = environment_for(folder, last_.install, settings_.catalog);
+        const State state = load_state(env_.root);
+        const KnownApp note =
+            note_on(observe_environment(env_, state, settings_.catalog, std::vector<InstalledPackage>()));
+        name_ = note.name;
+        // One that was moved or copied still needs its SDK and its Python.
+        const bool needs_stores = !state.steps.empty() || (env_.is_made_by_us && !env_.is_planned);
+        if (needs_stores && windows_system_folder() && !is_remembered(env_))
+          try_to([&] { remember_app(real_disk(), note); });
+      });
+      return true;
+    } catch (const SeveralChoices& several) {
+      const std::vector<Path>& folders = *several.choices;
+      std::vector<std::pair<std::string, std::string>> choices;
+      for (const auto& each : folders | std::views::take(kMostChoices))
+        choices.emplace_back(each.name(), each.display());
+      if (choices.size() < folders.size()) choices.emplace_back("Another one", "");
+      const auto chosen = choose("Which one do you mean?", choices);
+      const auto named = !chosen ? std::nullopt : *chosen < kMostChoices ? folders[*chosen] : view_.ask_for_folder();
+      if (!named) return false;
+      last_.environment = folder = absolute(*named);
+    } catch (const PythonUnknown& unknown) {
+      std::vector<std::pair<std::string, std::string>> versions;
+      for (const auto& version : *unknown.choices)
+        versions.emplace_back("Python " + version,
+                              version == Profile().python.str() ? "Take this if you do not know" : "");
+      const auto chosen =
+          choose(fmt::format("Which Python is {} made for? Its README should say.", folder.name()), versions);
+      if (!chosen) return false;
+      last_.install.python = unknown.choices->at(*chosen);
+    }
+  }
+}
+
+std::optional<size_t> Wizard::choose(const std::string& heading,
+                                     const std::vector<std::pair<std::string, std::string>>& choices) {
+  Page page = choice_page(heading, choices);
+  if (!view_.is_window()) page.details = {heading};
+  const Option* option = ask(page);
+  return option != nullptr ? std::optional<size_t>(option - page.options.data()) : std::nullopt;
+}
+
+/// Nothing, if they are to be offered again.
+std::optional<Ending> Wizard::offer_choices() {
+  Examination found;
+  work("Looking at " + name_, [&](Reporter&) { found = examine(env_, settings_.catalog, Depth::Full); });
+  const Page page = menu_page(found, name_, program_to_start().has_value());
+  const Option* option = ask(page);
+  if (option == nullptr) return nothing_changed();
+  if (!option->steps.empty()) return follow(option->steps);
+  if (option->word == "start") return start();
+  if (option->word == "repair") return set_up({Operation::Install, env_.root, settings_.request});
+  if (option->word == "test") return test({"all"});
+  if (option->word == "get") return perform({Operation::Update, env_.root});
+  if (option->word == "free") return perform({Operation::Prune, env_.root});
+  // A click can slip, and setting it up again takes long.
+  if (view_.is_window() && ask(undo_page(name_, env_.is_made_by_us)) == nullptr) return Ending();
+  return perform({Operation::Uninstall, env_.root});
+}
+
+Ending Wizard::set_up(Request request) {
+  last_ = request;
+  InstallResult result;
+  const auto run_install = [&](InstallRequest asked, bool is_dry_run, Reporter& reporter) {
+    Workspace workspace(real_disk(), env_, {is_dry_run, request.force}, reporter);
+    // The terms get a page of their own, once it is known that they are needed.
+    asked.accepts_amd_terms = asked.accepts_amd_terms || is_dry_run;
+    result = install(workspace, asked, settings_.catalog, fetcher(reporter, is_dry_run));
+  };
+  work("Working out what " + name_ + " needs", [&](Reporter&) {
+    Reporter silent;
+    run_install(request.install, true, silent);
+  });
+  if (result.assessment.refusal()) return refusal_of(result.assessment);
+  const auto& installed = result.seen.installed;
+  if (!result.downloads.empty() || !installed || installed->choices.hip_path.empty() || result.seen.is_unfinished) {
+    require_space(result.space, "this");
+    if (ask(plan_page(result, name_, view_.is_window())) == nullptr) return nothing_changed();
+  }
+  if (const auto& sdk = result.assessment.plan.sdk_to_unpack) {
+    if (ask(terms_page(*sdk->release)) == nullptr) return nothing_changed();
+    last_.install.accepts_amd_terms = true;
+  }
+  Strings downloads;
+  for (const auto& listed : result.downloads) downloads.push_back(listed.download.label);
+  work(
+      "Setting up " + name_,
+      [&](Reporter& reporter) {
+        run_install(last_.install, false, reporter);
+        if (!has_error(result.problems)) warn_of(result.problems, reporter);
+      },
+      downloads);
+  env_.is_planned = false;
+  if (result.assessment.refusal()) return refusal_of(result.assessment);
+  if (!has_error(result.problems)) return offer_first_start(result);
+  Lines details = describe_change(result.change.value(), false, false);
+  details.add(last_words(result, Operation::Uninstall));
+  return ending_with(root_causes(result.problems), details);
+}
+
+Ending Wizard::offer_first_start(const InstallResult& result) {
+  const auto program = program_to_start();
+  const Page page = ready_page(result, name_, program.has_value());
+  bool wants_shortcut = false;
+  const Option* option = ask(page, &wants_shortcut);
+  if (wants_shortcut && program) make_desktop_shortcut(is_bare_name(name_) ? name_ : "App", *program);
+  if (option == nullptr) return {};
+  if (option->word == "start") return start();
+  Ending ending = test({});
+  return ending.cause || !program ? ending : start();
+}
+
+Ending Wizard::perform(const Request& request) {
+  last_ = request;
+  const Catalog& catalog = settings_.catalog;
+  Ending ending;
+  const auto change = [&](const std::string& heading, const std::function<void(Workspace&)>& operation) {
+    work(heading, [&](Reporter& reporter) {
+      Workspace workspace(real_disk(), env_, {.force = request.force}, reporter);
+      operation(workspace);
+    });
+  };
+  const auto end = [&](const ChangeResult& result, const Lines& words, const Problems& problems = {}) {
+    Lines details = describe_change(result, false, false);
+    details.add(words);
+    ending = ending_with(problems, details, "Done.", words.empty() ? "" : words[0]);
+  };
+  switch (request.operation) {
+    case Operation::Install: {
+      Request whole = request;
+      whole.install.torch_index = settings_.request.torch_index;
+      if (!whole.install.gfx) whole.install.gfx = settings_.request.gfx;
+      return set_up(whole);
+    }
+    case Operation::Warm:
+      return test({});
+    case Operation::Doctor:
+      return request.self_test_seconds ? test({"all", {}, std::chrono::seconds(*request.self_test_seconds)}) : Ending();
+    case Operation::Repair:
+      change("Repairing " + name_, [&](Workspace& workspace) {
+        const Fetcher downloader = fetcher(workspace.reporter());
+        const RepairResult result = repair(workspace, catalog, request.downloads ? &downloader : nullptr);
+        end(result.change, last_words(result), result.problems);
+      });
+      break;
+    case Operation::Update:
+      change("Updating " + name_, [&](Workspace& workspace) {
+        const UpdateResult result = update(workspace, {}, catalog, fetcher(workspace.reporter()));
+        end({}, last_words(result, env_), result.problems);
+      });
+      break;
+    case Operation::Rollback:
+      change("Undoing the last change", [&](Workspace& workspace) { end(rollback(workspace), {}); });
+      break;
+    case Operation::Prune: {
+      const KeptPackages kept = kept_for_undoing(env_, load_state(env_.root));
+      if (!request.force && ask(prune_page(kept)) == nullptr) return nothing_changed();
+      change("Deleting the old files",
+             [&](Workspace& workspace) { end(prune(workspace), last_words_of_prune(kept, env_, false)); });
+      break;
+    }
+    case Operation::Uninstall:
+      change("Undoing it all", [&](Workspace& workspace) {
+        const ChangeResult result = uninstall(workspace);
+        end(result, last_words_of_uninstall(result, env_, false));
+      });
+      ending.text = fmt::format("ZLUDA is no longer installed in {}.", env_.root.display());
+      ending.details.push_back(ending.text);
+      if (std::ranges::none_of(known_apps(), &KnownApp::is_set_up))
+        return offer_to_clear("ZLUDA is out of your app. Remove the rest too?", ending);
+      break;
+  }
+  return ending;
+}
+
+Ending Wizard::offer_to_clear(const std::string& heading, Ending so_far) {
+  Reporter silent;
+  const Cache cache = fetcher(silent).cache();
+  std::vector<StoredItem> items;
+  work("Looking at what is kept", [&](Reporter&) { items = unused_items(cache, settings_.catalog); });
+  if (items.empty()) return so_far;
+  const Page page = clearing_page(heading, items, so_far.details);
+  const Option* option = ask(page);
+  if (option == nullptr) return {};
+  work("Removing them",
+       [&](Reporter& reporter) { remove_unused_items(real_disk(), cache, option->word == "forget", reporter); });
+  return {"Done.", "They are removed.", {"They are removed."}};
+}
+
+Ending Wizard::test(const SelfTestRequest& request) {
+  SelfTestResult result;
+  work("Preparing your card",
+       [&](Reporter& reporter) { result = test_card(real_disk(), env_, request, settings_.catalog, reporter); });
+  return ending_with(result.problems, describe_self_test(result.test), "Your card computes right answers.",
+                     "It is prepared, too.");
+}
+
+Ending Wizard::start() {
+  open_on_desktop(program_to_start().value().display());
+  return {};
+}
+
+/// The launcher, or a shipped app's own.
+std::optional<Path> Wizard::program_to_start() const {
+  if (!view_.is_window()) return std::nullopt;
+  const State state = load_state(env_.root);
+  std::optional<BundleIndex> index;
+  // If it cannot be read, a problem says so.
+  try_to([&] { index = read_runtime_index(env_.root, state); });
+  return index && index->app ? env_.root / (index->app->name + ".cmd") : launcher_of(env_, state);
+}
+
+void Wizard::work(const std::string& heading, const std::function<void(Reporter&)>& run,
+                  const Strings& downloads) const {
+  const StayAwake awake;
+  view_.carry_out({heading, downloads, run});
+}
+
+Fetcher Wizard::fetcher(Reporter& reporter, bool is_dry_run) const {
+  FetchSettings network = settings_.network;
+  network.fill_cache = !is_dry_run;
+  return {real_disk(), std::move(network), reporter};
+}
+
+/// Whoever closes a window has seen that.
+Ending Wizard::nothing_changed() const {
+  return view_.is_window() ? Ending() : Ending{.details = {"Nothing was changed."}};
+}
+
+}  // namespace zludapack
