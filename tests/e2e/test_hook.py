@@ -204,6 +204,21 @@ def test_the_user_site_stays_shut_out_of_a_packed_runtime(ready):
     assert ready.who_answers(ready.folder / "runtime") == THROUGH_ZLUDA
 
 
+def test_install_shuts_the_user_site_that_an_earlier_release_opened(pc):
+    with tarfile.open(ROOT / "tests/fixtures/format-2/trees.tar.gz") as trees:
+        trees.extractall(pc.folder / "stored")
+    app = pc.folder / "stored/installed"
+    before = snapshot(app)
+    pc.run("install", app, "--offline")
+    # The stored tree has only stand-ins for Python's own files.
+    env = pc.env(layout="embedded")
+    shutil.copytree(app / "python_embeded/no-user-site", env / "no-user-site")
+    shutil.copy(app / "python_embeded/python311._pth", env)
+    assert not reaches_user_site(pc, env) and pc.evaluate(env, "'site' in sys.modules", "")
+    pc.run("rollback", app)
+    assert snapshot(app) == before
+
+
 def test_an_embedded_python_that_had_the_user_site_keeps_it(ready):
     env = write_tree(ready.env(layout="embedded"), {"python311._pth": "python311.zip\r\n.\r\nimport site\r\n"})
     ready.run("install", env)
