@@ -35,10 +35,9 @@ std::vector<Profile> users_profiles_in(const std::string& facts, const std::vect
   std::vector<Profile> profiles;
   for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
     const auto name = entry->at("name").get<std::string>();
-    // The user's stood first, so one with a built-in name is there twice.
-    if (std::ranges::count(built_in, name, &Profile::name) > 0 &&
-        std::none_of(entry + 1, entries.end(), [&](const Json& later) { return later.at("name") == name; }))
-      continue;
+    // The user's stand first, before any built-in ones of the same name.
+    const auto is_named = [&](const Json& other) { return other.at("name") == name; };
+    if (std::count_if(entry, entries.end(), is_named) <= std::ranges::count(built_in, name, &Profile::name)) continue;
     std::string text;
     for (const auto& [key, value] : entry->items()) {
       // TOML spells texts and lists as JSON does.

@@ -22,9 +22,9 @@ std::string hook_config(const std::string& root, const ZludaFiles& zluda, const 
                  {"runtime", runtime_name(zluda.build.rocm)},
                  {"hip_path", choices.hip_path},
                  {"gpu", gpu_json(choices.gpu)},
-                 {"integrated_first", choices.is_integrated_first},
                  {"adapt", choices.adapt},
                  {"rocblas", choices.rocblas.empty() ? Json() : Json(kernel_pack_folder())}};
+  if (choices.gpu) config["integrated_first"] = choices.is_integrated_first;
   if (!choices.kept_packages.empty()) config["torch"] = choices.kept_packages;
   std::string text = dump_json(config) + "\n";
   require_readable([&] { build_in_hook_config(text); });

@@ -354,7 +354,7 @@ def test_hip_sdk_mismatch(ready):
     env = ready.installed("--release", "3.8.4", "--ignore-compatibility")
     lib = "torch\\lib\\" if ready.is_windows else "torch/lib/"
     assert ready.run("doctor", env, code=1).out.splitlines()[2:5] == [
-        "error[hip-sdk-mismatch]: ZLUDA 3.8.4 needs HIP SDK 6.1, and this PC has 6.2",
+        "error[hip-sdk-mismatch]: ZLUDA 3.8.4 for ROCm 6 needs HIP SDK 6.1, and this PC has 6.2",
         f"  {lib}caffe2_nvrtc.dll -> nvrtc64_112_0.dll -> hiprtc0601.dll (not found; the SDK has hiprtc0602.dll)",
         f"  fix: zludapack install {ready.path(env)} --release 3.9.5",
     ]

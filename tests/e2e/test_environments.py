@@ -413,6 +413,6 @@ def test_hint_for_a_lost_backup_is_whole_and_concerns_that_file(ready, torch):
     ready.run("install", env)
     next(env.glob(".zludapack/originals/*mine.txt")).unlink()
     pip_install(env, torch) if torch else pip_uninstall(env)
-    assert ready.refuses(3, env, "uninstall").hint == "go on without it by passing --force"
+    assert ready.refuses(3, env, "uninstall").hint == "to go on without it, pass --force"
     warning = ready.run("uninstall", env, "--force").line("warning: ")
     assert warning == "the backup of mine.txt is missing or damaged, so it cannot be restored"

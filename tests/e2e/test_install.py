@@ -201,7 +201,7 @@ def test_flags_may_come_before_the_environment(pc):
 
 def test_python_that_has_no_cuda_11_torch_is_told_so(pc):
     env = write_tree(pc.env(torch=False), {"pyvenv.cfg": "version = 3.14.0\n"})
-    assert pc.refuses(5, env, "install").hint.startswith("make the environment again with Python 3.12")
+    assert pc.refuses(5, env, "install").hint.startswith("make the environment again with a Python from 3.8 to 3.13")
 
 
 def launch_env(count):

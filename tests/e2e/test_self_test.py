@@ -165,7 +165,7 @@ def test_off_windows_nothing_runs(ready):
     env = ready.installed(name="secret app")
     (env / "zluda/nvcuda.dll").unlink()
     result = ready.run("doctor", env, "--report", "--json", code=1).json
-    assert result["probe"]["checks"] == [] and "--probe runs only on Windows" in result["report"]
+    assert result["probe"]["checks"] == [] and "runs only on Windows" in result["report"]
     assert "error[file-missing]" in result["report"] and "secret" not in result["report"]
     text = ready.run("doctor", ready.env("secret app 2"), "--report", code=1).out
     assert "has not installed ZLUDA in <path>\n" in text

@@ -144,7 +144,7 @@ TEST_CASE("What the user names outranks the card") {
   CHECK(outcome_of({.build = {.rocm = 5}, .sdk = "auto", .accepts_amd_terms = true}, pc) == "get SDK 5.7, ROCm 5");
   CHECK(outcome_of({.torch = "2.5"}, pc) == "use SDK 6.2, ROCm 6, torch 2.5.1+cu118");
   CHECK(outcome_of({.sdk = "auto", .accepts_amd_terms = true, .gfx = "gfx803"}, {{kGeForceId}}) ==
-        "get SDK 5.7, ROCm 5");
+        "torch-too-new, get SDK 5.7, ROCm 5");
 }
 
 Pc rx6800(const std::string& torch = "2.7.1+cu118") { return {{kRx6800Id}, {{"6.2", "gfx1030", "gfx1030"}}, torch}; }
