@@ -31,8 +31,9 @@ class Encoder {
   void flush(size_t& left, const uint8_t*& input) {
     bool worked = false;
     guarded([&] {
-      size_t room = 0;
-      worked = BrotliEncoderCompressStream(state_, BROTLI_OPERATION_FLUSH, &left, &input, &room, nullptr, nullptr) != 0;
+      size_t available = 0;
+      worked =
+          BrotliEncoderCompressStream(state_, BROTLI_OPERATION_FLUSH, &left, &input, &available, nullptr, nullptr) != 0;
     });
     if (!worked) throw std::bad_alloc();
   }
@@ -78,7 +79,7 @@ Parameters parameters_for(std::string_view plain, const ChunkPlace& place, int q
   const uint64_t hint = is_tuned && !has_kernels ? std::min(plain.size(), kMiB - 1) : plain.size();
   return {{{BROTLI_PARAM_QUALITY, has_kernels ? 4 : quality},
            {BROTLI_PARAM_LGWIN, place.window_bits},
-           // A whole piece: the encoder copies all of its commands each time that it makes room for a block's more.
+           // A whole piece: the encoder copies all of its commands each time that its buffer grows by a block.
            {BROTLI_PARAM_LGBLOCK, 20},
            // Suits data that repeats at multiples of 8 bytes.
            {BROTLI_PARAM_NPOSTFIX, 3},

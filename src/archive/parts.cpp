@@ -10,8 +10,6 @@ namespace {
 
 constexpr size_t kMaxParts = 999;
 
-std::string part_name(const std::string& name, size_t number) { return fmt::format("{}.{:03}", name, number); }
-
 class Joined final : public RandomAccess {
  public:
   explicit Joined(std::vector<Bytes> parts) : parts_(std::move(parts)) {
@@ -40,6 +38,8 @@ std::optional<std::string> whole_name(const std::string& name) {
   return name.substr(0, dot);
 }
 
+std::string part_name(const std::string& name, size_t number) { return fmt::format("{}.{:03}", name, number); }
+
 bool is_part(const Path& path) { return whole_name(path.name()).has_value(); }
 
 Bytes open_joined(const Path& path, std::string_view what) {
@@ -51,13 +51,12 @@ Bytes open_joined(const Path& path, std::string_view what) {
                       "name the first part, " + part_name(*whole, 1));
   }
   std::vector<Bytes> parts;
-  for (const auto& name : list_folder(path.parent())) {
-    if (whole_name(name) != whole) continue;
-    if (const auto expected = part_name(*whole, parts.size() + 1); name != expected) {
-      throw Error(Fault::BadData, "bad-archive", fmt::format("the part {} is missing", expected),
-                  "put all of the parts in one folder");
-    }
-    parts.push_back(open_file(path.parent() / name));
+  const auto part = [&](size_t number) { return path.parent() / part_name(*whole, number); };
+  while (is_file(part(parts.size() + 1))) parts.push_back(open_file(part(parts.size() + 1)));
+  // A number that is further off may be anything, such as a backup's.
+  if (is_file(part(parts.size() + 2))) {
+    throw Error(Fault::BadData, "bad-archive", fmt::format("the part {} is missing", part(parts.size() + 1).name()),
+                "put all of the parts in one folder");
   }
   return joined(std::move(parts));
 }
@@ -96,13 +95,26 @@ void PartWriter::write(std::string_view bytes) {
   }
 }
 
-std::vector<WrittenFile> PartWriter::commit() {
+std::vector<WrittenFile> PartWriter::commit(const Hashes& earlier) {
   end_part();
-  for (const auto& name : list_folder(path_.parent())) {
-    const bool is_stale = whole_name(name).value_or(name) == path_.name() &&
-                          std::ranges::find(written_, name, &WrittenFile::name) == written_.end();
-    if (is_stale) disk_.remove_file(path_.parent() / name);
+  const Path folder = path_.parent();
+  const auto is_as = [&](const std::string& name, const Digest& digest) {
+    return is_file(folder / name) && hash_file(folder / name) == digest;
+  };
+  Strings stale;
+  for (const auto& [name, digest] : earlier) {
+    if (std::ranges::count(written_, name, &WrittenFile::name) == 0 && is_as(name, digest)) stale.push_back(name);
   }
+  // `open_joined` looks two numbers past the last part.
+  for (size_t i = 0; part_size_ && i < written_.size() + 2; ++i) {
+    const std::string name = part_name(path_.name(), i + 1);
+    if (!exists(folder / name) || contains(stale, name)) continue;
+    if (i < written_.size() && (earlier.contains(name) || is_as(name, written_[i].sha256))) continue;
+    throw Error(Fault::Unsuitable, "in-the-way",
+                (folder / name).display() + " has a part's name, and SHA256SUMS does not show it to be an earlier part",
+                "rename it, or name another folder with -o");
+  }
+  for (const auto& name : stale) disk_.remove_file(folder / name);
   for (const auto& file : written_) work_.publish(file.name);
   return written_;
 }

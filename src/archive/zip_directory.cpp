@@ -48,7 +48,7 @@ class EntrySource final : public Source {
     input_ =
         stream_of(zip, entry.offset + kHeaderSize + field(header, 26, 2) + field(header, 28, 2), entry.packed_size);
     if (is_stored_) return;
-    // One byte more, so that there is room to see a stream go on past its size.
+    // One byte more, to see a stream go on past its size.
     output_.resize(std::min(entry.size, 256 * kKiB) + 1);
     stream_ = std::make_unique_for_overwrite<inflate_state>();
     isal_inflate_init(stream_.get());

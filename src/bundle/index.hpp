@@ -56,6 +56,14 @@ class IndexWriter {
 inline Content format_index(const BundleIndex& index) { return IndexWriter(index).finish(); }
 BundleIndex parse_index(std::string_view text);
 
+/// The names of the hook in site-packages. A wheel's differ, so that pip and `install` never claim one file.
+struct HookNames {
+  std::string_view pth;
+  std::string_view module;
+};
+inline constexpr HookNames kInstalledHook{"zludapack.pth", "_zludapack"};
+inline constexpr HookNames kWheelHook{"zluda_runtime.pth", "_zluda_runtime"};
+
 /// Where a bundle keeps a release's files, and its aliases.
 const RelPath& zluda_folder();
 RelPath torch_lib_in(const RelPath& site_packages);

@@ -12,7 +12,7 @@
 namespace zludapack {
 namespace {
 
-/// The tar of an overlay is the same from every version of zludapack, and so stays in the order of its paths.
+/// An overlay is too small to gain from reuse, and stays in the order of its paths.
 std::vector<PlacedFile> order_of(const BundleContents& contents) {
   if (contents.index.is_runtime) return packing_order(contents.files);
   std::vector<PlacedFile> order;

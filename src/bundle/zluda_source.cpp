@@ -16,6 +16,11 @@ struct Opened {
   FileSet files;
 };
 
+bool is_hook_file(const RelPath& path) {
+  return path.below(bundled_site_packages() / kInstalledHook.module) ||
+         path == bundled_site_packages() / kInstalledHook.pth;
+}
+
 Opened open_archive(const BundleFile& source) {
   FileGatherer gatherer;
   EntryChecker checker(kZipLimits);
@@ -27,7 +32,7 @@ Opened open_archive(const BundleFile& source) {
   };
   const auto gather = [&](const RelPath& path, uint64_t size, Source& bytes) {
     const bool is_package_file = path.below(bundled_site_packages()) && path.key().ends_with("/__init__.py");
-    if (is_package_file || path.key() == "python.exe") refuse_runtime();
+    if ((is_package_file && !is_hook_file(path)) || path.key() == "python.exe") refuse_runtime();
     checker.add_file(path, size);
     if (path.str() != kIndexName) gatherer.add(path, bytes);
   };
@@ -36,11 +41,12 @@ Opened open_archive(const BundleFile& source) {
   return {std::move(index), std::move(gatherer.files)};
 }
 
-/// An overlay's `zluda` folder, once it is clear that its aliases are all that it has besides.
+/// An overlay's `zluda` folder, once it is clear that it has only aliases and the hook besides.
+/// That hook is for those who extract it: an install writes its own.
 FileSet zluda_folder_of(const FileSet& overlay, const std::string& name) {
   FileSet files = overlay.below(zluda_folder());
   for (const auto& [path, content] : overlay) {
-    if (path.below(zluda_folder())) continue;
+    if (path.below(zluda_folder()) || is_hook_file(path)) continue;
     const auto alias = path.below(torch_lib_in(bundled_site_packages()));
     if (!alias || alias->parent()) {
       throw bad_archive(fmt::format("{} holds \"{}\", which is no part of a ZLUDA overlay", name, path.str()));

@@ -30,7 +30,7 @@ Complaint app_name_complaint(const std::string& name) {
 }
 
 AppSpec read_app(const TomlValue& table, const Path& folder) {
-  table.allow_keys({"name", "version", "files", "run", "args", "updates", "updater"});
+  table.allow_keys({"name", "version", "files", "run", "args", "updates", "updater", "signed"});
   const auto path_of = [&](const TomlValue& value) {
     if (trim(value.text()).empty()) value.fail("must be a path");
     return folder.resolve(Path(replace_all(value.text(), "\\", "/")));
@@ -43,6 +43,7 @@ AppSpec read_app(const TomlValue& table, const Path& folder) {
   if (table.find("updates") && (!is_url(app.updates) || lower(app.updates).ends_with(".json")))
     table.at("updates").fail("must be the URL of the folder that will hold the channel file");
   if (const auto updater = table.find("updater")) app.updater = path_of(*updater);
+  if (const auto flag = table.find("signed")) app.is_signed = flag->flag();
   return app;
 }
 
@@ -55,6 +56,19 @@ std::vector<SlimRule> read_slim_rules(const std::vector<TomlValue>& manifests) {
       if (table.find("needs_off") && !contains(torch_switches(), rules.back().needs_off))
         table.at("needs_off").fail("must be one of " + join(torch_switches(), ", "));
     }
+  }
+  return rules;
+}
+
+LeaveOutRules read_leave_out_rules(const std::vector<TomlValue>& manifests) {
+  LeaveOutRules rules;
+  for (const auto& manifest : manifests) {
+    const auto table = manifest.find("leave_out");
+    if (!table) continue;
+    table->allow_keys({"files", "folders_with", "except"});
+    for (const auto& [key, list] :
+         {std::pair("files", &rules.files), {"folders_with", &rules.folders_with}, {"except", &rules.except}})
+      std::ranges::copy(table->texts_at(key), std::back_inserter(*list));
   }
   return rules;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The tables `[app]` and `[[slim]]` of a manifest.
+// The tables `[app]`, `[[slim]]` and `[leave_out]` of a manifest.
 
 #include "catalog/build.hpp"
 #include "util/path.hpp"
@@ -17,6 +17,7 @@ struct AppSpec {
   Strings args;
   std::string updates;
   std::optional<Path> updater;
+  bool is_signed = true;  ///< unless its maker has chosen updates without signatures
 
   bool runs_function() const { return contains(run, ':'); }
 };
@@ -28,9 +29,17 @@ struct SlimRule {
   std::string needs_off;  ///< the switch of `[launch.torch]` without which torch would load them, if any
 };
 
+/// Secrets and by-products, which `pack` leaves out unasked.
+struct LeaveOutRules {
+  Strings files;         ///< patterns
+  Strings folders_with;  ///< names that mark the folder that holds one
+  Strings except;        ///< patterns
+};
+
 Complaint app_name_complaint(const std::string& name);
 /// Paths are from `folder`.
 AppSpec read_app(const TomlValue& table, const Path& folder);
 std::vector<SlimRule> read_slim_rules(const std::vector<TomlValue>& manifests);
+LeaveOutRules read_leave_out_rules(const std::vector<TomlValue>& manifests);
 
 }  // namespace zludapack

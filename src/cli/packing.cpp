@@ -121,10 +121,7 @@ PackRequest pack_request_of(const PackOptions& options, const Catalog& catalog, 
     reporter.warn("a wheel holds ZLUDA alone, so the runtime's Python and packages are not used");
   if (options.cell) request.cells = {find_cell(request.cells, *options.cell)};
   require_consistent(request, matrix);
-  if (options.secret_key) {
-    request.key = std::make_shared<SecretKey>(load_secret_key(*options.secret_key));
-    request.key_file = Content::of_bytes(open_file(*options.secret_key));
-  }
+  if (options.secret_key) request.key = std::make_shared<SecretKey>(load_secret_key(*options.secret_key));
   if (const auto& app = catalog.app) {
     const auto key = request.key ? std::optional(request.key->public_key()) : std::nullopt;
     request.runtime.app = {*app, key, request.output};

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::string_view kHookSource = "installer/hook/";
 
-std::string hook_config(const std::string& root, const ZludaFiles& zluda, const Choices& choices) {
+std::string hook_config(const std::string& root, const ZludaFiles& zluda, const Choices& choices,
+                        const Strings& preloaded_aliases) {
   Json sizes = Json::object();
   for (const auto& [name, content] : zluda.aliases()) sizes[name.str()] = content.size;
   Json config = {{"format", 1},
@@ -26,6 +27,7 @@ std::string hook_config(const std::string& root, const ZludaFiles& zluda, const 
                  {"rocblas", choices.rocblas.empty() ? Json() : Json(kernel_pack_folder())}};
   if (choices.gpu) config["integrated_first"] = choices.is_integrated_first;
   if (!choices.kept_packages.empty()) config["torch"] = choices.kept_packages;
+  if (!preloaded_aliases.empty()) config["preloaded_aliases"] = preloaded_aliases;
   std::string text = dump_json(config) + "\n";
   require_readable([&] { build_in_hook_config(text); });
   return text;
@@ -71,6 +73,8 @@ void HookComponent::add_files(const Goal& goal, FileSet& files) const {
 Leftovers HookComponent::leftovers() const {
   const Path& root = scene().env.root;
   if (root.empty() || !is_file(locate(root, (module_ / "config.json").str()))) return {};
+  // An overlay's hook was there before us, and `uninstall` gives it back.
+  if (overlay_hook_config(scene().env)) return {};
   Leftovers found{{pth_}, {module_}};
   for (const auto& [name, info] : read_folder(locate(root, module_.str()))) {
     const bool is_the_hooks =
@@ -80,17 +84,23 @@ Leftovers HookComponent::leftovers() const {
   return found;
 }
 
-FileSet hook_files(const HookNames& names, const std::string& root, const Goal& goal) {
+FileSet hook_files(const HookNames& names, const std::string& root, const Goal& goal,
+                   const Strings& preloaded_aliases) {
   const RelPath module{std::string(names.module)};
   FileSet files;
   for (const auto& [name, text] : embedded_files()) {
     if (name.starts_with(kHookSource))
       files.add(module / name.substr(kHookSource.size()), Content::of_text(std::string(text)));
   }
-  files.add(module / "config.json", Content::of_text(hook_config(root, goal.zluda, goal.choices)));
+  files.add(module / "config.json", Content::of_text(hook_config(root, goal.zluda, goal.choices, preloaded_aliases)));
   files.add(module / "catalogue.json", Content::of_text(goal.hook_facts));
   files.add(RelPath(std::string(names.pth)), Content::of_text(hook_pth(names.module)));
   return files;
+}
+
+std::optional<std::string> overlay_hook_config(const Environment& env) {
+  const auto config = read_text(locate(env.site(), kInstalledHook.module) / "config.json");
+  return config && has_text(*config, "\"preloaded_aliases\"") ? config : std::nullopt;
 }
 
 std::optional<Path> find_wheel_hook(const Environment& env) {

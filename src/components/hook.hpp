@@ -1,16 +1,9 @@
 #pragma once
 
+#include "bundle/index.hpp"
 #include "components/goal.hpp"
 
 namespace zludapack {
-
-/// The names of the hook in site-packages. A wheel's differ, so that pip and `install` never claim one file.
-struct HookNames {
-  std::string_view pth;
-  std::string_view module;
-};
-inline constexpr HookNames kInstalledHook{"zludapack.pth", "_zludapack"};
-inline constexpr HookNames kWheelHook{"zluda_runtime.pth", "_zluda_runtime"};
 
 /// The Python package that prepares ZLUDA when torch is imported, and the `.pth` file that starts it.
 class HookComponent final : public GoalComponent {
@@ -32,10 +25,13 @@ class HookComponent final : public GoalComponent {
 };
 
 /// The hook's files, from site-packages. `root` leads from the hook's folder to the one that holds `zluda`.
-FileSet hook_files(const HookNames& names, const std::string& root, const Goal& goal);
+FileSet hook_files(const HookNames& names, const std::string& root, const Goal& goal,
+                   const Strings& preloaded_aliases = {});
+/// The `config.json` of a hook that came by extracting an overlay.
+std::optional<std::string> overlay_hook_config(const Environment& env);
 /// The hook's folder, if the environment's Python runs a wheel's.
 std::optional<Path> find_wheel_hook(const Environment& env);
-/// The build that a wheel's `config.json` names.
+/// The build that a `config.json` names.
 Build build_in_hook_config(std::string_view text);
 
 }  // namespace zludapack

@@ -108,9 +108,10 @@ void PublicKey::verify(std::string_view signed_text, std::string_view signature,
   const Strings lines = lines_after_comment(signature);
   const std::string first = from_base64(lines[0], 74);
   const bool is_hashed = first.starts_with("ED");
-  if (!is_hashed && !first.starts_with("Ed")) refuse("has a signature that is not minisign's");
-  if (const PublicKey signer{first.substr(2, 8)}; signer.id != id)
-    refuse(fmt::format("is signed with the key {}, and not with {}", signer.name(), name()));
+  const auto signer = signer_of(signature);
+  if (!signer) refuse("has a signature that is not minisign's");
+  if (signer.value().id != id)
+    refuse(fmt::format("is signed with the key {}, and not with {}", signer.value().name(), name()));
   const std::string comment = lines[1].substr(std::min(kTrusted.size(), lines[1].size()));
   if (!is_signed(key, is_hashed ? blake2b(signed_text) : std::string(signed_text), first.substr(10)) ||
       !is_signed(key, first.substr(10) + comment, from_base64(lines[2], 64)))
@@ -150,6 +151,23 @@ std::string SecretKey::sign(std::string_view text, const std::string& name) cons
   return fmt::format("untrusted comment: signature from zludapack\n{}\n{}{}\n{}\n",
                      to_base64("ED" + public_.id + signature), kTrusted, comment,
                      to_base64(signature_of(seed_, signature + comment)));
+}
+
+bool holds_secret_key(std::string bytes) {
+  std::erase_if(bytes, [](char c) { return static_cast<unsigned char>(c) <= ' '; });
+  // The first six bytes, with and without a password.
+  for (const char* start : {"RWRTY0Iy", "RWQAAEIy"}) {
+    for (size_t at = bytes.find(start); at != std::string::npos; at = bytes.find(start, at + 1)) {
+      if (!from_base64(bytes.substr(at, 212), 158).empty()) return true;
+    }
+  }
+  return false;
+}
+
+std::optional<PublicKey> signer_of(std::string_view signature) {
+  const std::string bytes = from_base64(lines_after_comment(signature)[0], 74);
+  if (!bytes.starts_with("ED") && !bytes.starts_with("Ed")) return std::nullopt;
+  return PublicKey{bytes.substr(2, 8)};
 }
 
 PublicKey load_public_key(const std::string& typed) {

@@ -41,6 +41,11 @@ class SecretKey {
   PublicKey public_;
 };
 
+/// Whether a secret key stands anywhere in a file, in any encoding and however its lines are broken.
+bool holds_secret_key(std::string bytes);
+/// The key that made a signature, with its id alone. Nothing if the text is no signature.
+std::optional<PublicKey> signer_of(std::string_view signature);
+
 /// A key as users give it: itself, or the file that holds it.
 PublicKey load_public_key(const std::string& typed);
 /// With the password in ZLUDAPACK_KEY_PASSWORD.

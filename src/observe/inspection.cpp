@@ -14,6 +14,12 @@ std::optional<FoundZluda> zluda_of_wheel(const Environment& env) {
   return FoundZluda{Origin::Wheel, build_in_hook_config(*config), {.mode = Mode::Preload}, *module / "zluda"};
 }
 
+std::optional<FoundZluda> zluda_of_overlay(const Environment& env) {
+  const auto config = is_file(locate(env.site(), kInstalledHook.pth)) ? overlay_hook_config(env) : std::nullopt;
+  if (!config) return std::nullopt;
+  return FoundZluda{Origin::Overlay, build_in_hook_config(*config), {}, locate(env.root, "zluda")};
+}
+
 std::optional<FoundZluda> zluda_of_script(const Environment& env, const Torch& torch, const Catalog& catalog) {
   FileSet patched;
   Build build{.release = "in this torch", .torch_cuda = catalog.torch_cuda(), .launch = catalog.launch};
@@ -61,6 +67,7 @@ std::optional<FoundZluda> find_zluda(const Observation& seen, const Catalog& cat
   auto found = seen.installed ? FoundZluda{Origin::Install, seen.installed->build, seen.installed->choices,
                                            locate(seen.env.root, "zluda")}
                               : zluda_of_wheel(seen.env);
+  if (!found) found = zluda_of_overlay(seen.env);
   if (!found && seen.torch) found = zluda_of_script(seen.env, *seen.torch, catalog);
   if (!found) return found;
   found->kernel_pack = locate(found->folder, "rocblas");
@@ -138,8 +145,10 @@ class Startup {
         load(locate(zluda_.sdk->sdk.bin(), name));
       }
     }
-    if (zluda_.choices.mode != Mode::Preload) return;
-    for (const auto& alias : zluda_.build.aliases) note(load(locate(zluda_.folder, alias.to)));
+    for (const auto& alias : zluda_.build.aliases) {
+      if (zluda_.choices.mode == Mode::Preload || (zluda_.origin == Origin::Overlay && !alias.keep_original_as.empty()))
+        note(load(locate(zluda_.folder, alias.to)));
+    }
   }
 
   void import_torch() {

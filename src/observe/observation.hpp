@@ -14,7 +14,7 @@
 namespace zludapack {
 
 /// How ZLUDA came into an environment.
-enum class Origin { Install, Wheel, Script };
+enum class Origin { Install, Wheel, Overlay, Script };
 
 struct FoundZluda {
   Origin origin = Origin::Install;

@@ -12,17 +12,15 @@
 namespace zludapack {
 namespace {
 
-FileSet own_files_of(const AppRecipe& recipe, Exclusions& exclusions) {
+FileSet own_files_of(const AppRecipe& recipe, Exclusions& exclusions, PrivateFiles& private_files) {
   const AppSpec& app = recipe.spec;
   if (!is_folder(app.files))
     throw Error(Fault::Usage, "not-found", app.files.display() + " is not a folder", "correct `files` in [app]");
   const Path folder = real_path(app.files);
   const auto output = real_path(recipe.output).below(folder);
   FileSet files = scan_folder(folder, [&](const std::string& path) {
-    const std::string name = Path(path).name();
-    if (name == ".git" || name == "__pycache__" || path == output) return true;
-    // `scan_folder` refuses such a name, in terms of the user's own folder.
-    return !RelPath::problem(path) && exclusions.excludes(app_folder() / path);
+    if (path == output || (!RelPath::problem(path) && exclusions.excludes(app_folder() / path))) return true;
+    return private_files.skips(app_folder().str() + "/" + path, folder / path);
   });
   if (!app.runs_function() && files.find(RelPath(app.run)) == nullptr)
     throw usage_error(fmt::format("the app's files have no {}", app.run), "correct `run` in [app], or --exclude-files");
@@ -56,10 +54,10 @@ void make_app_importable(FileSet& runtime) {
 
 }  // namespace
 
-void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions) {
+void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions, PrivateFiles& private_files) {
   const AppSpec& app = recipe.spec;
   FileSet files;
-  files.add_all(app_folder(), own_files_of(recipe, exclusions));
+  files.add_all(app_folder(), own_files_of(recipe, exclusions, private_files));
   // The launcher's text is the same for every app, so that no name or argument ever meets cmd's rules.
   files.add(RelPath(app.name + ".cmd"), embedded_text("launcher.cmd"));
   files.add(RelPath("start-app.py"), embedded_text("start.py"));

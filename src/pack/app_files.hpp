@@ -13,6 +13,6 @@ struct AppRecipe {
 };
 
 /// Adds the app's folder, its launcher, its identity and its updater to a runtime.
-void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions);
+void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions, PrivateFiles& private_files);
 
 }  // namespace zludapack

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cctype>
-#include <map>
 
 #include "error/error.hpp"
 #include "platform/files.hpp"
@@ -101,6 +100,12 @@ std::optional<RelPath> listed_path(const std::string& name) {
 }
 
 ChecksumList read_list(const Path& list) { return parse_checksums(read_file(list, kMaxListSize), list.name()); }
+
+ChecksumList list_in(const Path& folder) {
+  return is_file(folder / kChecksumsName) ? read_list(folder / kChecksumsName) : ChecksumList();
+}
+
+Path signature_path(const Path& file) { return Path(file.str() + std::string(kSignatureEnding)); }
 
 Error bad_list(const Path& list, const std::string& problem) {
   return {Fault::BadData, "bad-checksums", list.display() + problem, "get the list again from whoever published it"};
@@ -206,20 +211,43 @@ std::vector<Checksum> verify_checksums(const Path& list, Reporter& reporter) {
   return at_hand;
 }
 
-void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenFile>& written, const SecretKey* key) {
-  const std::string name(kChecksumsName);
+Hashes listed_bundle(const Path& folder, const std::string& name) {
+  Hashes all;
+  for (const auto& [file, digest] : list_in(folder).checksums) all[file.str()] = digest;
+  Hashes found;
+  found.insert(all.extract(name));
+  for (size_t i = 1; all.contains(part_name(name, i)); ++i) found.insert(all.extract(part_name(name, i)));
+  return found;
+}
+
+void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenFile>& written, const Hashes& replaced,
+                      const SecretKey* key) {
   // Other runs may be packing other cells into this folder.
   const auto lock = wait_for_lock(disk, folder / ".zludapack-checksums.lock");
-  const ChecksumList old = is_file(folder / name) ? read_list(folder / name) : ChecksumList();
-  std::map<std::string, Digest> lines;
+  ChecksumList old = list_in(folder);
+  // A line with a file's own path comes before one that only shares its name.
+  std::ranges::stable_partition(old.checksums, [&](const Checksum& line) { return is_file(folder / line.file); });
+  Hashes lines;
   for (const auto& [listed, digest] : old.checksums) {
-    if (const auto file = find_file(folder, listed)) lines[file->str()] = digest;
+    const auto file = find_file(folder, listed);
+    if (file ? lines.emplace(file->str(), digest).first->second != digest : !replaced.contains(listed.str()))
+      old.other_lines.push_back(fmt::format("{}  {}", digest.hex(), listed.str()));
   }
   for (const auto& file : written) lines[file.name] = file.sha256;
   std::string text;
   for (const auto& line : old.other_lines) text += fmt::format("{}{}\n", line.starts_with('#') ? "" : "# ", line);
   for (const auto& [file, digest] : lines) text += fmt::format("{}  {}\n", digest.hex(), file);
-  publish_signed(disk, folder / name, text, key);
+  publish_signed(disk, folder / kChecksumsName, text, key);
+}
+
+void require_same_signer(const Path& path, const SecretKey* key) {
+  const Path signature = signature_path(path);
+  const auto signer = is_file(signature) ? signer_of(open_file(signature)->read(0, 4 * kKiB)) : std::nullopt;
+  if (!signer || (key != nullptr && key->public_key().id == signer->id)) return;
+  throw Error(Fault::Usage, "bad-key",
+              fmt::format("{} is signed with the key {}, and this run has {}", path.display(), signer->name(),
+                          key != nullptr ? "another" : "none"),
+              to_pass("pass that key with", {"--sign", "KEY"}).or_else("name another folder with -o"));
 }
 
 std::vector<WrittenFile> publish_signed(Disk& disk, const Path& path, const std::string& text, const SecretKey* key) {
@@ -228,10 +256,9 @@ std::vector<WrittenFile> publish_signed(Disk& disk, const Path& path, const std:
     write_file(disk, file, bytes_of(bytes));
     written.push_back({file.name(), bytes.size(), sha256_of(bytes)});
   };
-  const Path signature(path.str() + std::string(kSignatureEnding));
-  disk.remove_file(signature);
+  require_same_signer(path, key);
   publish(path, text);
-  if (key != nullptr) publish(signature, key->sign(text, path.name()));
+  if (key != nullptr) publish(signature_path(path), key->sign(text, path.name()));
   return written;
 }
 

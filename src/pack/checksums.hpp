@@ -27,9 +27,14 @@ ChecksumList parse_checksums(std::string_view bytes, const std::string& name);
 bool is_checksum_list(const Path& file);
 /// Checks those of the listed files that are at hand and returns them, with a warning that names the others.
 std::vector<Checksum> verify_checksums(const Path& list, Reporter& reporter);
-/// Adds to the folder's list, and drops the lines of files that are gone. Other lines stay, as comments.
-void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenFile>& written, const SecretKey* key);
-/// Writes a small file, and with a key its signature. Without one, a signature that would no longer hold is removed.
+/// What the folder's list has of a bundle: the whole file, and its parts up to the first gap.
+Hashes listed_bundle(const Path& folder, const std::string& name);
+/// Adds to the folder's list. Lines of absent files, unless those were `replaced`, and all other lines become comments.
+void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenFile>& written, const Hashes& replaced,
+                      const SecretKey* key);
+/// Throws if the file has a signature that `key` cannot renew, since those who trust that would refuse what follows.
+void require_same_signer(const Path& path, const SecretKey* key);
+/// Writes a small file, and with a key its signature.
 std::vector<WrittenFile> publish_signed(Disk& disk, const Path& path, const std::string& text, const SecretKey* key);
 
 }  // namespace zludapack

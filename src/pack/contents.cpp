@@ -98,8 +98,18 @@ bool is_package_version(const std::string& text) {
 
 }  // namespace
 
-BundleContents overlay_contents(const ZludaFiles& release) {
-  return {files_of({release, {.hook = false}}, {}), {.build = release.build}};
+BundleContents overlay_contents(const ZludaFiles& release, const Catalog& catalog) {
+  const Goal goal{release, {.hook = false}, facts_for_hook(catalog.profiles, catalog.torch)};
+  FileSet files = files_of(goal, {});
+  Strings preloaded;
+  for (const auto& alias : release.build.aliases) {
+    if (alias.keep_original_as.empty()) continue;
+    files.remove(torch_lib_in(bundled_site_packages()) / alias.to);
+    preloaded.push_back(alias.to);
+  }
+  if (!preloaded.empty())
+    files.add_all(bundled_site_packages(), hook_files(kInstalledHook, "../../..", goal, preloaded));
+  return {std::move(files), {.build = release.build}};
 }
 
 BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, const Catalog& catalog,

@@ -8,7 +8,9 @@
 
 namespace zludapack {
 
-BundleContents overlay_contents(const ZludaFiles& release);
+/// Safe to extract over a Python. Where ZLUDA needs one of NVIDIA's DLLs, that stays, and the hook loads its alias
+/// first.
+BundleContents overlay_contents(const ZludaFiles& release, const Catalog& catalog);
 
 /// The base as `install` would leave it, less the NVIDIA DLLs that no release in the catalogue uses.
 BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, const Catalog& catalog,

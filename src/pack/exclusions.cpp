@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "bundle/index.hpp"
 #include "error/error.hpp"
+#include "fetch/minisign.hpp"
+#include "pe/image.hpp"
+#include "platform/disk.hpp"
 #include "python/wheel.hpp"
 
 namespace zludapack {
@@ -33,6 +34,45 @@ std::set<RelPath> info_folders_of(const FileSet& files, const std::string& packa
     if (package_of_info(info.name()) == package) folders.insert(info);
   }
   return folders;
+}
+
+bool is_program_file(const RelPath& path) {
+  const std::string key = path.key();
+  return key.ends_with(".dll") || key.ends_with(".pyd") || key.ends_with(".exe");
+}
+
+Strings imports_of(const Content& program) {
+  // Its tables can be anywhere, and a content is read only from its start.
+  Spool spool(kMiB);
+  SpoolSink sink(spool);
+  copy(*program.open(), sink);
+  Strings names;
+  // What is no x64 image loads nothing.
+  try_to([&] {
+    for (const auto& import : read_pe(spool).imports) names.push_back(import.dll);
+  });
+  return names;
+}
+
+/// A pattern is a path from the root, or from one of these folders.
+Strings spellings_of(const RelPath& path) {
+  auto inside = path.below(bundled_site_packages());
+  if (!inside) inside = path.below(app_folder());
+  return inside ? Strings{path.str(), inside->str()} : Strings{path.str()};
+}
+
+/// Python and its packages need all of their files, and some come with keys for their tests.
+bool is_library_file(std::string_view path) { return lower(path.substr(0, 4)) == "lib/"; }
+
+/// As OpenSSL and OpenSSH write them, also inside JSON. Code that only knows the heading has no base64 after it.
+bool holds_pem_key(const std::string& bytes) {
+  constexpr std::string_view kHeading = "PRIVATE KEY-----";
+  const std::string text = decode_text(bytes);
+  for (size_t at = text.find(kHeading); at != std::string::npos; at = text.find(kHeading, at + 1)) {
+    const std::string rest = trim(replace_all(text.substr(at + kHeading.size(), 80), "\\n", ""));
+    if (rest.size() >= 60 && (is_word(rest.substr(0, 60), "+/") || rest.starts_with("Proc-Type:"))) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -83,7 +123,7 @@ Exclusions::Exclusions(const Strings& patterns) {
     const std::string typed = replace_all(pattern, "\\", "/");
     const std::string glob = trim(typed.starts_with("./") ? typed.substr(1) : typed, "/");
     const bool is_anchored = contains(glob, '/') || typed.starts_with('/') || typed.starts_with("./");
-    rules_.push_back({pattern, is_anchored ? glob : "**/" + glob, false});
+    rules_.push_back({pattern, is_anchored ? glob : "**/" + glob, is_anchored});
   }
 }
 
@@ -101,17 +141,102 @@ void Exclusions::warn_of_idle_rules(Reporter& reporter) const {
   }
 }
 
-bool Exclusions::excludes(const RelPath& path) {
+bool Exclusions::excludes(const RelPath& path, bool by_its_folders) {
+  if (rules_.empty()) return false;
+  const Strings spellings = spellings_of(path);
+  const Strings name{path.name()};
   bool excluded = false;
-  auto inside = rules_.empty() ? std::nullopt : path.below(bundled_site_packages());
-  if (!inside && !rules_.empty()) inside = path.below(app_folder());
   for (auto& rule : rules_) {
-    const auto matches = [&](const RelPath& text) {
-      return matches_glob(rule.glob, text.str()) || matches_glob(rule.glob + "/**", text.str());
+    const auto matches = [&](const std::string& text) {
+      return matches_glob(rule.glob, text) || (by_its_folders && matches_glob(rule.glob + "/**", text));
     };
-    if (matches(path) || (inside && matches(*inside))) excluded = rule.matched = true;
+    if (std::ranges::any_of(rule.is_anchored || by_its_folders ? spellings : name, matches))
+      excluded = rule.matched = true;
   }
   return excluded;
+}
+
+bool Exclusions::reaches_into(const RelPath& folder) const {
+  return std::ranges::any_of(spellings_of(folder), [&](const std::string& text) {
+    return std::ranges::any_of(rules_, [&](const Rule& rule) { return matches_glob(text + "/**", rule.glob); });
+  });
+}
+
+bool PrivateFiles::skips(const std::string& path, const Path& source) {
+  // `scan_folder` refuses a bad name, in terms of the user's own folder.
+  if (is_library_file(path) || RelPath::problem(path)) return false;
+  const RelPath place(path);
+  if (exceptions_.excludes(place, false)) return false;
+  const auto is_marked = [&](const std::string& marker) { return exists(source / marker); };
+  if (!entered_.contains(place.parent()) && !patterns_.excludes(place, false) &&
+      !(is_folder(source) && std::ranges::any_of(markers_, is_marked)))
+    return false;
+  if (exceptions_.reaches_into(place)) {
+    entered_.insert(place);
+    return false;
+  }
+  skipped_[place.name()].push_back(place.display());
+  return true;
+}
+
+void PrivateFiles::refuse_keys(const FileSet& runtime) {
+  for (const auto& [path, content] : runtime) {
+    // Of a library's many files, only those are read that could be a copy of the key's own.
+    const bool is_library = is_library_file(path.str());
+    if (content.size < 100 || content.size > (is_library ? kKiB : kMiB)) continue;
+    const std::string bytes = content.read();
+    const Fix move_it = "move it out of what is packed";
+    if (holds_secret_key(bytes))
+      throw usage_error(path.display() + " holds a secret key of minisign's, and would be published", move_it);
+    if (!is_library && holds_pem_key(bytes) && !exceptions_.excludes(path)) {
+      throw usage_error(path.display() + " holds a private key, and would be published",
+                        move_it.or_else("if it is no secret, name it in `except` of the manifest's [leave_out]"));
+    }
+  }
+}
+
+void PrivateFiles::report(Reporter& reporter) const {
+  if (skipped_.empty()) return;
+  reporter.note(
+      "Left out these secrets and by-products; to ship one, name it in `except` of the manifest's [leave_out]");
+  for (const auto& [name, paths] : skipped_) reporter.note(" - " + join_some(paths));
+}
+
+void slim_down(FileSet& runtime, const std::vector<SlimRule>& rules, const Launch& launch, Reporter& reporter) {
+  std::map<const FileEntry*, const SlimRule*> dropped;
+  for (const auto& rule : rules) {
+    const auto setting = launch.torch.find(rule.needs_off);
+    if (!rule.needs_off.empty() && (setting == launch.torch.end() || setting->second)) continue;
+    Exclusions patterns(rule.files);
+    for (const auto& file : runtime) {
+      if (patterns.excludes(file.path)) dropped.emplace(&file, &rule);
+    }
+  }
+  std::vector<const FileEntry*> kept;
+  std::vector<const FileEntry*> spare;
+  for (const auto& file : runtime) {
+    if (is_program_file(file.path)) (dropped.contains(&file) ? spare : kept).push_back(&file);
+  }
+  for (size_t i = 0; i < kept.size() && !spare.empty(); ++i) {
+    const Strings imports = imports_of(kept[i]->content);
+    for (const FileEntry* file : spare) {
+      if (!has_name(imports, file->path.name()) || dropped.erase(file) == 0) continue;
+      reporter.note(fmt::format("Kept {}, since {} imports it", file->path.name(), kept[i]->path.name()));
+      kept.push_back(file);
+    }
+  }
+
+  std::vector<RelPath> paths;
+  std::set<std::string> losses;
+  uint64_t size = 0;
+  for (const auto& [file, rule] : dropped) {
+    paths.push_back(file->path);
+    losses.insert(rule->loses);
+    size += file->content.size;
+  }
+  leave_out(runtime, paths);
+  reporter.note(fmt::format("Left out {} ({}) with --slim", count_of(paths.size(), "file"), format_size(size)));
+  for (const auto& loss : losses) reporter.note(" - this no longer works: " + loss);
 }
 
 }  // namespace zludapack

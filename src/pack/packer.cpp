@@ -8,7 +8,6 @@
 #include "pack/checksums.hpp"
 #include "pack/contents.hpp"
 #include "pack/packages.hpp"
-#include "pack/slim.hpp"
 #include "util/embedded.hpp"
 
 namespace zludapack {
@@ -42,11 +41,17 @@ bool is_within(const Path& path, const Path& real_folder) {
          (!exists(path) && path.parent() != path && is_within(path.parent(), real_folder));
 }
 
-void refuse_copies(const Content& secret_key, const FileSet& files) {
-  for (const auto& [path, content] : files) {
-    if (content.size == secret_key.size && content.digest() == secret_key.digest())
-      throw usage_error(path.display() + " is your secret key, and would be published",
-                        "move it out of what is packed");
+void check_signing(const PackRequest& request) {
+  require_same_signer(request.output / kChecksumsName, request.key.get());
+  const auto& app = request.runtime.app;
+  for (const auto& cell : request.cells) {
+    if (!app || cell.python.empty()) continue;
+    require_same_signer(request.output / channel_name(app->spec.name, cell.rocm), request.key.get());
+    if (request.key || app->spec.updates.empty() || !app->spec.is_signed) continue;
+    throw Error(
+        Fault::Usage, "bad-key",
+        "without a key, this app could never check an update's signature, and signed copies would refuse it",
+        to_pass("sign it with", {"--sign", "KEY"}).or_else("to rely on HTTPS alone, put `signed = false` in [app]"));
   }
 }
 
@@ -55,7 +60,7 @@ class Packer {
   Packer(Disk& disk, const PackRequest& request, const Catalog& catalog, const Fetcher& fetcher)
       : disk_(disk), request_(request), catalog_(catalog), fetcher_(fetcher) {}
 
-  std::vector<WrittenFile> build(const Cell& cell, Reporter& log) {
+  std::vector<WrittenFile> build(const Cell& cell, const Hashes& replaced, Reporter& log) {
     const Fetcher fetcher = fetcher_.reporting_to(log);
     const auto wanted = cell.release.empty() ? std::nullopt : std::optional(cell.release);
     const Build& zluda = request_.release ? request_.release->build : catalog_.select(wanted, cell.rocm);
@@ -70,20 +75,15 @@ class Packer {
       const auto files = wheel_contents(release, stamped({}), catalog_);
       PartWriter out(disk_, request_.output / cell.name, std::nullopt);
       write_zip(out, files, settings);
-      return out.commit();
+      return out.commit(replaced);
     }
-    if (!cell.python.empty()) return write_runtime(cell, runtime_for(cell, release, fetcher, log), settings, log);
-    BundleContents contents = overlay_contents(release);
+    if (!cell.python.empty())
+      return write_runtime(cell, runtime_for(cell, release, fetcher, log), settings, replaced, log);
+    BundleContents contents = overlay_contents(release, catalog_);
     contents.index = stamped(std::move(contents.index));
     PartWriter out(disk_, request_.output / cell.name, request_.part_size);
     write_bundle(out, std::move(contents), settings, nullptr, progress_of(cell, log));
-    const auto keeps_original = [](const AliasRule& alias) { return !alias.keep_original_as.empty(); };
-    if (std::ranges::any_of(release.build.aliases, keeps_original)) {
-      log.note(
-          fmt::format("Apply {} with `zludapack install --from`: extracting it over torch would destroy NVIDIA's nvrtc",
-                      cell.name));
-    }
-    return out.commit();
+    return out.commit(replaced);
   }
 
   /// Its chunks serve the next runtime. They are only a cache, so a bundle that has none is no reason to stop.
@@ -91,8 +91,7 @@ class Packer {
     const Bytes bytes = open_joined(bundle, "the bundle to reuse");
     try_to([&] { earlier_ = std::make_unique<EarlierBundle>(EarlierBundle{EarlierChunks(bytes), std::move(runs)}); });
     if (!earlier_ || earlier_->chunks.empty())
-      reporter.warn(bundle.display() +
-                    " has no chunks to reuse: it is damaged, from an older zludapack, or no .tar.br");
+      reporter.warn(bundle.display() + " has no chunks to reuse: it is damaged, or no .tar.br with an index");
   }
 
  private:
@@ -102,7 +101,6 @@ class Packer {
 
   BundleContents runtime_for(const Cell& cell, const ZludaFiles& release, const Fetcher& fetcher, Reporter& log) {
     RuntimeBase base = base_for(cell, fetcher, log);
-    if (request_.key_file) refuse_copies(*request_.key_file, base.files);
     if (request_.runtime.spec.slim) slim_down(base.files, catalog_.slim, release.build.launch, log);
     BundleContents contents = runtime_contents(std::move(base), release, catalog_, log);
     contents.index = stamped(std::move(contents.index));
@@ -113,18 +111,18 @@ class Packer {
   }
 
   std::vector<WrittenFile> write_runtime(const Cell& cell, BundleContents contents, const BundleSettings& settings,
-                                         Reporter& log) {
+                                         const Hashes& replaced, Reporter& log) {
     PartWriter out(disk_, request_.output / cell.name, request_.part_size);
     const auto app = contents.index.app;
     WrittenBundle bundle = write_bundle(out, std::move(contents), settings, earlier_.get(), progress_of(cell, log));
-    if (cell.format != "tar.br") return out.commit();
+    if (cell.format != "tar.br") return out.commit(replaced);
     if (earlier_ && request_.reuse) {
       log.note(fmt::format("Reused {} of the {} in {}", format_size(bundle.reused),
                            format_size(bundle.map.index_offset + bundle.map.index_size), cell.name));
     }
     // The new bundle may take the place of the earlier one, which Windows allows only once that is closed.
     earlier_.reset();
-    std::vector<WrittenFile> files = out.commit();
+    std::vector<WrittenFile> files = out.commit(replaced);
     if (cell.name != request_.cells.back().name) reuse(request_.output / files[0].name, log, std::move(bundle.runs));
     if (app) {
       const std::string channel = format_channel({app->name, app->version, cell.rocm, files, bundle.map});
@@ -171,6 +169,7 @@ std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const Catal
   if (const auto& app = request.runtime.app;
       app && !app->spec.updates.empty() && std::ranges::count(request.cells, "tar.br", &Cell::format) == 0)
     reporter.warn("updates come from a .tar.br and its channel file, and this run writes neither");
+  check_signing(request);
   Packer packer(disk, request, catalog, fetcher);
   if (request.reuse) packer.reuse(*request.reuse, reporter);
   make_folders(disk, request.output / "logs");
@@ -181,8 +180,9 @@ std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const Catal
     CellLog log(reporter);
     log.keep(fmt::format("zludapack {} packs ", program_version()), cell.name);
     try {
-      result.files = packer.build(cell, log);
-      update_checksums(disk, request.output, result.files, request.key.get());
+      const Hashes replaced = listed_bundle(request.output, cell.name);
+      result.files = packer.build(cell, replaced, log);
+      update_checksums(disk, request.output, result.files, replaced, request.key.get());
     } catch (const Error& error) {
       if (error.fault() == Fault::Interrupted) throw;
       result.error = error;

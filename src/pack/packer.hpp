@@ -18,7 +18,6 @@ struct PackRequest {
   std::optional<uint64_t> part_size;
   std::optional<Path> reuse;
   std::shared_ptr<const SecretKey> key;
-  std::optional<Content> key_file;  ///< of which no bundle may hold a copy
   std::string repository;
   std::string commit;
   std::function<std::string(const Fix&)> in_words;  ///< for the cells' logs

@@ -56,8 +56,9 @@ void require_movable(const Path& base) {
 }
 
 RuntimeBase load_python(const RuntimeRecipe& recipe, const std::string& python, const Catalog& catalog,
-                        const Fetcher& fetcher, Reporter& reporter) {
-  if (recipe.spec.base) return {scan_folder(*recipe.spec.base), {}};
+                        const Fetcher& fetcher, Reporter& reporter, PrivateFiles& private_files) {
+  if (const auto& base = recipe.spec.base)
+    return {scan_folder(*base, [&](const std::string& path) { return private_files.skips(path, *base / path); }), {}};
   const auto pin = std::ranges::find(catalog.pythons, python, &PythonPin::version);
   const Bytes zip =
       recipe.python_zip ? open_file(*recipe.python_zip) : fetcher.fetch(download_of(catalog.python(python)));
@@ -135,7 +136,8 @@ RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& py
   const Version label(python);
   // For its refusals alone, so that nobody waits for a download first.
   if (!recipe.spec.base && !recipe.python_zip) choose_wheels(recipe.spec, label);
-  RuntimeBase base = load_python(recipe, python, catalog, fetcher, reporter);
+  PrivateFiles private_files(read_leave_out_rules(catalog.manifests));
+  RuntimeBase base = load_python(recipe, python, catalog, fetcher, reporter, private_files);
   const Version found =
       python_version_of(base.files, recipe.spec.base ? recipe.spec.base->display() : "the Python zip");
   if (found.first(2) != label.first(2)) {
@@ -155,7 +157,9 @@ RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& py
     exclusions.apply(package.files);
     add_package(base, package);
   }
-  if (recipe.app) add_app(base.files, *recipe.app, exclusions);
+  if (recipe.app) add_app(base.files, *recipe.app, exclusions, private_files);
+  private_files.refuse_keys(base.files);
+  private_files.report(reporter);
   if (recipe.app) warn_of_tkinter(base.files, reporter);
   exclusions.warn_of_idle_rules(reporter);
   warn_of_unmet_requirements(base.files, version, reporter);

@@ -7,8 +7,8 @@ import tarfile
 import pytest
 
 from support.hosts import built, finish
-from support.pc import LIB, asset, release_files, release_zip, snapshot
-from support.samples import ALIASES, manifest_entry, sha256, write_tree, zip_of
+from support.pc import LIB, SITE, asset, release_files, release_zip, snapshot
+from support.samples import ALIASES, FROM_DRIVER, FROM_SDK, NVIDIA, manifest_entry, sha256, write_tree, zip_of
 
 NAME = "win32-x64-rocm6.tar.br"
 STOCK = {
@@ -27,11 +27,10 @@ def shell(script, folder, *arguments):
 
 @with_stock_tools
 def test_pack_with_no_arguments(pc):
-    result = pc.run("pack")
+    pc.run("pack")
     dist = pc.folder / "dist"
     assert sorted(path.name for path in dist.iterdir()) == ["SHA256SUMS", "logs", "win32-x64-rocm5.tar.br", NAME]
     assert shell("sha256sum -c SHA256SUMS", dist).count(b"OK") == 2
-    assert "install --from" in result.err
     index = json.loads(shell("brotli -dc $0 | tar xO zludapack.json", dist, NAME))
     build = index["build"]
     assert (build["url"], build["sha256"], build["license"]) == (
@@ -138,6 +137,57 @@ def test_split_parts_join_and_stale_ones_go(pc):
     pc.run("pack", "--rocm", 6)
     assert names() == [NAME]
     pc.run("pack", "--split", "2G", code=2)
+
+
+def test_pack_touches_no_file_that_only_looks_like_a_part(pc):
+    dist = write_tree(pc.folder / "dist", {f"{NAME}.395": "backup", f"{NAME}.001": "first backup"})
+    pc.file("dist/SHA256SUMS", f"{sha256(b'backup')}  {NAME}.395\n")
+    pc.run("pack", "--rocm", 6)
+    assert f"{NAME}.001" in pc.run("pack", "--rocm", 6, "--split", "1M", code=5).error
+    (dist / f"{NAME}.001").rename(dist / f"{NAME}.002")
+    assert f"{NAME}.002" in pc.run("pack", "--rocm", 6, "--split", "1M", code=5).error
+    assert (dist / f"{NAME}.002").read_text() == "first backup"
+    (dist / f"{NAME}.002").unlink()
+    (dist / NAME).write_text("replaced by hand")
+    pc.run("pack", "--rocm", 6, "--split", "1M")
+    pc.run("verify", dist / f"{NAME}.001")
+    assert [(dist / name).read_text() for name in (f"{NAME}.395", NAME)] == ["backup", "replaced by hand"]
+
+
+def extract_overlay(pc, env):
+    pc.run("pack", "--rocm", 6)
+    shell(STOCK["tar.br"], env, pc.folder / "dist" / NAME)
+    return env
+
+
+@with_stock_tools
+@pytest.mark.parametrize("layout", ["venv", "plain"])
+def test_extracted_overlay_works_and_survives_an_install(ready, layout):
+    def works():
+        answers = {"cublas": 395, "rocblas": FROM_SDK, "nvrtc": 1000 + NVIDIA, "runtime": FROM_DRIVER}
+        return not ready.is_windows or ready.who_answers(env, variables={"PYTHONDONTWRITEBYTECODE": "1"}) == answers
+
+    env = ready.env(layout=layout)
+    nvidias = (env / LIB / "nvrtc64_112_0.dll").read_bytes()
+    before = snapshot(extract_overlay(ready, env))
+    assert before[f"{LIB}/nvrtc64_112_0.dll"] == nvidias and works()
+    assert ready.findings("doctor", env) == []
+    ready.run("install", env, "--from", f"dist/{NAME}")
+    assert ready.findings("doctor", env) == [] and works()
+    ready.run("uninstall", env)
+    assert snapshot(env) == before
+
+
+@with_stock_tools
+def test_overlay_in_a_python_that_runs_no_hook_loses_nothing_and_doctor_has_the_fix(ready):
+    env = write_tree(ready.env(layout="embedded"), {"python311._pth": f"python311.zip\n.\n{SITE}\n"})
+    before = snapshot(extract_overlay(ready, env))
+    assert ready.findings("doctor", env) == [("hook-disabled", "error")]
+    assert "zludapack install" in ready.report.json["findings"][0]["fix"]
+    ready.run("install", env)
+    assert ready.findings("doctor", env) == []
+    ready.run("uninstall", env)
+    assert snapshot(env) == before
 
 
 def test_pinned_zip_and_commented_list_verify(pc):

@@ -100,5 +100,12 @@ def test_pack_keeps_the_other_entries_despite_a_stray_line(pc):
     (first,) = sums.read_text().splitlines()
     sums.write_text(f"Built on Friday\r\n{first}\r\n{HASH}  gone.zip\r\n", encoding="utf-16")
     pc.run("pack", "--rocm", 6)
-    assert sums.read_text().splitlines()[:2] == ["# Built on Friday", first] and "gone.zip" not in sums.read_text()
+    assert sums.read_text().splitlines()[:3] == ["# Built on Friday", f"# {HASH}  gone.zip", first]
     assert verified(pc, sums) == ["win32-x64-rocm5.tar.br: OK", "win32-x64-rocm6.tar.br: OK"]
+
+
+def test_pack_keeps_the_line_of_a_file_that_only_shares_a_name(pc):
+    pc.file("dist/a.zip", "data")
+    sums = pc.file("dist/SHA256SUMS", f"{OTHER}  linux/a.zip\n{HASH}  a.zip\n")
+    pc.run("pack", "--rocm", 6)
+    assert sums.read_text().splitlines()[:2] == [f"# {OTHER}  linux/a.zip", f"{HASH}  a.zip"]

@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from support import wheels
-from support.hosts import ROOT, built
+from support.hosts import ROOT, built, finish
 from support.maker import CHANNEL, make_keys
 from support.pc import LIB, SITE, compiled_stand_in, release_files
 from support.real import TORCH_NEEDS, digests, hash_of
@@ -167,6 +167,17 @@ def test_venv_in_preload_mode_runs_and_the_probe_finds_no_gpu(ready, real):
 
     assert real.findings("doctor", env, "--probe", "--probe-timeout", 600) == [("probe-failed", "error")]
     assert "torch.cuda.is_available() is False" in ready.report.out
+
+
+@pytest.mark.on("wine")
+def test_overlay_that_is_simply_extracted_runs_with_nvidias_nvrtc(ready, real):
+    env = real.env(layout="plain")
+    real.run("pack", "--rocm", 6)
+    # tar unlinks a file before it writes, and so spares uv's cache.
+    extract = ["bash", "-eo", "pipefail", "-c", "brotli -dc ../dist/win32-x64-rocm6.tar.br | tar x"]
+    finish(extract, cwd=env, check=True)
+    assert_app_runs_through_zluda(real, env)
+    assert real.findings("doctor", env) == []
 
 
 def test_nvidias_cudart_reaches_our_nvcuda_only_after_the_hook(ready):

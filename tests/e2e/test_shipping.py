@@ -1,6 +1,7 @@
 """Packing an app: its files and launcher, what is warned of, --slim, --sign and --reuse."""
 
 import json
+import zipfile
 
 import pytest
 
@@ -102,10 +103,62 @@ def test_what_stays_out_of_an_app(pc):
 
     assert "writes neither" in maker.pack("1.0", "--format", "zip").err
 
-    maker.files["backup.key"] = maker.secret.read_bytes()
-    assert "backup.key is your secret key" in maker.pack("1.0", code=2).error
-    (maker.base / "in the base.key").write_bytes(maker.files.pop("backup.key"))
-    assert "in the base.key is your secret key" in maker.pack("1.0", code=2).error
+
+def packed_files(maker):
+    result = maker.pack("1.0", "--format", "zip")
+    with zipfile.ZipFile(next(maker.dist.glob("*.zip"))) as bundle:
+        return set(bundle.namelist()), result.err
+
+
+def test_secrets_and_by_products_stay_out_unless_the_manifest_names_them(pc):
+    maker = Maker(pc)
+    private = [".env", "a/.env.local", ".venv/x", "any name/pyvenv.cfg", "models/.cache/huggingface/token", ".ssh/id"]
+    private += [".cache/models/small.bin", ".cache/other.bin"]
+    maker.files.update({name: "x" for name in [*private, ".env.example", "venv/tools.py"]})
+    write_tree(maker.base, {".env": "x", f"{SITE}/package/.env": "its own"})
+    names, said = packed_files(maker)
+    assert not names & {".env", *(f"app/{name}" for name in private)}
+    assert {"app/.env.example", "app/venv/tools.py", f"{SITE}/package/.env"} <= names
+    assert all(name in said for name in (".env.local", ".venv", "any name", ".cache", "[leave_out]"))
+
+    pc.add_to_manifest('[leave_out]\nfiles = ["*.ini"]\nexcept = ["/app/.env", ".cache/models"]\n')
+    again = {name for name in packed_files(maker)[0] ^ names if not name.endswith("/")}
+    assert again == {"app/.env", "app/.cache/models/small.bin", "app/settings.ini"}
+
+
+@pytest.mark.on("linux")
+def test_a_secret_key_is_known_by_its_content(pc):
+    maker = Maker(pc, signs=False)
+    del maker.app["updates"]
+    key = make_keys(pc)[0].read_text()
+    line = key.splitlines()[1]
+    copies = [key.replace("\n", "\r\n").encode(code) for code in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be")]
+    for copy in [*copies, f"{'notes ' * 999}KEY: {line[:70]}\n  {line[70:]}\n"]:
+        maker.files["notes.txt"] = copy
+        assert "notes.txt holds a secret key" in maker.pack("1.0", code=2).error
+    maker.files["notes.txt"] = (pc.folder / "maker.pub").read_text() + line[:100]
+    maker.pack("1.0")
+
+    maker.files["tls"] = finish(["openssl", "genpkey", "-algorithm", "ed25519"], check=True).stdout
+    assert "tls holds a private key" in maker.pack("1.0", code=2).error
+    pc.add_to_manifest('[leave_out]\nexcept = ["tls"]\n')
+    maker.pack("1.0")
+    write_tree(maker.base, {f"{SITE}/package/data": key})
+    assert "data holds a secret key" in maker.pack("1.0", code=2).error
+
+
+@pytest.mark.on("linux")
+def test_a_signature_is_never_dropped_unasked(pc):
+    maker = Maker(pc)
+    maker.pack("1.0")
+    before = snapshot(maker.dist)
+    app = ["pack", "--manifest", "app.toml", "--base", maker.base, "--rocm", 6]
+    for command in (app, ["pack", "--rocm", 6], [*app, "--sign", make_keys(pc, "other")[0]]):
+        assert "is signed with the key" in pc.run(*command, code=2).error
+    assert snapshot(maker.dist) == before
+    assert "signed = false" in pc.run(*app, "-o", "new", code=2).hint
+    pc.file("app.toml", (pc.folder / "app.toml").read_text() + "signed = false\n")
+    pc.run(*app, "-o", "new")
 
 
 @pytest.mark.on("linux")
@@ -250,8 +303,6 @@ def test_minisign_takes_our_signatures_and_we_take_its(pc):
 
     assert "is a public key" in pc.run("pack", "--sign", maker.public, code=2).error
     assert "neither" in pc.run("verify", maker.dist / CHANNEL, "--key", maker.secret, code=2).error
-    pc.run("pack", "--rocm", 6)
-    assert not (maker.dist / "SHA256SUMS.minisig").exists()
 
 
 @pytest.mark.once
