@@ -11,7 +11,7 @@ inputs:
     description: Cells to drop, such as rocm:5,python:3.12.10
     default: None
   cell:
-    description: The one cell to build
+    description: The one cell to build; with publish, the release stays a draft until it has every cell of the matrix
     default: ""
   split:
     description: The size of parts to cut bundles into, such as 1900M

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from support.hosts import ROOT, built, finish, wait_until_gone
-from support.maker import CHANNEL, Maker
+from support.maker import CHANNEL, Maker, make_keys
 from support.samples import sha256
 
 pytestmark = pytest.mark.once
@@ -28,6 +28,12 @@ def script(pc, *command, code=0, **variables):
     )
     assert result.returncode == code, result.stdout.decode() + result.stderr.decode()
     return result.stdout.decode() + (result.stderr.decode() if code else "")
+
+
+def with_github(pc):
+    """The variables that let the scripts publish into the folder `github`."""
+    pc.file("bin/gh", (ROOT / "tests/support/gh.py").read_bytes()).chmod(0o755)
+    return {"PATH": f"{pc.folder}/bin:{os.environ['PATH']}", "GITHUB_REPOSITORY": "a/b", "GITHUB_SHA": "c"}
 
 
 def packs_and_installs(pc, program):
@@ -73,11 +79,8 @@ def test_release(pc):
         "hash": sha256((dist / "zludapack.exe").read_bytes()),
     }
 
-    pc.file("bin/gh", '#!/bin/sh\n[ "$2" != view ] && printf "%s\\n" "$@"\n').chmod(0o755)
-    asked = script(pc, release, "publish", PATH=f"{pc.folder}/bin:{os.environ['PATH']}", **inputs).splitlines()
-    assert sorted(os.path.basename(word) for word in asked if word.startswith(str(dist))) == sorted(
-        [*published, "SHA256SUMS"]
-    )
+    script(pc, release, "publish", **{**inputs, **with_github(pc)})
+    assert sorted(os.listdir(pc.folder / f"github/v{version}/assets")) == sorted([*published, "SHA256SUMS"])
 
     assert "libarchive" in script(pc, "dpkg-deb", "--field", dist / deb, "Depends")
     script(pc, "dpkg-deb", "--extract", dist / deb, "deb")
@@ -111,19 +114,59 @@ def test_a_channel_is_signed_and_published(pc, way):
     maker.pack("1.0")
     maker.dist.rename(pc.folder / "last")
     pc.file("app.toml", (pc.folder / "app.toml").read_text().replace('"1.0"', '"1.1"') + '[runtime]\nbase = "base"\n')
-    pc.file("bin/gh", '#!/bin/sh\n[ "$2" != upload ] || printf "%s\\n" "$@" >uploaded\n').chmod(0o755)
-    inputs = {"CONFIG": "rocm:6", "SECRET_KEY": maker.secret.read_text(), "GITHUB_REPOSITORY": "a/b", "GITHUB_SHA": "c"}
-    inputs.update(ZLUDAPACK_MANIFEST="app.toml", PATH=f"{pc.folder}/bin:{os.environ['PATH']}")
+    inputs = {"CONFIG": "rocm:6", "SECRET_KEY": maker.secret.read_text(), "ZLUDAPACK_MANIFEST": "app.toml"}
+    inputs.update(with_github(pc))
     if way == "action":
         script(pc, ROOT / "scripts/action", REUSE="last/*.tar.br*", PUBLISH="v1.1", **inputs)
         assert "Reused" in next(maker.dist.glob("logs/*")).read_text()
     else:
         pc.file("dist/zludapack.exe", "made by an earlier step")
         script(pc, ROOT / "scripts/release", "pack", "finish", "publish", **inputs)
-    uploaded = {os.path.basename(word) for word in (pc.folder / "uploaded").read_text().splitlines()}
-    for name in (CHANNEL, "SHA256SUMS"):
-        pc.run("verify", maker.dist / name, "--key", maker.public)
-        assert {name, f"{name}.minisig", "paint-1.1-win32-x64-rocm6.tar.br"} <= uploaded
+    (assets,) = pc.folder.glob("github/*/assets")
+    for name in (CHANNEL, "SHA256SUMS", "paint-1.1-win32-x64-rocm6.tar.br"):
+        pc.run("verify", assets / name, "--key", maker.public)
+
+
+@pytest.mark.on("linux")
+def test_only_the_newest_stable_version_becomes_the_latest_release(pc):
+    def latest_after(tag, **inputs):
+        script(pc, ROOT / "scripts/action", CONFIG="rocm:6", PUBLISH=tag, OUTPUT=tag, **with_github(pc), **inputs)
+        assert not (pc.folder / "github" / tag / "draft").exists()
+        return (pc.folder / "github/latest").read_text()
+
+    assert [latest_after(tag) for tag in ("v1.9", "v1.10rc1", "v2.0.0-beta.2", "v1.8.1")] == ["v1.9"] * 4
+    assert latest_after("v1.10") == "v1.10"
+    maker = Maker(pc)
+    maker.pack("3.0b1")
+    pc.file("app.toml", (pc.folder / "app.toml").read_text() + '[runtime]\nbase = "base"\n')
+    assert latest_after("v3.0", ZLUDAPACK_MANIFEST="app.toml", SECRET_KEY=maker.secret.read_text()) == "v1.10"
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("at_once", [False, True])
+def test_jobs_of_a_matrix_publish_one_list(pc, at_once):
+    (secret, public), action, release = make_keys(pc), ROOT / "scripts/action", pc.folder / "github/v1"
+    inputs = {"PUBLISH": "v1", "SECRET_KEY": secret.read_text(), **with_github(pc)}
+    five, six = (f"win32-x64-rocm{rocm}.tar.br" for rocm in (5, 6))
+    if at_once:
+        pc.file("other-job", f"CELL={six} OUTPUT=six '{action}'")
+    script(pc, action, CELL=five, OUTPUT="five", **inputs)
+    if not at_once:
+        assert (release / "draft").exists()
+        pc.file("github/v1/assets/SHA256SUMS-unsigned", f"{sha256(b'')}  planted.exe\n")
+        script(pc, action, CELL=six, OUTPUT="six", **inputs)
+    assert not (release / "draft").exists()
+    result = pc.run("verify", release / "assets/SHA256SUMS", "--key", public)
+    assert result.out.count(": OK") == 2 and "planted" not in result.err
+    assert "is signed" in script(pc, action, code=1, **{**inputs, "SECRET_KEY": ""})
+
+
+@pytest.mark.on("linux")
+def test_publishing_keeps_the_lines_of_a_list_that_the_release_has(pc):
+    pc.file("github/v1/assets/manual.pdf", "mine")
+    sums = pc.file("github/v1/assets/SHA256SUMS", f"{sha256(b'mine')}  manual.pdf")
+    script(pc, ROOT / "scripts/action", CONFIG="rocm:6", PUBLISH="v1", **with_github(pc))
+    assert pc.run("verify", sums).out.splitlines() == ["manual.pdf: OK", "win32-x64-rocm6.tar.br: OK"]
 
 
 @pytest.mark.on("linux")
