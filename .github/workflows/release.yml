@@ -5,7 +5,7 @@ on:
   workflow_dispatch:
     inputs:
       version:
-        description: The tag to release, such as v0.1.0
+        description: The tag to release, such as v0.2.0
         type: string
         required: true
       config:
@@ -46,14 +46,24 @@ env:
   CONFIG: ${{ inputs.config }}
   EXCLUDE: ${{ inputs.exclude }}
   ZLUDAPACK_MANIFEST: ${{ inputs.manifest }}
+  DEBIAN_FRONTEND: noninteractive
+defaults:
+  run:
+    shell: bash
 
+# The exe's libraries are pinned to Debian 12's packages, and the .deb installs on the system that built it.
 jobs:
   programs:
     runs-on: ubuntu-24.04
+    container: debian:12
     timeout-minutes: 60
     outputs:
       matrix: ${{ steps.matrix.outputs.matrix }}
     steps:
+      # Without git, the checkout would be no repository.
+      - run: |
+          apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git zstd
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
         with:
           ref: refs/tags/${{ env.VERSION }}
@@ -71,11 +81,16 @@ jobs:
   pack:
     needs: programs
     runs-on: ubuntu-24.04
+    container: debian:12
     timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(needs.programs.outputs.matrix) }}
     steps:
+      # Without git, the checkout would be no repository.
+      - run: |
+          apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git zstd
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
         with:
           ref: refs/tags/${{ env.VERSION }}
@@ -84,7 +99,7 @@ jobs:
         with:
           name: dist-programs
           path: programs
-      - run: sudo apt-get update && sudo apt-get install -y ./programs/*.deb
+      - run: apt-get install -y ./programs/*.deb
       - run: scripts/release pack
         env:
           CELL: ${{ matrix.name }}
@@ -103,12 +118,17 @@ jobs:
   publish:
     needs: pack
     runs-on: ubuntu-24.04
+    container: debian:12
     timeout-minutes: 60
     permissions:
       contents: write
       id-token: write
       attestations: write
     steps:
+      # Without git, the checkout would be no repository.
+      - run: |
+          apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git zstd
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
         with:
           ref: refs/tags/${{ env.VERSION }}
@@ -118,7 +138,7 @@ jobs:
           pattern: dist-*
           path: dist
           merge-multiple: true
-      - run: sudo apt-get update && sudo apt-get install -y ./dist/*.deb
+      - run: apt-get install -y ./dist/*.deb
       - run: scripts/release finish
         env:
           ZLUDAPACK: zludapack

@@ -6,19 +6,30 @@ on:
 permissions:
   contents: read
 
+# The exe's libraries are pinned to Debian 12's packages, so the jobs that need them run on that.
 jobs:
   linux:
     name: ${{ matrix.part }}
     runs-on: ubuntu-24.04
+    container:
+      image: ${{ matrix.image }}
+      # Wine starts through setarch, and leaves processes for init to reap.
+      options: --init --security-opt seccomp=unconfined
     timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
         include:
-          - { part: lint, command: scripts/lint }
-          - { part: linux, command: scripts/test --linux }
-          - { part: wine, command: scripts/test --wine }
+          - { part: lint, command: scripts/lint, image: "debian:12" }
+          # On the runner itself, where the action builds too.
+          - { part: linux, command: scripts/test --linux, image: "" }
+          - { part: wine, command: scripts/test --wine, image: "debian:12" }
     steps:
+      # Without git, the checkout would be no repository.
+      - if: matrix.image
+        run: |
+          apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git zstd bzip2
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
@@ -43,8 +54,13 @@ jobs:
 
   exe:
     runs-on: ubuntu-24.04
+    container: debian:12
     timeout-minutes: 60
     steps:
+      # Without git, the checkout would be no repository.
+      - run: |
+          apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git zstd
+          git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
@@ -64,7 +80,7 @@ jobs:
             build/windows/tests/*.exe
             build/windows/tests/*.dll
 
-  # What Wine cannot show: junctions, the Restart Manager, and the refusal of a certificate.
+  # What Wine cannot show: junctions, the Restart Manager, the refusal of a certificate, and Windows' own task dialog.
   windows:
     needs: exe
     runs-on: windows-2022
@@ -85,7 +101,10 @@ jobs:
           path: ~/.cache/zludapack-dev/wheels/*.whl
           key: wheels-windows-${{ hashFiles('tests/wheels/*.txt') }}
       - run: python -m pip install pytest
+      - run: python -m pytest tests/e2e/test_window_smoke.py -q --hosts windows
       - run: python -m support.wheels
         working-directory: tests
       # Outside the user's profile, whose name doctor hides in the paths that the tests look for.
-      - run: python -m pytest tests -q --hosts windows --basetemp "$env:RUNNER_TEMP/pytest"
+      - run: >-
+          python -m pytest tests -q --hosts windows --ignore tests/e2e/test_window_smoke.py
+          --basetemp "$env:RUNNER_TEMP/pytest"

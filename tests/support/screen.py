@@ -1,4 +1,4 @@
-"""Wine with a display, and a user in front of it."""
+"""Wine with a display, and a user in front of that or of Windows' desktop."""
 
 import json
 import subprocess
@@ -29,6 +29,21 @@ class WineWithScreen(Wine):
         self.xvfb.communicate(timeout=30)
 
 
+class NewConsole:
+    """What Terminal is under Wine. Explorer too gives a program a console of its own."""
+
+    text = ""
+
+    def __init__(self, pc, *arguments, variables=None):
+        command, environment = pc.command(pc.host.program, arguments, variables)
+        flags = subprocess.CREATE_NEW_CONSOLE
+        self.process = subprocess.Popen(command, env=environment, cwd=pc.folder, creationflags=flags)
+        pc.cleanup.callback(lambda: (self.process.kill(), self.process.wait(30)))
+
+    def end(self):
+        return self.process.wait(TIMEOUT)
+
+
 class User:
     def __init__(self, pc):
         pc.need_python()
@@ -44,7 +59,7 @@ class User:
 
     def drops(self, *folders, **options):
         """Started on a terminal of its own, the exe is alone on its console, as it is after a double click."""
-        self.program = Terminal(self.pc, *folders, **options)
+        self.program = (NewConsole if self.pc.host.name == "windows" else Terminal)(self.pc, *folders, **options)
 
     def sees(self, words, timeout=TIMEOUT):
         deadline = time.monotonic() + timeout
