@@ -169,8 +169,8 @@ def test_extracted_overlay_works_and_survives_an_install(ready, layout):
 
     env = ready.env(layout=layout)
     nvidias = (env / LIB / "nvrtc64_112_0.dll").read_bytes()
-    before = snapshot(extract_overlay(ready, env))
-    assert before[f"{LIB}/nvrtc64_112_0.dll"] == nvidias and works()
+    assert (extract_overlay(ready, env) / LIB / "nvrtc64_112_0.dll").read_bytes() == nvidias and works()
+    before = snapshot(env)
     assert ready.findings("doctor", env) == []
     ready.run("install", env, "--from", f"dist/{NAME}")
     assert ready.findings("doctor", env) == [] and works()

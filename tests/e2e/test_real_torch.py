@@ -57,7 +57,8 @@ def assert_app_runs_through_zluda(real, env):
     assert real.evaluate(env, "seen", APP) == {
         "version": wheels.CU118,
         "product": [[19, 22], [43, 50]],
-        "switches": [False, False, False, False, True],
+        # Flash attention reads as the app has set it, since that choice holds for the CPU.
+        "switches": [False, True, False, False, True],
         "cublas": 395,
         "rocblas": FROM_SDK,
         "runtime": FROM_DRIVER,
