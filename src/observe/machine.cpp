@@ -92,7 +92,7 @@ std::optional<std::string> gpu_variable(const Machine& machine, const Choices& c
     const auto value = machine.variable(name);
     // Managers set 0 unless their user chooses, and mean the PC's best card by it.
     const bool means_bound_card = choices.gpu && trim(value.value_or(""), "\", ") == "0" &&
-                                  (name.starts_with("CUDA") || choices.is_integrated_first);
+                                  (name.starts_with("CUDA") || choices.is_integrated_first || choices.gpu->index == 0);
     if (value && !means_bound_card) return name;
   }
   return std::nullopt;

@@ -86,7 +86,8 @@ def test_every_help_has_an_example_that_parses(pc):
 
 def test_help_and_slash_question_mark(pc):
     overview, install = pc.run("--help").out, pc.run("install", "--help").out
-    assert "Usage: zludapack install" in install and "Commands:" in overview
+    for_owners, for_makers = overview.split("To run an app on your AMD card:")[1].split("To make and ship bundles:")
+    assert "Usage: zludapack install" in install and "  doctor " in for_owners and "  pack " in for_makers
     assert pc.run("help").out == pc.run("/?").out == overview
     assert pc.run("help", "install").out == pc.run("install", "/?").out == install
     assert pc.run("help", "instal", code=2).error == '"instal" is not a command'
@@ -218,3 +219,12 @@ def test_exe_needs_only_windows_and_has_a_version(pc):
 @pytest.mark.parametrize("command", ["status", "install"])
 def test_a_flag_without_its_value_is_named(pc, command):
     assert pc.run(command, "--proxy", code=2).error == "--proxy needs a value"
+
+
+def test_the_program_prints_its_version_and_the_notices_of_its_libraries(pc):
+    version = re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.M)[1]
+    assert pc.run("--version").out.split() == ["zludapack", version]
+    notices = pc.run("licenses").out
+    libraries = ["cli11", "utfcpp", "fmt", *(["curl", "openssl", "libarchive"] if pc.is_windows else [])]
+    assert (ROOT / "LICENSE").read_text() in notices
+    assert [name for name in libraries if not re.search(f"^======== .*{name}", notices, re.M)] == []

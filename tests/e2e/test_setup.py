@@ -8,6 +8,7 @@ import pytest
 from support.bare_pc import DISPLAY, bodies_sent, cuda12_comfyui, installer, make_bare, offer_sdk
 from support.pc import LIB, RX_7900, snapshot
 from support.samples import write_tree
+from support.standalone import fresh_comfyui, offer_packages, offer_pythons
 from support.terminal import Terminal
 from support.torch_index import Index, versions_in
 
@@ -138,8 +139,35 @@ def test_a_new_card_is_named_and_one_repair_sets_the_app_up_for_it(pc):
     pc.set_gpus(sdk, [RX_7900])
     assert pc.findings("doctor", folder)[0] == ("card-changed", "error")
     user = Terminal(pc, folder)
-    user.answer("Type r or u, or just press Enter to leave:", "r")
+    user.answer("Type 1 or u, or just press Enter to leave:", "1")
     assert "your card has changed" in user.text
     user.answer(GO_ON, "")
     user.answer(TEST, "n")
     assert user.close_window() == 0 and pc.findings("doctor", folder) == []
+
+
+@pytest.mark.on("wine")
+def test_what_an_absent_app_may_need_stays_and_a_drop_registers_a_moved_one(pc):
+    make_bare(pc)
+    offer_sdk(pc, installer())
+    pythons = offer_pythons(pc)
+    offer_packages(pc)
+    first, (second, _) = fresh_comfyui(pc, "torch\n"), cuda12_comfyui(pc)
+    for folder in (first, second):
+        pc.run("install", folder, "--auto", "--accept-amd-terms")
+    (version,) = [path.name for path in pythons.glob("3.*")]
+    assert pc.path(first) in pc.run("cache", "remove-python", version, code=5).error
+
+    moved = first.rename(pc.folder / "moved")
+    undoer = Terminal(pc, second)
+    undoer.answer(MENU, "u")
+    undoer.answer("Type r or f, or just press Enter to leave:", "r")
+    assert undoer.close_window() == 0 and "cannot find " + pc.path(first) in undoer.text
+    assert pc.findings("doctor", moved) == [] and pc.run("cache", "--json").json["entries"] == []
+    assert pc.path(first) in pc.run("cache", "remove-sdk", "6.4", code=5).error
+
+    dropper = Terminal(pc, moved)
+    dropper.answer(MENU, "")
+    assert dropper.close_window() == 0
+    stored = pc.run("cache", "--json").json
+    assert [item["used_by"] for item in stored["sdks"] + stored["pythons"]] == [[pc.path(moved)]] * 2

@@ -32,8 +32,11 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
     offer_sdk(pc, installer())
     offer_pythons(pc)
     offer_packages(pc, wheel("easel", "1"))
-    folder = fresh_comfyui(pc, name="Private apps/ComfyUI")
-    write_tree(folder, {"main.py": "import brush, sys; open('started.txt', 'w').write(' '.join(sys.argv))"})
+    brush = wheel("brush", "1")
+    address = pc.server.url.replace("//", "//ghp_SECRET@") + f"/SECRET/{brush.name}?key=SECRET"
+    folder = fresh_comfyui(pc, f"torch\nbrush @ {address}\n", "Private apps/ComfyUI")
+    script = "import brush, os, pathlib; pathlib.Path('started.txt').write_text(os.environ.get('TZ', 'no TZ'))"
+    write_tree(folder, {"main.py": script + "; os.mkdir('ended')"})
     before = snapshot(folder)
 
     def agree_to_all():
@@ -58,12 +61,14 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
     user.presses("Go on")
     agree_to_all()
 
-    assert "zludapack install" not in user.sees("pip cannot install brush")
+    page = user.sees("One of the app's packages could not be installed.")
+    assert "brush" in page and "zludapack install" not in page and "command" not in page
     user.presses("Copy a report")
     user.sees("Copied.")
     report = user.tell("paste")
     assert "pip-failed" in report and "RX 6600" in report and "Private" not in report
-    offer_packages(pc, wheel("brush", "1"))
+    assert "SECRET" not in page + report + (folder / "venv/zludapack-pip.log").read_text()
+    pc.server.add(f"/SECRET/{brush.name}", brush.data)
     user.presses("Try again")
     user.sees("It goes on from where the earlier setup stopped")
     user.presses("Set it up")
@@ -72,11 +77,11 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
     user.presses("Put a shortcut on the desktop", stays=True)
     user.presses("Prepare the card, then start it")
     assert user.is_done() == 0 and (pc.home / "Desktop/ComfyUI.lnk").exists()
-    wait_until_there(folder / "started.txt")
-    assert pc.findings("doctor", folder) == []
+    wait_until_there(folder / "ended")
+    assert (folder / "started.txt").read_text() == "no TZ" and pc.findings("doctor", folder) == []
 
 
-def test_a_double_click_lists_the_apps_and_a_button_mends_an_error(pc, user):
+def test_a_double_click_lists_the_apps_and_a_button_fixes_an_error(pc, user):
     make_bare(pc)
     pc.sdk("6.4", [RX_6600])
     folder, env = cuda12_comfyui(pc)
@@ -86,9 +91,10 @@ def test_a_double_click_lists_the_apps_and_a_button_mends_an_error(pc, user):
     user.drops()
     user.sees("Which app")
     user.presses("ComfyUI")
-    user.sees("ComfyUI has a problem.")
-    user.presses("Repair it, and add what is missing")
-    assert "nvcuda.dll" in user.sees("Something is in the way.")
+    assert "nvcuda.dll" in user.sees("A file has changed.")
+    user.presses("Details", stays=True)
+    (problem,) = pc.run("doctor", folder, "--json", code=1).json["problems"]
+    assert problem["message"] in user.sees(problem["fix"])
     user.presses("Go on, and discard those changes")
     user.sees("ComfyUI is set up.")
     user.presses("Details", stays=True)
@@ -97,7 +103,7 @@ def test_a_double_click_lists_the_apps_and_a_button_mends_an_error(pc, user):
     user.presses("Undo it all, so that the app is as it was")
     user.sees("Take ZLUDA out of ComfyUI?")
     user.presses("Take it out")
-    user.sees("Something is in the way.")
+    user.sees("A file has changed.")
     user.presses("Go on, and discard those changes")
     user.sees("Remove the rest too?")
     user.presses("Remove them")
@@ -121,3 +127,34 @@ def test_a_folder_with_several_apps_asks_which_and_closing_changes_nothing(pc, u
     user.sees("start-with-zluda.cmd: one more way")
     user.presses("Close")
     assert user.is_done() == 0 and snapshot(top) == before and bodies_sent(pc) == []
+
+
+def test_a_second_app_gets_a_shortcut_of_its_own_and_freeing_asks_first(pc, user):
+    make_bare(pc)
+    pc.sdk("6.4", [RX_6600])
+    for old in pc.home.glob("Desktop/*.lnk"):
+        old.unlink()
+
+    def set_up(name):
+        folder, env = cuda12_comfyui(pc, name=name)
+        user.drops(folder)
+        user.sees("Set up ComfyUI")
+        user.presses("Set it up")
+        user.sees("ComfyUI is ready.")
+        user.presses("Put a shortcut on the desktop", stays=True)
+        user.presses("Close")
+        assert user.is_done() == 0
+        return folder
+
+    set_up("on a stick").rename(pc.folder / "unplugged")
+    first = (pc.home / "Desktop/ComfyUI.lnk").read_bytes()
+    folder = set_up("second")
+    assert (pc.home / "Desktop/ComfyUI.lnk").read_bytes() == first and (pc.home / "Desktop/ComfyUI 2.lnk").exists()
+
+    before = snapshot(folder)
+    user.drops(folder)
+    user.sees("ComfyUI is set up.")
+    user.presses(next(label for label in user.page["buttons"] if label.startswith("Free")))
+    assert "torch 2.8.0+cu128" in user.sees("of old files?")
+    user.presses("Close")
+    assert user.is_done() == 0 and snapshot(folder) == before
