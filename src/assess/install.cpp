@@ -119,9 +119,10 @@ void check_hook(Case& c) {
 
 void check_origin(Case& c) {
   if (c.is_asked || c.seen.installed) return;
-  if (c.has_origin(Origin::Wheel)) {
+  if (c.has_origin(Origin::Wheel) || c.has_origin(Origin::Overlay)) {
     return c.inform("not-installed",
-                    "ZLUDA comes from the package zluda-runtime here, so there is no install of ours to check",
+                    fmt::format("ZLUDA comes from {} here, so there is no install of ours to check",
+                                c.has_origin(Origin::Wheel) ? "the package zluda-runtime" : "an extracted overlay"),
                     to_do({Operation::Doctor, c.env.root}));
   }
   const auto refusal = std::ranges::find_if(

@@ -71,7 +71,7 @@ def test_healthy(ready, layout, flags):
 @on_exe
 def test_advice(pc):
     sdk = pc.sdk(gpus=[RX_7900], targets=["gfx1100", "gfx803"])
-    env = pc.installed()
+    env = pc.installed(torch=samples.torch("2.3.1+cu118"))
     write_tree(pc.home, {"AppData/Local/ZLUDA/ComputeCache/zluda.db": ""})
     assert infos(pc, env) == ["native-rocm-available"] and "AMD's own PyTorch" in pc.report.out
     pc.set_gpus(sdk, [("Radeon RX 580", "gfx803", 1, False)])
@@ -191,10 +191,10 @@ def test_a_missing_driver_is_reported_after_the_install_too(ready):
     assert ("driver-missing", "error") in ready.findings("doctor", env)
 
 
-def test_overlay_extracted_over_torch(ready):
+def test_old_overlay_extracted_over_torch(ready):
     env = ready.env()
-    ready.run("pack", "--rocm", 6, "--format", "zip")
-    shutil.unpack_archive(ready.folder / "dist/win32-x64-rocm6.zip", env)
+    script_patch(env)
+    write_tree(env / "zluda", release_files("3.9.5", 6))
     assert ready.findings("doctor", env) == [("nvrtc-original-lost", "error"), ("not-installed", "warning")]
     follow(ready, env, ready.report.json["findings"][0])
 

@@ -50,7 +50,7 @@ class Maker:
         for folder in (self.pc.folder / "src", self.dist):
             shutil.rmtree(folder, ignore_errors=True)
         write_tree(self.pc.folder / "src", self.files)
-        keys = {**self.app, "version": version}
+        keys = {**({} if self.secret else {"signed": False}), **self.app, "version": version}
         table = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
         manifest = self.pc.file("app.toml", f"{self.pc.manifest.read_text()}\n[app]\n{table}".encode())
         flags += ("--sign", self.secret) * bool(self.secret) + ("--rocm", 6) * ("--rocm" not in flags)
