@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "assess/case.hpp"
-#include "components/kernel_pack.hpp"
+#include "components/goal.hpp"
 
 namespace zludapack {
 namespace {

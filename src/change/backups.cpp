@@ -29,22 +29,22 @@ void Backups::displace(PlannedPath& planned, const FileRecord& found) {
       std::ranges::find(before_, planned.path.key(), [](const Original& original) { return original.file.path.key(); });
   const auto kept = earlier == before_.end() ? std::nullopt : survey_.file(earlier->kept_at);
   const bool is_wanted = planned.wanted != nullptr && planned.wanted->sha256 == found.sha256;
-  const std::string receipt = survey_.receipt(found.path);
+  const std::string recorded_hash = survey_.recorded_hash(found.path);
   if (kept && kept->sha256 == found.sha256) {
     // The same bytes are back in place, and one copy is enough.
     plan_.keep(kept->path);
     if (!is_wanted) plan_.take(found.path, true);
     plan_.give_up(found);
-    planned.original = Original{found, kept->path, receipt.empty() ? earlier->receipt : receipt};
+    planned.original = Original{found, kept->path, recorded_hash.empty() ? earlier->recorded_hash : recorded_hash};
     return move(planned);
   }
   if (planned.original) discard(*planned.original);
   const auto named = named_place(planned, found.path);
-  planned.original = Original{found, named ? *named : plan_.free_path("originals", found.path.name()), receipt};
+  planned.original = Original{found, named ? *named : plan_.free_path("originals", found.path.name()), recorded_hash};
   // If a script has put the very bytes here that we want, they can stay, with a copy as the backup.
   const int slot = is_wanted ? plan_.stage(survey_.content_at(found)) : plan_.take(found.path, true);
   plan_.put(slot, planned.original->kept_at, found.sha256);
-  if (!receipt.empty() && record_hash(found.sha256) != receipt) tampered_.push_back(found.path);
+  if (!recorded_hash.empty() && record_hash(found.sha256) != recorded_hash) tampered_.push_back(found.path);
 }
 
 void Backups::move(PlannedPath& planned) {

@@ -40,7 +40,7 @@ class Backups {
 
   /// The originals that could not be restored.
   const std::vector<RelPath>& lost() const { return lost_; }
-  /// The displaced files that differ from their receipts.
+  /// The displaced files that differ from their hashes in RECORD.
   const std::vector<RelPath>& tampered() const { return tampered_; }
 
  private:

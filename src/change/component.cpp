@@ -7,7 +7,6 @@ namespace {
 
 class Bookkeeping final : public Component {
  public:
-  std::string_view name() const override { return "state"; }
   bool claims(const RelPath& path) const override { return is_private(path); }
 };
 

@@ -25,18 +25,27 @@ enum class Owner { Us, PackageManager, User };
 struct PathHistory {
   std::vector<Digest> ours;
   std::optional<Digest> original;  ///< of the file that we displaced there
-  std::string receipt;             ///< the hash in the package manager's records, or empty
+  std::string recorded_hash;       ///< the hash in the package manager's records, or empty
 
   Owner who_wrote(const Digest& found) const {
     if (contains(ours, found)) return Owner::Us;
-    return found == original || record_hash(found) == receipt ? Owner::PackageManager : Owner::User;
+    return found == original || record_hash(found) == recorded_hash ? Owner::PackageManager : Owner::User;
   }
+};
+
+/// How the changes to a component's files are put into words.
+struct Description {
+  std::string place;  ///< completes "Added 3 files"
+  std::string_view noun = "file";
+  bool lists_names = false;  ///< the user is always shown which files they are
+  bool is_one_file = false;  ///< so its name says it all
+  std::string turns_on;      ///< completes "Turned on", where writing the file does no more than that
 };
 
 /// One part of an install, as the planner and the transaction see it: rules about its paths.
 class Component : public Interface {
  public:
-  virtual std::string_view name() const = 0;
+  virtual Description describe(const RelPath& /*path*/) const { return {"of the app"}; }
   /// Where it may write files. A state or a journal is data, and no licence to write elsewhere.
   virtual bool claims(const RelPath& path) const = 0;
   /// Which folders it may make, and remove when they are empty.
@@ -54,12 +63,12 @@ class Component : public Interface {
   virtual Leftovers leftovers() const { return {}; }
 
   /// The hash that the package manager's records give for the path, or empty.
-  virtual std::string receipt(const RelPath& /*path*/) const { return ""; }
-  /// Whether a file that was displaced with that receipt still belongs there. In doubt, it does.
-  virtual bool may_come_back(const RelPath& /*path*/, const std::string& /*receipt*/) const { return true; }
+  virtual std::string recorded_hash(const RelPath& /*path*/) const { return ""; }
+  /// Whether a file that was displaced with that hash in RECORD still belongs there. In doubt, it does.
+  virtual bool may_come_back(const RelPath& /*path*/, const std::string& /*recorded_hash*/) const { return true; }
   /// Whether a displaced file came from somewhere that still has it.
   virtual bool can_be_had_again(const Original& original) const {
-    return record_hash(original.file.sha256) == original.receipt;
+    return record_hash(original.file.sha256) == original.recorded_hash;
   }
   /// How to get the displaced files again, if there is a way.
   virtual Fix way_to_get_originals() const { return {}; }
@@ -69,7 +78,7 @@ class Component : public Interface {
   virtual Fix way_round_link() const { return "replace the link with a copy of what it points to"; }
 
   /// Folders of others that only its files have kept in being, innermost first. They go if they are empty.
-  virtual std::vector<RelPath> husks() const { return {}; }
+  virtual std::vector<RelPath> folders_left_empty() const { return {}; }
 };
 
 class Components {

@@ -43,7 +43,7 @@ struct Original {
   FileRecord file;
   RelPath kept_at;
   /// Its hash in the package manager's records when it was displaced, or empty.
-  std::string receipt;
+  std::string recorded_hash;
 };
 
 /// What stands in a tree because of us.

@@ -19,42 +19,37 @@ bool is_bookkeeping(const std::string& path) {
   return contains(names, path) || (path.starts_with(kStore) && Digest::parse(path.substr(kStore.size(), 64)));
 }
 
-struct Suspect {
+/// A file among the trash that is the user's, unless evidence covers it.
+struct Candidate {
   std::string place;
   std::string origin;
   FileInfo info;
+  bool must_be_saved = false;
+  bool is_covered = false;
 };
 
-std::vector<Suspect> suspects_among(const Tree& tree, const Remains& remains) {
-  std::vector<Suspect> suspects;
-  for (const auto& [path, info] : tree.walk(remains.folder)) {
-    const std::string place = joined_path(remains.folder.str(), path);
+std::vector<Candidate> candidates_in(const Tree& tree, const Trash& trash) {
+  std::vector<Candidate> candidates;
+  for (const auto& [path, info] : tree.walk(trash.folder)) {
+    const std::string place = joined_path(trash.folder.str(), path);
     size_t end = path.size();
-    while (end != std::string::npos && !remains.piles.contains(path.substr(0, end))) end = path.rfind('/', end - 1);
-    const Remains::Pile pile = end == std::string::npos ? Remains::Pile{place} : remains.piles.at(path.substr(0, end));
-    const std::string origin = joined_path(pile.origin, end < path.size() ? path.substr(end + 1) : "");
-    if (!pile.is_ours && !remains.evidence.covers(origin, info)) suspects.push_back({place, origin, info});
+    while (end != std::string::npos && !trash.parts.contains(path.substr(0, end))) end = path.rfind('/', end - 1);
+    const Trash::Part part = end == std::string::npos ? Trash::Part{place} : trash.parts.at(path.substr(0, end));
+    const std::string origin = joined_path(part.origin, end < path.size() ? path.substr(end + 1) : "");
+    if (part.rule != Trash::Rule::Delete) candidates.push_back({place, origin, info, part.rule == Trash::Rule::Save});
   }
-  return suspects;
+  return candidates;
 }
 
-/// Evidence that cannot be read is none.
-void unless_unreadable(const std::function<void()>& read) {
-  try {
-    read();
-  } catch (const Error& error) {
-    if (error.fault() == Fault::Interrupted) throw;
-  }
-}
-
-void add_records(const Tree& tree, const std::vector<Suspect>& suspects, Evidence& evidence) {
+void add_records(const Tree& tree, const std::vector<Candidate>& candidates, Evidence& evidence) {
   const auto add = [&](const std::string& place, const std::string& origin) {
     if (!origin.ends_with(".dist-info/RECORD")) return;
-    unless_unreadable([&] {
+    // Evidence that cannot be read is none.
+    try_to([&] {
       if (const auto text = tree.read(RelPath(place), Record::kMaxSize)) evidence.add_record(RelPath(origin), *text);
     });
   };
-  for (const auto& suspect : suspects) add(suspect.place, suspect.origin);
+  for (const auto& file : candidates) add(file.place, file.origin);
   const RelPath site = tree.spelled(bundled_site_packages());
   for (const auto& name : tree.names_in(site)) {
     const std::string record = site.str() + "/" + name + "/RECORD";
@@ -65,7 +60,7 @@ void add_records(const Tree& tree, const std::vector<Suspect>& suspects, Evidenc
 /// Gives each file a path that nothing has. Where a name is taken, "model.ckpt" becomes "model (2).ckpt".
 class SavedNames {
  public:
-  explicit SavedNames(const Tree& tree) : tree_(tree) {}
+  explicit SavedNames(Path root) : root_(std::move(root)) {}
 
   std::string take(const std::string& origin) {
     std::string path;
@@ -89,10 +84,28 @@ class SavedNames {
     return true;
   }
 
-  const Tree& tree_;
-  Path root_ = tree_.location(RelPath(std::string(kSavedFolder))).parent();
+  Path root_;
   std::map<std::string, FileKind> kinds_;
 };
+
+/// Whatever is not shown to be expendable, by the trash's evidence or by a RECORD in it or in the tree.
+std::vector<Candidate> find_users_files(const Tree& tree, Trash trash) {
+  std::vector<Candidate> files = candidates_in(tree, trash);
+  const auto drop_covered = [&] {
+    parallel_for(files.size(), default_jobs(), [&](size_t i) {
+      Candidate& file = files[i];
+      const auto hash = [&] { return tree.content(RelPath(file.place), file.info.size).digest(); };
+      try_to([&] { file.is_covered = !file.must_be_saved && trash.evidence.covers(file.origin, file.info, hash); });
+    });
+    std::erase_if(files, std::mem_fn(&Candidate::is_covered));
+  };
+  // RECORDs are long to read, and most changes need none.
+  const std::vector<Candidate> all = files;
+  drop_covered();
+  if (!files.empty()) add_records(tree, all, trash.evidence);
+  drop_covered();
+  return files;
+}
 
 }  // namespace
 
@@ -101,7 +114,7 @@ bool is_bytecode(const std::string& path) {
 }
 
 void Evidence::add(const KnownFile& file) {
-  if (file.sha256) files_.emplace(file.path.key(), file);
+  if (file.sha256) hashes_.emplace(file.path.key(), *file.sha256);
 }
 
 void Evidence::add(const std::vector<FileRecord>& files) {
@@ -121,59 +134,48 @@ bool Evidence::covers(const std::string& path, const FileInfo& info, const std::
   if (info.kind != FileKind::File) return false;
   const std::string key = fold_case(path);
   if (is_bytecode(key) || is_bookkeeping(key)) return true;
-  const auto [first, last] = files_.equal_range(key);
-  if (std::any_of(first, last, [&](const auto& known) { return known.second.is_untouched(info); })) return true;
-  return hash && first != last &&
-         std::any_of(first, last, [digest = hash()](const auto& known) { return known.second.sha256 == digest; });
+  const auto [first, last] = hashes_.equal_range(key);
+  return first != last &&
+         std::any_of(first, last, [digest = hash()](const auto& each) { return each.second == digest; });
 }
 
-std::vector<Rescue> find_users_files(const Tree& tree, Remains remains) {
-  const std::vector<Suspect> suspects = suspects_among(tree, remains);
-  std::vector<char> is_covered(suspects.size(), 0);
-  const auto judge = [&](size_t i) {
-    const Suspect& file = suspects[i];
-    const auto hash = [&] { return tree.content(RelPath(file.place), file.info.size).digest(); };
-    if (is_covered[i] == 0) is_covered[i] = static_cast<char>(remains.evidence.covers(file.origin, file.info, hash));
-  };
-  const auto judge_all = [&] {
-    parallel_for(suspects.size(), default_jobs(), [&](size_t i) { unless_unreadable([&] { judge(i); }); });
-  };
-  judge_all();
-  if (!contains(is_covered, 0)) return {};
-  add_records(tree, suspects, remains.evidence);
-  judge_all();
-
-  std::vector<Rescue> rescues;
-  SavedNames names(tree);
-  for (size_t i = 0; i < suspects.size(); ++i) {
-    if (is_covered[i] == 0) rescues.push_back({suspects[i].place, names.take(suspects[i].origin)});
-  }
-  return rescues;
-}
-
-void Gate::clear(Remains remains) const {
-  const Path folder = root_ / remains.folder;
-  const Path judged(folder.str() + ".gone");
+uint64_t Gate::clear(Trash trash) const {
+  const Path folder = root_ / trash.folder;
+  const Path judged(folder.str() + std::string(kJudgedEnding));
   remove_tree(disk_, judged);
-  if (inspect(folder).kind == FileKind::Missing) return;
+  if (inspect(folder).kind == FileKind::Missing) return 0;
 
   Strings saved;
+  uint64_t size = 0;
   // Also after a failure, since no later run would know of these.
-  const std::shared_ptr<void> teller(nullptr, [&](void*) { reporter_.saved(root_, saved, false); });
+  const std::shared_ptr<void> teller(nullptr, [&](void*) { reporter_.saved(saves_in_, saved, false); });
+  SavedNames names(saves_in_);
   std::set<Path> changed;
-  for (const auto& [from, to] : find_users_files(DiskTree({root_}), std::move(remains))) {
+  for (const auto& file : find_users_files(DiskTree({root_}), std::move(trash))) {
+    const Path from = root_ / file.place;
     // Opening a file is what makes a scanner remove it.
-    if (inspect(root_ / from).kind == FileKind::Missing) continue;
-    for (const auto& made : make_folders(disk_, (root_ / to).parent())) changed.insert(made.parent());
-    disk_.rename(root_ / from, root_ / to);
-    saved.push_back(to);
-    changed.insert({(root_ / from).parent(), (root_ / to).parent()});
+    if (inspect(from).kind == FileKind::Missing) continue;
+    const std::string name = names.take(file.origin);
+    const Path to = saves_in_ / name;
+    for (const auto& made : make_folders(disk_, to.parent())) changed.insert(made.parent());
+    disk_.rename(from, to);
+    saved.push_back(name);
+    size += file.info.size;
+    changed.insert({from.parent(), to.parent()});
   }
   for (const auto& path : changed) disk_.sync_folder(path);
   // The evidence goes with the rest, so one rename records that all of it has been judged.
   disk_.rename(folder, judged);
   disk_.sync_folder(folder.parent());
   remove_tree(disk_, judged);
+  return size;
+}
+
+void Gate::preview(const Tree& tree, Trash trash) const {
+  SavedNames names(saves_in_);
+  Strings saved;
+  for (const auto& file : find_users_files(tree, std::move(trash))) saved.push_back(names.take(file.origin));
+  reporter_.saved(saves_in_, saved, true);
 }
 
 void Gate::drop(const Path& file, const std::string& path, const Evidence& evidence) const {

@@ -12,6 +12,8 @@
 namespace zludapack {
 
 inline constexpr std::string_view kSavedFolder = "saved-by-zludapack";
+/// What the gate adds to the name of a folder once nothing of the user's is left in it.
+inline constexpr std::string_view kJudgedEnding = ".gone";
 /// The file in the hook's folder where it notes that it has warned of the slow first run.
 inline constexpr std::string_view kHookMarker = "announced.txt";
 
@@ -22,7 +24,7 @@ struct KnownFile {
   uint64_t modified = 0;  ///< 0 if it is not known
   std::optional<Digest> sha256;
 
-  /// If so, it need not be hashed.
+  /// Good enough to report on a file or to move it, and never to delete it.
   bool is_untouched(const FileInfo& now) const { return modified != 0 && now.modified == modified && now.size == size; }
 };
 
@@ -38,47 +40,51 @@ class Evidence {
   /// A package's RECORD, which also answers for itself.
   void add_record(const RelPath& path, const std::string& text);
 
-  /// Bytecode and the state's own files need no evidence. Without `hash`, it goes by size and time alone.
-  bool covers(const std::string& path, const FileInfo& info, const std::function<Digest()>& hash = {}) const;
+  /// Only the hash counts, since an edit can keep a file's size and time. Bytecode and the state's own files need none.
+  bool covers(const std::string& path, const FileInfo& info, const std::function<Digest()>& hash) const;
 
  private:
-  std::unordered_multimap<std::string, KnownFile> files_;
+  std::unordered_multimap<std::string, Digest> hashes_;
 };
 
-/// What lies in a folder that is to be deleted.
-struct Remains {
-  struct Pile {
-    std::string origin;    ///< the path that it had; empty for a folder that is laid out as the root is
-    bool is_ours = false;  ///< it has never been where the user could change it
+/// A folder that is to be deleted, and what is known of its contents.
+struct Trash {
+  enum class Rule {
+    ByEvidence,
+    Delete,  ///< it has never been where the user could change it
+    Save,
+  };
+  struct Part {
+    std::string origin;  ///< the path that it had; empty for a folder that is laid out as the root is
+    Rule rule = Rule::ByEvidence;
   };
   RelPath folder;
-  std::map<std::string, Pile> piles;  ///< by path from `folder`; what is in none of them is the user's
+  std::map<std::string, Part> parts;  ///< by path from `folder`; what is in none of them is the user's
   Evidence evidence;
 };
 
-/// A file of the user's among the remains, and its path in `kSavedFolder`. Both are from the root.
-struct Rescue {
-  std::string from;
-  std::string to;
-};
-
-/// Whatever is not shown to be expendable, by the remains' evidence or by a RECORD among them or in the tree.
-std::vector<Rescue> find_users_files(const Tree& tree, Remains remains);
-
-/// The only way to delete in an environment or an SDK: the code round it has only a `SafeDisk`.
+/// The only way to delete in an environment, an SDK or a Python. No other code in this folder has a `Disk`.
 class Gate {
  public:
-  Gate(Disk& disk, const Path& root, Reporter& reporter) : disk_(disk), root_(root), reporter_(reporter) {}
+  /// `kSavedFolder` is in `root`, unless `saves_in` names another folder on that drive.
+  Gate(Disk& disk, const Path& root, Reporter& reporter, const std::optional<Path>& saves_in = std::nullopt)
+      : disk_(disk), root_(root), saves_in_(saves_in.value_or(root)), reporter_(reporter) {}
 
   SafeDisk& disk() const { return disk_; }
-  /// Saves the user's files, and deletes the rest. If it is cut off, the next call for that folder goes on.
-  void clear(Remains remains) const;
+  const Path& root() const { return root_; }
+  Reporter& reporter() const { return reporter_; }
+  /// Saves the user's files, deletes the rest, and returns the size of what it saved. If it is cut off, the next call
+  /// for that folder goes on.
+  uint64_t clear(Trash trash) const;
+  /// Reports what `clear` would save in that tree.
+  void preview(const Tree& tree, Trash trash) const;
   /// Deletes one file if the evidence covers it, and else leaves it.
   void drop(const Path& file, const std::string& path, const Evidence& evidence = {}) const;
 
  private:
   Disk& disk_;
   Path root_;
+  Path saves_in_;
   Reporter& reporter_;
 };
 

@@ -59,23 +59,24 @@ Plan read_journal(const Json& json, const Components& components) {
 
 }  // namespace
 
-std::string format_journal(const Plan& plan, bool has_other_rounds) {
-  const int format = has_other_rounds || !plan.moves.empty() ? 3 : plan.app.empty() ? 1 : 2;
-  Json json = {{"format", format},           {"command", plan.command}, {"new_folders", plan.new_folders},
-               {"takes", Json::array()},     {"puts", Json::array()},   {"old_folders", plan.old_folders},
-               {"expendable", Json::array()}};
+std::string format_journal(const Plan& plan) {
+  Json json = {{"format", 3},
+               {"command", plan.command},
+               {"app", plan.app},
+               {"new_folders", plan.new_folders},
+               {"old_folders", plan.old_folders},
+               {"packages", plan.packages.names},
+               {"records", plan.packages.records}};
+  for (const char* list : {"moves", "takes", "puts", "expendable"}) json[list] = Json::array();
   for (const auto& take : plan.takes) {
     json["takes"].push_back(
-        {{"path", take.path}, {"slot", take.slot}, {"precious", take.precious}, {"record_hash", take.receipt}});
+        {{"path", take.path}, {"slot", take.slot}, {"precious", take.precious}, {"record_hash", take.recorded_hash}});
     if (take.origin) json["takes"].back()["origin"] = *take.origin;
   }
   for (const auto& put : plan.puts)
     json["puts"].push_back({{"slot", put.slot}, {"path", put.path}, {"sha256", put.sha256}});
   for (const auto& [path, size, modified, sha256] : plan.expendable)
     json["expendable"].push_back({{"path", path}, {"size", size}, {"modified", modified}, {"sha256", sha256.value()}});
-  if (format > 1) json.update({{"app", plan.app}, {"moves", Json::array()}});
-  if (format == 2) json["seals"] = Json::array();
-  if (format == 3) json.update({{"packages", plan.packages.names}, {"records", plan.packages.records}});
   for (const auto& move : plan.moves) json["moves"].push_back({{"from", move.from}, {"to", move.to}});
   return dump_json(json) + "\n";
 }

@@ -12,7 +12,7 @@ struct Take {
   int slot = 0;
   /// Whether it is somebody's original, and not a file of ours or one that the user has given up.
   bool precious = false;
-  std::string receipt;
+  std::string recorded_hash;
   std::optional<RelPath> origin;  ///< of a backup: the path that it was displaced from
 };
 
@@ -36,7 +36,7 @@ struct Change {
   enum class Kind { Add, Replace, Restore, Remove };
   Kind kind;
   RelPath path;
-  std::string_view component;
+  Description description;
   bool is_set_aside = false;  ///< for a removal that `uninstall` undoes
   std::string kept_as;        ///< the name under which the replaced file stays beside it, if it does
 };
@@ -59,7 +59,7 @@ struct Plan {
   KnownPackages packages;
   /// Evidence for the gate: files of ours, and those that the user gave up with `--force`.
   std::vector<KnownFile> expendable;
-  /// A version that wrote no evidence made it, and had judged its takes and its single files itself.
+  /// It is from a release that wrote no evidence, and had judged its takes and its single files itself.
   bool is_before_gate = false;
   std::string app;  ///< as in `Roots`
 
@@ -72,8 +72,8 @@ struct Plan {
   bool empty() const { return takes.empty() && puts.empty() && moves.empty(); }
 };
 
-/// Format 3 if it has moves or is one round of several, format 2 if it has an app's folder, and else format 1.
-std::string format_journal(const Plan& plan, bool has_other_rounds = false);
+/// It writes format 3, and reads 1 and 2 as well. Format 2 added `app` and moves, and format 3 packages and rounds.
+std::string format_journal(const Plan& plan);
 Plan parse_journal(std::string_view text, const Components& components);
 
 }  // namespace zludapack

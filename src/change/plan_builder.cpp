@@ -7,7 +7,7 @@
 namespace zludapack {
 
 int PlanBuilder::take(const RelPath& path, bool precious) {
-  plan_.takes.push_back({survey_.place(path), ++slots_, precious, survey_.receipt(path)});
+  plan_.takes.push_back({survey_.place(path), ++slots_, precious, survey_.recorded_hash(path)});
   return slots_;
 }
 
@@ -76,7 +76,8 @@ std::vector<RelPath> PlanBuilder::folders_made() const {
 }
 
 Change& PlanBuilder::show(Change::Kind kind, const RelPath& path) {
-  return plan_.changes.emplace_back(Change{kind, survey_.place(path), survey_.components().of(path).name()});
+  return plan_.changes.emplace_back(
+      Change{kind, survey_.place(path), survey_.components().of(path).describe(survey_.place(path))});
 }
 
 void PlanBuilder::warn(std::string message, Fix fix) { plan_.warnings.push_back({std::move(message), std::move(fix)}); }
@@ -84,7 +85,7 @@ void PlanBuilder::warn(std::string message, Fix fix) { plan_.warnings.push_back(
 Plan PlanBuilder::finish() {
   const Components& components = survey_.components();
   for (const auto& take : plan_.takes) {
-    for (const auto& husk : components.of(take.path).husks()) remove_if_empty(husk);
+    for (const auto& folder : components.of(take.path).folders_left_empty()) remove_if_empty(folder);
   }
   plan_.new_folders.assign(missing_.begin(), missing_.end());
   plan_.old_folders.assign(unused_.rbegin(), unused_.rend());

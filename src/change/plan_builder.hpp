@@ -39,6 +39,7 @@ class PlanBuilder {
   void tell_of_discarding(std::string name) { plan_.discards.push_back(std::move(name)); }
   void warn(std::string message, Fix fix = {});
 
+  bool is_empty() const { return plan_.empty(); }
   Plan finish();
 
  private:

@@ -67,8 +67,8 @@ class Planner {
   }
 
   bool is_outdated(const Original& original, const Component& component) {
-    if (!component.may_come_back(original.file.path, original.receipt)) return true;
-    return options_.may_forget_lost_backups && options_.force && original.receipt.empty() &&
+    if (!component.may_come_back(original.file.path, original.recorded_hash)) return true;
+    return options_.may_forget_lost_backups && options_.force && original.recorded_hash.empty() &&
            !backups_.is_sound(original);
   }
 
@@ -130,7 +130,7 @@ class Planner {
   }
 
   Owner owner(const PlannedPath& planned, const FileRecord& found) const {
-    PathHistory history{.receipt = planned.component.receipt(planned.path)};
+    PathHistory history{.recorded_hash = planned.component.recorded_hash(planned.path)};
     if (planned.is_leftover) history.ours.push_back(found.sha256);
     if (planned.had != nullptr) history.ours.push_back(planned.had->sha256);
     if (planned.had != nullptr && planned.wanted != nullptr) history.ours.push_back(planned.wanted->sha256);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "change/work.hpp"
 #include "python/wheel.hpp"
 
 namespace zludapack {
@@ -51,8 +52,8 @@ bool Replacement::is_gone(const Tree& tree) const {
   return !kept.empty() && std::ranges::all_of(kept, [&](const auto& entry) { return is_missing(entry.second); });
 }
 
-uint64_t Replacement::room_taken(const Tree& tree) const {
-  if (!older || is_of_app) return size;
+uint64_t Replacement::disk_usage(const Tree& tree) const {
+  if (!older || size > 0) return size;
   uint64_t sum = 0;
   for (const auto& [path, kept_at] : older->kept_at) sum += tree.size_of(kept_at);
   return sum;
@@ -64,6 +65,22 @@ std::optional<Listing> Replacement::read_listing(const Tree& tree) const {
   return text && sha256_of(*text) == listing_sha256 ? std::optional(parse_listing(*text)) : std::nullopt;
 }
 
+void Replacement::migrate(PlanBuilder& plan, const RelPath& to) {
+  Survey& survey = plan.survey();
+  const Content listing = Content::of_text(format_listing(older->listing));
+  if (!is_gone(survey.tree())) plan.put(plan.stage(listing), to / "listing", listing.digest());
+  for (const auto& [path, kept_at] : older->kept_at) {
+    if (survey.kind(kept_at) != FileKind::Missing) plan.move(kept_at, to / "old" / path);
+  }
+  // An update had a folder of its own, where the user may have put something.
+  if (policy.is_app_version && survey.kind(folder) != FileKind::Missing)
+    plan.move(folder, plan.free_path(work_folder().name(), fmt::format("older-{}", kRemovedEnding)) / folder);
+  size = disk_usage(survey.tree());
+  listing_sha256 = listing.digest();
+  folder = to;
+  older.reset();
+}
+
 Undoing::Undoing(const Tree& tree, const Replacement& replacement, bool is_next) {
   auto found = replacement.read_listing(tree);
   if (!found) {
@@ -72,7 +89,7 @@ Undoing::Undoing(const Tree& tree, const Replacement& replacement, bool is_next)
   }
   listing = std::move(*found);
   if (is_next) pips = UsersPackages(tree, listing.packages, UsersPackages::Among::Known);
-  is_moot = !replacement.is_of_app && pips.has(replacement.packages.at(0).name);
+  is_moot = replacement.policy.yields_to_pip && pips.has(replacement.packages.at(0).name);
   std::vector<RelPath> missing;
   for (const auto* files : {&listing.old_files, &listing.other_files}) {
     for (const auto& file : *files) {
@@ -82,7 +99,7 @@ Undoing::Undoing(const Tree& tree, const Replacement& replacement, bool is_next)
   }
   if (missing.empty()) return;
   // The user may take a model of their own back out of the kept torch.
-  const auto needed = replacement.is_of_app ? std::nullopt : recorded_files(tree, replacement, listing);
+  const auto needed = replacement.policy.yields_to_pip ? recorded_files(tree, replacement, listing) : std::nullopt;
   for (const auto& path : missing) {
     if (!needed || needed->contains(path.key())) lost.push_back(path.display());
   }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "change/listing.hpp"
+#include "change/plan_builder.hpp"
 #include "files/writing.hpp"
 
 namespace zludapack {
@@ -23,13 +24,24 @@ struct Arrivals {
   std::vector<RelPath> paths;  ///< the files and whole folders that hold them
 };
 
+/// The rules by which a replacement is made and undone.
+struct ReplacementPolicy {
+  bool moves_single_files = false;  ///< the folders stay, with whatever else is in them
+  bool protects_edits = false;      ///< it takes `--force` to replace a file that the user has added or changed
+  bool yields_to_pip = false;       ///< its versions are those of packages, and one that pip has changed since stays
+  bool is_app_version = false;      ///< `uninstall` leaves it, and it cannot be made or undone while the app runs
+};
+
+inline constexpr ReplacementPolicy kSwapPolicy{.yields_to_pip = true};
+inline constexpr ReplacementPolicy kUpdatePolicy{
+    .moves_single_files = true, .protects_edits = true, .is_app_version = true};
+inline constexpr ReplacementPolicy kRepairPolicy{.moves_single_files = true};
+
 /// A replacement that is to be made.
 struct ReplacementOrder {
   /// The others are there for the sake of the first. Without any, it cannot be undone.
   std::vector<VersionChange> packages;
-  /// An app's own files are the user's to edit. So they go one by one and their folders stay, and where the user has
-  /// been at one, it takes `--force`.
-  bool is_of_app = false;
+  ReplacementPolicy policy = kSwapPolicy;
   std::vector<RelPath> leaving;  ///< those that are missing are passed over
   Evidence replaceable;          ///< for the single files among them
   Strings users;                 ///< names for what is known to be the user's among them
@@ -43,7 +55,6 @@ void require_consent(const VersionChange& app, const Strings& users, bool force)
 
 /// Format 2 of the state held the listing itself, and kept each thing that left under a name of its own.
 struct OlderReplacement {
-  std::string json;  ///< as it stood in the state
   Listing listing;
   std::map<RelPath, RelPath> kept_at;
 };
@@ -51,7 +62,7 @@ struct OlderReplacement {
 /// A replacement that has been made. Nothing here grows with the number of files.
 struct Replacement {
   std::vector<VersionChange> packages;
-  bool is_of_app = false;
+  ReplacementPolicy policy = kSwapPolicy;
   RelPath folder;
   uint64_t size = 0;  ///< of what it keeps
   Digest listing_sha256;
@@ -61,9 +72,11 @@ struct Replacement {
   RelPath place_of_kept(const RelPath& path) const { return older ? older->kept_at.at(path) : folder / "old" / path; }
   /// Whether nothing at all is left of what it kept. It then counts as pruned.
   bool is_gone(const Tree& tree) const;
-  uint64_t room_taken(const Tree& tree) const;
+  uint64_t disk_usage(const Tree& tree) const;
   /// Nothing if it is missing or damaged.
   std::optional<Listing> read_listing(const Tree& tree) const;
+  /// For an `older` one: plans to lay out what it keeps in that folder, as format 3 does, and then describes that.
+  void migrate(PlanBuilder& plan, const RelPath& to);
 };
 
 /// What undoing a replacement would have to work with.

@@ -141,7 +141,8 @@ void Round::undo(const Components& components, bool force) {
 
 void Round::undo_take(const Take& take, Survey& survey, bool force) {
   const Path path = survey.location(take.path);
-  if (!is_there(slot(take.slot)) || !survey.components().of(take.path).may_come_back(take.path, take.receipt)) return;
+  if (!is_there(slot(take.slot)) || !survey.components().of(take.path).may_come_back(take.path, take.recorded_hash))
+    return;
   if (is_there(path) && !take.precious) return;
   if (is_file(path)) {
     const Digest found = hash_file(path);
@@ -149,7 +150,7 @@ void Round::undo_take(const Take& take, Survey& survey, bool force) {
     those_bytes.add({.path = take.path, .sha256 = found});
     // If they are back in their place, one copy is enough.
     gate_.drop(slot(take.slot), take.path.str(), those_bytes);
-    if (!is_there(slot(take.slot)) || record_hash(found) == take.receipt) return;
+    if (!is_there(slot(take.slot)) || record_hash(found) == take.recorded_hash) return;
     if (!force) {
       throw Error(Fault::Unsuitable, "file-changed",
                   fmt::format("{} changed after an interrupted {}, and is in the way of its original", path.display(),
@@ -194,7 +195,7 @@ void Round::move_back(const Path& from, const RelPath& to, Survey& survey) {
 }
 
 void Round::leave_to_gate(const Path& place, const RelPath& origin) {
-  const Path target = roots_.of(free_path(tree_, work_folder(), kMirror, mirrors_) / origin);
+  const Path target = roots_.of(free_path(tree_, work_folder(), kRemovedEnding, removals_) / origin);
   for (const auto& made : make_folders(disk_, target.parent())) disk_.sync_folder(made.parent());
   disk_.rename(place, target);
   for (const auto& folder : {place.parent(), target.parent()}) disk_.sync_folder(folder);

@@ -42,7 +42,7 @@ class Round {
   DiskTree tree_{roots_};
   const Plan& plan_;
   size_t number_;
-  int mirrors_ = 0;
+  int removals_ = 0;
 };
 
 }  // namespace zludapack

@@ -13,15 +13,15 @@ Error changed_by_user(const std::string& message, const std::string& advice) {
   return {Fault::Unsuitable, "file-changed", message, to_force(advice)};
 }
 
-/// What stands at the paths, spelled as in the tree, and each thing once. An app's folders stay where they are.
-std::vector<RelPath> things_at(Survey& survey, const std::vector<RelPath>& paths, bool is_of_app) {
+/// What stands at the paths, spelled as in the tree, and each thing once.
+std::vector<RelPath> things_at(Survey& survey, const std::vector<RelPath>& paths, ReplacementPolicy policy) {
   std::vector<RelPath> things;
   std::set<std::string> taken;
   for (const auto& path : paths) {
     auto above = std::optional(path);
     while (above && !taken.contains(above->key())) above = above->parent();
     const FileKind kind = above ? FileKind::Missing : survey.kind(path);
-    if (kind == FileKind::Missing || (is_of_app && kind != FileKind::File)) continue;
+    if (kind == FileKind::Missing || (policy.moves_single_files && kind != FileKind::File)) continue;
     taken.insert(path.key());
     things.push_back(survey.place(path));
   }
@@ -70,12 +70,12 @@ Plan Rounds::plan(const Components& components, const Fill& fill) {
   return builder.finish();
 }
 
-void Rounds::run(Plan plan, bool is_last) {
+void Rounds::run(Plan plan) {
   if (!plan.moves.empty()) plan.packages = packages_;
   has_changed_ = has_changed_ || !plan.empty();
   warnings_.insert(warnings_.end(), plan.warnings.begin(), plan.warnings.end());
   discards_.insert(discards_.end(), plan.discards.begin(), plan.discards.end());
-  transaction_.run(std::move(plan), is_last);
+  transaction_.run(std::move(plan));
 }
 
 RelPath Rounds::free_in_work(std::string_view kind) { return free_path(tree_, work_folder(), kind, numbered_); }
@@ -98,36 +98,37 @@ Replacement Rounds::replace(const ReplacementOrder& order, const std::string& na
   // Only now, so that an edit that was saved during the download counts too.
   Strings users = order.users;
   const Listing listing = list(order, arrivals, users);
-  if (order.is_of_app && !order.packages.empty()) require_consent(order.packages[0], users, options_.force);
+  if (order.policy.protects_edits) require_consent(order.packages.at(0), users, options_.force);
   const std::string text = format_listing(listing);
   writer.write(RelPath("listing"), [&](Sink& sink) { sink.write(text); });
   writer.finish();
   // From here on it can come to hold files of the user's.
-  const RelPath heap = free_in_work(kHeap);
-  transaction_.disk().rename(roots.of(staging_folder()), roots.of(heap));
+  const RelPath home = free_in_work(kReplacementEnding);
+  transaction_.disk().rename(roots.of(staging_folder()), roots.of(home));
 
   packages_ = old_and_new_packages(listing);
   early_.remember(listing.new_files);
   move([&](PlanBuilder& builder) {
-    for (const auto& path : listing.left) builder.move(path, heap / "old" / path);
+    for (const auto& path : listing.left) builder.move(path, home / "old" / path);
   });
-  if (order.is_of_app) make_way(listing.arrived, listing.left);
+  if (order.policy.moves_single_files) make_way(listing.arrived, listing.left);
   move([&](PlanBuilder& builder) {
-    for (const auto& path : listing.arrived) builder.move(heap / "new" / path, path);
+    for (const auto& path : listing.arrived) builder.move(home / "new" / path, path);
     for (const auto& folder : order.folders_out_of_use) builder.remove_if_empty(folder);
   });
 
   int number = 0;
-  Replacement made{order.packages, order.is_of_app, free_path(tree_, state_path("aside"), name, number)};
+  Replacement made{order.packages, order.policy, free_path(tree_, state_path("aside"), name, number)};
   for (const auto* files : {&listing.old_files, &listing.other_files}) {
     for (const auto& file : *files) made.size += file.size;
   }
   made.listing_sha256 = sha256_of(text);
-  made.users = order.is_of_app ? join_some(users) : "";
+  made.users = join_some(users);
   if (order.packages.empty()) return made;
   for_last_round_.emplace_back([=, this, folder = made.folder](PlanBuilder& builder) {
-    if (builder.survey().kind(heap / "new") != FileKind::Missing) builder.move(heap / "new", free_in_work(kMirror));
-    builder.move(heap, folder);
+    if (builder.survey().kind(home / "new") != FileKind::Missing)
+      builder.move(home / "new", free_in_work(kRemovedEnding));
+    builder.move(home, folder);
   });
   return made;
 }
@@ -135,7 +136,7 @@ Replacement Rounds::replace(const ReplacementOrder& order, const std::string& na
 Listing Rounds::list(const ReplacementOrder& order, const Arrivals& arrivals, Strings& users) {
   Survey survey(tree_, transaction_.places());
   // Whatever else is in the way of what arrives is kept too.
-  Listing listing{things_at(survey, both(order.leaving, arrivals.paths), order.is_of_app), arrivals.paths};
+  Listing listing{things_at(survey, both(order.leaving, arrivals.paths), order.policy), arrivals.paths};
   KnownPackages old;
   for (const auto& left : listing.left) {
     for (const auto& [inside, info] : tree_.walk(left)) {
@@ -145,7 +146,8 @@ Listing Rounds::list(const ReplacementOrder& order, const Arrivals& arrivals, St
       if ((inside.empty() || inside == "RECORD") && survey.file(file.path)) file = survey.known(file.path);
       old.add(file.path, file.sha256);
       const bool is_replaceable = file.sha256 && is_covered(survey, file.path, order.replaceable);
-      if (!is_replaceable && order.is_of_app && !contains(order.users, left.display())) users.push_back(left.display());
+      if (!is_replaceable && order.policy.protects_edits && !contains(order.users, left.display()))
+        users.push_back(left.display());
       (is_replaceable ? listing.old_files : listing.other_files).push_back(std::move(file));
     }
   }
@@ -159,7 +161,7 @@ Listing Rounds::list(const ReplacementOrder& order, const Arrivals& arrivals, St
   for (const auto& key : keys_of_folders(arrivals.paths)) {
     if (survey.kind(RelPath(key)) != FileKind::Folder) listing.folders.emplace_back(key);
   }
-  for (const auto& package : order.is_of_app ? std::vector<VersionChange>() : order.packages)
+  for (const auto& package : order.policy.yields_to_pip ? order.packages : std::vector<VersionChange>())
     old.names.insert(package.name);
   listing.packages.names.merge(old.names);
   listing.old_records = old.records;
@@ -174,7 +176,7 @@ void Rounds::make_way(const std::vector<RelPath>& coming, const std::vector<RelP
   std::set<RelPath> wanted;  // each before those inside it
   move([&](PlanBuilder& builder) {
     Survey& survey = builder.survey();
-    const RelPath mirror = free_in_work(kMirror);
+    const RelPath removed = free_in_work(kRemovedEnding);
     for (const auto& path : coming) {
       for (auto folder = path.parent(); folder && wanted.insert(*folder).second;) folder = folder->parent();
       if (freed.contains(path.key()) || survey.kind(path) != FileKind::Folder) continue;
@@ -188,19 +190,19 @@ void Rounds::make_way(const std::vector<RelPath>& coming, const std::vector<RelP
                                 survey.location(path).display(), join_some(inside)),
                     "move what you want to keep out of that folder, and delete the rest");
       }
-      builder.move(path, mirror / path);
+      builder.move(path, removed / path);
     }
   });
   for (const auto& folder : wanted) {
     if (!emptied.contains(folder.key()) || tree_.spelled(folder).name() == folder.name()) continue;
     // Windows takes both spellings for one name, so a single move would not show whether it has happened.
-    const RelPath between = free_in_work(kMirror) / folder;
+    const RelPath between = free_in_work(kRemovedEnding) / folder;
     move([&](PlanBuilder& builder) { builder.move(folder, between); });
     move([&](PlanBuilder& builder) { builder.move(between, folder); });
   }
 }
 
-std::vector<VersionChange> Rounds::undo(const Replacement& replacement) {
+std::vector<VersionChange> Rounds::undo(const Replacement& replacement, const std::vector<FileRecord>& ours) {
   const bool is_gone = replacement.is_gone(tree_);
   const Undoing undoing(tree_, replacement);
   const VersionChange& first = replacement.packages.at(0);
@@ -226,57 +228,64 @@ std::vector<VersionChange> Rounds::undo(const Replacement& replacement) {
   const std::vector<RelPath> arrived = moving(undoing.listing.arrived);
   const std::vector<RelPath> left = moving(undoing.listing.left);
   packages_ = old_and_new_packages(undoing.listing);
-  const RelPath heap = folder_of(replacement);
-  take_out(undoing, replacement.is_of_app, both(arrived, left));
-  if (replacement.is_of_app) make_way(left, arrived);
+  const RelPath home = folder_of(replacement);
+  take_out(undoing, replacement.policy, both(arrived, left), ours);
+  if (replacement.policy.moves_single_files) make_way(left, arrived);
   move([&](PlanBuilder& builder) {
     for (const auto& path : left) {
       // Bytecode may be missing.
-      if (builder.survey().kind(heap / "old" / path) != FileKind::Missing) builder.move(heap / "old" / path, path);
+      if (builder.survey().kind(home / "old" / path) != FileKind::Missing) builder.move(home / "old" / path, path);
     }
     for (const auto& folder : undoing.listing.folders) builder.remove_if_empty(folder);
   });
-  forget({.folder = heap}, false);
+  forget({.folder = home}, false);
 
   std::vector<VersionChange> undone;
   for (const auto& [name, old_version, new_version] : replacement.packages) {
-    if (replacement.is_of_app || !undoing.pips.has(name)) undone.push_back({name, new_version, old_version});
+    if (!replacement.policy.yields_to_pip || !undoing.pips.has(name))
+      undone.push_back({name, new_version, old_version});
   }
   return undone;
 }
 
-void Rounds::take_out(const Undoing& undoing, bool is_of_app, const std::vector<RelPath>& paths) {
-  if (is_of_app) withdraw_from(paths);
+void Rounds::take_out(const Undoing& undoing, ReplacementPolicy policy, const std::vector<RelPath>& paths,
+                      const std::vector<FileRecord>& ours) {
+  if (policy.moves_single_files) withdraw_from(paths);
   Evidence unchanged;
+  unchanged.add(ours);
   for (const auto* files : {&undoing.listing.new_files, &undoing.listing.old_files}) {
-    if (is_of_app) std::ranges::for_each(*files, [&](const KnownFile& file) { unchanged.add(file); });
+    if (policy.protects_edits) std::ranges::for_each(*files, [&](const KnownFile& file) { unchanged.add(file); });
   }
   move([&](PlanBuilder& builder) {
     Survey& survey = builder.survey();
     // Our files in a package's folder go with it, and what they displaced is judged as a file of that package.
     const Ledger inside = ledger_.extract(paths);
-    const RelPath displaced = free_in_work(kMirror);
-    for (const auto& file : inside.files) builder.give_up(KnownFile{file.path, file.size, 0, file.sha256});
-    for (const auto& [file, kept_at, receipt] : inside.originals) {
+    const RelPath displaced = free_in_work(kRemovedEnding);
+    for (const auto* files : {&inside.files, &ours}) {
+      for (const auto& file : *files) builder.give_up(KnownFile{file.path, file.size, 0, file.sha256});
+    }
+    for (const auto& [file, kept_at, recorded_hash] : inside.originals) {
       if (survey.kind(kept_at) == FileKind::File) builder.move(kept_at, displaced / file.path);
     }
     builder.remove_if_empty(state_path("originals"));
 
-    const RelPath mirror = free_in_work(kMirror);
+    const RelPath removed = free_in_work(kRemovedEnding);
     Strings changed;
-    for (const auto& path : things_at(survey, paths, is_of_app)) {
-      if (is_of_app && !is_covered(survey, path, unchanged)) {
+    const std::vector<RelPath> leaving = things_at(survey, paths, policy);
+    if (policy.protects_edits) survey.prefetch(leaving);
+    for (const auto& path : leaving) {
+      if (policy.protects_edits && !is_covered(survey, path, unchanged)) {
         changed.push_back(path.display());
         builder.tell_of_discarding(changed.back());
         if (const auto found = survey.file(path)) builder.give_up(*found);
       }
       if (!is_own_program(survey.location(path))) {
-        builder.move(path, mirror / path);
+        builder.move(path, removed / path);
         continue;
       }
       // Windows lets a running program be moved, but not deleted. So it waits in the state's folder for the next one.
       const RelPath parked = state_path("replaced.exe");
-      if (survey.kind(parked) != FileKind::Missing) builder.move(parked, mirror / parked);
+      if (survey.kind(parked) != FileKind::Missing) builder.move(parked, removed / parked);
       builder.move(path, parked);
     }
     if (!changed.empty() && !options_.force) {
@@ -286,21 +295,10 @@ void Rounds::take_out(const Undoing& undoing, bool is_of_app, const std::vector<
   });
 }
 
-/// One of format 2 is first laid out as today's are.
-RelPath Rounds::folder_of(const Replacement& replacement) {
-  if (!replacement.older) return replacement.folder;
-  const RelPath heap = free_in_work(kHeap);
-  move([&](PlanBuilder& builder) {
-    const Content listing = Content::of_text(format_listing(replacement.older->listing));
-    builder.put(builder.stage(listing), heap / "listing", listing.digest());
-    for (const auto& [path, kept_at] : replacement.older->kept_at) {
-      if (builder.survey().kind(kept_at) != FileKind::Missing) builder.move(kept_at, heap / "old" / path);
-    }
-    // An update had a folder of its own, where the user may have put something.
-    if (replacement.is_of_app && builder.survey().kind(replacement.folder) != FileKind::Missing)
-      builder.move(replacement.folder, free_in_work(kMirror) / replacement.folder);
-  });
-  return heap;
+RelPath Rounds::folder_of(Replacement replacement) {
+  if (replacement.older)
+    move([&](PlanBuilder& builder) { replacement.migrate(builder, free_in_work(kReplacementEnding)); });
+  return replacement.folder;
 }
 
 void Rounds::forget(const Replacement& replacement, bool asks) {
@@ -313,13 +311,13 @@ void Rounds::forget(const Replacement& replacement, bool asks) {
   }
   const auto given_up =
       has_users ? replacement.read_listing(tree_).value_or(Listing()).other_files : std::vector<KnownFile>();
-  for_last_round_.emplace_back([=, this, heap = folder_of(replacement)](PlanBuilder& builder) {
+  for_last_round_.emplace_back([=, this, home = folder_of(replacement)](PlanBuilder& builder) {
     for (const auto& file : given_up) {
       builder.give_up(file);
       builder.tell_of_discarding(file.path.display());
     }
-    if (!heap.below(work_folder()) && builder.survey().kind(heap) != FileKind::Missing)
-      builder.move(heap, free_in_work(kHeap));
+    if (!home.below(work_folder()) && builder.survey().kind(home) != FileKind::Missing)
+      builder.move(home, free_in_work(kReplacementEnding));
     builder.remove_if_empty(state_path("aside"));
   });
 }
@@ -330,7 +328,7 @@ std::vector<Change> Rounds::place(const std::function<void(PlanBuilder&, const L
     fill(builder, ledger_);
   });
   std::vector<Change> changes = last.changes;
-  run(std::move(last), true);
+  run(std::move(last));
   return changes;
 }
 

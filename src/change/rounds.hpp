@@ -19,7 +19,8 @@ class Rounds {
   /// `name` is for its folder.
   Replacement replace(const ReplacementOrder& order, const std::string& name);
   /// Returns the packages that went back, from what they were to what they are: none if it had to be given up.
-  std::vector<VersionChange> undo(const Replacement& replacement);
+  /// `ours` are files that zludapack has since put in the place of some that arrived.
+  std::vector<VersionChange> undo(const Replacement& replacement, const std::vector<FileRecord>& ours);
   /// Gives up what it keeps. If it `asks`, what it keeps of the user's stops it, or with `force` is deleted.
   void forget(const Replacement& replacement, bool asks);
   /// The last round. Returns what the user is shown of it.
@@ -33,14 +34,15 @@ class Rounds {
   using Fill = std::function<void(PlanBuilder&)>;
 
   Plan plan(const Components& components, const Fill& fill);
-  void run(Plan plan, bool is_last = false);
+  void run(Plan plan);
   void move(const Fill& fill) { run(plan(transaction_.places(), fill)); }
   RelPath free_in_work(std::string_view kind);
 
   Listing list(const ReplacementOrder& order, const Arrivals& arrivals, Strings& users);
-  void take_out(const Undoing& undoing, bool is_of_app, const std::vector<RelPath>& paths);
+  void take_out(const Undoing& undoing, ReplacementPolicy policy, const std::vector<RelPath>& paths,
+                const std::vector<FileRecord>& ours);
   void make_way(const std::vector<RelPath>& coming, const std::vector<RelPath>& gone);
-  RelPath folder_of(const Replacement& replacement);
+  RelPath folder_of(Replacement replacement);
 
   Transaction& transaction_;
   const Tree& tree_ = transaction_.tree();

@@ -12,7 +12,7 @@ class Store {
   Store(Survey& survey, std::vector<FileRecord> installed, const FileSet& fresh);
 
   std::optional<Content> content_of(const FileRecord& file);
-  /// Plans for a store that holds these files and no others. The `current` ones are checked and mended.
+  /// Plans for a store that holds these files and no others. The `current` ones are checked and repaired.
   void update(PlanBuilder& plan, const std::vector<FileRecord>& current, const std::set<Digest>& earlier);
 
  private:

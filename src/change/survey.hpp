@@ -30,7 +30,7 @@ class Survey {
   /// Starts hashing these, ahead of `file`.
   void prefetch(const std::vector<RelPath>& paths);
 
-  std::string receipt(const RelPath& path) const { return components_.of(path).receipt(path); }
+  std::string recorded_hash(const RelPath& path) const { return components_.of(path).recorded_hash(path); }
   /// If so, `place` and `file` would throw.
   bool is_behind_link(const RelPath& path) const { return components_.of(path).is_behind_link(); }
 

@@ -27,13 +27,13 @@ std::optional<std::string> interrupted_command(const Path& root, const Component
   return std::nullopt;
 }
 
-Transaction::Transaction(Disk& disk, const Roots& roots, Components places, Reporter& reporter, bool is_dry_run)
-    : gate_(disk, roots.env, reporter),
-      roots_(roots),
+Transaction::Transaction(const Gate& gate, std::string app, Components places, bool is_dry_run)
+    : gate_(gate),
+      roots_{gate.root(), std::move(app)},
       places_(std::move(places)),
-      reporter_(reporter),
-      on_disk_(roots) {
-  if (is_dry_run) planned_.emplace(roots);
+      reporter_(gate.reporter()),
+      on_disk_(roots_) {
+  if (is_dry_run) planned_.emplace(roots_);
 }
 
 std::vector<Plan> Transaction::load_rounds(const RelPath& first, RelPath (*later)(size_t)) const {
@@ -46,9 +46,7 @@ std::vector<Plan> Transaction::load_rounds(const RelPath& first, RelPath (*later
 void Transaction::perform(const std::function<void()>& rounds, const ComponentSource& components) {
   if (planned_) {
     rounds();
-    Strings saved;
-    for (const auto& rescue : find_users_files(tree(), remains_of(tree(), rounds_))) saved.push_back(rescue.to);
-    return reporter_.saved(roots_.env, saved, true);
+    return gate_.preview(tree(), trash_in_work(tree(), rounds_));
   }
   try {
     rounds();
@@ -67,10 +65,17 @@ void Transaction::perform(const std::function<void()>& rounds, const ComponentSo
   }
 }
 
-void Transaction::run(Plan plan, bool is_last) {
+void Transaction::preview_removal(const std::vector<RelPath>& paths, Trash trash) {
+  Plan removal{.new_folders = {trash.folder}};
+  for (const auto& path : paths) removal.moves.push_back({path, trash.folder / path});
+  planned_.value().apply(removal, rounds_.size());
+  gate_.preview(tree(), std::move(trash));
+}
+
+void Transaction::run(Plan plan) {
   if (plan.empty()) return;
   plan.app = roots_.app;
-  const std::string journal = format_journal(plan, !is_last || !rounds_.empty());
+  const std::string journal = format_journal(plan);
   require_readable([&] {
     if (journal.size() > kMaxJournalSize) throw past_limit("it is too large");
     parse_journal(journal, places_);
@@ -99,13 +104,13 @@ void Transaction::recover(const ComponentSource& components, bool force) {
 void Transaction::undo(const std::vector<Plan>& rounds, const ComponentSource& components, bool force) {
   for (size_t number = rounds.size(); number-- > 0;)
     Round(gate_, roots_.env, rounds[number], number).undo(components(on_disk_), force);
-  gate_.clear(remains_of(on_disk_, load_rounds(undone_journal_path(0), undone_journal_path)));
+  gate_.clear(trash_in_work(on_disk_, load_rounds(undone_journal_path(0), undone_journal_path)));
 }
 
 void Transaction::finish(const std::vector<Plan>& rounds) {
   disk().sync_folder(roots_.env / kStateFolder);
   for (const auto& plan : rounds) Round(gate_, roots_.env, plan, 0).tidy(places_);
-  gate_.clear(remains_of(on_disk_, rounds));
+  gate_.clear(trash_in_work(on_disk_, rounds));
   gate_.drop(roots_.of(committed_path()), committed_path().str());
 }
 

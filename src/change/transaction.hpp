@@ -25,7 +25,8 @@ std::optional<std::string> interrupted_command(const Path& root, const Component
 class Transaction {
  public:
   /// `places` know only where the components may write, which is enough for moves and takes no time to find out.
-  Transaction(Disk& disk, const Roots& roots, Components places, Reporter& reporter, bool is_dry_run = false);
+  /// `app` is as in `Roots`.
+  Transaction(const Gate& gate, std::string app, Components places, bool is_dry_run = false);
 
   const Roots& roots() const { return roots_; }
   const Components& places() const { return places_; }
@@ -37,7 +38,9 @@ class Transaction {
   /// Calls `rounds`, which may fill `work` and calls `run`, and commits. If anything throws, this has undone all of
   /// it, or left that to the next `recover`.
   void perform(const std::function<void()>& rounds, const ComponentSource& components);
-  void run(Plan plan, bool is_last);
+  void run(Plan plan);
+  /// After a dry run: reports what the gate would save if these paths were then moved into the trash's folder.
+  void preview_removal(const std::vector<RelPath>& paths, Trash trash);
   /// Finishes or undoes an interrupted run. `force` may discard a file that the user has since put in the way.
   void recover(const ComponentSource& components, bool force);
 

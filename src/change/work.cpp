@@ -8,33 +8,36 @@
 namespace zludapack {
 namespace {
 
+Trash::Rule delete_if(bool is_ours) { return is_ours ? Trash::Rule::Delete : Trash::Rule::ByEvidence; }
+
 /// The journal of format 2 moved each thing to a name of its own, without a word of what it was.
-void add_older_moves(const Tree& tree, const Plan& plan, Remains& remains) {
+void add_older_moves(const Tree& tree, const Plan& plan, Trash& trash) {
   for (const auto& [from, to] : plan.moves) {
-    const auto pile = to.below(work_folder());
-    if (!pile) continue;
+    const auto part = to.below(work_folder());
+    if (!part) continue;
     const std::string kept = from.below(state_path("aside")).value_or(from).str();
     const std::string name = kept.substr(kept.find('-') + 1);
     if (!is_private(from)) {
       // A swap moves packages, which have RECORDs. An update has checked each file that it moves.
-      remains.piles[pile->str()] = {from.str(), plan.packages.names.empty() && tree.inspect(to).kind == FileKind::File};
+      trash.parts[part->str()] = {from.str(),
+                                  delete_if(plan.packages.names.empty() && tree.inspect(to).kind == FileKind::File)};
     } else if (name == "app") {
       for (const auto& file : tree.names_in(to)) {
-        if (parse_number(file)) remains.piles[pile->str() + "/" + file] = {.is_ours = true};
+        if (parse_number(file)) trash.parts[part->str() + "/" + file] = {.rule = Trash::Rule::Delete};
       }
     } else {
-      remains.piles[pile->str()] = {bundled_site_packages().str() + "/" + name,
-                                    name.starts_with("app/") || from == state_path("replaced.exe")};
+      trash.parts[part->str()] = {bundled_site_packages().str() + "/" + name,
+                                  delete_if(name.starts_with("app/") || from == state_path("replaced.exe"))};
     }
   }
 }
 
-void add_heap(const Tree& tree, const std::string& name, Remains& remains) {
-  remains.piles.insert({{name + "/listing", {.is_ours = true}}, {name + "/old", {}}, {name + "/new", {}}});
+void add_replacement(const Tree& tree, const std::string& name, Trash& trash) {
+  trash.parts.insert({{name + "/listing", {.rule = Trash::Rule::Delete}}, {name + "/old", {}}, {name + "/new", {}}});
   Listing listing;
   try_to([&] { listing = parse_listing(tree.read(work_folder() / name / "listing", kMaxListingSize).value_or("")); });
   for (const auto* files : {&listing.old_files, &listing.new_files}) {
-    for (const auto& file : *files) remains.evidence.add(file);
+    for (const auto& file : *files) trash.evidence.add(file);
   }
 }
 
@@ -58,30 +61,31 @@ RelPath free_path(const Tree& tree, const RelPath& folder, std::string_view name
   }
 }
 
-Remains remains_of(const Tree& tree, const std::vector<Plan>& rounds) {
-  Remains remains{work_folder()};
+Trash trash_in_work(const Tree& tree, const std::vector<Plan>& rounds) {
+  Trash trash{work_folder()};
   for (const auto& name : tree.names_in(work_folder())) {
     // "wheels" and "waiting" are from format 2. No wheel has been in the tree before there is a journal.
     if (name == staging_folder().name() || trim(name, "0123456789.").empty() || matches_glob("journal*.json", name) ||
         matches_glob("undone-*.json", name) || name.ends_with("-waiting") || (name == "wheels" && rounds.empty())) {
-      remains.piles[name] = {.is_ours = true};
-    } else if (name.ends_with(kHeap)) {
-      add_heap(tree, name, remains);
-    } else if (name.ends_with(kMirror) || name == "wheels") {
-      remains.piles[name] = {};
+      trash.parts[name] = {.rule = Trash::Rule::Delete};
+    } else if (name.ends_with(kReplacementEnding)) {
+      add_replacement(tree, name, trash);
+    } else if (name.ends_with(kRemovedEnding) || name == "wheels") {
+      trash.parts[name] = {};
     }
   }
   for (size_t round = 0; round < rounds.size(); ++round) {
     const Plan& plan = rounds[round];
     for (const auto& take : plan.takes) {
       const RelPath origin = take.origin.value_or(take.path);
-      remains.piles[slot_path(round, take.slot).name()] = {origin.str(), plan.is_before_gate && !take.precious};
-      remains.evidence.add({.path = origin, .sha256 = parse_record_hash(take.receipt)});
+      trash.parts[slot_path(round, take.slot).name()] = {origin.str(),
+                                                         delete_if(plan.is_before_gate && !take.precious)};
+      trash.evidence.add({.path = origin, .sha256 = parse_record_hash(take.recorded_hash)});
     }
-    for (const auto& file : plan.expendable) remains.evidence.add(file);
-    if (plan.is_before_gate) add_older_moves(tree, plan, remains);
+    for (const auto& file : plan.expendable) trash.evidence.add(file);
+    if (plan.is_before_gate) add_older_moves(tree, plan, trash);
   }
-  return remains;
+  return trash;
 }
 
 }  // namespace zludapack

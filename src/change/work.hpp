@@ -19,14 +19,14 @@ RelPath slot_path(size_t round, int slot);
 RelPath journal_path(size_t round);
 RelPath undone_journal_path(size_t round);
 
-/// The endings of the names of the two kinds of numbered folder.
-inline constexpr std::string_view kHeap = "heap";
-inline constexpr std::string_view kMirror = "files";
+/// The endings of the names of the two kinds of numbered folder. Recovery meets them in what older releases left.
+inline constexpr std::string_view kReplacementEnding = "heap";
+inline constexpr std::string_view kRemovedEnding = "files";
 
 /// A name in one of the state's folders that nothing has, such as "2-heap". It counts on from `number`.
 RelPath free_path(const Tree& tree, const RelPath& folder, std::string_view name, int& number);
 
 /// What the rounds, committed or undone, have left there.
-Remains remains_of(const Tree& tree, const std::vector<Plan>& rounds);
+Trash trash_in_work(const Tree& tree, const std::vector<Plan>& rounds);
 
 }  // namespace zludapack

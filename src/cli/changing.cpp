@@ -80,14 +80,21 @@ class UninstallCommand final : public Subcommand {
     return {"uninstall",
             "Undo every install, and leave no trace",
             {{"Take ZLUDA out of an app", R"(C:\ComfyUI)"},
-             {"See first what that would change", R"(C:\ComfyUI --dry-run)"}}};
+             {"See first what that would change", R"(C:\ComfyUI --dry-run)"},
+             {"Also remove the venv that zludapack made for it", R"(C:\ComfyUI --remove-venv)"}}};
   }
 
-  void declare(Flags& flags) override { target_.declare(flags); }
+  void declare(Flags& flags) override {
+    target_.declare(flags);
+    flags.toggle("--remove-venv", removes_venv_, "Also remove a venv that zludapack made, and save your files in it");
+  }
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
-    Workspace workspace = target_.open(reporter);
-    const ChangeResult result = uninstall(workspace);
+    const Path named = absolute(target_.environment.path.value_or(Path(".")));
+    const auto half_removed = removes_venv_ ? find_half_removed_venv(named) : std::nullopt;
+    Workspace workspace(real_disk(), half_removed ? *half_removed : target_.environment.find(),
+                        {target_.dry_run, target_.force}, reporter);
+    const ChangeResult result = removes_venv_ ? remove_venv(workspace) : uninstall(workspace);
     Reply reply = reply_to_change(result, workspace, output);
     reply.lines.add(last_words_of_uninstall(result, workspace.env(), target_.dry_run));
     return reply;
@@ -95,6 +102,7 @@ class UninstallCommand final : public Subcommand {
 
  private:
   WorkspaceOptions target_;
+  bool removes_venv_ = false;
 };
 
 class PruneCommand final : public Subcommand {

@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 
-#include "components/gpu_json.hpp"
+#include "components/state.hpp"
 #include "report/changes.hpp"
 
 namespace zludapack {

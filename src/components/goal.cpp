@@ -1,24 +1,21 @@
 #include "components/goal.hpp"
 
-#include "components/aliases.hpp"
 #include "components/hook.hpp"
 #include "components/import_site.hpp"
-#include "components/kernel_pack.hpp"
-#include "components/launcher.hpp"
-#include "components/shipped_app.hpp"
-#include "components/torch.hpp"
-#include "components/zluda.hpp"
 
 namespace zludapack {
 namespace {
 
 /// Where two claim a path, the first has it.
-std::vector<std::shared_ptr<const GoalComponent>> list_components(Scene scene) {
+std::vector<ComponentPointer> list_components(Scene scene) {
   const auto shared = std::make_shared<const Scene>(std::move(scene));
-  return {std::make_shared<KernelPackComponent>(shared), std::make_shared<ZludaComponent>(shared),
-          std::make_shared<AliasComponent>(shared),      std::make_shared<HookComponent>(shared),
-          std::make_shared<ImportSiteComponent>(shared), std::make_shared<LauncherComponent>(shared),
-          std::make_shared<TorchComponent>(shared),      std::make_shared<ShippedAppComponent>(shared)};
+  return {zluda_component(shared),
+          alias_component(shared),
+          std::make_shared<HookComponent>(shared),
+          std::make_shared<ImportSiteComponent>(shared),
+          launcher_component(shared),
+          torch_component(shared),
+          shipped_app_component(shared)};
 }
 
 }  // namespace
@@ -54,7 +51,7 @@ std::vector<ReplacementOrder> replacements_of(const Goal& goal, const Environmen
 }
 
 void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, State after, const FileSet& fresh,
-                const PlanOptions& options) {
+                const PlanOptions& options, const Bytes& updater) {
   const std::vector<FileRecord> wanted = after.ledger().files;
   Store store(plan.survey(), ledger.files, fresh);
   const Ledger standing = plan_files(plan, store, ledger, wanted, options);
@@ -68,8 +65,15 @@ void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, St
   store.update(plan, wanted, all);
 
   if (after.steps.empty()) return plan.discard(state_path("state.json"));
+  // A command that changes nothing leaves an older format as it is.
+  if (format_state(after) == format_state(before) && (!before.is_migrated || plan.is_empty())) return;
+  for (auto& step : after.steps) {
+    for (auto& replacement : step.replacements) {
+      if (replacement.older) replacement.migrate(plan, plan.free_path("aside", "migrated"));
+    }
+  }
+  plan_updater(plan, after, updater);
   const std::string text = format_state(after);
-  if (text == format_state(before)) return;
   require_readable([&] { parse_state(text); });
   plan.discard(state_path("state.json"));
   plan.put(plan.stage(Content::of_text(text)), state_path("state.json"), sha256_of(text));

@@ -1,7 +1,9 @@
 #pragma once
 
-// An install is a list of components. Each has a file of its own here, and a line in goal.cpp's list.
+// An install is a list of components. Each has a file of its own here, and a line in goal.cpp's list. No other code
+// knows a component's type.
 
+#include "apps/launcher.hpp"
 #include "catalog/zluda_files.hpp"
 #include "change/planner.hpp"
 #include "components/state.hpp"
@@ -48,10 +50,12 @@ Scene look_at(const Environment& env, const State& before);
 /// The same for the environment as `tree` shows it.
 Scene look_at(const Environment& env, const Tree& tree, const State& before, const Step* after);
 
+using SharedScene = std::shared_ptr<const Scene>;
+
 /// A component that also knows what a goal asks of it.
 class GoalComponent : public Component {
  public:
-  explicit GoalComponent(std::shared_ptr<const Scene> scene) : scene_(std::move(scene)) {}
+  explicit GoalComponent(SharedScene scene) : scene_(std::move(scene)) {}
   /// By path from the environment's root. A file that the environment has already needs only its size and hash.
   virtual void add_files(const Goal& /*goal*/, FileSet& /*files*/) const {}
   /// Of files that are not ours to record. The order may refer to the goal.
@@ -61,16 +65,32 @@ class GoalComponent : public Component {
   const Scene& scene() const { return *scene_; }
 
  private:
-  std::shared_ptr<const Scene> scene_;
+  SharedScene scene_;
 };
+
+using ComponentPointer = std::shared_ptr<const GoalComponent>;
+using MakeComponent = ComponentPointer(const SharedScene&);
+MakeComponent zluda_component, alias_component, launcher_component, torch_component, shipped_app_component;
 
 Components components_of(Scene scene);
 FileSet files_of(const Goal& goal, Scene scene);
 std::vector<ReplacementOrder> replacements_of(const Goal& goal, const Environment& env);
 
-/// Plans the files, the store and the state for `after.steps`. `fresh` has the bytes that the tree may lack.
+/// Plans the files, the store and the state for `after.steps`. `fresh` has the bytes that the tree may lack,
+/// and `updater` is for `plan_updater`.
 void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, State after, const FileSet& fresh,
-                const PlanOptions& options);
+                const PlanOptions& options, const Bytes& updater = nullptr);
+/// Where a shipped app's own zludapack.exe could not read the state that is being written, `spare` takes its place.
+void plan_updater(PlanBuilder& plan, State& after, const Bytes& spare);
+
+RelPath kernel_pack_folder();
+inline RelPath launcher_path() { return app_root() / kLauncherName; }
+inline RelPath updater_path() { return RelPath("zludapack.exe"); }
+/// A shipped runtime was packed without NVIDIA's DLLs. This refuses what needs them, until pip has brought them back.
+std::optional<Error> lack_of_nvidia_dlls(const Scene& scene);
+/// What a swap of torch moves out.
+std::vector<RelPath> paths_leaving(const Environment& env, const TorchSwap& swap,
+                                   const std::vector<InstalledPackage>& installed);
 
 /// The step's files below a folder, by hash alone: their bytes are in the environment.
 FileSet recorded_files(const Step& step, const RelPath& folder);

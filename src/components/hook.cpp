@@ -2,8 +2,6 @@
 
 #include "catalog/build_json.hpp"
 #include "catalog/package_rules.hpp"
-#include "components/gpu_json.hpp"
-#include "components/kernel_pack.hpp"
 #include "util/embedded.hpp"
 
 namespace zludapack {

@@ -8,10 +8,9 @@ namespace zludapack {
 /// The Python package that prepares ZLUDA when torch is imported, and the `.pth` file that starts it.
 class HookComponent final : public GoalComponent {
  public:
-  static constexpr std::string_view kName = "hook";
   using GoalComponent::GoalComponent;
 
-  std::string_view name() const override { return kName; }
+  Description describe(const RelPath& /*path*/) const override { return {"of the start-up hook"}; }
   bool claims(const RelPath& path) const override;
   void add_files(const Goal& goal, FileSet& files) const override;
 

@@ -7,10 +7,13 @@ namespace zludapack {
 /// Embedded Python's `._pth` with the line `import site`, without which it would not run the hook.
 class ImportSiteComponent final : public GoalComponent {
  public:
-  static constexpr std::string_view kName = "import-site";
   using GoalComponent::GoalComponent;
 
-  std::string_view name() const override { return kName; }
+  Description describe(const RelPath& path) const override {
+    return {.place = "of Python's settings",
+            .lists_names = true,
+            .turns_on = "`import site` in " + path.name() + ", so that the hook can run"};
+  }
   bool claims(const RelPath& path) const override { return is_pth_name(path.str()); }
   /// Users add folders to it, and the hook needs no more than the line.
   bool accepts(const Content& edited) const override { return edited.size <= kMiB && imports_site(edited.read()); }

@@ -1,42 +1,73 @@
-#include "components/shipped_app.hpp"
-
-#include "util/json.hpp"
+#include "bundle/index.hpp"
+#include "components/goal.hpp"
 
 namespace zludapack {
+namespace {
 
-std::string format_app_identity(const AppIdentity& identity) {
-  return dump_json(
-             {{"format", 1}, {"name", identity.name}, {"key", identity.key ? Json(identity.key->text()) : Json()}}) +
-         "\n";
+/// All else in the tree of a shipped app: Python, the packages and the app. `zludapack.json` lists those files, and
+/// they change only by a replacement. In any other tree it claims nothing.
+class ShippedAppComponent final : public GoalComponent {
+ public:
+  using GoalComponent::GoalComponent;
+
+  bool claims(const RelPath& path) const override { return is_app_ && is_in_tree(path); }
+  bool may_move(const RelPath& path) const override { return claims(path); }
+
+  std::optional<ReplacementOrder> replacement(const Goal& goal) const override {
+    if (!goal.app_files) return std::nullopt;
+    ReplacementOrder order = goal.app_files->order;
+    order.stage = [&files = goal.app_files->arriving](TreeWriter& writer, const RelPath& folder,
+                                                      Reporter& /*reporter*/) {
+      Arrivals arrivals;
+      for (const auto& file : files) {
+        writer.write(folder / file.path, [&](Sink& sink) { file.content.copy_to(sink, file.path.display()); });
+        arrivals.files.push_back({file.path, file.content.size, file.content.digest()});
+        arrivals.paths.push_back(file.path);
+      }
+      return arrivals;
+    };
+    return order;
+  }
+
+ private:
+  // Any of them will do, since the user may have deleted one while a change has moved another.
+  bool is_app_ = !scene().env.root.empty() && (is_file(scene().env.root / app_identity_path()) ||
+                                               is_file(scene().env.root / kIndexName) || scene().before.shipped);
+};
+
+/// Three releases called themselves 0.1.0, so a program is known by the state's keys that it holds: the first is in
+/// every format, and the second came with format 3.
+bool is_too_old(const Content& program) {
+  const std::string bytes = program.read();
+  return !has_text(bytes, "as_before") && has_text(bytes, "record_hash");
 }
 
-AppIdentity parse_app_identity(std::string_view text) {
-  const auto read = [](const Json& json) {
-    require_format(json, 1, "this app's app.json", Fault::Unsuitable);
-    const auto key = optional_at<std::string>(json, "key");
-    AppIdentity identity{json.at("name").get<std::string>(), PublicKey::parse(key.value_or(""))};
-    if (key && !identity.key) throw bad_archive("its key is not one of minisign's");
-    return identity;
-  };
-  return read_json(text, read, [](const std::string& problem) {
-    return damaged_state("app.json", problem).with_fix("unpack the app afresh");
-  });
+}  // namespace
+
+ComponentPointer shipped_app_component(const SharedScene& scene) {
+  return std::make_shared<ShippedAppComponent>(scene);
 }
 
-std::optional<ReplacementOrder> ShippedAppComponent::replacement(const Goal& goal) const {
-  if (!goal.app_files) return std::nullopt;
-  ReplacementOrder order = goal.app_files->order;
-  order.is_of_app = true;
-  order.stage = [&files = goal.app_files->arriving](TreeWriter& writer, const RelPath& folder, Reporter& /*reporter*/) {
-    Arrivals arrivals;
-    for (const auto& file : files) {
-      writer.write(folder / file.path, [&](Sink& sink) { file.content.copy_to(sink, file.path.display()); });
-      arrivals.files.push_back({file.path, file.content.size, file.content.digest()});
-      arrivals.paths.push_back(file.path);
-    }
-    return arrivals;
-  };
-  return order;
+void plan_updater(PlanBuilder& plan, State& after, const Bytes& spare) {
+  const Tree& tree = plan.survey().tree();
+  const RelPath path = updater_path();
+  const FileInfo info = tree.inspect(path);
+  if (!spare || info.kind != FileKind::File || !is_too_old(tree.content(path, info.size))) return;
+  BundleIndex index;
+  try_to([&] { index = parse_index(tree.read(RelPath(std::string(kIndexName)), kMaxIndexSize).value_or("")); });
+  const auto found = plan.survey().file(path);
+  if (!found || !contains(index.files, *found)) return;
+  const Content program = Content::of_bytes(spare);
+  if (is_too_old(program)) {
+    return plan.warn("the app's own zludapack.exe is too old to update it from now on",
+                     "put a newer zludapack.exe in its place");
+  }
+  const FileRecord record{path, program.size, program.digest()};
+  plan.discard(path);
+  plan.give_up(*found);
+  plan.put(plan.stage(program), path, record.sha256);
+  plan.show(Change::Kind::Replace, path).description.is_one_file = true;
+  if (!contains(after.updaters, record)) after.updaters.push_back(record);
 }
 
 }  // namespace zludapack

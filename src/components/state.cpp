@@ -2,13 +2,101 @@
 
 #include "catalog/build_json.hpp"
 #include "components/goal.hpp"
-#include "components/gpu_json.hpp"
-#include "components/replacement_json.hpp"
 
 namespace zludapack {
 namespace {
 
 constexpr uint64_t kMaxStateSize = 64 * kMiB;
+constexpr int kStateFormat = 3;
+
+RelPath kept_place(const Json& json) {
+  const auto path = json.get<RelPath>();
+  if (path.parent() != state_path("aside")) throw bad_archive("it keeps a package or an app's version elsewhere");
+  return path;
+}
+
+VersionChange version_change(const Json& json, const char* name) {
+  return {json.at(name).get<std::string>(), json.at("old_version").get<std::string>(),
+          json.at("new_version").get<std::string>()};
+}
+
+void append_paths(std::vector<RelPath>& paths, const Json& more) {
+  for (const auto& path : more) paths.push_back(path.get<RelPath>());
+}
+
+/// Format 2 held the listings itself, as `swaps` or `update`.
+Replacement read_swaps(const Json& swaps) {
+  Replacement replacement{.folder = state_path("aside")};
+  OlderReplacement older;
+  Listing& listing = older.listing;
+  for (const auto& swap : swaps) {
+    listing.packages.names.insert(replacement.packages.emplace_back(version_change(swap, "package")).name);
+    for (const auto& record : swap.at("receipts_before")) listing.old_records.insert(record.get<Digest>());
+    for (const auto& record : swap.at("receipts_after")) listing.packages.records.insert(record.get<Digest>());
+    for (const auto& item : swap.at("set_aside")) {
+      const RelPath& path = listing.left.emplace_back(item.at("path").get<RelPath>());
+      older.kept_at.emplace(path, kept_place(item.at("kept_at")));
+      if (!is_bytecode(path.str())) listing.other_files.push_back({path});
+    }
+    append_paths(listing.arrived, swap.at("arrived"));
+    append_paths(listing.folders, swap.at("folders"));
+  }
+  replacement.older = std::make_shared<const OlderReplacement>(std::move(older));
+  return replacement;
+}
+
+Replacement read_update(const Json& update) {
+  Replacement replacement{.policy = kUpdatePolicy, .folder = kept_place(update.at("kept_in"))};
+  replacement.packages.push_back(version_change(update, "app"));
+  replacement.users = join_some(update.at("users").get<Strings>());
+  OlderReplacement older;
+  Listing& listing = older.listing;
+  KnownPackages old;
+  for (const auto& [path, size, sha256] : update.at("set_aside").get<std::vector<FileRecord>>()) {
+    older.kept_at.emplace(path, replacement.folder / std::to_string(listing.left.size()));
+    listing.left.push_back(path);
+    // It does not say which of them are the user's.
+    (replacement.users.empty() ? listing.old_files : listing.other_files).push_back({path, size, 0, sha256});
+    old.add(path, sha256);
+    replacement.size += size;
+  }
+  for (const auto& [path, size, sha256] : update.at("arrived").get<std::vector<FileRecord>>()) {
+    listing.arrived.push_back(path);
+    listing.new_files.push_back({path, size, 0, sha256});
+    listing.packages.add(path, sha256);
+  }
+  append_paths(listing.folders, update.at("folders"));
+  listing.packages.names.merge(old.names);
+  listing.old_records = old.records;
+  replacement.older = std::make_shared<const OlderReplacement>(std::move(older));
+  return replacement;
+}
+
+/// Their paths are held against the components once they are in a plan.
+std::vector<Replacement> replacements_in(const Json& step) {
+  std::vector<Replacement> replacements;
+  if (step.contains("update")) replacements.push_back(read_update(step.at("update")));
+  if (step.contains("swaps")) replacements.push_back(read_swaps(step.at("swaps")));
+  for (const auto& json : step.value("replacements", Json::array())) {
+    Replacement& made = replacements.emplace_back(Replacement{.folder = kept_place(json.at("folder"))});
+    for (const auto& package : json.at("packages")) made.packages.push_back(version_change(package, "name"));
+    made.policy = json.at("of_app").get<bool>() ? kUpdatePolicy : kSwapPolicy;
+    json.at("size").get_to(made.size);
+    json.at("users").get_to(made.users);
+    made.listing_sha256 = json.at("listing").get<Digest>();
+  }
+  if (std::ranges::any_of(replacements, [](const Replacement& each) { return each.packages.empty(); }))
+    throw bad_archive("a replacement in it names no package");
+  return replacements;
+}
+
+Json replacement_json(const Replacement& replacement) {
+  Json packages = Json::array();
+  for (const auto& [name, old_version, new_version] : replacement.packages)
+    packages.push_back({{"name", name}, {"old_version", old_version}, {"new_version", new_version}});
+  return {{"packages", packages},     {"of_app", replacement.policy.is_app_version}, {"folder", replacement.folder},
+          {"size", replacement.size}, {"listing", replacement.listing_sha256},       {"users", replacement.users}};
+}
 
 Json step_json(const Step& step) {
   const Choices& choices = step.choices;
@@ -49,7 +137,7 @@ Step read_step(const Json& json, const Components& components) {
 }
 
 State read_state(const Json& json) {
-  require_format(json, 3, "this environment's state", Fault::Unsuitable);
+  require_format(json, kStateFormat, "this environment's state", Fault::Unsuitable);
   const Components components = components_of({});
   State state{.shipped = json.at("shipped").get<bool>(), .app = checked_way_to_app(json.value("app", ""))};
   for (const auto& entry : json.at("steps")) {
@@ -59,6 +147,8 @@ State read_state(const Json& json) {
     state.steps.push_back(std::move(step));
   }
   state.rewritten = json.value("rewritten", std::vector<RelPath>());
+  state.updaters = json.value("updaters", std::vector<FileRecord>());
+  state.is_migrated = json.at("format") != kStateFormat;
   if (state.steps.empty()) throw bad_archive("it lists no install");
   for (const auto& entry : json.at("originals")) {
     state.originals.push_back({entry.get<FileRecord>(), components.writable_file(entry.at("kept_at").get<RelPath>()),
@@ -85,7 +175,7 @@ const FileRecord* Step::find(const RelPath& path) const {
 }
 
 const Replacement* Step::update() const {
-  const auto found = std::ranges::find_if(replacements, &Replacement::is_of_app);
+  const auto found = std::ranges::find_if(replacements, [](const auto& each) { return each.policy.is_app_version; });
   return found == replacements.end() ? nullptr : &*found;
 }
 
@@ -95,31 +185,27 @@ bool is_same_step(const Step& a, const Step& b) {
 }
 
 std::string format_state(const State& state) {
-  Json json = {{"format", 1},
+  Json json = {{"format", kStateFormat},
                {"shipped", state.shipped},
                {"steps", Json::array()},
                {"originals", Json::array()},
                {"folders", state.folders}};
-  int format = state.app.empty() ? 1 : 2;
   if (!state.app.empty()) json["app"] = state.app;
   if (!state.rewritten.empty()) json["rewritten"] = state.rewritten;
+  if (!state.updaters.empty()) json["updaters"] = state.updaters;
   const Step* before = nullptr;
   for (const auto& step : state.steps) {
-    const bool is_format_3 = !step.replacements.empty() && !step.replacements[0].older;
     // Most updates leave ZLUDA as it is, and there can be hundreds of them.
-    Json entry =
-        is_format_3 && before != nullptr && is_same_step(*before, step) ? Json{{"as_before", true}} : step_json(step);
-    for (const auto& replacement : step.replacements) add_to_step(entry, replacement);
-    // Format 1's keys end there.
-    format = std::max(format, is_format_3 ? 3 : std::prev(entry.end()).key() != "files" ? 2 : 1);
+    const bool repeats = !step.replacements.empty() && before != nullptr && is_same_step(*before, step);
+    Json entry = repeats ? Json{{"as_before", true}} : step_json(step);
+    for (const auto& replacement : step.replacements) entry["replacements"].push_back(replacement_json(replacement));
     json["steps"].push_back(std::move(entry));
     before = &step;
   }
-  json["format"] = format;
   for (const auto& original : state.originals) {
     Json entry = original.file;
     entry["kept_at"] = original.kept_at;
-    entry["record_hash"] = original.receipt;
+    entry["record_hash"] = original.recorded_hash;
     json["originals"].push_back(std::move(entry));
   }
   return dump_json(json) + "\n";
@@ -133,6 +219,30 @@ State parse_state(std::string_view text) {
 State load_state(const Path& root) {
   const auto text = read_text(root / state_path("state.json"), kMaxStateSize);
   return text ? parse_state(*text) : State();
+}
+
+std::string format_app_identity(const AppIdentity& identity) {
+  return dump_json(
+             {{"format", 1}, {"name", identity.name}, {"key", identity.key ? Json(identity.key->text()) : Json()}}) +
+         "\n";
+}
+
+AppIdentity parse_app_identity(std::string_view text) {
+  const auto read = [](const Json& json) {
+    require_format(json, 1, "this app's app.json", Fault::Unsuitable);
+    const auto key = optional_at<std::string>(json, "key");
+    AppIdentity identity{json.at("name").get<std::string>(), PublicKey::parse(key.value_or(""))};
+    if (key && !identity.key) throw bad_archive("its key is not one of minisign's");
+    return identity;
+  };
+  return read_json(text, read, [](const std::string& problem) {
+    return damaged_state("app.json", problem).with_fix("unpack the app afresh");
+  });
+}
+
+Json gpu_json(const std::optional<Gpu>& gpu) {
+  if (!gpu) return {};
+  return {{"index", gpu->index}, {"name", gpu->name}, {"gfx", gpu->gfx}, {"pci_bus", gpu->pci_bus}};
 }
 
 }  // namespace zludapack

@@ -1,15 +1,19 @@
-// `.zludapack/state.json`. It has the lowest format that can hold it: 3 for a replacement, 2 for an app's folder and
-// the choices that came with that, and else 1.
+// `.zludapack/state.json`, which is written in format 3. Format 1 had no app's folder and no replacements, and format 2
+// held each replacement's listing itself. `parse_state` alone knows those two, and migrates them in memory.
 #pragma once
 
 #include "catalog/build.hpp"
 #include "change/replacement.hpp"
+#include "fetch/minisign.hpp"
 #include "hip/gpu.hpp"
 #include "request/request.hpp"
+#include "util/json.hpp"
 
 namespace zludapack {
 
 std::string mode_name(Mode mode);
+/// A bound GPU as the state, the hook's settings and `--json` all spell it.
+Json gpu_json(const std::optional<Gpu>& gpu);
 
 /// What the user or the machine decided, besides the build.
 struct Choices {
@@ -55,6 +59,9 @@ struct State {
   std::string app;  ///< as in `Roots`
   /// A runtime's files that are shorter than they came, and were found to be rewritten and not cut off.
   std::vector<RelPath> rewritten;
+  /// The programs that have taken the place of a shipped app's updater, which was too old for this state.
+  std::vector<FileRecord> updaters;
+  bool is_migrated = false;  ///< it was read in an older format
 
   const Step* current() const { return steps.empty() ? nullptr : &steps.back(); }
   Ledger ledger() const { return {steps.empty() ? std::vector<FileRecord>() : steps.back().files, originals, folders}; }
@@ -64,5 +71,15 @@ std::string format_state(const State& state);
 State parse_state(std::string_view text);
 /// Empty if nothing is installed.
 State load_state(const Path& root);
+
+/// `.zludapack/app.json`, format 1. It comes with a shipped app, and no update changes it.
+struct AppIdentity {
+  std::string name;
+  std::optional<PublicKey> key;
+};
+
+inline RelPath app_identity_path() { return state_path("app.json"); }
+std::string format_app_identity(const AppIdentity& identity);
+AppIdentity parse_app_identity(std::string_view text);
 
 }  // namespace zludapack

@@ -1,4 +1,4 @@
-#include "components/torch.hpp"
+#include "components/goal.hpp"
 
 namespace zludapack {
 namespace {
@@ -14,35 +14,43 @@ bool is_of_a_package(const RelPath& path) {
   return path.parent() && is_for_packages(*path.parent()) && !matches_glob("Scripts/python*", path.str());
 }
 
+/// torch and the packages that come and go with it. Their files are pip's and not ours, so they only move whole.
+class TorchComponent final : public GoalComponent {
+ public:
+  using GoalComponent::GoalComponent;
+
+  bool claims(const RelPath& /*path*/) const override { return false; }
+  bool uses_folder(const RelPath& folder) const override { return is_for_packages(folder); }
+  bool may_move(const RelPath& path) const override { return is_of_a_package(path); }
+
+  std::optional<ReplacementOrder> replacement(const Goal& goal) const override {
+    if (!goal.torch) return std::nullopt;
+    const NewTorch& torch = *goal.torch;
+    ReplacementOrder order{.leaving = paths_leaving(scene().env, torch.swap, torch.installed)};
+    const auto add = [&](const std::string& package, const std::string& new_version) {
+      const auto old = std::ranges::find(torch.installed, package, &InstalledPackage::name);
+      order.packages.push_back({package, old != torch.installed.end() ? old->version : "", new_version});
+    };
+    for (const auto& wheel : torch.swap.wheels) add(wheel.package, wheel.version);
+    for (const auto& extension : torch.swap.extensions) add(extension.name, "");
+    order.stage = [&torch, root = scene().env.root, leaving = order.leaving](TreeWriter& writer, const RelPath& folder,
+                                                                             Reporter& reporter) {
+      Arrivals arrivals;
+      for (const auto& wheel : torch.wheels) {
+        stage_wheel(wheel, writer, folder, reporter);
+        std::ranges::move(wheel.files.records(), std::back_inserter(arrivals.files));
+      }
+      arrivals.paths = fewest_moves(arrivals.files, root, leaving);
+      std::erase_if(arrivals.paths, std::not_fn(is_of_a_package));
+      return arrivals;
+    };
+    return order;
+  }
+};
+
 }  // namespace
 
-bool TorchComponent::uses_folder(const RelPath& folder) const { return is_for_packages(folder); }
-
-bool TorchComponent::may_move(const RelPath& path) const { return is_of_a_package(path); }
-
-std::optional<ReplacementOrder> TorchComponent::replacement(const Goal& goal) const {
-  if (!goal.torch) return std::nullopt;
-  const NewTorch& torch = *goal.torch;
-  ReplacementOrder order{.leaving = paths_leaving(scene().env, torch.swap, torch.installed)};
-  const auto add = [&](const std::string& package, const std::string& new_version) {
-    const auto old = std::ranges::find(torch.installed, package, &InstalledPackage::name);
-    order.packages.push_back({package, old != torch.installed.end() ? old->version : "", new_version});
-  };
-  for (const auto& wheel : torch.swap.wheels) add(wheel.package, wheel.version);
-  for (const auto& extension : torch.swap.extensions) add(extension.name, "");
-  order.stage = [&torch, root = scene().env.root, leaving = order.leaving](TreeWriter& writer, const RelPath& folder,
-                                                                           Reporter& reporter) {
-    Arrivals arrivals;
-    for (const auto& wheel : torch.wheels) {
-      stage_wheel(wheel, writer, folder, reporter);
-      std::ranges::move(wheel.files.records(), std::back_inserter(arrivals.files));
-    }
-    arrivals.paths = fewest_moves(arrivals.files, root, leaving);
-    std::erase_if(arrivals.paths, std::not_fn(is_of_a_package));
-    return arrivals;
-  };
-  return order;
-}
+ComponentPointer torch_component(const SharedScene& scene) { return std::make_shared<TorchComponent>(scene); }
 
 std::vector<RelPath> paths_leaving(const Environment& env, const TorchSwap& swap,
                                    const std::vector<InstalledPackage>& installed) {

@@ -17,7 +17,7 @@ class CachedDownload {
   CachedDownload(Download download, const Cache& cache, Disk& disk, const FetchSettings& settings, Reporter& reporter)
       : download_(std::move(download)),
         trust_(require_trust(download_)),
-        receiver_(download_, trust_.sha256, Cargo::CheckedFile, settings, reporter),
+        receiver_(download_, trust_.sha256, Resource::CheckedFile, settings, reporter),
         key_(trust_.sha256.value_or(sha256_of(subject()))),
         cache_(cache),
         disk_(disk),
@@ -88,9 +88,7 @@ class CachedDownload {
       Bytes bytes = receiver_.fill(partial);
       const Digest found = partial.finish_hash();
       try {
-        if (!trust_.sha256) download_.signer.value().check(partial.path().value());
-        if (trust_.sha256.value_or(found) != found)
-          throw hash_mismatch(public_url(receiver_.url()), *trust_.sha256, found);
+        trust_.check(public_url(receiver_.url()), found, partial.path());
         reporter_.note(fmt::format("Downloaded and verified {} ({}), by {}", download_.label,
                                    format_size(bytes->size()), trust_.proof));
         return {bytes, {}, found, trust_.kind};
@@ -156,7 +154,7 @@ Download at_second_url(Download download) {
 
 Fetched Fetcher::fetch_file(const Download& download) const {
   try {
-    return CachedDownload(with_githubs_word(download, *this), cache_, disk_, settings_, reporter_).fetch();
+    return CachedDownload(with_hash_from_github(download, *this), cache_, disk_, settings_, reporter_).fetch();
   } catch (const Error& error) {
     if (error.fault() != Fault::Network || download.second_url.empty() || settings_.offline) throw;
     reporter_.note(fmt::format("{} does not answer; trying {}", url_host(download.url), url_host(download.second_url)));
@@ -171,19 +169,19 @@ Fetched Fetcher::fetch_file(const Download& download) const {
 
 std::optional<uint64_t> Fetcher::bytes_to_fetch(const Download& download) const {
   const auto size =
-      CachedDownload(with_githubs_word(download, *this), cache_, disk_, settings_, reporter_).bytes_to_fetch();
+      CachedDownload(with_hash_from_github(download, *this), cache_, disk_, settings_, reporter_).bytes_to_fetch();
   if (size || download.second_url.empty()) return size;
   return CachedDownload(at_second_url(download), cache_, disk_, settings_, reporter_).bytes_to_fetch();
 }
 
 Bytes Fetcher::fetch_fresh(const Download& download) const {
   Partial partial(disk_);
-  const Cargo cargo = download.sha256 ? Cargo::CheckedFile : Cargo::UncheckedFile;
-  return Receiver(download, download.sha256, cargo, settings_, reporter_).fill(partial);
+  const Resource resource = download.sha256 ? Resource::CheckedFile : Resource::UncheckedFile;
+  return Receiver(download, download.sha256, resource, settings_, reporter_).fill(partial);
 }
 
 bool Fetcher::read_range(const Download& download, ByteSpan range, Sink& sink) const {
-  return Receiver(download, download.sha256, Cargo::CheckedFile, settings_, reporter_).read_range(range, sink);
+  return Receiver(download, download.sha256, Resource::CheckedFile, settings_, reporter_).read_range(range, sink);
 }
 
 }  // namespace zludapack

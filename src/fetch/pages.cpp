@@ -62,8 +62,7 @@ std::string receive_page(const Receiver& receiver, const std::string& url, Disk&
     throw receiver.error_for(*failure);
   }
   const std::string end = route.empty() ? url : route.back();
-  // A page's hashes count by where it was found, so that must not look safer than the way there was.
-  if (is_safe_channel(end) && !std::ranges::all_of(route, is_safe_channel)) {
+  if (hides_unsafe_hop(route)) {
     throw receiver.error_for({"it leads to HTTPS only through plain HTTP, where anyone could change the way", false,
                               "give the address that starts with https"});
   }
@@ -74,7 +73,7 @@ std::string receive_page(const Receiver& receiver, const std::string& url, Disk&
 
 std::optional<WebPage> Fetcher::read_page(const std::string& url) const {
   const Download download = download_of_page(url);
-  const Receiver receiver(download, std::nullopt, Cargo::Page, settings_, reporter_);
+  const Receiver receiver(download, std::nullopt, Resource::Page, settings_, reporter_);
   const auto remembered = cache_.recall(subject_of_page(url));
   if (receiver.is_out_of_reach() && remembered) return page_in(*remembered);
   const std::string note =
@@ -85,10 +84,10 @@ std::optional<WebPage> Fetcher::read_page(const std::string& url) const {
 
 std::optional<WebPage> Fetcher::read_current_page(const std::string& url) const {
   const Download download = download_of_page(url);
-  return page_in(receive_page({download, std::nullopt, Cargo::Text, settings_, reporter_}, url, disk_, {}));
+  return page_in(receive_page({download, std::nullopt, Resource::Text, settings_, reporter_}, url, disk_, {}));
 }
 
-Download with_githubs_word(Download download, const Fetcher& fetcher) {
+Download with_hash_from_github(Download download, const Fetcher& fetcher) {
   if (download.sha256 || !download.ask_github) return download;
   const auto url = release_page_of(download.url);
   download.ask_github = url.has_value();

@@ -7,6 +7,6 @@
 namespace zludapack {
 
 /// For a download that has no pin and may ask GitHub, adds the hash and size of its asset. Others stay as they are.
-Download with_githubs_word(Download download, const Fetcher& fetcher);
+Download with_hash_from_github(Download download, const Fetcher& fetcher);
 
 }  // namespace zludapack

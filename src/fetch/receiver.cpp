@@ -48,11 +48,11 @@ Fix by_hand(const Download& download) {
       .then(download.flag.starts_with('-') ? to_pass("pass the file with", words) : to_run(words, "run"));
 }
 
-Receiver::Receiver(const Download& download, const std::optional<Digest>& sha256, Cargo cargo,
+Receiver::Receiver(const Download& download, const std::optional<Digest>& sha256, Resource resource,
                    const FetchSettings& settings, Reporter& reporter)
     : download_(download),
       url_(url_of(download, sha256, settings.mirror)),
-      cargo_(cargo),
+      resource_(resource),
       settings_(settings),
       reporter_(reporter) {}
 
@@ -86,7 +86,7 @@ HttpResult Receiver::try_once(Partial& partial) const {
   };
 
   std::optional<uint64_t> announced;
-  if (cargo_ != Cargo::CheckedFile) partial.discard();
+  if (resource_ != Resource::CheckedFile) partial.discard();
   partial.is_in_doubt = partial.size() > 0;
 
   HttpRequest asked = request();
@@ -106,7 +106,7 @@ HttpResult Receiver::try_once(Partial& partial) const {
   };
   HttpResult result = http_get(asked, settings_.http, reporter_);
 
-  if (!result.failure && cargo_ != Cargo::Page && is_web_page(*partial.bytes())) {
+  if (!result.failure && resource_ != Resource::Page && is_web_page(*partial.bytes())) {
     partial.discard();
     result.failure = sign_in_page();
   }
@@ -136,7 +136,7 @@ HttpResult Receiver::keep_trying(const std::function<HttpResult()>& attempt,
     const auto& failure = result.failure;
     if (!failure || !failure->may_pass) return result;
     // A large file on a poor line may break any number of times, as long as it gets further.
-    if (cargo_ == Cargo::CheckedFile && progress() >= farthest + kMiB) retries = 0;
+    if (resource_ == Resource::CheckedFile && progress() >= farthest + kMiB) retries = 0;
     farthest = std::max(farthest, progress());
     if (retries >= settings_.retries) return result;
     const auto wait = std::max<std::chrono::milliseconds>(std::chrono::milliseconds(500 << std::min(retries, 6)),

@@ -7,7 +7,7 @@
 namespace zludapack {
 
 /// What is being received, which decides how much can be risked on the way.
-enum class Cargo {
+enum class Resource {
   CheckedFile,    ///< a hash or a signature will show if two halves do not belong together, so it resumes
   UncheckedFile,  ///< each try starts from the first byte
   Text,           ///< likewise, and it is believed by the way that it came
@@ -18,8 +18,8 @@ enum class Cargo {
 class Receiver {
  public:
   /// The mirror serves the download if there is one, and `sha256` tells under which name.
-  Receiver(const Download& download, const std::optional<Digest>& sha256, Cargo cargo, const FetchSettings& settings,
-           Reporter& reporter);
+  Receiver(const Download& download, const std::optional<Digest>& sha256, Resource resource,
+           const FetchSettings& settings, Reporter& reporter);
 
   const std::string& url() const { return url_; }
   bool is_out_of_reach() const;
@@ -32,7 +32,7 @@ class Receiver {
   Error error_for(const HttpFailure& failure) const;
 
  private:
-  bool is_text() const { return cargo_ == Cargo::Page || cargo_ == Cargo::Text; }
+  bool is_text() const { return resource_ == Resource::Page || resource_ == Resource::Text; }
   HttpRequest request() const;
   HttpResult try_once(Partial& partial) const;
   /// `progress` tells how many bytes have been got for good.
@@ -40,7 +40,7 @@ class Receiver {
 
   const Download& download_;
   std::string url_;
-  Cargo cargo_;
+  Resource resource_;
   const FetchSettings& settings_;
   Reporter& reporter_;
 };

@@ -7,17 +7,30 @@
 namespace zludapack {
 
 std::string name_of(TrustKind kind) {
-  return kind == TrustKind::Pin ? "pin" : kind == TrustKind::Publisher ? "publisher" : "signature";
+  constexpr std::array kNames{"pin", "publisher", "signature", "origin"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+void Trust::check(const std::string& name, const Digest& found, const std::optional<Path>& file) const {
+  if (signer) signer->check(file.value());
+  if (sha256 && *sha256 != found) throw hash_mismatch(name, *sha256, found);
 }
 
 std::optional<Trust> find_trust(const Download& download) {
   const auto& published = download.published;
-  if (download.sha256)
+  const auto& signer = download.signer;
+  const auto required = signer && signer->is_required ? signer : std::nullopt;
+  if (download.sha256) {
     return Trust{TrustKind::Pin, download.sha256,
-                 download.hash_source.empty() ? "its pinned hash" : download.hash_source};
-  if (published && is_safe_channel(published->page))
-    return Trust{TrustKind::Publisher, published->sha256, "its publisher's hash from " + url_host(published->page)};
-  if (download.signer) return Trust{TrustKind::Signature, std::nullopt, "the signature of " + download.signer->name};
+                 download.hash_source.empty() ? "its pinned hash" : download.hash_source, required};
+  }
+  if (published && is_safe_channel(published->page)) {
+    return Trust{TrustKind::Publisher, published->sha256, "its publisher's hash from " + url_host(published->page),
+                 required};
+  }
+  if (signer) return Trust{TrustKind::Signature, std::nullopt, "the signature of " + signer->name, signer};
+  if (!download.origin.empty() && std::ranges::all_of(download.origin, is_safe_channel))
+    return Trust{TrustKind::Origin, std::nullopt, "the place that it came from"};
   return std::nullopt;
 }
 
@@ -38,6 +51,10 @@ Trust require_trust(const Download& download) {
 
 bool is_safe_channel(const std::string& url) {
   return url_scheme(url) == "https" || is_loopback_url(url) || url_local_path(url);
+}
+
+bool hides_unsafe_hop(const Strings& route) {
+  return !route.empty() && is_safe_channel(route.back()) && !std::ranges::all_of(route, is_safe_channel);
 }
 
 Download with_users_pin(Download download, const std::optional<Digest>& sha256, Reporter& reporter) {

@@ -24,6 +24,7 @@ struct Signer {
   std::string name;
   /// Throws unless the file has a good signature of that signer. After a `BadData` error the file is thrown away.
   std::function<void(const Path& file)> check;
+  bool is_required = false;  ///< the user or the app has named this key, so not even a pin stands in for it
 };
 
 struct Download {
@@ -45,17 +46,24 @@ struct Download {
   std::string hash_source;
   /// Another place that may have the same file, for when `url` cannot be reached.
   std::string second_url;
+  /// The addresses that it was read through, if the place where it lies may vouch for it.
+  Strings origin;
 };
 
 /// From the strongest to the weakest.
-enum class TrustKind { Pin, Publisher, Signature };
-/// "pin", "publisher" or "signature".
+enum class TrustKind { Pin, Publisher, Signature, Origin };
+/// "pin", "publisher", "signature" or "origin".
 std::string name_of(TrustKind kind);
 
+/// The checks that a file has to pass, all of them.
 struct Trust {
   TrustKind kind = TrustKind::Pin;
-  std::optional<Digest> sha256;  ///< nothing for a signature
-  std::string proof;             ///< completes "verified by"
+  std::optional<Digest> sha256;
+  std::string proof;  ///< completes "verified by"
+  std::optional<Signer> signer;
+
+  /// Throws unless a file that has this hash passes. Only a signature needs the file.
+  void check(const std::string& name, const Digest& found, const std::optional<Path>& file) const;
 };
 
 /// The one place that decides what vouches for a file: a download, a channel file, or an installer that the user gave.
@@ -64,6 +72,8 @@ std::optional<Trust> find_trust(const Download& download);
 Trust require_trust(const Download& download);
 /// Whether nobody on the way can change what is read from there: HTTPS, loopback, or a file on this PC.
 bool is_safe_channel(const std::string& url);
+/// Whether redirects reach such a place through one that is not. What is read at their end would look safer than it is.
+bool hides_unsafe_hop(const Strings& route);
 /// The download with the user's `--sha256`, if there is one, as its pin. Throws as `require_trust` does.
 Download with_users_pin(Download download, const std::optional<Digest>& sha256, Reporter& reporter);
 

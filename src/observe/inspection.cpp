@@ -204,7 +204,7 @@ Strings find_lost_modules(const Torch& torch) {
 std::optional<Path> find_overwritten_link(const Observation& seen, const State& state, const Path& lib) {
   std::vector<Path> suspects;
   for (const auto& original : state.originals) {
-    if (!original.receipt.empty()) suspects.push_back(seen.env.root / original.kept_at);
+    if (!original.recorded_hash.empty()) suspects.push_back(seen.env.root / original.kept_at);
   }
   for (const auto& alias : seen.zluda.value().build.aliases) suspects.push_back(locate(lib, alias.to));
   for (const auto& path : suspects) {

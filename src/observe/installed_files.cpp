@@ -4,7 +4,7 @@
 
 #include <ranges>
 
-#include "components/kernel_pack.hpp"
+#include "components/goal.hpp"
 
 namespace zludapack {
 namespace {
@@ -23,7 +23,7 @@ Condition condition_of(const Roots& roots, const FileRecord& file, PathHistory h
     history.ours = {file.sha256};
     const Owner owner = history.who_wrote(found.digest());
     if (owner == Owner::Us || component.accepts(found)) return Condition::Sound;
-    return owner == Owner::PackageManager && !history.receipt.empty() ? Condition::Pips : Condition::Changed;
+    return owner == Owner::PackageManager && !history.recorded_hash.empty() ? Condition::Pips : Condition::Changed;
   } catch (const OsError& error) {
     if (error.cause() != OsCause::Antivirus) throw;
     return Condition::Missing;
@@ -35,14 +35,14 @@ void compare_backups(const Environment& env, const State& state, const Component
   std::vector<Condition> conditions(state.originals.size(), Condition::Sound);
   parallel_for(conditions.size(), default_jobs(), [&](size_t i) {
     const Original& original = state.originals[i];
-    if (!components.of(original.file.path).may_come_back(original.file.path, original.receipt)) return;
+    if (!components.of(original.file.path).may_come_back(original.file.path, original.recorded_hash)) return;
     conditions[i] = condition_of({env.root}, {original.kept_at, original.file.size, original.file.sha256}, {},
                                  components.of(original.kept_at), std::max(depth, Depth::Quick));
   });
   for (size_t i = 0; i < conditions.size(); ++i) {
     if (conditions[i] == Condition::Sound) continue;
     faults.lost_backups.push_back(state.originals[i].file.path.name());
-    faults.pip_has_lost_backup = faults.pip_has_lost_backup || !state.originals[i].receipt.empty();
+    faults.pip_has_lost_backup = faults.pip_has_lost_backup || !state.originals[i].recorded_hash.empty();
   }
   faults.has_changed_backup = contains(conditions, Condition::Changed);
 }
@@ -57,8 +57,8 @@ FileFaults compare_files(const Environment& env, const State& state, const Torch
   parallel_for(conditions.size(), default_jobs(), [&](size_t i) {
     const FileRecord& file = step.files[i];
     const Component& component = components.of(file.path);
-    conditions[i] =
-        condition_of({env.root, state.app}, file, {.receipt = component.receipt(file.path)}, component, depth);
+    conditions[i] = condition_of({env.root, state.app}, file, {.recorded_hash = component.recorded_hash(file.path)},
+                                 component, depth);
   });
   FileFaults faults;
   for (size_t i = 0; i < conditions.size(); ++i) {
@@ -79,7 +79,7 @@ KeptPackages kept_for_undoing(const Environment& env, const State& state) {
   for (const auto& step : state.steps) {
     for (const auto& replacement : step.replacements) {
       if (replacement.is_gone(tree)) continue;
-      kept.size += replacement.room_taken(tree);
+      kept.size += replacement.disk_usage(tree);
       for (const auto& [name, old_version, new_version] : replacement.packages) {
         if (!old_version.empty()) kept.names.push_back(fmt::format("{} {}", name, old_version));
       }
@@ -94,7 +94,7 @@ std::optional<DamagedCopy> find_damaged_copy(const Environment& env, const State
   for (const auto& step : std::views::reverse(state.steps)) {
     for (const auto& replacement : step.replacements) {
       // An app's older versions are looked at when their turn comes, since there can be hundreds.
-      const bool matters = (is_next || !replacement.is_of_app) && !replacement.is_gone(tree);
+      const bool matters = (is_next || !replacement.policy.is_app_version) && !replacement.is_gone(tree);
       const Strings lost = matters ? Undoing(tree, replacement, is_next).lost : Strings();
       is_next = false;
       if (!lost.empty()) return DamagedCopy{replacement.packages[0], lost};

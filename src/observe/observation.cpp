@@ -2,8 +2,8 @@
 
 #include "catalog/hook_facts.hpp"
 #include "change/shelf.hpp"
+#include "components/goal.hpp"
 #include "components/hook.hpp"
-#include "components/kernel_pack.hpp"
 #include "python/venv.hpp"
 
 namespace zludapack {
@@ -14,7 +14,7 @@ const PythonPin* lacking_python(const Environment& env, const Catalog& catalog) 
     return nullptr;
   const auto pin = std::ranges::find(catalog.pythons, env.base->name(), &PythonPin::version);
   if (pin == catalog.pythons.end()) return nullptr;
-  return is_file(*env.base / "python.exe") && is_whole_on_shelf(user_python_folder(), pin->version) ? nullptr : &*pin;
+  return is_file(*env.base / "python.exe") && is_whole_in_store(user_python_folder(), pin->version) ? nullptr : &*pin;
 }
 
 void observe_vc_runtime(Observation& seen) {

@@ -1,8 +1,7 @@
 // All that an assessment goes by. Whatever it needs of the disk, the registry or another program is read here.
 #pragma once
 
-#include "components/aliases.hpp"
-#include "components/launcher.hpp"
+#include "components/goal.hpp"
 #include "observe/installed_files.hpp"
 #include "observe/kernel_pack.hpp"
 #include "observe/known_apps.hpp"

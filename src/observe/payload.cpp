@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "components/goal.hpp"
 #include "components/hook.hpp"
-#include "components/shipped_app.hpp"
 
 namespace zludapack {
 namespace {
@@ -32,6 +32,10 @@ std::optional<BundleIndex> read_runtime_index(const Path& root, const State& sta
   if (!text) return std::nullopt;
   try {
     BundleIndex index = parse_index(*text);
+    for (const auto& updater : state.updaters) {
+      const auto listed = std::ranges::find(index.files, updater_path(), &FileRecord::path);
+      if (listed != index.files.end() && judge(root, updater, Depth::Everything) == Soundness::Sound) *listed = updater;
+    }
     return index.is_runtime ? std::optional(std::move(index)) : std::nullopt;
   } catch (const Error& error) {
     if (error.code() == "newer-format") throw;

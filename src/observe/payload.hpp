@@ -15,7 +15,7 @@ enum class Depth {
   Everything,   ///< a runtime's payload too
 };
 
-/// Nothing if the folder is no unpacked runtime.
+/// Nothing if the folder is no unpacked runtime. An updater that zludapack has put in counts as the runtime's own.
 std::optional<BundleIndex> read_runtime_index(const Path& root, const State& state);
 /// Those that did not come with the runtime as they are now.
 UsersPackages users_packages(const Environment& env, const BundleIndex& index);

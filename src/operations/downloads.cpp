@@ -58,7 +58,7 @@ Download download_of(const SdkRelease& release) {
   download.referer = release.referer;
   if (!release.signer.empty())
     download.signer = {release.signer,
-                       [signer = release.signer](const Path& file) { require_signature(file, signer); }};
+                       [signer = release.signer](const Path& file) { require_signature(file, {signer}); }};
   return download;
 }
 

@@ -5,8 +5,7 @@
 #include "bundle/zluda_source.hpp"
 #include "catalog/hook_facts.hpp"
 #include "change/shelf.hpp"
-#include "components/kernel_pack.hpp"
-#include "components/torch.hpp"
+#include "components/goal.hpp"
 #include "operations/examine.hpp"
 #include "operations/steps.hpp"
 #include "python/pip.hpp"
@@ -19,9 +18,13 @@ namespace zludapack {
 namespace {
 
 void unpack_python(Disk& disk, const PythonPin& python, const Bytes& archive, Reporter& reporter) {
+  SharedStore store(Gate(disk, user_python_folder(), reporter));
+  // Another setup may have unpacked it meanwhile, and be running it.
+  if (is_file(user_python_folder() / python.version / "python.exe") &&
+      is_whole_in_store(user_python_folder(), python.version))
+    return;
   const FileSet files = load_python_archive(archive, "Python " + python.version);
-  Shelf shelf(disk, user_python_folder(), reporter);
-  const NewTree tree{shelf.work() / "new/python", files.records()};
+  const NewTree tree{store.work() / "new/python", files.records()};
   TreeWriter writer(disk, tree.folder, 1);
   uint64_t done = 0;
   const uint64_t total = files.total_size();
@@ -30,7 +33,7 @@ void unpack_python(Disk& disk, const PythonPin& python, const Bytes& archive, Re
     reporter.progress({Phase::Unpack, "Python " + python.version, done += file.content.size, total});
   }
   writer.finish();
-  shelf.put(tree, python.version);
+  store.put(tree, python.version);
   reporter.note(
       fmt::format("Unpacked Python {} into {}", python.version, (user_python_folder() / python.version).display()));
 }
@@ -38,7 +41,7 @@ void unpack_python(Disk& disk, const PythonPin& python, const Bytes& archive, Re
 /// Has the pip of an unfinished venv install them, under the hook's guard. A second call goes on where one stopped.
 void install_requirements(Disk& disk, const Environment& env, const App& app, const FetchSettings& network,
                           Reporter& reporter) {
-  PipJob job{.requirements = requirement_files(app), .folder = app.folder, .log = env.root / "zludapack-pip.log"};
+  PipJob job{.requirements = requirement_files(app), .folder = app.folder, .log = env.root / kPipLogName};
   if (network.offline) job.variables["PIP_NO_INDEX"] = "1";
   if (!network.http.proxy.empty()) job.variables["PIP_PROXY"] = network.http.proxy;
   if (!network.http.certificates.empty()) job.variables["PIP_CERT"] = absolute(network.http.certificates).display();
@@ -73,7 +76,7 @@ class Installer {
       require_space(result_.space, "this install");
       if (before_fetching) before_fetching(result_.assessment);
     }
-    if (!env_.is_planned) workspace_.lock();
+    workspace_.lock();
     while (get_first_missing()) {
       if (!may_go_on()) return result_;
     }

@@ -1,6 +1,8 @@
 #include "operations/steps.hpp"
 
-#include "components/shipped_app.hpp"
+#include <fmt/format.h>
+
+#include "change/round.hpp"
 #include "operations/examine.hpp"
 
 namespace zludapack {
@@ -69,6 +71,30 @@ ChangeResult uninstall(Workspace& workspace) {
   const Environment& env = workspace.env();
   if (!workspace.options().dry_run && !env.is_made_by_us && is_remembered(env))
     try_to([&] { forget_app(workspace.disk(), recall_app(env)); });
+  return result;
+}
+
+ChangeResult remove_venv(Workspace& workspace) {
+  const Environment& env = workspace.env();
+  if (!env.is_made_by_us) {
+    throw usage_error(fmt::format("zludapack did not make {}, so it does not remove it", env.root.display()),
+                      to_do({Operation::Uninstall, env.root}, "to take only ZLUDA out of it, run"));
+  }
+  if (inspect(env.root).kind == FileKind::Link) {
+    throw Error(Fault::Unsuitable, "linked-path",
+                fmt::format("{} is a link, and zludapack never deletes through a link", env.root.display()),
+                to_do({.operation = Operation::Uninstall, .environment = real_path(env.root), .removes_venv = true},
+                      "to remove the venv that it leads to, run"));
+  }
+  const KnownApp app = recall_app(env);
+  ChangeResult result{.changed = true, .has_removed_venv = true};
+  if (env.is_planned) {
+    workspace.lock();
+  } else {
+    require_unused({env.python, locate(env.root, "Scripts/pythonw.exe")});
+    result = workspace.change_to({.command = "uninstall", .removes_venv = true});
+  }
+  if (!workspace.options().dry_run) try_to([&] { forget_app(workspace.disk(), app); });
   return result;
 }
 

@@ -10,6 +10,8 @@ namespace zludapack {
 ChangeResult reach(Workspace& workspace, const Goal& goal);
 ChangeResult rollback(Workspace& workspace);
 ChangeResult uninstall(Workspace& workspace);
+/// Uninstalls, and removes a venv that zludapack made. The user's files in it are saved in the app's folder.
+ChangeResult remove_venv(Workspace& workspace);
 /// Gives up what swaps and updates have set aside, so that no undo brings it back.
 ChangeResult prune(Workspace& workspace);
 ChangeResult repair_install(Workspace& workspace, const Catalog& catalog);

@@ -30,6 +30,10 @@ bool uses(const KnownApp& app, Stored kind, const Path& folder) {
   });
 }
 
+bool may_be_in_use(const StoredItem& item) {
+  return !item.users.empty() || has_unknown_users(folder_of(item.kind), item.key);
+}
+
 std::string name_in_catalog(const Digest& sha256, const Catalog& catalog) {
   if (const Build* build = catalog.find(sha256)) return build->label();
   if (const PythonPin* python = catalog.find_python(sha256)) return "Python " + python->version;
@@ -56,9 +60,9 @@ Path folder_of(Stored kind) { return kind == Stored::Sdk ? user_sdk_folder() : u
 std::vector<StoredItem> unpacked(Stored kind) {
   const Path store = folder_of(kind);
   std::vector<StoredItem> all;
-  for (const auto& version : versions_on_shelf(store)) {
+  for (const auto& version : versions_in_store(store)) {
     all.push_back({kind, (kind == Stored::Sdk ? "HIP SDK " : "Python ") + version, version,
-                   size_on_shelf(store, version),
+                   size_in_store(store, version),
                    apps_that([&](const KnownApp& app) { return uses(app, kind, store / version); }),
                    apps_that(std::mem_fn(&KnownApp::is_absent))});
   }
@@ -78,10 +82,17 @@ uint64_t remove_unpacked(Disk& disk, Stored kind, const std::string& version, bo
             : fmt::format("{} is still needed by {}", item->name, join_some(item->users)),
         to_force("to remove it all the same"));
   }
+  if (item != all.end() && !force && has_unknown_users(folder_of(kind), version)) {
+    throw Error(
+        Fault::Unsuitable, "still-needed",
+        fmt::format("{} may still be needed: an earlier zludapack unpacked it, and kept no list of its apps",
+                    item->name),
+        to_force(fmt::format("to remove it all the same, and move whatever may be yours in it to {}", kSavedFolder)));
+  }
   if (kind == Stored::Sdk) return remove_sdk(disk, folder_of(kind), version, reporter);
-  Shelf shelf(disk, folder_of(kind), reporter);
-  const Strings versions = versions_on_shelf(user_python_folder());
-  if (contains(versions, version)) return shelf.remove(version);
+  SharedStore store(Gate(disk, folder_of(kind), reporter));
+  const Strings versions = versions_in_store(user_python_folder());
+  if (contains(versions, version)) return store.remove(version);
   throw Error(Fault::Unsuitable, "not-found",
               fmt::format("there is no Python {} in {}", version, user_python_folder().display()),
               versions.empty() ? "leave it at that: zludapack has unpacked none"
@@ -91,7 +102,7 @@ uint64_t remove_unpacked(Disk& disk, Stored kind, const std::string& version, bo
 std::vector<StoredItem> unused_items(const Cache& cache, const Catalog& catalog) {
   std::vector<StoredItem> all = unpacked(Stored::Sdk);
   std::ranges::move(unpacked(Stored::Python), std::back_inserter(all));
-  std::erase_if(all, [](const StoredItem& each) { return !each.users.empty(); });
+  std::erase_if(all, may_be_in_use);
   for (const auto& entry : cache.entries()) {
     StoredItem& download = all.emplace_back(describe_download(entry, catalog));
     download.name = download.name.empty() ? "a download" : "the download of " + download.name;
@@ -105,7 +116,7 @@ void remove_unused_items(Disk& disk, const Cache& cache, bool forgets_absent_app
   }
   for (const Stored kind : {Stored::Sdk, Stored::Python}) {
     for (const auto& item : unpacked(kind)) {
-      if (item.users.empty() && item.absent_apps.empty()) remove_unpacked(disk, kind, item.key, false, reporter);
+      if (!may_be_in_use(item) && item.absent_apps.empty()) remove_unpacked(disk, kind, item.key, false, reporter);
     }
   }
   cache.clear(disk);

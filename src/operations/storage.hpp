@@ -26,7 +26,7 @@ Path folder_of(Stored kind);
 /// Refuses while an app needs it or may need it, unless by `force`. Returns the size of what it removed.
 uint64_t remove_unpacked(Disk& disk, Stored kind, const std::string& version, bool force, Reporter& reporter);
 
-/// The downloads, and the SDKs and Pythons that no app which is there uses.
+/// The downloads, and the SDKs and Pythons that are known to have no user among the apps which are there.
 std::vector<StoredItem> unused_items(const Cache& cache, const Catalog& catalog);
 /// What an absent app may need stays, unless the user says that those apps are gone for good.
 void remove_unused_items(Disk& disk, const Cache& cache, bool forgets_absent_apps, Reporter& reporter);

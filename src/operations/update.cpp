@@ -5,8 +5,8 @@
 #include <set>
 
 #include "change/round.hpp"
+#include "components/goal.hpp"
 #include "components/hook.hpp"
-#include "components/kernel_pack.hpp"
 #include "operations/examine.hpp"
 #include "operations/steps.hpp"
 
@@ -75,7 +75,7 @@ class Difference {
     }
     for (const auto& files : {originals_of(old_index), originals_of(new_index)}) replaceable.add(files);
     for (const auto& original : state.originals)
-      replaceable.add({.path = original.file.path, .sha256 = parse_record_hash(original.receipt)});
+      replaceable.add({.path = original.file.path, .sha256 = parse_record_hash(original.recorded_hash)});
   }
 
   /// Those that the new version has nothing in.
@@ -227,7 +227,7 @@ Goal goal_for(const Step& step, const AppTree& tree, AppVersion& version, Survey
   return goal;
 }
 
-void require_room_for(const Records& files, const Environment& env, const std::string& work) {
+void require_space_for(const Records& files, const Environment& env, const std::string& work) {
   uint64_t size = 0;
   for (const auto& file : files) size += file.size;
   require_space({{env.root, size}}, work);
@@ -292,13 +292,14 @@ ChangeResult update_app(Workspace& workspace, const AppTree& tree, AppVersion& v
   } catch (const Error& refusal) {
     throw workspace.with_all_discards(refusal, {"update", workspace.state().steps});
   }
-  require_room_for(difference.arriving, env, label);
+  require_space_for(difference.arriving, env, label);
 
   Goal goal = goal_for(*workspace.state().current(), tree, version, survey);
   const Records old_payload = payload_of(tree.index);
   NewAppFiles& files = goal.app_files.emplace();
   files.arriving = Gatherer(survey, old_payload).gather(difference.arriving, version);
   files.order = {.packages = {versions},
+                 .policy = kUpdatePolicy,
                  .leaving = difference.leaving,
                  .replaceable = std::move(difference.replaceable),
                  .users = difference.in_the_way,
@@ -313,7 +314,7 @@ ChangeResult update_app(Workspace& workspace, const AppTree& tree, AppVersion& v
   return result;
 }
 
-Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<AppVersion&()>& open_version) {
+AppRepair repair_app(Workspace& workspace, const AppTree& tree, const std::function<AppVersion&()>& open_version) {
   const Environment& env = workspace.env();
   const State& state = workspace.state();
   const DiskTree disk_tree({env.root, state.app});
@@ -326,7 +327,7 @@ Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<
   // NVIDIA's nvrtc came with the app, and only the app can bring it back.
   for (const auto& original : state.originals) {
     const FileRecord kept{original.kept_at, original.file.size, original.file.sha256};
-    if (original.receipt.empty() && is_unsound(kept)) lost.push_back(kept);
+    if (original.recorded_hash.empty() && is_unsound(kept)) lost.push_back(kept);
   }
   Records ours;
   std::ranges::copy_if(state.current()->files, std::back_inserter(ours), is_unsound);
@@ -341,15 +342,17 @@ Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<
   std::ranges::copy_if(changed, std::back_inserter(wanted), [&](const FileRecord& file) {
     return workspace.options().force || inspect(survey.location(file.path)).size < file.size;
   });
-  require_room_for(wanted, env, "this repair");
+  require_space_for(wanted, env, "this repair");
   Goal goal;
   NewAppFiles& files = goal.app_files.emplace();
+  files.order.policy = kRepairPolicy;
   const bool force = workspace.options().force;
   for (auto& entry : Gatherer(survey, {}).gather(wanted, version)) {
     const auto found = survey.file(entry.path);
-    const bool is_replaceable = found && (force || is_start_of(survey.content_at(*found), entry.content));
-    if (is_replaceable) files.order.replaceable.add(Records{*found});
-    if (is_replaceable || !maybe_edited.contains(entry.path.key())) {
+    if (found && force) files.order.replaceable.add(Records{*found});
+    // A download that was cut off looks just like a file that the user has shortened, so the gate saves it.
+    const bool is_cut_off = found && !force && is_start_of(survey.content_at(*found), entry.content);
+    if (force || is_cut_off || !maybe_edited.contains(entry.path.key())) {
       files.arriving.push_back(std::move(entry));
     } else {
       destination.rewritten->push_back(entry.path);
@@ -403,7 +406,7 @@ RepairResult repair(Workspace& workspace, const Catalog& catalog, const Fetcher*
   const auto open_version = [&]() -> AppVersion& {
     return version.emplace(open_channel_of(tree, from, *fetcher), *fetcher, workspace.reporter());
   };
-  RepairResult result{mend_app(workspace, tree, open_version), tree.app().label()};
+  RepairResult result{repair_app(workspace, tree, open_version), tree.app().label()};
   if (!version) return result;
   version->give_up();
   result.downloaded = version->downloaded();

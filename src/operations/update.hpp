@@ -1,4 +1,4 @@
-// Bringing a shipped app's tree to another version, and mending it.
+// Bringing a shipped app's tree to another version, and repairing it.
 #pragma once
 
 #include "assess/assessment.hpp"
@@ -15,13 +15,14 @@ AppTree open_app_tree(const Workspace& workspace);
 /// the way.
 ChangeResult update_app(Workspace& workspace, const AppTree& tree, AppVersion& version);
 
-struct Mending {
+struct AppRepair {
   ChangeResult change;
   size_t files = 0;  ///< of the payload
 };
 
-/// As `repair`, and for the payload too. A file that the user may have edited stays, unless the workspace has `force`.
-Mending mend_app(Workspace& workspace, const AppTree& tree, const std::function<AppVersion&()>& open_version);
+/// As `repair`, and for the payload too. A file that the user may have edited stays, or is saved if it is
+/// only shorter, unless the workspace has `force`.
+AppRepair repair_app(Workspace& workspace, const AppTree& tree, const std::function<AppVersion&()>& open_version);
 
 struct UpdateOptions {
   std::optional<std::string> from;  ///< another channel file than the app names
@@ -39,7 +40,7 @@ struct UpdateResult {
 /// In a dry run, it only reads the channel.
 UpdateResult update(Workspace& workspace, const UpdateOptions& options, const Catalog& catalog, const Fetcher& fetcher);
 
-struct RepairResult : Mending {
+struct RepairResult : AppRepair {
   std::string app;                     ///< its name and version, if files were to be downloaded
   std::optional<uint64_t> downloaded;  ///< nothing if the channel was not needed
   Problems problems;                   ///< those of the install that are left

@@ -9,9 +9,27 @@
 #include "change/rounds.hpp"
 #include "change/work.hpp"
 #include "components/goal.hpp"
+#include "python/app_python.hpp"
+#include "python/venv.hpp"
 
 namespace zludapack {
 namespace {
+
+/// In the app's folder, where the search for a Python passes over names that start so.
+constexpr std::string_view kVenvLock = ".zludapack-venv.lock";
+constexpr std::string_view kRemovedVenv = ".zludapack-removed-venv";
+
+/// `venv` is where it stands now.
+Trash trash_of_venv(const Environment& venv) {
+  Trash trash{RelPath(std::string(kRemovedVenv))};
+  for (const auto& [name, info] : read_folder(venv.root)) {
+    const bool is_saved = same_name(name, kSavedFolder) && info.kind == FileKind::Folder;
+    trash.parts[name] = is_saved ? Trash::Part{"", Trash::Rule::Save} : Trash::Part{name};
+  }
+  trash.parts[std::string(kPipLogName)] = {.rule = Trash::Rule::Delete};
+  trash.evidence.add(files_of_new_venv(venv));
+  return trash;
+}
 
 Error locked(const Environment& env) {
   return {Fault::Busy, "locked", "another zludapack is changing " + env.root.display(),
@@ -25,7 +43,7 @@ Components places_in(const Environment& env, const State& state) {
 /// Once pip or uv has put the old torch back, no undo would use the kept one, and the new swap keeps the same again.
 std::vector<Replacement> take_needless_copies(const Tree& tree, const ReplacementOrder& order,
                                               std::vector<Step>& steps) {
-  if (order.is_of_app || order.packages.empty()) return {};
+  if (!order.policy.yields_to_pip || order.packages.empty()) return {};
   const VersionChange& next = order.packages[0];
   std::vector<Replacement> needless;
   bool is_latest = true;
@@ -48,14 +66,36 @@ Fix way_to_get_ours(const Environment& env, const Step& step) {
 
 }  // namespace
 
+std::optional<Environment> find_half_removed_venv(const Path& named) {
+  if (is_file(named / "pyvenv.cfg")) return std::nullopt;
+  std::vector<Path> folders{named, named.parent()};
+  try_to([&] { std::ranges::copy(apps_in(named), std::back_inserter(folders)); });
+  for (const auto& app : folders) {
+    if (!exists(app / kRemovedVenv) && !exists(app / fmt::format("{}{}", kRemovedVenv, kJudgedEnding))) continue;
+    for (const auto name : kOwnVenvNames) {
+      const Path root = app / name;
+      if (!exists(root) && (app != named.parent() || root == named))
+        return Environment{.root = root, .is_made_by_us = true, .is_planned = true};
+    }
+  }
+  return std::nullopt;
+}
+
 Workspace::Workspace(Disk& disk, Environment env, ChangeOptions options, Reporter& reporter)
     : disk_(disk), env_(std::move(env)), options_(options), reporter_(reporter) {
   if (inspect(env_.root / kStateFolder).kind == FileKind::Missing) return;
-  const DiskTree tree({env_.root});
-  Survey(tree, components_of({})).place(work_folder());
-  // Before anything is touched, since either may be of a newer format.
-  state_ = load_state(env_.root);
-  const auto interrupted = interrupted_command(env_.root, places_in(env_, state_));
+  std::optional<std::string> interrupted;
+  try {
+    const DiskTree tree({env_.root});
+    Survey(tree, components_of({})).place(work_folder());
+    // Before anything is touched, since either may be of a newer format.
+    state_ = load_state(env_.root);
+    interrupted = interrupted_command(env_.root, places_in(env_, state_));
+  } catch (const OsError& error) {
+    // Another run has just moved the file.
+    if (error.cause() == OsCause::NotFound) throw locked(env_);
+    throw;
+  }
   if (!options_.dry_run) {
     acquire();
   } else if (interrupted) {
@@ -67,15 +107,50 @@ Workspace::Workspace(Disk& disk, Environment env, ChangeOptions options, Reporte
 
 Workspace::~Workspace() { release(); }
 
-Transaction Workspace::transaction(const std::string& app, bool is_dry_run, Reporter& reporter) const {
-  return {disk_, {env_.root, state_.app.empty() ? app : state_.app}, places_in(env_, state_), reporter, is_dry_run};
+Transaction Workspace::transaction(const std::string& app, bool is_dry_run, Reporter& reporter,
+                                   bool saves_in_app) const {
+  const Gate gate(disk_, env_.root, reporter, saves_in_app ? env_.root.parent() : env_.root);
+  return {gate, state_.app.empty() ? app : state_.app, places_in(env_, state_), is_dry_run};
 }
 
 ComponentSource Workspace::components(const State& after) const {
   return [this, &after](const Tree& tree) { return components_of(look_at(env_, tree, state_, after.current())); };
 }
 
+void Workspace::lock_app() {
+  if (!env_.is_made_by_us || app_lock_) return;
+  app_lock_ = disk_.try_lock(env_.root.parent() / kVenvLock);
+  // Another run may have made or removed the venv since we looked.
+  if (!app_lock_ || exists(env_.root) == env_.is_planned) throw locked(env_);
+  clear_removed_venv();
+}
+
+void Workspace::clear_removed_venv() const {
+  const Path app = env_.root.parent();
+  const Path removed = app / kRemovedVenv;
+  Gate(disk_, app, reporter_)
+      .clear(exists(removed) ? trash_of_venv(open_environment(removed)) : Trash{RelPath(removed.name())});
+}
+
+void Workspace::remove_venv(Transaction& change) {
+  if (options_.dry_run) {
+    std::vector<RelPath> paths;
+    for (const auto& name : list_folder(env_.root)) {
+      if (is_bare_name(name) && name != kStateFolder) paths.emplace_back(name);
+    }
+    return change.preview_removal(paths, trash_of_venv(env_));
+  }
+  // If the change could not tidy up after itself, this says why.
+  change.recover(components({}), false);
+  // Windows does not move a folder with an open file in it.
+  release();
+  disk_.rename(env_.root, env_.root.parent() / kRemovedVenv);
+  disk_.sync_folder(env_.root.parent());
+  clear_removed_venv();
+}
+
 void Workspace::acquire() {
+  lock_app();
   try {
     disk_.make_folder(env_.root / kStateFolder);
     lock_ = disk_.try_lock(env_.root / state_path("lock"));
@@ -104,6 +179,7 @@ void Workspace::release() noexcept {
 
 void Workspace::lock() {
   if (lock_ || options_.dry_run) return;
+  if (env_.is_planned && !app_lock_) return lock_app();
   acquire();
   // Another run has installed since we looked, and our choices were made without knowing that.
   if (!state_.steps.empty()) throw locked(env_);
@@ -132,9 +208,9 @@ void Workspace::rehearse(const std::vector<RelPath>& leaving) const {
 ChangeResult Workspace::change_to(const Destination& destination) {
   lock();
   ChangeResult result;
-  Transaction change = transaction(destination.app, options_.dry_run, reporter_);
+  Transaction change = transaction(destination.app, options_.dry_run, reporter_, destination.removes_venv);
   try {
-    change.perform([&] { result = take_way(destination, change, options_.force, std::exchange(early_, {})); },
+    change.perform([&] { result = run_rounds(destination, change, options_.force, std::exchange(early_, {})); },
                    components({}));
   } catch (const Error& error) {
     if (error.code() != "file-changed" || options_.force) throw;
@@ -144,6 +220,9 @@ ChangeResult Workspace::change_to(const Destination& destination) {
     reporter_.warn(fmt::format("--force {} your changes to {}", options_.dry_run ? "would discard" : "has discarded",
                                join_some(result.discards, kMostNamed)));
   }
+  if (destination.removes_venv) remove_venv(change);
+  result.has_removed_venv = destination.removes_venv;
+  result.changed = result.changed || destination.removes_venv;
   state_ = load_state(env_.root);
   return result;
 }
@@ -153,7 +232,7 @@ Error Workspace::with_all_discards(const Error& refusal, Destination destination
   Reporter silent;
   Transaction change = transaction(destination.app, true, silent);
   Strings others;
-  try_to([&] { others = take_way(destination, change, true, {}).discards; });
+  try_to([&] { others = run_rounds(destination, change, true, {}).discards; });
   std::erase_if(others, [&](const std::string& name) { return has_text(refusal.what(), name); });
   if (others.empty()) return refusal;
   return {refusal.fault(), refusal.code(),
@@ -161,46 +240,51 @@ Error Workspace::with_all_discards(const Error& refusal, Destination destination
           refusal.fix()};
 }
 
-ChangeResult Workspace::take_way(const Destination& destination, Transaction& change, bool force,
-                                 EarlyHashes early) const {
+ChangeResult Workspace::run_rounds(const Destination& destination, Transaction& change, bool force,
+                                   EarlyHashes early) const {
   State after{.steps = destination.steps,
               .shipped = state_.shipped && !destination.steps.empty(),
-              .rewritten = destination.rewritten.value_or(state_.rewritten)};
+              .rewritten = destination.rewritten.value_or(state_.rewritten),
+              .updaters = state_.updaters};
+  // Opened before a rollback moves it.
+  Bytes updater;
+  if (is_file(env_.root / updater_path()))
+    updater = open_file(windows_system_folder() ? own_program() : env_.root / updater_path());
   const PlanOptions options{force, destination.may_forget_lost_backups,
                             after.steps.empty() ? Fix() : way_to_get_ours(env_, after.steps.back())};
   Rounds rounds(change, components(after), destination.command, state_.ledger(), options, std::move(early));
   ChangeResult result{.discards = destination.edits_to_discard};
-  const auto tell = [&](bool is_of_app, const std::vector<VersionChange>& packages) {
-    if (is_of_app && !packages.empty()) result.app = packages[0];
-    if (!is_of_app) result.packages.insert(result.packages.end(), packages.begin(), packages.end());
+  const auto tell = [&](ReplacementPolicy policy, const std::vector<VersionChange>& packages) {
+    if (policy.is_app_version && !packages.empty()) result.app = packages[0];
+    if (policy.yields_to_pip) result.packages.insert(result.packages.end(), packages.begin(), packages.end());
   };
 
   for (size_t index = state_.steps.size(); index-- > (destination.gives_up_undoing ? 0 : after.steps.size());) {
     for (const auto& replacement : std::views::reverse(state_.steps[index].replacements)) {
       // Whoever uninstalls ZLUDA does not ask for an older app. The `--force` of a rollback is not for what is kept.
-      if (destination.gives_up_undoing || (replacement.is_of_app && after.steps.empty())) {
+      if (destination.gives_up_undoing || (replacement.policy.is_app_version && after.steps.empty())) {
         rounds.forget(replacement, destination.command != "rollback");
         continue;
       }
-      if (replacement.is_of_app) require_unused({env_.python});
-      tell(replacement.is_of_app, rounds.undo(replacement));
+      if (replacement.policy.is_app_version) require_unused({env_.python});
+      tell(replacement.policy, rounds.undo(replacement, state_.updaters));
     }
   }
   for (const auto& order : destination.replacements) {
-    const bool is_update = order.is_of_app && !order.packages.empty();
+    const bool is_update = order.policy.is_app_version;
     if (is_update) require_unused({env_.python});
     for (const auto& copy : take_needless_copies(change.tree(), order, after.steps)) rounds.forget(copy, false);
     Replacement made = rounds.replace(order, fmt::format("step{}", after.steps.size()));
     if (!order.packages.empty()) after.steps.back().replacements.push_back(std::move(made));
     after.shipped = after.shipped || is_update;
-    tell(order.is_of_app, order.packages);
+    tell(order.policy, order.packages);
   }
   const auto is_in_app = [](const FileRecord& file) { return !is_in_tree(file.path); };
   for (const auto& step : change.roots().app.empty() ? std::vector<Step>() : after.steps) {
     if (std::ranges::any_of(step.files, is_in_app)) after.app = change.roots().app;
   }
   result.changes = rounds.place([&](PlanBuilder& plan, const Ledger& ledger) {
-    plan_steps(plan, state_, ledger, after, destination.fresh, options);
+    plan_steps(plan, state_, ledger, after, destination.fresh, options, updater);
   });
 
   for (const auto& [message, fix] : rounds.warnings()) change.reporter().warn(message, fix);

@@ -23,7 +23,8 @@ struct Destination {
   std::string app;                             ///< as in `Roots`, if the last step writes there
   /// All that the steps have kept for undoing is given up.
   bool gives_up_undoing = false;
-  Strings edits_to_discard;                       ///< the names of those that the replacements give up by `--force`
+  bool removes_venv = false;  ///< the venv goes once the change is made, and nothing is saved inside it
+  Strings edits_to_discard;   ///< the names of those that the replacements give up by `--force`
   std::optional<std::vector<RelPath>> rewritten;  ///< for the state, if they have been looked at
 };
 
@@ -36,7 +37,11 @@ struct ChangeResult {
   std::vector<VersionChange> packages;  ///< from what it was to what it is
   std::optional<VersionChange> app;     ///< likewise
   Strings discards;                     ///< as in `Plan`
+  bool has_removed_venv = false;
 };
+
+/// The app's venv that a run was cut off removing, if `named` leads to one. Locking it finishes that.
+std::optional<Environment> find_half_removed_venv(const Path& named);
 
 /// An environment that this run may change: locked, recovered, and with its state read.
 /// Where there is no state, nothing is written until `lock` is called, and nothing stays unless a change is made.
@@ -53,6 +58,7 @@ class Workspace {
   Disk& disk() const { return disk_; }
   Reporter& reporter() const { return reporter_; }
 
+  /// For a venv that is only planned, this keeps another run from making it.
   void lock();
   /// Starts hashing those of torch's DLLs that the next change is likely to displace.
   void expect_to_replace(const std::vector<AliasRule>& aliases);
@@ -65,10 +71,13 @@ class Workspace {
   Error with_all_discards(const Error& refusal, Destination destination) const;
 
  private:
-  Transaction transaction(const std::string& app, bool is_dry_run, Reporter& reporter) const;
+  Transaction transaction(const std::string& app, bool is_dry_run, Reporter& reporter, bool saves_in_app = false) const;
   /// With the rules for a change that ends at `after`, which has to outlast it.
   ComponentSource components(const State& after) const;
-  ChangeResult take_way(const Destination& destination, Transaction& change, bool force, EarlyHashes early) const;
+  ChangeResult run_rounds(const Destination& destination, Transaction& change, bool force, EarlyHashes early) const;
+  void remove_venv(Transaction& change);
+  void lock_app();
+  void clear_removed_venv() const;
   void acquire();
   void release() noexcept;
 
@@ -76,6 +85,8 @@ class Workspace {
   Environment env_;
   ChangeOptions options_;
   Reporter& reporter_;
+  /// A venv of ours comes and goes, so it is also locked from the app's folder.
+  std::unique_ptr<FileLock> app_lock_;
   std::unique_ptr<FileLock> lock_;
   State state_;
   EarlyHashes early_;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "bundle/index.hpp"
-#include "components/shipped_app.hpp"
+#include "components/goal.hpp"
 #include "pe/image.hpp"
 #include "python/console_scripts.hpp"
 #include "util/embedded.hpp"

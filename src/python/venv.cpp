@@ -35,6 +35,26 @@ Content venv_launcher(const Path& base, const std::string& w) {
               "correct its [[python]] table, which must name a standalone Python");
 }
 
+void lay_out_venv(const Environment& venv, bool awaits_requirements, FileSet& files) {
+  const Path& base = venv.base.value();
+  files.add(RelPath("pyvenv.cfg"),
+            Content::of_text(fmt::format(
+                "home = {}\r\ninclude-system-site-packages = false\r\nversion = {}\r\nmade-by = zludapack\r\n",
+                base.display(), venv.python_version.str())));
+  files.add(RelPath("Scripts/activate.bat"), batch_file(kActivate));
+  files.add(RelPath("Scripts/deactivate.bat"), batch_file(kDeactivate));
+  if (awaits_requirements)
+    files.add(RelPath(std::string(kUnfinishedName)), Content::of_text(std::string(kUnfinishedText)));
+  files.add(RelPath("Scripts/python.exe"), venv_launcher(base, ""));
+  files.add(RelPath("Scripts/pythonw.exe"), venv_launcher(base, "w"));
+  const Path bundled = locate(base, "Lib/ensurepip/_bundled");
+  for (const auto& name : list_folder(bundled, "*.whl")) {
+    for (const auto& [path, content] : lay_out_wheel(open_wheel(open_file(bundled / name), name), name))
+      files.add(path, content);
+  }
+  add_console_scripts(files);
+}
+
 }  // namespace
 
 FileSet load_python_archive(const Bytes& archive, const std::string& name) {
@@ -42,26 +62,16 @@ FileSet load_python_archive(const Bytes& archive, const std::string& name) {
   return files.find(RelPath("python/python.exe")) != nullptr ? files.below(RelPath("python")) : files;
 }
 
-void make_venv(Disk& disk, const Environment& venv, bool awaits_requirements) {
-  const Path& base = venv.base.value();
+std::vector<FileRecord> files_of_new_venv(const Environment& venv) {
   FileSet files;
-  files.add(RelPath("pyvenv.cfg"),
-            Content::of_text(fmt::format(
-                "home = {}\r\ninclude-system-site-packages = false\r\nversion = {}\r\nmade-by = zludapack\r\n",
-                base.display(), venv.python_version.str())));
-  files.add(RelPath("Scripts/python.exe"), venv_launcher(base, ""));
-  files.add(RelPath("Scripts/pythonw.exe"), venv_launcher(base, "w"));
-  files.add(RelPath("Scripts/activate.bat"), batch_file(kActivate));
-  files.add(RelPath("Scripts/deactivate.bat"), batch_file(kDeactivate));
-  const Path bundled = locate(base, "Lib/ensurepip/_bundled");
-  for (const auto& name : list_folder(bundled, "*.whl")) {
-    for (const auto& [path, content] : lay_out_wheel(open_wheel(open_file(bundled / name), name), name))
-      files.add(path, content);
-  }
-  add_console_scripts(files);
-  if (awaits_requirements)
-    files.add(RelPath(std::string(kUnfinishedName)), Content::of_text(std::string(kUnfinishedText)));
+  // Without its Python, the text files can still be told.
+  if (venv.base) try_to([&] { lay_out_venv(venv, true, files); });
+  return files.records();
+}
 
+void make_venv(Disk& disk, const Environment& venv, bool awaits_requirements) {
+  FileSet files;
+  lay_out_venv(venv, awaits_requirements, files);
   const WorkFolder work(disk, venv.root.parent());
   TreeWriter writer(disk, work.path() / "venv", 1);
   for (const auto& file : files)

@@ -11,6 +11,10 @@ FileSet load_python_archive(const Bytes& archive, const std::string& name);
 
 /// Writes a planned venv with pip, as `python -m venv` would. It appears whole or not at all.
 void make_venv(Disk& disk, const Environment& venv, bool awaits_requirements);
+/// What `make_venv` has written there, as far as its Python still shows that.
+std::vector<FileRecord> files_of_new_venv(const Environment& venv);
+
+inline constexpr std::string_view kPipLogName = "zludapack-pip.log";
 /// The file that a venv of ours has until pip has installed the app's requirements there.
 inline constexpr std::string_view kUnfinishedName = "zludapack-unfinished.txt";
 inline constexpr std::string_view kUnfinishedText =

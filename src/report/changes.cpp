@@ -1,9 +1,5 @@
 #include "report/changes.hpp"
 
-#include "components/hook.hpp"
-#include "components/import_site.hpp"
-#include "components/zluda.hpp"
-
 namespace zludapack {
 namespace {
 
@@ -45,14 +41,6 @@ Wording wording_of(Change::Kind kind) {
   return kWordings.at(static_cast<size_t>(kind));
 }
 
-/// Where a component's files are, as a user thinks of it.
-std::string area_of(const Change& change) {
-  if (change.component == AliasComponent::kName) return "in " + change.path.parent().value().display();
-  if (change.component == ZludaComponent::kName) return "in zluda";
-  if (change.component == LauncherComponent::kName) return "in the app's folder";
-  return change.component == HookComponent::kName ? "of the start-up hook" : "of Python's settings";
-}
-
 std::string remark_on(const Change& change) {
   if (change.is_set_aside) return " (set aside)";
   return change.kept_as.empty() ? "" : fmt::format(" (NVIDIA's kept as {})", change.kept_as);
@@ -61,21 +49,17 @@ std::string remark_on(const Change& change) {
 void say_changes(Lines& lines, const std::vector<Change>& changes, bool is_dry_run, bool is_verbose) {
   const Change& first = changes[0];
   const Wording wording = wording_of(first.kind);
-  const bool is_torchs = first.component == AliasComponent::kName;
-  const bool is_pth = first.component == ImportSiteComponent::kName;
-  if (is_pth && first.kind != Change::Kind::Restore) {
-    return lines.say("{} `import site` in {}, so that the hook can run", is_dry_run ? "Would turn on" : "Turned on",
-                     first.path.name());
-  }
-  if (first.component == LauncherComponent::kName)
-    return lines.say("{} {}", is_dry_run ? wording.planned : wording.done, kLauncherName);
+  const std::string_view verb = is_dry_run ? wording.planned : wording.done;
+  const auto& [place, noun, lists_names, is_one_file, turns_on] = first.description;
+  if (!turns_on.empty() && first.kind != Change::Kind::Restore)
+    return lines.say("{} {}", is_dry_run ? "Would turn on" : "Turned on", turns_on);
+  if (is_one_file) return lines.say("{} {}", verb, first.path.name());
   const bool are_set_aside = std::ranges::all_of(changes, &Change::is_set_aside);
-  lines.say("{} {} {}{}", is_dry_run ? wording.planned : wording.done,
-            count_of(changes.size(), is_torchs ? "DLL" : "file"), area_of(first),
-            are_set_aside && !is_torchs ? " (set aside until uninstall)" : "");
-  if (!is_torchs && !is_pth && !is_verbose && !is_dry_run) return;
+  lines.say("{} {} {}{}", verb, count_of(changes.size(), noun), place,
+            are_set_aside && !lists_names ? " (set aside until uninstall)" : "");
+  if (!lists_names && !is_verbose && !is_dry_run) return;
   for (const auto& change : changes)
-    lines.say(" {} {}{}", wording.sign, is_torchs ? change.path.name() : change.path.display(), remark_on(change));
+    lines.say(" {} {}{}", wording.sign, lists_names ? change.path.name() : change.path.display(), remark_on(change));
 }
 
 std::string how_to_start(const InstallResult& result, const Step& step) {
@@ -143,7 +127,7 @@ Lines describe_change(const ChangeResult& result, bool is_dry_run, bool is_verbo
     if (!to.empty()) lines.say(" + {} {}", name, to);
   }
   std::map<std::pair<std::string, Change::Kind>, std::vector<Change>> groups;
-  for (const auto& change : result.changes) groups[{area_of(change), change.kind}].push_back(change);
+  for (const auto& change : result.changes) groups[{change.description.place, change.kind}].push_back(change);
   for (const auto& [group, changes] : groups) say_changes(lines, changes, is_dry_run, is_verbose);
   if (is_dry_run) lines.say("This was a dry run: nothing was written.");
   return lines;
@@ -194,9 +178,15 @@ Lines last_words(const RepairResult& result) {
 
 Lines last_words_of_uninstall(const ChangeResult& result, const Environment& env, bool is_dry_run) {
   Lines lines;
-  if (!result.before) lines.say("Nothing is installed in {}.", env.root.display());
+  if (!result.before && !result.has_removed_venv) lines.say("Nothing is installed in {}.", env.root.display());
   if (result.before && !is_dry_run) lines.say("Uninstalled {}.", result.before->build.label());
-  if (env.is_made_by_us) lines.say("The venv {} stays, with the app's packages.", env.root.display());
+  if (result.has_removed_venv) {
+    lines.say("{} the venv {}.", is_dry_run ? "Would remove" : "Removed", env.root.display());
+  } else if (env.is_made_by_us) {
+    lines.say("The venv {} stays, with the app's packages.", env.root.display());
+    const Request removal{.operation = Operation::Uninstall, .environment = env.root, .removes_venv = true};
+    lines.say("To remove it and keep your own files: {}", in_words(to_do(removal)));
+  }
   return lines;
 }
 

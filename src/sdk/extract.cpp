@@ -1,4 +1,4 @@
-#include "sdk/extract.hpp"
+#include "change/shelf.hpp"
 
 #include <fmt/format.h>
 
@@ -48,7 +48,7 @@ class ArchiveBytes final : public RandomAccess {
 };
 
 /// The archive is solid, so one pass takes each MSI and all that lies beside it.
-void extract_packages(Disk& disk, const Path& installer, const Path& folder, Reporter& reporter) {
+void extract_packages(SafeDisk& disk, const Path& installer, const Path& folder, Reporter& reporter) {
   const auto take = [&](const RelPath& path, uint64_t /*size*/, Source& source) {
     for (const auto& rule : package_rules()) {
       const size_t at = lower("/" + path.str()).find(lower("/" + rule.folder + "/"));
@@ -101,8 +101,8 @@ class CheckedFile final : public OutputFile {
 
 using ReadPackage = std::function<void(const MsiPackage&, const OpenPackagedFile&)>;
 
-NewTree extract_files(Disk& disk, const std::vector<MsiPackage>& packages, const ReadPackage& read, const Path& parent,
-                      Reporter& reporter) {
+NewTree extract_files(SafeDisk& disk, const std::vector<MsiPackage>& packages, const ReadPackage& read,
+                      const Path& parent, Reporter& reporter) {
   // `open_sdk` falls back on the folder's name for the version.
   const Version named(packages.front().root_name());
   NewTree sdk{parent / (named.empty() ? "sdk" : named.str())};
@@ -126,7 +126,7 @@ NewTree extract_files(Disk& disk, const std::vector<MsiPackage>& packages, const
   return sdk;
 }
 
-NewTree extract_in_either_way(Disk& disk, const Path& work, Reporter& reporter) {
+NewTree extract_in_either_way(SafeDisk& disk, const Path& work, Reporter& reporter) {
   std::vector<MsiPackage> packages;
   for (const auto& rule : package_rules()) {
     const Path file = work / "packages" / rule.folder / rule.name;
@@ -152,9 +152,8 @@ NewTree extract_in_either_way(Disk& disk, const Path& work, Reporter& reporter) 
   }
 }
 
-}  // namespace
-
-NewTree extract_sdk(Disk& disk, const Path& installer, const Path& work, Reporter& reporter) {
+/// Writes the SDK's files from AMD's installer, synced, into a folder inside a store's `work`, which must be empty.
+NewTree extract_sdk(SafeDisk& disk, const Path& installer, const Path& work, Reporter& reporter) {
   extract_packages(disk, installer, work / "packages", reporter);
   try {
     return extract_in_either_way(disk, work, reporter);
@@ -163,5 +162,7 @@ NewTree extract_sdk(Disk& disk, const Path& installer, const Path& work, Reporte
     throw error.within(installer.display());
   }
 }
+
+}  // namespace
 
 }  // namespace zludapack

@@ -53,7 +53,25 @@ std::string company_key(const std::string& organisation) {
   return has_suffix ? trim(name.substr(0, name.size() - 3), " ,") : name;
 }
 
-void require_signature_of_any(const Path& file, const Strings& signers) {
+}  // namespace
+
+ByteRange find_archive(const RandomAccess& installer, const std::string& name) {
+  const ByteRange body = signed_body(installer, name);
+  const std::string head = installer.read(body.offset, std::min(body.size, kMaxStub));
+  for (size_t at = head.find(kMagic); at != std::string::npos; at = head.find(kMagic, at + 1)) {
+    // The stub's own code can hold the magic too, so the header's CRC decides.
+    const std::string header = head.substr(at, kStartHeaderSize);
+    if (header.size() < kStartHeaderSize || crc32_of(header.substr(12)) != from_little_endian(header.substr(8, 4)))
+      continue;
+    const uint64_t left = body.size - at - kStartHeaderSize;
+    const ByteRange index{from_little_endian(header.substr(12, 8)), from_little_endian(header.substr(20, 8))};
+    if (index.offset > left || index.size > left - index.offset) throw cut_off(name);
+    return {body.offset + at, kStartHeaderSize + index.offset + index.size};
+  }
+  throw unknown_layout("it has no 7z archive within the bytes that a signature covers").within(name);
+}
+
+void require_signature(const Path& file, const Strings& signers) {
   const Bytes bytes = open_file(file);
   const std::string name = file.display();
   // First, since Windows says of a file that is cut off only that it has no signature.
@@ -70,40 +88,20 @@ void require_signature_of_any(const Path& file, const Strings& signers) {
   find_archive(*bytes, name);
 }
 
-}  // namespace
-
-ByteRange find_archive(const RandomAccess& installer, const std::string& name) {
-  const ByteRange body = signed_body(installer, name);
-  const std::string head = installer.read(body.offset, std::min(body.size, kMaxStub));
-  for (size_t at = head.find(kMagic); at != std::string::npos; at = head.find(kMagic, at + 1)) {
-    // The stub's own code can hold the magic too, so the header's CRC decides.
-    const std::string header = head.substr(at, kStartHeaderSize);
-    if (header.size() < kStartHeaderSize || crc32_of(header.substr(12)) != from_little_endian(header.substr(8, 4)))
-      continue;
-    const uint64_t room = body.size - at - kStartHeaderSize;
-    const ByteRange index{from_little_endian(header.substr(12, 8)), from_little_endian(header.substr(20, 8))};
-    if (index.offset > room || index.size > room - index.offset) throw cut_off(name);
-    return {body.offset + at, kStartHeaderSize + index.offset + index.size};
-  }
-  throw unknown_layout("it has no 7z archive within the bytes that a signature covers").within(name);
-}
-
-void require_signature(const Path& file, const std::string& signer) { require_signature_of_any(file, {signer}); }
-
 const SdkRelease* require_trusted_installer(const Path& file, const std::vector<SdkRelease>& releases) {
   require_file(file, "the installer");
-  const auto pinning = std::ranges::find(releases, hash_file(file), &SdkRelease::sha256);
+  const Digest found = hash_file(file);
+  const auto pinning = std::ranges::find(releases, found, &SdkRelease::sha256);
   Strings signers;
   for (const auto& release : releases) {
     if (!release.signer.empty() && !contains(signers, release.signer)) signers.push_back(release.signer);
   }
   Download given{.sha256 = pinning != releases.end() ? pinning->sha256 : std::nullopt};
-  if (!signers.empty()) given.signer = Signer{signers[0]};
+  if (!signers.empty()) given.signer = Signer{signers[0], [&](const Path& each) { require_signature(each, signers); }};
   const auto trust = find_trust(given);
   if (!trust) throw refusal("hash-mismatch", file.display() + " has none of the hashes in the catalogue");
-  if (trust->kind == TrustKind::Pin) return &*pinning;
-  require_signature_of_any(file, signers);
-  return nullptr;
+  trust->check(file.display(), found, file);
+  return trust->kind == TrustKind::Pin ? &*pinning : nullptr;
 }
 
 Error needs_windows_to_unpack() {

@@ -16,8 +16,9 @@ struct ByteRange {
 /// Where the 7z archive is. It looks only at bytes that a signature covers.
 ByteRange find_archive(const RandomAccess& installer, const std::string& name);
 
-/// Throws unless Windows accepts the file's signature, `signer` made it, and the archive lies within what is signed.
-void require_signature(const Path& file, const std::string& signer);
+/// Throws unless Windows accepts the file's signature, one of these made it, and the archive lies within what is
+/// signed.
+void require_signature(const Path& file, const Strings& signers);
 /// For a file that the user gave: throws unless one of the releases pins its hash, or names its signer.
 /// Returns the release that pins it, or null if it is trusted by its signature.
 const SdkRelease* require_trusted_installer(const Path& file, const std::vector<SdkRelease>& releases);

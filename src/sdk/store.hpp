@@ -1,6 +1,6 @@
 #pragma once
 
-// The SDKs that were unpacked for this user. They lie on a shelf; see change/shelf.hpp.
+// The SDKs that were unpacked for this user. change/shared_store.hpp describes their folder.
 
 #include "catalog/sdk_releases.hpp"
 #include "hip/sdk.hpp"
@@ -10,7 +10,7 @@
 namespace zludapack {
 
 /// Lays out the SDK in an installer that the caller trusts, whole or not at all. An SDK of that version which has all
-/// its files stays as it is, and one that lacks some is mended round what the user has added.
+/// its files stays as it is, and one that lacks some is repaired, and keeps what the user has added.
 /// With a release, the installer must hold that version.
 HipSdk unpack_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Reporter& reporter,
                   const SdkRelease* release = nullptr);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "components/shipped_app.hpp"
+#include "components/goal.hpp"
 #include "ship/source.hpp"
 
 namespace zludapack {

@@ -33,11 +33,10 @@ WebPage require_small_file(const std::string& url, const Fetcher& fetcher) {
               "check the address, or ask the app's maker");
 }
 
-/// `place` is where the file itself was found, if that may speak for it.
-bool is_vouched_for(const Voucher& voucher, const std::string& place) {
-  Download file{.sha256 = voucher.sha256, .published = PublishedHash{.page = place}};
-  if (voucher.key) file.signer = Signer{"its maker"};
-  return find_trust(file).has_value();
+std::optional<Trust> trust_in(const Voucher& voucher, Strings origin) {
+  Download file{.sha256 = voucher.sha256, .origin = std::move(origin)};
+  if (voucher.key) file.signer = Signer{.name = "its maker", .is_required = true};
+  return find_trust(file);
 }
 
 Download download_of_part(const std::string& url, const Digest& sha256, std::string hash_source) {
@@ -102,17 +101,16 @@ std::string read_signed(const std::string& url, const PublicKey& key, const Fetc
 }
 
 OpenChannel open_channel(const std::string& url, const Voucher& voucher, const Fetcher& fetcher) {
-  const auto require_vouched = [&](const std::string& place) {
-    if (is_vouched_for(voucher, place)) return;
+  const auto trust_at = [&](const std::string& place) {
+    if (const auto trust = trust_in(voucher, {url, place})) return *trust;
     throw Error(Fault::BadData, "unverified",
                 fmt::format("{} is not HTTPS, and this app has no key to check it by", shown(place)),
                 to_pass("name the channel file by an address that starts with https, with", {"--from", "URL"}));
   };
-  require_vouched(url);
-  const WebPage page =
-      voucher.key ? WebPage{url, read_signed(url, *voucher.key, fetcher)} : require_small_file(url, fetcher);
-  require_vouched(page.url);
-  if (voucher.sha256) require_hash(bytes_of(page.text), *voucher.sha256, shown(url));
+  const WebPage page = trust_at(url).signer ? WebPage{url, read_signed(url, voucher.key.value(), fetcher)}
+                                            : require_small_file(url, fetcher);
+  // A redirect may have led elsewhere.
+  if (const auto sha256 = trust_at(page.url).sha256) require_hash(bytes_of(page.text), *sha256, shown(url));
   return {parse_channel(page.text, shown(url)), url};
 }
 
@@ -139,22 +137,23 @@ FetchedBundle fetch_parts(const std::vector<Download>& parts, const Fetcher& fet
 
 FetchedBundle fetch_bundle(const std::string& url, const Voucher& voucher, const Fetcher& fetcher) {
   // A first download has no key yet to hold its server to, so HTTPS is not enough.
-  if (!is_vouched_for(voucher, url_local_path(url) ? url : "")) {
+  const auto trust = trust_in(voucher, url_local_path(url) ? Strings{url} : Strings());
+  if (!trust) {
     throw Error(Fault::Usage, "unpinned",
                 fmt::format("nothing vouches for {}, so a download cannot be verified", shown(url)),
                 to_pass("pass its maker's public key with", {"--key", "KEY"})
                     .or_else(to_pass("its hash with", {"--sha256", "HASH"})));
   }
   if (names_channel(url)) return fetch_parts(open_channel(url, voucher, fetcher).downloads(), fetcher);
-  if (voucher.key) {
-    FetchedBundle bundle = fetch_parts(parts_by_signed_list(url, *voucher.key, fetcher), fetcher);
-    if (voucher.sha256) require_hash(bundle.file.bytes, *voucher.sha256, bundle.file.name);
+  if (trust->signer) {
+    FetchedBundle bundle = fetch_parts(parts_by_signed_list(url, voucher.key.value(), fetcher), fetcher);
+    if (trust->sha256) require_hash(bundle.file.bytes, *trust->sha256, bundle.file.name);
     return bundle;
   }
   if (whole_name(url_file_name(url)))
     throw usage_error("--sha256 covers one download, and this is a part of a split file",
                       "name its channel file, or pass --key");
-  return fetch_parts({download_of_part(url, voucher.sha256.value(), "--sha256")}, fetcher);
+  return fetch_parts({download_of_part(url, trust->sha256.value(), "--sha256")}, fetcher);
 }
 
 }  // namespace zludapack

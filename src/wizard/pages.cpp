@@ -170,12 +170,14 @@ Page problem_page(const Problem& cause) {
   return page;
 }
 
-Page undo_page(const std::string& app, bool keeps_venv) {
+Page undo_page(const std::string& app, bool has_own_venv) {
   Page page{.heading = "Take ZLUDA out of " + app + "?",
             .text = {"Your models, pictures and settings stay."},
             .options = {{"undo", "Take it out"}},
             .is_first_usual = false};
-  if (keeps_venv) page.text.emplace_back("The venv that zludapack made stays too, with the app's packages.");
+  if (!has_own_venv) return page;
+  page.options[0].note = "The venv that zludapack made stays, with the app's packages";
+  page.options.push_back({"remove", "Remove the venv too", "Your own files in it are saved in the app's folder"});
   return page;
 }
 

@@ -16,7 +16,7 @@ Page ready_page(const InstallResult& result, const std::string& app, bool can_st
 Page menu_page(const Examination& found, const std::string& app, bool can_start);
 /// Headed by the cause, with a button for each fix that zludapack can carry out itself.
 Page problem_page(const Problem& cause);
-Page undo_page(const std::string& app, bool keeps_venv);
+Page undo_page(const std::string& app, bool has_own_venv);
 Page prune_page(const KeptPackages& kept);
 Page clearing_page(const std::string& heading, const std::vector<StoredItem>& items, const Strings& so_far);
 /// Its options are numbered from 1.

@@ -162,8 +162,11 @@ std::optional<Ending> Wizard::offer_choices() {
   if (option->word == "get") return perform({Operation::Update, env_.root});
   if (option->word == "free") return perform({Operation::Prune, env_.root});
   // A click can slip, and setting it up again takes long.
-  if (view_.is_window() && ask(undo_page(name_, env_.is_made_by_us)) == nullptr) return Ending();
-  return perform({Operation::Uninstall, env_.root});
+  const Page undo = undo_page(name_, env_.is_made_by_us);
+  if (view_.is_window() || env_.is_made_by_us) option = ask(undo);
+  if (option == nullptr) return nothing_changed();
+  return perform(
+      {.operation = Operation::Uninstall, .environment = env_.root, .removes_venv = option->word == "remove"});
 }
 
 Ending Wizard::set_up(Request request) {
@@ -269,10 +272,11 @@ Ending Wizard::perform(const Request& request) {
     }
     case Operation::Uninstall:
       change("Undoing it all", [&](Workspace& workspace) {
-        const ChangeResult result = uninstall(workspace);
+        const ChangeResult result = request.removes_venv ? remove_venv(workspace) : uninstall(workspace);
         end(result, last_words_of_uninstall(result, env_, false));
       });
-      ending.text = fmt::format("ZLUDA is no longer installed in {}.", env_.root.display());
+      ending.text = request.removes_venv ? fmt::format("ZLUDA and the venv {} are removed.", env_.root.display())
+                                         : fmt::format("ZLUDA is no longer installed in {}.", env_.root.display());
       ending.details.push_back(ending.text);
       if (std::ranges::none_of(known_apps(), &KnownApp::is_set_up))
         return offer_to_clear("ZLUDA is out of your app. Remove the rest too?", ending);

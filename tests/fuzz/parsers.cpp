@@ -7,7 +7,7 @@
 #include "bundle/reader.hpp"
 #include "bundle/writer.hpp"
 #include "catalog/manifest.hpp"
-#include "components/shipped_app.hpp"
+#include "components/goal.hpp"
 #include "fetch/proxy.hpp"
 #include "hip/rocm.hpp"
 #include "pack/checksums.hpp"
@@ -171,7 +171,7 @@ std::vector<Parser> all_parsers() {
        {format_index({.build = build, .inputs = {{"a.whl"}}, .files = {file}, .app = ShippedApp{"a", "1"}}).read()}},
       {"state",
        [](const std::string& text) { parse_state(format_state(parse_state(text))); },
-       {format_state({{{build, {.gpu = Gpu{}}, {file}, {{{{"app", "1", "2"}}, true, state_path("aside/1")}}}},
+       {format_state({{{build, {.gpu = Gpu{}}, {file}, {{{{"app", "1", "2"}}, kUpdatePolicy, state_path("aside/1")}}}},
                       {{file, state_path("originals/1"), ""}},
                       {RelPath("zluda")}})}},
       {"listing",

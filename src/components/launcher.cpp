@@ -1,19 +1,16 @@
-#pragma once
-
-#include "apps/launcher.hpp"
 #include "components/goal.hpp"
 
 namespace zludapack {
-
-inline RelPath launcher_path() { return app_root() / kLauncherName; }
+namespace {
 
 /// The batch file in the app's folder that starts the app with the flags that ZLUDA needs.
 class LauncherComponent final : public GoalComponent {
  public:
-  static constexpr std::string_view kName = "launcher";
   using GoalComponent::GoalComponent;
 
-  std::string_view name() const override { return kName; }
+  Description describe(const RelPath& /*path*/) const override {
+    return {.place = "in the app's folder", .is_one_file = true};
+  }
   bool claims(const RelPath& path) const override { return path == launcher_path(); }
 
   /// Users add flags to it. One that an earlier install wrote is not such an edit, and may be replaced.
@@ -32,5 +29,9 @@ class LauncherComponent final : public GoalComponent {
       files.add(file->path, {file->size, file->sha256, {}});
   }
 };
+
+}  // namespace
+
+ComponentPointer launcher_component(const SharedScene& scene) { return std::make_shared<LauncherComponent>(scene); }
 
 }  // namespace zludapack
