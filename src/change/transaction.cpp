@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "change/round.hpp"
-#include "change/work.hpp"
+#include <ranges>
+
+#include "change/plan.hpp"
+#include "platform/system.hpp"
 #include "util/threads.hpp"
 
 namespace zludapack {
@@ -16,6 +18,25 @@ RelPath committed_path() { return state_path("committed.json"); }
 std::optional<Plan> load_plan(const Path& file, const Components& components) {
   const auto text = read_text(file, kMaxJournalSize);
   return text ? std::optional(parse_journal(*text, components)) : std::nullopt;
+}
+
+bool is_there(const Path& path) { return inspect(path).kind != FileKind::Missing; }
+
+/// Runs a step on a new file, where a scanner's removing it is not this step's failure.
+void unless_scanned_away(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const OsError& error) {
+    if (error.cause() != OsCause::Antivirus && error.cause() != OsCause::NotFound) throw;
+  }
+}
+
+/// What a running program would have loaded from near the top of a folder; walking all of it would take long.
+void add_libraries(const Path& path, int depth, std::vector<Path>& files) {
+  for (const auto& [name, info] : read_folder(path)) {
+    if (info.kind == FileKind::Folder && depth > 0) add_libraries(path / name, depth - 1, files);
+    if (matches_glob("*.dll", name) || matches_glob("*.pyd", name)) files.push_back(path / name);
+  }
 }
 
 }  // namespace
@@ -112,6 +133,211 @@ void Transaction::finish(const std::vector<Plan>& rounds) {
   for (const auto& plan : rounds) Round(gate_, roots_.env, plan, 0).tidy(places_);
   gate_.clear(trash_in_work(on_disk_, rounds));
   gate_.drop(roots_.of(committed_path()), committed_path().str());
+}
+
+void require_unused(const std::vector<Path>& files, const Fix& fix) {
+  if (const auto busy = find_busy_file(files)) {
+    throw Error(Fault::Busy, "in-use",
+                fmt::format("{} is in use by {}", busy->path.display(),
+                            busy->programs.empty() ? "a running program" : join_some(busy->programs)),
+                fix.empty() ? "close your app and every Python window of this environment, then try again" : fix);
+  }
+}
+
+Error scanned_away(const RelPath& new_file) {
+  return {Fault::System, "antivirus",
+          display_name(new_file) + " was removed as soon as it was written, most likely by your antivirus",
+          "allow it in your antivirus (Windows Security > Protection history), and try again"};
+}
+
+Path Round::work() const { return roots_.of(work_folder()); }
+
+Path Round::slot(int number) const { return roots_.of(slot_path(number_, number)); }
+
+void Round::require_idle() const {
+  std::vector<Path> files;
+  const auto add = [&](const RelPath& path) {
+    if (is_private(path)) return;
+    is_folder(roots_.of(path)) ? add_libraries(roots_.of(path), 1, files) : files.push_back(roots_.of(path));
+  };
+  for (const auto& take : plan_.takes) add(take.path);
+  for (const auto& put : plan_.puts) add(put.path);
+  for (const auto& move : plan_.moves) add(is_private(move.from) ? move.to : move.from);
+  std::ranges::sort(files);
+  files.erase(std::unique(files.begin(), files.end()), files.end());
+  std::erase_if(files, is_own_program);
+  require_unused(files);
+}
+
+void Round::run(const std::string& journal, Reporter& reporter) {
+  require_idle();
+  stage(journal);
+  for (const auto& folder : plan_.new_folders) disk_.make_folder(roots_.of(folder));
+  for (const auto& move : plan_.moves) {
+    check_interrupt();
+    disk_.rename(roots_.of(move.from), roots_.of(move.to));
+  }
+  for (const auto& take : plan_.takes) {
+    check_interrupt();
+    disk_.rename(roots_.of(take.path), slot(take.slot));
+  }
+  for (const auto& put : plan_.puts) {
+    check_interrupt();
+    unless_scanned_away([&] { disk_.rename(slot(put.slot), roots_.of(put.path)); });
+  }
+  sync_folders();
+  require_arrival(reporter);
+  check_interrupt();
+}
+
+void Round::stage(const std::string& journal) {
+  const auto write = [&](const Path& path, const Content& content, const std::string& name) {
+    const auto file = disk_.create(path);
+    content.copy_to(*file, name);
+    file->sync();
+    file->close();
+  };
+  disk_.make_folder(work());
+  for (const auto& put : plan_.puts) {
+    const auto content = plan_.staged.find(put.slot);
+    if (content == plan_.staged.end()) continue;
+    try {
+      write(slot(put.slot), content->second, display_name(put.path));
+    } catch (const OsError& error) {
+      if (error.cause() != OsCause::Antivirus) throw;
+      // What the scanner has left of it must not be put in place.
+      make_folders(disk_, roots_.of(staging_folder()));
+      if (is_there(slot(put.slot))) disk_.rename(slot(put.slot), roots_.of(staging_folder()) / slot(put.slot).name());
+    }
+  }
+  write(work() / "journal.json", Content::of_text(journal), "the journal");
+  disk_.rename(work() / "journal.json", roots_.of(journal_path(number_)));
+  for (const auto& folder : {work(), work().parent(), roots_.env}) disk_.sync_folder(folder);
+}
+
+void Round::require_arrival(Reporter& reporter) const {
+  for (const auto& put : plan_.puts) {
+    if (is_file(roots_.of(put.path))) continue;
+    if (!put.optional) throw scanned_away(put.path);
+    reporter.warn(fmt::format("{}; your app does not need it", scanned_away(put.path).what()));
+  }
+}
+
+// The package manager or the user may have been here since the crash, so each file is judged by what it is now.
+void Round::undo(const Components& components, bool force) {
+  Survey survey(tree_, components);
+  disk_.make_folder(work());
+  for (const auto& put : std::views::reverse(plan_.puts)) {
+    const Path path = survey.location(put.path);
+    if (is_there(slot(put.slot)) || !is_file(path)) continue;
+    unless_scanned_away([&] {
+      if (hash_file(path) == put.sha256) disk_.rename(path, slot(put.slot));
+    });
+  }
+  for (const auto& take : std::views::reverse(plan_.takes)) undo_take(take, survey, force);
+  undo_moves(survey);
+  remove_folders({plan_.new_folders.rbegin(), plan_.new_folders.rend()}, survey);
+  sync_folders();
+  disk_.rename(roots_.of(journal_path(number_)), roots_.of(undone_journal_path(number_)));
+  for (const auto& folder : {work(), work().parent()}) disk_.sync_folder(folder);
+}
+
+void Round::undo_take(const Take& take, Survey& survey, bool force) {
+  const Path path = survey.location(take.path);
+  if (!is_there(slot(take.slot)) || !survey.components().of(take.path).may_come_back(take.path, take.recorded_hash))
+    return;
+  if (is_there(path) && !take.precious) return;
+  if (is_file(path)) {
+    const Digest found = hash_file(path);
+    Evidence those_bytes;
+    those_bytes.add({.path = take.path, .sha256 = found});
+    // If they are back in their place, one copy is enough.
+    gate_.drop(slot(take.slot), take.path.str(), those_bytes);
+    if (!is_there(slot(take.slot)) || record_hash(found) == take.recorded_hash) return;
+    if (!force) {
+      throw Error(Fault::Unsuitable, "file-changed",
+                  fmt::format("{} changed after an interrupted {}, and is in the way of its original", path.display(),
+                              plan_.command),
+                  to_force("copy it if you want to keep it; to discard it"));
+    }
+    gate_.drop(path, take.path.str(), those_bytes);
+  }
+  move_back(slot(take.slot), take.path, survey);
+}
+
+void Round::undo_moves(Survey& survey) {
+  if (plan_.moves.empty()) return;
+  const UsersPackages pips(tree_, plan_.packages, UsersPackages::Among::Known);
+  // In format 2, a path is left and filled in one round. Until it was left, what stands there is the old one.
+  std::map<std::string, const Move*> leaving;
+  for (const auto& move : plan_.moves) leaving.emplace(move.from.key(), &move);
+  const auto has_yet_to_leave = [&](const RelPath& path) {
+    return leaving.contains(path.key()) && !is_there(roots_.of(leaving.at(path.key())->to));
+  };
+  for (const auto& [from, to] : std::views::reverse(plan_.moves)) {
+    const Path now = survey.location(to);
+    if (!is_there(now) || has_yet_to_leave(to) || pips.package_with(to) != nullptr) continue;
+    if (pips.package_with(from) != nullptr) {
+      leave_to_gate(now, from);
+    } else if (!is_private(from) || !is_there(survey.location(from))) {
+      move_back(now, from, survey);
+    }
+  }
+}
+
+/// Whatever has taken the place gives way.
+void Round::move_back(const Path& from, const RelPath& to, Survey& survey) {
+  for (std::optional<RelPath> path = to; path && *path != app_root(); path = path->parent()) {
+    const FileKind kind = inspect(survey.location(*path)).kind;
+    if (kind == FileKind::Folder && *path != to) break;
+    if (kind != FileKind::Missing) leave_to_gate(survey.location(*path), *path);
+  }
+  const Path folder = survey.location(to).parent();
+  make_folders(disk_, folder);
+  disk_.rename(from, folder / to.name());
+}
+
+void Round::leave_to_gate(const Path& place, const RelPath& origin) {
+  const Path target = roots_.of(free_path(tree_, work_folder(), kRemovedEnding, removals_) / origin);
+  for (const auto& made : make_folders(disk_, target.parent())) disk_.sync_folder(made.parent());
+  disk_.rename(place, target);
+  for (const auto& folder : {place.parent(), target.parent()}) disk_.sync_folder(folder);
+}
+
+void Round::tidy(const Components& components) {
+  Survey survey(tree_, components);
+  remove_folders(plan_.old_folders, survey);
+  sync_folders();
+}
+
+void Round::remove_folders(const std::vector<RelPath>& innermost_first, Survey& survey) {
+  for (const auto& folder : innermost_first) {
+    // A later round may have put a file there.
+    if (survey.kind(folder) != FileKind::Folder) continue;
+    const Path place = survey.location(folder);
+    // What Python and the hook write as they run does not keep a folder in being.
+    if (!is_private(folder)) {
+      if (const Path cache = place / "__pycache__"; inspect(cache).kind == FileKind::Folder) {
+        for (const auto& name : list_folder(cache)) gate_.drop(cache / name, "__pycache__/" + name);
+        disk_.remove_folder(cache);
+      }
+      gate_.drop(place / kHookMarker, (folder / kHookMarker).str());
+    }
+    disk_.remove_folder(place);
+  }
+}
+
+void Round::sync_folders() {
+  std::set<Path> folders{work()};
+  const auto add = [&](const RelPath& path) { folders.insert(roots_.of(path).parent()); };
+  for (const auto& take : plan_.takes) add(take.path);
+  for (const auto& put : plan_.puts) add(put.path);
+  for (const auto& move : plan_.moves) std::ranges::for_each(std::array{move.from, move.to}, add);
+  std::ranges::for_each(plan_.new_folders, add);
+  std::ranges::for_each(plan_.old_folders, add);
+  for (const auto& folder : folders) {
+    if (is_folder(folder)) disk_.sync_folder(folder);
+  }
 }
 
 }  // namespace zludapack

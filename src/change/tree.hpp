@@ -1,8 +1,68 @@
+// What is kept in `<env>/.zludapack`:
+//
+//   state.json           every install that `rollback` can step back through, and what they displaced
+//   originals/           the displaced files
+//   aside/               a folder for each replacement that can be undone; see replacement.hpp
+//   app.json             in a shipped app, its name and key; see components/state.hpp
+//   store/               by hash, a compressed copy of each file of each install, for `repair` and `rollback`
+//   lock, work/, journal.json, committed.json    only during a change; see transaction.hpp and plan.hpp
+//
+// Paths are relative to the environment's root, but for those below `@app`, which stands for the app's folder.
 #pragma once
 
-#include "change/ledger.hpp"
+#include <map>
+#include <set>
+
+#include "error/error.hpp"
+#include "files/file_set.hpp"
 
 namespace zludapack {
+
+inline constexpr std::string_view kStateFolder = ".zludapack";
+RelPath state_path(std::string_view name);
+/// Whether it is the state's folder, or inside it.
+bool is_private(const RelPath& path);
+const RelPath& app_root();
+/// Whether it is neither the state's, nor in the app's folder.
+bool is_in_tree(const RelPath& path);
+/// For messages: from the environment's root, or from the app's folder.
+inline std::string display_name(const RelPath& path) { return path.below(app_root()).value_or(path).display(); }
+
+struct Roots {
+  Path env;
+  std::string app;  ///< the way from `env` to the app's folder, such as ".."; empty if there is none
+
+  Path of(const RelPath& path) const;
+};
+
+/// Nothing unless the folder is near enough to be the app's.
+std::optional<std::string> way_to_app(const Path& env, const Path& app);
+/// Throws unless `way_to_app` could have given it, or it is empty.
+std::string checked_way_to_app(std::string way);
+
+/// A file that was there before us.
+struct Original {
+  FileRecord file;
+  RelPath kept_at;
+  /// Its hash in the package manager's records when it was displaced, or empty.
+  std::string recorded_hash;
+};
+
+/// What stands in a tree because of us.
+struct Ledger {
+  std::vector<FileRecord> files;
+  std::vector<Original> originals;
+  std::vector<RelPath> folders;  ///< those that we made
+
+  /// Takes out what belongs at or below any of the paths, and returns it.
+  Ledger extract(const std::vector<RelPath>& paths);
+};
+
+bool is_at_or_below(const RelPath& path, const std::vector<RelPath>& folders);
+
+Error damaged_state(const std::string& file, const std::string& problem);
+/// Throws unless `read` accepts a text that is about to be stored, since nothing could open it later.
+void require_readable(const std::function<void()>& read);
 
 /// Anything but a folder. Its path is text, since users' files can have names that no `RelPath` allows.
 struct TreeFile {
@@ -66,5 +126,43 @@ class SetTree final : public Tree {
 inline std::string joined_path(const std::string& head, const std::string& tail) {
   return head.empty() || tail.empty() ? head + tail : head + "/" + tail;
 }
+
+/// Packages by their normalised names, and the RECORDs by which they are known.
+struct KnownPackages {
+  std::set<std::string> names;
+  std::set<Digest> records;
+
+  /// Passes over all but a package's RECORD.
+  void add(const RelPath& path, const std::optional<Digest>& sha256);
+};
+
+/// The packages of a tree that pip has put in or changed: those with a RECORD that is not known.
+class UsersPackages {
+ public:
+  struct Package {
+    std::string name;
+    RelPath record;
+    std::map<std::string, RelPath> files;  ///< by key: those that its RECORD lists
+    std::set<std::string> tops;            ///< the entries of site-packages that they lie in
+  };
+  enum class Among { All, Known };
+
+  UsersPackages() = default;
+  UsersPackages(const Tree& tree, const KnownPackages& known, Among among);
+
+  const std::vector<Package>& all() const { return packages_; }
+  bool has(const std::string& name) const { return std::ranges::count(packages_, name, &Package::name) > 0; }
+  /// The package that the path belongs to, or did before pip changed that package. Null if there is none.
+  const Package* package_with(const RelPath& path) const;
+  /// Whether pip may have changed or removed a known package's file at that path.
+  bool excuse(const RelPath& path) const;
+
+ private:
+  std::vector<Package> packages_;
+  /// The keys of what the other packages list. Read only if there is a user's package.
+  std::set<std::string> listed_by_others_;
+  bool has_replaced_package_ = false;
+  bool has_lost_package_ = false;
+};
 
 }  // namespace zludapack

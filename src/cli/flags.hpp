@@ -6,7 +6,7 @@
 #include <functional>
 #include <variant>
 
-#include "change/store.hpp"
+#include "change/planner.hpp"
 
 namespace zludapack {
 

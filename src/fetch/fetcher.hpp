@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fetch/cache.hpp"
-#include "fetch/settings.hpp"
+#include "fetch/http.hpp"
 #include "fetch/trust.hpp"
 #include "platform/system.hpp"
 
@@ -53,5 +53,10 @@ class Fetcher {
   Cache cache_;
   Reporter& reporter_;
 };
+
+// What publishers say about their files: index pages, and the answers of GitHub's API.
+
+/// For a download that has no pin and may ask GitHub, adds the hash and size of its asset. Others stay as they are.
+Download with_hash_from_github(Download download, const Fetcher& fetcher);
 
 }  // namespace zludapack

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "fetch/cache.hpp"
 #include "fetch/http.hpp"
-#include "fetch/partial.hpp"
 #include "fetch/trust.hpp"
 
 namespace zludapack {

@@ -1,7 +1,7 @@
 #include "observe/known_apps.hpp"
 
 #include "bundle/index.hpp"
-#include "change/ledger.hpp"
+#include "change/tree.hpp"
 #include "files/writing.hpp"
 #include "hip/sdk.hpp"
 #include "util/json.hpp"

@@ -1,7 +1,7 @@
 #include "observe/observation.hpp"
 
 #include "catalog/hook_facts.hpp"
-#include "change/shelf.hpp"
+#include "change/shared_store.hpp"
 #include "components/goal.hpp"
 #include "components/hook.hpp"
 #include "python/venv.hpp"
@@ -66,8 +66,9 @@ void observe_app(Observation& seen, const State& state) {
   const Path launcher = locate(launcher_folder(*seen.app, seen.env), kLauncherName);
   const FileInfo info = inspect(launcher);
   if (info.kind == FileKind::Missing) return;
-  const LauncherComponent component(std::make_shared<Scene>(Scene{.before = state}));
-  seen.has_users_launcher = info.kind != FileKind::File || component.accepts(Content::of_file(launcher, info.size));
+  const Components components = components_of({.before = state});
+  seen.has_users_launcher =
+      info.kind != FileKind::File || components.of(launcher_path()).accepts(Content::of_file(launcher, info.size));
 }
 
 }  // namespace

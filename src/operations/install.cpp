@@ -4,7 +4,7 @@
 
 #include "bundle/zluda_source.hpp"
 #include "catalog/hook_facts.hpp"
-#include "change/shelf.hpp"
+#include "change/shared_store.hpp"
 #include "components/goal.hpp"
 #include "operations/examine.hpp"
 #include "operations/steps.hpp"

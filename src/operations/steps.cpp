@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "change/round.hpp"
+#include "change/transaction.hpp"
 #include "operations/examine.hpp"
 
 namespace zludapack {

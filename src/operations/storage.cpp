@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "change/shelf.hpp"
+#include "change/shared_store.hpp"
 #include "observe/observation.hpp"
 #include "sdk/store.hpp"
 

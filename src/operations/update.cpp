@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "change/round.hpp"
+#include "change/transaction.hpp"
 #include "components/goal.hpp"
 #include "components/hook.hpp"
 #include "operations/examine.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "change/early_hashes.hpp"
+#include "change/component.hpp"
 #include "change/transaction.hpp"
 #include "components/state.hpp"
 #include "python/environment.hpp"

@@ -8,7 +8,7 @@
 #include "bundle/writer.hpp"
 #include "catalog/manifest.hpp"
 #include "components/goal.hpp"
-#include "fetch/proxy.hpp"
+#include "fetch/http.hpp"
 #include "hip/rocm.hpp"
 #include "pack/checksums.hpp"
 #include "pack/matrix.hpp"

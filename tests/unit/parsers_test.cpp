@@ -4,7 +4,7 @@
 
 #include "archive/reader.hpp"
 #include "error/error.hpp"
-#include "fetch/proxy.hpp"
+#include "fetch/http.hpp"
 #include "pe/image.hpp"
 #include "python/markers.hpp"
 #include "python/package_version.hpp"

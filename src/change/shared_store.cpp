@@ -1,9 +1,9 @@
-#include "change/shelf.hpp"
+#include "change/shared_store.hpp"
 
 #include <fmt/format.h>
 
-#include "change/listing.hpp"
-#include "change/round.hpp"
+#include "change/gate.hpp"
+#include "change/transaction.hpp"
 #include "files/writing.hpp"
 #include "util/version.hpp"
 

@@ -9,7 +9,7 @@
 // as `left` if that stood there before it had a listing.
 #pragma once
 
-#include "change/ownership.hpp"
+#include "change/gate.hpp"
 
 namespace zludapack {
 
