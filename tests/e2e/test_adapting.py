@@ -50,7 +50,7 @@ def recorded(pc, *command):
 def test_install_records_the_shortest_choice(ready, typed, kept):
     env = ready.env()
     assert recorded(ready, "install", env, f"--adapt={typed}") == kept
-    assert state_format(env) == (2 if kept else 1)
+    assert state_format(env) == 3
 
 
 @pytest.mark.on("linux")
@@ -83,7 +83,7 @@ def test_an_install_of_the_first_release_gets_the_new_hook_and_rolls_back(pc):
     pc.run("install", env, "--offline")
     for source in (ROOT / "installer/hook").glob("*.*"):
         assert (env / SITE / "_zludapack" / source.name).read_bytes() == source.read_bytes()
-    assert pc.findings("status", env) == [] and state_format(env) == 1
+    assert pc.findings("status", env) == [] and state_format(env) == 3
     pc.run("rollback", env)
     assert snapshot(env) == before
 

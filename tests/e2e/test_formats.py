@@ -1,5 +1,6 @@
 """What released versions stored must open in this one. Never rewrite a fixture: add a folder for a new format."""
 
+import itertools
 import json
 import shutil
 import tarfile
@@ -139,15 +140,37 @@ def test_the_users_files_are_kept_in_any_tree_that_was_left(pc, fixture, name, o
 
 
 @pytest.mark.on("linux")
-def test_an_older_programs_steps_stay_as_it_wrote_them(pc):
-    """A rollback brings an app's older zludapack.exe back, which has to read the state again."""
-    stored = opened(pc, "app-1")
-    state = stored / "updated/.zludapack/state.json"
-    before = state.read_bytes()
-    pc.run("update", stored / "updated", "--from", stored / "first" / CHANNEL, "--allow-downgrade")
-    assert json.loads(state.read_bytes())["format"] == 3
-    pc.run("rollback", stored / "updated")
-    assert state.read_bytes() == before
+@pytest.mark.parametrize("name, origin", [("installed", "cu118"), ("swapped", "venv"), ("updated", "app")])
+def test_the_next_transaction_migrates_an_older_state_which_still_rolls_back(pc, name, origin):
+    stored = opened(pc, "halfway-2")
+    tree = stored / name
+    kept_size = pc.refuses(0, tree, "status", "--json").json["kept_size"]
+    assert not pc.refuses(0, tree, "repair", "--json").json["changed"]
+    (tree / LIB / "cublas64_11.dll").unlink()
+    pc.refuses(0, tree, "repair", "--dry-run")
+    pc.run("repair", tree)
+    state = json.loads((tree / ".zludapack/state.json").read_text())
+    assert state["format"] == 3 and not any({"swaps", "update"} & step.keys() for step in state["steps"])
+    assert pc.findings("status", tree) == [] and pc.report.json["kept_size"] == kept_size
+    pc.run("rollback", tree)
+    assert outside_state(files_of(tree)) == outside_state(files_of(stored / origin))
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("name, origin", [("swapped", "venv"), ("updated", "app")])
+def test_a_kill_at_any_move_of_a_migration_leaves_a_tree_that_rolls_back(pc, name, origin):
+    stored = opened(pc, "halfway-2")
+    (stored / name / LIB / "cublas64_11.dll").unlink()
+    for number in itertools.count(1):
+        tree = shutil.copytree(stored / name, stored / "tree")
+        tracer = ["strace", "-o", "trace", "-e", "trace=/^rename", "-e", f"inject=/^rename:signal=KILL:when={number}"]
+        code = pc.execute(*tracer, pc.host.program, "repair", tree, code=None).code
+        pc.run("rollback", tree)
+        assert outside_state(files_of(tree)) == outside_state(files_of(stored / origin)), f"after move {number}"
+        shutil.rmtree(tree)
+        if code == 0:
+            break
+    assert number > 8
 
 
 @pytest.mark.on("linux")

@@ -10,6 +10,7 @@ from support.maker import CHANNEL, Maker, visible
 from support.pc import LIB, SITE, pip_install, snapshot
 from support.samples import write_tree
 from support.server import Handler
+from support.standalone import fresh_comfyui, offer_pythons
 from support.story import SAVED, files_of
 from support.torch_index import Index, family, fit_companions, put, versions_in
 
@@ -49,6 +50,54 @@ def kept(env, name):
 
 def saved_in(env):
     return files_of(env / SAVED) if (env / SAVED).exists() else {}
+
+
+def edit_unnoticeably(path):
+    """Keeps its size and its time, as some patchers and sync tools do. Returns the new bytes."""
+    before, data = path.stat(), bytes(byte ^ 1 for byte in path.read_bytes())
+    path.write_bytes(data)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    return data
+
+
+@on_linux
+def test_an_edit_that_keeps_size_and_time_is_saved_from_a_torch(ready, env):
+    swap(ready, env)
+    name = f"{SITE}/functorch/__init__.py"
+    data = edit_unnoticeably(env / name)
+    assert ready.refuses(0, env, "uninstall", "--dry-run", "--json").json["saved"] == [f"{SAVED}/{name}"]
+    ready.run("uninstall", env)
+    assert saved_in(env) == {name: data}
+
+
+@on_linux
+def test_an_edit_that_keeps_size_and_time_stops_a_rollback_and_is_saved_by_prune(ready, maker):
+    ready.run("update", maker.tree)
+    edit_unnoticeably(maker.tree / "app/utils.py")
+    assert "utils.py changed after the update" in ready.refuses(5, maker.tree, "rollback").error
+    data = edit_unnoticeably(kept(maker.tree, "app/Utils.py"))
+    ready.run("prune", maker.tree)
+    assert saved_in(maker.tree) == {"app/Utils.py": data}
+
+
+@on_linux
+def test_an_edit_that_keeps_size_and_time_is_saved_from_a_python(ready, env):
+    pythons = offer_pythons(ready)
+    folder = fresh_comfyui(ready)
+    ready.run("install", folder, "--python", "auto")
+    shutil.rmtree(ready.sdks.parent / "apps", ignore_errors=True)
+    data = edit_unnoticeably(pythons / "3.11.16/python311.dll")
+    ready.run("cache", "remove-python", "3.11.16")
+    assert saved_in(pythons) == {"3.11.16/python311.dll": data}
+
+
+@on_linux
+@pytest.mark.parametrize("rest", [b"size", b""])
+def test_repair_saves_a_file_that_the_user_has_shortened(ready, maker, rest):
+    write_tree(maker.tree, {"app/settings.ini": rest})
+    ready.run("repair", maker.tree, "--download")
+    assert (maker.tree / "app/settings.ini").read_text() == "size = 1\n"
+    assert saved_in(maker.tree) == {"app/settings.ini": rest}
 
 
 @pytest.mark.parametrize("undo", ["rollback", "uninstall"])

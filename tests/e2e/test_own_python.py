@@ -125,7 +125,7 @@ def test_a_folder_named_venv_and_a_python_that_fits_are_left_alone(offered):
     assert (own / "zluda").is_dir() and not (portable / "ComfyUI/venv").exists()
 
     write_tree(offered.pythons / "3.11.16", {"Lib/mine.py": "mine"})
-    offered.run("cache", "remove-python", "3.11.16")
+    offered.run("cache", "remove-python", "3.11.16", "--force")
     assert [data for data in snapshot(offered.pythons).values() if data] == [b"mine"]
 
 

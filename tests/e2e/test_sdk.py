@@ -80,7 +80,7 @@ def assert_refused(pc, installer, code, cause):
 
 
 @pytest.mark.on("wine")
-def test_signed_installer_becomes_an_sdk_that_can_be_mended_and_removed(bare, authority, files, program):
+def test_signed_installer_becomes_an_sdk_that_can_be_repaired_and_removed(bare, authority, files, program):
     flags = sdk_flags(bare, authority.sign(program))
     write_tree(bare.sdks, {".work/new/6.2/bin/rocblas.dll": "left by a killed run", ".lock": ""})
     assert "Unpacked HIP SDK 6.2" in bare.run("install", bare.app, *flags).err
@@ -96,16 +96,16 @@ def test_signed_installer_becomes_an_sdk_that_can_be_mended_and_removed(bare, au
     changed = {"bin/hipfft.dll": b"built by the user"}
     write_tree(bare.sdks / "6.2", changed)
     assert "Saved 1 file" in bare.run("install", bare.app, *flags).out
-    mended = {**amd.inside("6.2", {**files, **own}), **amd.inside("saved-by-zludapack/6.2", changed)}
-    assert files_in(bare.sdks) == mended
+    repaired = {**amd.inside("6.2", {**files, **own}), **amd.inside("saved-by-zludapack/6.2", changed)}
+    assert files_in(bare.sdks) == repaired
 
     (bare.sdks / "6.2/bin/rocsparse.dll").unlink()
     assert "--sdk 6.2 --accept-amd-terms" in bare.run("doctor", bare.app, code=1).out
     bare.run("install", bare.app, "--sdk", "6.2", code=5)
     bare.run("install", bare.app, *flags)
     bare.run("cache", "clear")
-    assert files_in(bare.sdks) == mended
-    bare.run("cache", "remove-sdk", "6.2")
+    assert files_in(bare.sdks) == repaired
+    bare.run("cache", "remove-sdk", "6.2", "--force")
     shutil.rmtree(bare.sdks.parent / "apps")
     assert files_in(bare.sdks.parent) == amd.inside("sdk/saved-by-zludapack/6.2", {**own, **changed})
 
@@ -253,7 +253,7 @@ def test_sdk_in_use_is_not_removed(bare, files):
     bare.need_python()
     app = bare.start("-c", code, bare.sdks / "6.2/bin/rocsparse.dll", program=bare.host.base / "python.exe")
     assert app.stdout.readline()
-    assert "rocsparse.dll is in use" in bare.run("cache", "remove-sdk", "6.2", code=6).error
+    assert "rocsparse.dll is in use" in bare.run("cache", "remove-sdk", "6.2", "--force", code=6).error
     assert files_in(bare.sdks) == amd.inside("6.2", files)
 
 
@@ -274,8 +274,8 @@ def test_remove_sdk_takes_only_that_version_and_follows_no_link(bare):
     assert "not an SDK's version" in bare.run("cache", "remove-sdk", "..", code=2).error
     assert "5.7, 6.2, 6.4" in bare.run("cache", "remove-sdk", "7.1", code=5).hint
     for version in ("6.2", "6.4"):
-        bare.run("cache", "remove-sdk", version)
-    assert [path.name for path in bare.sdks.iterdir()] == ["5.7"]
+        bare.run("cache", "remove-sdk", version, "--force")
+    assert sorted(path.name for path in bare.sdks.iterdir()) == ["5.7", "saved-by-zludapack"]
     assert (snapshot(elsewhere), snapshot(bare.sdks / "5.7")) == kept
 
 

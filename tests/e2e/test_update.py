@@ -1,5 +1,6 @@
-"""Updating and mending a shipped app, and what of the user's survives that."""
+"""Updating and repairing a shipped app, and what of the user's survives that."""
 
+import json
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ from support.bare_pc import offer_kernels
 from support.hosts import built, finish
 from support.maker import CHANNEL, Maker, noise, visible
 from support.pc import LIB, RX_6700, RX_7900, SITE, pip_install, release_files, snapshot
+from support.pe import dll
 from support.samples import package, write_tree
 
 
@@ -264,7 +266,8 @@ def test_lost_files_are_noticed_and_come_back_from_the_channel(ready, maker):
     shutil.rmtree(tree / ".zludapack/store")
     write_tree(tree, {f"{SITE}/heavy/weights.bin": noise(300_000)[:1000]})
     ready.run("verify", tree, code=3)
-    ready.run("repair", tree, "--download")
+    assert "Saved 1 file" in ready.run("repair", tree, "--download").out
+    shutil.rmtree(tree / "saved-by-zludapack")
     assert snapshot(tree) == sound
 
     write_tree(tree, {"app/settings.ini": "size = 2\n"})
@@ -336,3 +339,47 @@ def test_the_running_updater_is_itself_updated_and_rolled_back(ready):
     publish(2)
     assert "from 1.0 to 1.2" in ready.execute("cmd", "/c", "update.cmd", cwd=tree, input=b"\r\n").out
     assert (tree / "zludapack.exe").read_bytes() == editions[2]
+
+
+# A stand-in for the exe of a release that knew only the keys of the state's formats 1 and 2.
+OLD_UPDATER = dll() + b"record_hash"
+
+
+def publish_with_updater(maker, version, program):
+    maker.app["updater"] = "updater.exe"
+    maker.pc.file("updater.exe", program)
+    maker.publish(version)
+
+
+def test_an_app_that_is_rolled_back_keeps_an_updater_that_can_read_its_state(ready):
+    maker = Maker(ready)
+    program = built("windows/zludapack.exe") if ready.is_windows else None
+    current = program.read_bytes() if program else OLD_UPDATER + b" as_before"
+    publish_with_updater(maker, "1", OLD_UPDATER)
+    tree = maker.unpack()
+    before = visible(tree)
+    publish_with_updater(maker, "2", current)
+    ready.run("update", tree)
+    ready.execute(tree / "zludapack.exe" if program else ready.host.program, "rollback", tree)
+    assert visible(tree) == {**before, "zludapack.exe": current}
+    ready.run("verify", tree)
+    publish_with_updater(maker, "3", current + b"3")
+    ready.run("update", tree)
+    ready.run("rollback", tree)
+    ready.run("verify", tree)
+    assert visible(tree) == {**before, "zludapack.exe": current}
+
+
+@pytest.mark.on("exe")
+def test_an_install_replaces_an_apps_updater_that_could_not_read_the_new_state(ready):
+    maker = Maker(ready)
+    publish_with_updater(maker, "1", OLD_UPDATER)
+    tree = maker.unpack()
+    assert "Replaced zludapack.exe" in ready.run("install", tree, "--adapt=+topk").out
+    assert json.loads((tree / ".zludapack/state.json").read_text())["format"] == 3
+    publish_with_updater(maker, "2", OLD_UPDATER + b"2")
+    ready.execute(tree / "zludapack.exe", "update", tree)
+    ready.execute(tree / "zludapack.exe", "rollback", tree)
+    ready.run("verify", tree)
+    assert (tree / "zludapack.exe").read_bytes() == built("windows/zludapack.exe").read_bytes()
+    assert not (tree / "saved-by-zludapack").exists()
