@@ -296,7 +296,7 @@ def test_a_refusal_names_all_that_force_would_discard(ready, maker):
     tree, hook = maker.tree, f"{SITE}/_zludapack/config.json"
     write_tree(tree, {"app/beside.py": "my first edit", hook: "my second"})
     error = ready.refuses(5, tree, "update").error
-    assert "beside.py" in error and "--force also discards your changes to " + hook in error
+    assert "beside.py" in error and "going on also discards your changes to " + hook in error
     assert "has discarded your changes to " + hook in ready.run("update", tree, "--force").err
 
     maker.files.update({"utils.py": "third", **{f"more{number}.py": "new" for number in range(5)}})

@@ -221,8 +221,9 @@ class Story:
         new = files_of(twin)
         shutil.rmtree(twin)
         self.run(*command, fault=fault)
-        # This settles the interrupted run, and then stops at its flags.
-        assert self.run("repair", "--from", "nowhere.json").code == 2
+        # This settles the interrupted run, and then stops for want of a channel.
+        refusal = self.run("update", "--from", "no-channel").json["error"]["code"]
+        assert refusal in ("usage", "not-an-app", "state-damaged") and not self.is_interrupted
         assert outside_state(self.files) in (outside_state(old), outside_state(new)), "neither old nor new"
 
     def errors(self):
