@@ -4,7 +4,6 @@
 #include <map>
 
 #include "change/gate.hpp"
-#include "change/tree.hpp"
 #include "python/record.hpp"
 
 namespace zludapack {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "change/gate.hpp"
 #include "python/environment.hpp"
 #include "util/json.hpp"
 

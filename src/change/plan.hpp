@@ -4,8 +4,6 @@
 #include <set>
 
 #include "change/component.hpp"
-#include "change/gate.hpp"
-#include "change/tree.hpp"
 
 namespace zludapack {
 

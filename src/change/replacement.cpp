@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "change/plan.hpp"
-#include "change/transaction.hpp"
 #include "platform/system.hpp"
 #include "python/wheel.hpp"
 

@@ -6,8 +6,6 @@
 //   new/        what arrives, until it has moved into place
 #pragma once
 
-#include "change/gate.hpp"
-#include "change/plan.hpp"
 #include "change/planner.hpp"
 #include "change/transaction.hpp"
 #include "files/writing.hpp"

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "change/gate.hpp"
 #include "change/transaction.hpp"
 #include "files/writing.hpp"
 #include "util/version.hpp"

@@ -4,7 +4,6 @@
 
 #include <ranges>
 
-#include "change/plan.hpp"
 #include "platform/system.hpp"
 #include "util/threads.hpp"
 

@@ -10,7 +10,6 @@
 // work/journal-2.json and so on, and recovery undoes the last round first.
 #pragma once
 
-#include "change/component.hpp"
 #include "change/plan.hpp"
 
 namespace zludapack {

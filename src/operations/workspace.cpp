@@ -5,9 +5,6 @@
 #include <ranges>
 #include <utility>
 
-#include "change/plan.hpp"
-#include "change/replacement.hpp"
-#include "change/transaction.hpp"
 #include "components/goal.hpp"
 #include "python/app_python.hpp"
 #include "python/venv.hpp"

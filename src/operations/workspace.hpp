@@ -1,7 +1,5 @@
 #pragma once
 
-#include "change/component.hpp"
-#include "change/transaction.hpp"
 #include "components/state.hpp"
 #include "python/environment.hpp"
 

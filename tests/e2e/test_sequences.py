@@ -38,6 +38,6 @@ def test_sequences_in_a_shipped_app(ready, share, pytestconfig):
 
 @pytest.mark.parametrize("share", range(SHARES))
 def test_sequences_in_a_fresh_clone(ready, share, pytestconfig):
-    Index(ready, ["2.3.1", "2.7.0", "2.7.1"])
+    Index(ready, ["2.3.1", "2.4.1", "2.7.0", "2.7.1"])
     offer_pythons(ready)
     tell(CloneStory, ready, write_tree(ready.folder / "clone", apps.comfyui()), share, pytestconfig, count=10)
