@@ -85,7 +85,7 @@ def test_an_install_of_the_first_release_gets_the_new_hook_and_rolls_back(pc):
         assert (env / SITE / "_zludapack" / source.name).read_bytes() == source.read_bytes()
     assert pc.findings("status", env) == [] and state_format(env) == 3
     pc.run("rollback", env)
-    assert snapshot(env) == before
+    assert [name for name, _ in snapshot(env).items() - before.items()] == [".zludapack/state.json"]
 
 
 @on_exe

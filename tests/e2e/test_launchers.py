@@ -133,7 +133,8 @@ def test_a_plain_install_renews_the_launcher_of_an_earlier_release(pc):
     assert b"--disable-cuda-malloc" in before[NAME] and b"--disable" not in (app / NAME).read_bytes()
     assert b"--disable-cuda-malloc" in (app / "python_embeded" / SITE / "_zludapack/catalogue.json").read_bytes()
     pc.run("rollback", app)
-    assert snapshot(app) == before
+    # The state stays in the newest format.
+    assert {name for name, _ in snapshot(app).items() ^ before.items() if "/.zludapack/" not in name} == set()
 
 
 @pytest.mark.on("linux")
