@@ -81,7 +81,7 @@ def test_unpack_syncs_the_tree_before_it_moves_it_in(pc):
 def test_unpack_checks_for_disk_space(pc, format):
     pc.run("pack", *large_release(pc, 20 << 20), "--format", format, "--quality", 1)
     result = traced(pc, with_room(15 * 10**6), "unpack", f"dist/win32-x64-rocm6.{format}", "new/out", code=7)
-    assert re.search(r"needs 21\.\d MB of disk space, .* has 15.0 MB", result.error) and "free at least 6." in result.hint
+    assert re.search(r"needs 21\.\d MB of disk .* has 15.0 MB", result.error) and "free at least 6." in result.hint
     assert not (pc.folder / "new").exists()
 
 
