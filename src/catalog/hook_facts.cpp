@@ -4,8 +4,8 @@
 
 namespace zludapack {
 
-std::string facts_for_hook(const std::vector<Profile>& profiles, const TorchFacts& torch) {
-  Json facts = {{"profiles", Json::array()}, {"torch_needs", Json::object()}};
+std::string facts_for_hook(const Catalog& catalog, const std::vector<Profile>& profiles) {
+  Json facts = {{"profiles", Json::array()}, {"torch_needs", Json::object()}, {"integrated", catalog.gpus.integrated}};
   for (const auto& profile : profiles) {
     facts["profiles"].push_back({{"name", profile.name},
                                  {"scripts", profile.scripts},
@@ -21,7 +21,7 @@ std::string facts_for_hook(const std::vector<Profile>& profiles, const TorchFact
                                  {"python_flag", profile.python_flag},
                                  {"flags_variable", profile.flags_variable}});
   }
-  for (const auto& release : torch.releases) {
+  for (const auto& release : catalog.torch.releases) {
     for (const auto& companion : release.companions) {
       if (!companion.needs.empty())
         facts["torch_needs"][release.version + std::string(kTorchLabel)][companion.name] = companion.needs;

@@ -302,7 +302,8 @@ class Planner {
   void install(PlannedPath& planned) {
     const FileRecord& wanted = *planned.wanted;
     const auto found = survey_.file(planned.path);
-    if (found && planned.had != nullptr && planned.component.accepts(survey_.content_at(*found))) return;
+    const bool is_edited = found && planned.had != nullptr && found->sha256 != planned.had->sha256;
+    if (is_edited && planned.component.accepts(survey_.content_at(*found))) return;
     const bool is_in_place = found && found->sha256 == wanted.sha256;
     const bool displaces = found && is_theirs(planned, *found);
     if (displaces) {

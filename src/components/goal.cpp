@@ -1,7 +1,5 @@
 #include "components/goal.hpp"
 
-#include "components/hook.hpp"
-#include "components/import_site.hpp"
 
 namespace zludapack {
 namespace {
@@ -11,8 +9,8 @@ std::vector<ComponentPointer> list_components(Scene scene) {
   const auto shared = std::make_shared<const Scene>(std::move(scene));
   return {zluda_component(shared),
           alias_component(shared),
-          std::make_shared<HookComponent>(shared),
-          std::make_shared<ImportSiteComponent>(shared),
+          hook_component(shared),
+          import_site_component(shared),
           launcher_component(shared),
           torch_component(shared),
           shipped_app_component(shared)};

@@ -4,6 +4,7 @@
 // knows a component's type.
 
 #include "apps/launcher.hpp"
+#include "bundle/index.hpp"
 #include "catalog/zluda_files.hpp"
 #include "change/planner.hpp"
 #include "components/state.hpp"
@@ -70,7 +71,7 @@ class GoalComponent : public Component {
 
 using ComponentPointer = std::shared_ptr<const GoalComponent>;
 using MakeComponent = ComponentPointer(const SharedScene&);
-MakeComponent zluda_component, alias_component, launcher_component, torch_component, shipped_app_component;
+MakeComponent zluda_component, alias_component, hook_component, import_site_component, launcher_component, torch_component, shipped_app_component;
 
 Components components_of(Scene scene);
 FileSet files_of(const Goal& goal, Scene scene);
@@ -82,6 +83,16 @@ void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, St
                 const PlanOptions& options, const Bytes& updater = nullptr);
 /// Where a shipped app's own zludapack.exe could not read the state that is being written, `spare` takes its place.
 void plan_updater(PlanBuilder& plan, State& after, const Bytes& spare);
+
+/// The hook's files, from site-packages. `root` leads from the hook's folder to the one that holds `zluda`.
+FileSet hook_files(const HookNames& names, const std::string& root, const Goal& goal,
+                   const Strings& preloaded_aliases = {});
+/// The `config.json` of a hook that came by extracting an overlay.
+std::optional<std::string> overlay_hook_config(const Environment& env);
+/// The hook's folder, if the environment's Python runs a wheel's.
+std::optional<Path> find_wheel_hook(const Environment& env);
+/// The build that a `config.json` names.
+Build build_in_hook_config(std::string_view text);
 
 RelPath kernel_pack_folder();
 inline RelPath launcher_path() { return app_root() / kLauncherName; }

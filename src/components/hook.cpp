@@ -1,4 +1,4 @@
-#include "components/hook.hpp"
+#include "components/goal.hpp"
 
 #include "catalog/build_json.hpp"
 #include "catalog/package_rules.hpp"
@@ -53,14 +53,18 @@ Content with_newer_settings(const Content& ours, const Content* makers) {
   });
 }
 
-}  // namespace
+/// The Python package that prepares ZLUDA when torch is imported, and the `.pth` file that starts it.
+class HookComponent final : public GoalComponent {
+ public:
+  using GoalComponent::GoalComponent;
 
-bool HookComponent::claims(const RelPath& path) const {
+  Description describe(const RelPath& /*path*/) const override { return {"of the start-up hook"}; }
+  bool claims(const RelPath& path) const override {
   const auto inside = path.below(module_);
   return inside ? !inside->parent() : path.key() == pth_.key();
 }
 
-void HookComponent::add_files(const Goal& goal, FileSet& files) const {
+  void add_files(const Goal& goal, FileSet& files) const override {
   if (!goal.choices.hook) return;
   const FileSet own = hook_files(kInstalledHook, "../../..", goal);
   const RelPath config = RelPath(std::string(kInstalledHook.module)) / "config.json";
@@ -68,7 +72,10 @@ void HookComponent::add_files(const Goal& goal, FileSet& files) const {
   files.put(bundled_site_packages() / config, with_newer_settings(*own.find(config), goal.hook_code.find(config)));
 }
 
-Leftovers HookComponent::leftovers() const {
+
+  /// Python may start at any moment, and the `.pth` file must never name a missing module.
+  Handling handling(const RelPath& path) const override { return {.activates = path.key() == pth_.key()}; }
+  Leftovers leftovers() const override {
   const Path& root = scene().env.root;
   if (root.empty() || !is_file(locate(root, (module_ / "config.json").str()))) return {};
   // An overlay's hook was there before us, and `uninstall` gives it back.
@@ -81,6 +88,16 @@ Leftovers HookComponent::leftovers() const {
   }
   return found;
 }
+
+
+ private:
+  RelPath module_ = bundled_site_packages() / kInstalledHook.module;
+  RelPath pth_ = bundled_site_packages() / kInstalledHook.pth;
+};
+
+}  // namespace
+
+ComponentPointer hook_component(const SharedScene& scene) { return std::make_shared<HookComponent>(scene); }
 
 FileSet hook_files(const HookNames& names, const std::string& root, const Goal& goal,
                    const Strings& preloaded_aliases) {

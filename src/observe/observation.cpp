@@ -3,7 +3,6 @@
 #include "catalog/hook_facts.hpp"
 #include "change/shared_store.hpp"
 #include "components/goal.hpp"
-#include "components/hook.hpp"
 #include "python/venv.hpp"
 
 namespace zludapack {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "components/goal.hpp"
-#include "components/hook.hpp"
 
 namespace zludapack {
 namespace {

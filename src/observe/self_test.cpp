@@ -1,4 +1,4 @@
-// What installer/probe.py says, one line each:
+// What installer/self_test.py says, one line each:
 //   @loading DLL, @step TEXT          what it does now, on its way to the checks
 //   @python VERSION, @hook, @groups NAME..., @card NAME, @memory BYTES, @speed GFLOPS, @gain WORK HUNDREDTHS
 //   @check NAME                       the check that it does now
@@ -20,7 +20,7 @@
 namespace zludapack {
 namespace {
 
-/// One Python that runs installer/probe.py, and enters what that says into the test.
+/// One Python that runs installer/self_test.py, and enters what that says into the test.
 class TestWorker {
  public:
   using Clock = std::chrono::steady_clock;
@@ -59,7 +59,7 @@ constexpr size_t kLongestDetail = 400;
 
 TestWorker::TestWorker(const Environment& env, const Path& folder, SelfTest& test, Reporter& reporter)
     : test_(test), reporter_(reporter) {
-  Strings arguments{"-B", "-c", std::string(embedded_files().at("installer/probe.py")), folder.display()};
+  Strings arguments{"-B", "-c", std::string(embedded_files().at("installer/self_test.py")), folder.display()};
   if (env.layout == Layout::Embedded) arguments.insert(arguments.begin(), "-s");
   // The note on the first run would be news to nobody here.
   python_ = spawn({.program = env.python, .arguments = arguments, .variables = {{"ZLUDAPACK_HOOK_SAID", "1"}}});

@@ -43,7 +43,7 @@ struct SelfTestRequest {
   std::chrono::seconds limit = kSelfTestLimit;  ///< a step that takes longer counts as hung
 };
 
-/// Runs installer/probe.py in several of the environment's Pythons at once, since ZLUDA compiles in one thread of a
+/// Runs installer/self_test.py in several of the environment's Pythons at once, since ZLUDA compiles in one thread of a
 /// process. Each takes the largest check that is left, and one that a check kills or hangs is replaced.
 SelfTest run_self_test(Disk& disk, const Environment& env, const SelfTestRequest& request, Reporter& reporter);
 

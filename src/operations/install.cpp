@@ -223,7 +223,7 @@ class Installer {
   void complete_goal() {
     if (plan_.is_installed_build) goal_.zluda = recorded_zluda(seen_.installed.value());
     goal_.choices = plan_.choices;
-    goal_.hook_facts = facts_for_hook(seen_.profiles, catalog_.torch);
+    goal_.hook_facts = facts_for_hook(catalog_, seen_.profiles);
     if (plan_.gpu_is_new)
       goal_.choices.gpu->index = visible_index(plan_.sdk.value().sdk, catalog_.gpus, *goal_.choices.gpu);
     if (!seen_.is_pack_new && !goal_.choices.rocblas.empty())

@@ -6,7 +6,6 @@
 
 #include "change/transaction.hpp"
 #include "components/goal.hpp"
-#include "components/hook.hpp"
 #include "operations/examine.hpp"
 #include "operations/steps.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "catalog/hook_facts.hpp"
-#include "components/hook.hpp"
+#include "components/goal.hpp"
 #include "pack/exclusions.hpp"
 #include "python/package_version.hpp"
 #include "python/torch.hpp"
@@ -64,8 +64,9 @@ FileSet before_install(FileSet files, const Build& build, const Catalog& catalog
   }
   leave_out(files, replaced);
   for (const auto& [path, content] : files) {
-    if (is_pth_name(path.str()) && !imports_site(content.read()))
-      kept.push_back({path, Content::of_text(with_import_site(content.read()))});
+    if (!is_pth_name(path.str()) || imports_site(content.read())) continue;
+    kept.push_back({path, Content::of_text(with_import_site(decode_text(content.read())))});
+    kept.push_back(no_user_site());
   }
   for (const auto& [path, content] : kept) files.put(path, content);
   return files;
@@ -99,7 +100,7 @@ bool is_package_version(const std::string& text) {
 }  // namespace
 
 BundleContents overlay_contents(const ZludaFiles& release, const Catalog& catalog) {
-  const Goal goal{release, {.hook = false}, facts_for_hook(catalog.profiles, catalog.torch)};
+  const Goal goal{release, {.hook = false}, facts_for_hook(catalog, catalog.profiles)};
   FileSet files = files_of(goal, {});
   Strings preloaded;
   for (const auto& alias : release.build.aliases) {
@@ -117,7 +118,7 @@ BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, con
   const Torch torch{require_patchable(base.files, release.build)};
   BundleContents contents{before_install(std::move(base.files), release.build, catalog),
                           {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
-  const FileSet files = files_of({release, {}, facts_for_hook(catalog.profiles, catalog.torch)}, {});
+  const FileSet files = files_of({release, {}, facts_for_hook(catalog, catalog.profiles)}, {});
   const Step step{release.build, {}, files.records()};
   const SetTree tree(contents.files);
   Survey survey(tree, components_of({.torch = torch, .after = step}));
@@ -137,7 +138,7 @@ std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex ind
   }
   const RelPath module{std::string(kWheelHook.module)};
   FileSet files =
-      hook_files(kWheelHook, ".", {release, {.mode = Mode::Preload}, facts_for_hook(catalog.profiles, catalog.torch)});
+      hook_files(kWheelHook, ".", {release, {.mode = Mode::Preload}, facts_for_hook(catalog, catalog.profiles)});
   files.add_all(module / zluda_folder(), release.files);
   // Listed, so that pip removes it once the hook has written to it.
   files.add(module / kHookMarker, Content::of_text(""));

@@ -7,6 +7,7 @@
 #include "error/error.hpp"
 #include "platform/disk.hpp"
 #include "platform/system.hpp"
+#include "util/embedded.hpp"
 
 namespace zludapack {
 namespace {
@@ -71,6 +72,8 @@ Environment Environment::that_installs(const Path& file) const {
 std::optional<Path> user_site(const Environment& env) {
   const auto data = variable("APPDATA");
   if (!data || variable("PYTHONNOUSERSITE") || (env.is_venv() && !env.sees_base_packages)) return std::nullopt;
+  const auto pth = env.layout == Layout::Embedded && env.pth_file ? read_text(env.root / *env.pth_file) : std::nullopt;
+  if (pth && (!imports_site(*pth) || with_import_site(*pth) == *pth)) return std::nullopt;
   return locate(Path(*data),
                 fmt::format("Python/Python{}{}/site-packages", env.python_version[0], env.python_version[1]));
 }
@@ -107,14 +110,22 @@ bool imports_site(std::string_view pth_text) {
   });
 }
 
+const FileEntry& no_user_site() {
+  static const FileEntry file{RelPath("no-user-site/encodings.py"),
+                              Content::of_text(std::string(embedded_files().at("installer/app/no_user_site.py")))};
+  return file;
+}
+
 std::string with_import_site(std::string_view pth_text) {
+  const std::string newline = has_text(pth_text, "\r\n") ? "\r\n" : "\n";
   std::string text(pth_text);
+  if (!has_text(text, "no-user-site" + newline)) text.insert(0, "no-user-site" + newline);
+  if (imports_site(text)) return text;
   constexpr std::string_view kCommented = "\n#import site";
   if (const size_t at = text.find(kCommented); at != std::string::npos) {
     if (auto changed = std::string(text).erase(at + 1, 1); imports_site(changed)) return changed;
   }
-  const std::string newline = has_text(text, "\r\n") ? "\r\n" : "\n";
-  return text + (text.empty() || text.ends_with('\n') ? "" : newline) + "import site" + newline;
+  return text + (text.ends_with('\n') ? "" : newline) + "import site" + newline;
 }
 
 }  // namespace zludapack

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "platform/files.hpp"
+#include "files/file_set.hpp"
 #include "util/version.hpp"
 
 namespace zludapack {
@@ -53,6 +53,8 @@ std::optional<Version> python_version_in_name(std::string_view name, std::string
 bool is_pth_name(std::string_view name);
 /// Embedded Python runs no `.pth` file unless its `._pth` has the line `import site`.
 bool imports_site(std::string_view pth_text);
+/// That line would also open the user's site-packages. So the folder of this file comes first, and keeps them shut.
+const FileEntry& no_user_site();
 std::string with_import_site(std::string_view pth_text);
 
 }  // namespace zludapack

@@ -104,7 +104,10 @@ def test_shared_torch_is_refused_unless_preloaded(ready, place):
 
 def test_embedded_python_is_warned_of_a_torch_in_the_user_site(ready):
     write_tree(ready.home / "AppData/Roaming/Python/Python311/site-packages", samples.torch())
-    assert "with -s" in ready.run("install", ready.env(layout="embedded")).line("warning: ")
+    shut, opened = ready.env("shut", "embedded"), ready.env("open", "embedded")
+    (opened / "python311._pth").write_text((opened / "python311._pth").read_text().replace("#import", "import"))
+    assert "with -s" in ready.run("install", opened).line("warning: ")
+    assert "with -s" not in ready.run("install", shut).err
 
 
 @pytest.mark.parametrize("name", ["zluda", ".zludapack"])

@@ -33,7 +33,7 @@ COMPLEX_INSIDE = ("linalg.eig", "linalg.eigvals")
 OTHER_STRIDES = ("fft.rfft2", "fft.rfftn", "linalg.eig")
 # In complex64, the last bit of their input moves their gradients by a hundredth. They must agree in complex128.
 ILL_CONDITIONED = ("svd_lowrank", "pca_lowrank")
-HOOKED_PROBE = (
+HOOKED_SELF_TEST = (
     "import runpy, source, sys; source.load_hook().adapt_torch(); runpy.run_path(sys.argv[2], None, '__main__')"
 )
 TIMED_IMPORT = """
@@ -61,7 +61,7 @@ def cases(options):
 def self_test(options):
     folder = Path(tempfile.mkdtemp(dir=options.folder))
     shutil.copy(INSTALLER / "checks.json", folder)
-    said = list(filter(None, python("-c", HOOKED_PROBE, folder, INSTALLER / "probe.py").splitlines()))
+    said = list(filter(None, python("-c", HOOKED_SELF_TEST, folder, INSTALLER / "self_test.py").splitlines()))
     print(*(line for line in said if line.startswith(("@card", "@memory", "@speed", "@gain"))), sep="\n")
     print(sum(line.startswith("@right") for line in said), "checks are right")
     yield from (f"{check} {line}" for check, line in zip(said, said[1:]) if line.startswith(("@wrong", "@failed")))

@@ -49,16 +49,16 @@ def modules_of(job):
     torch.set_num_threads(1)
     load_hook().adapt_torch("default")
     with torch.no_grad():
-        app() if app else probe.compare(torch, job, PLAN["inputs"])
+        app() if app else self_test.compare(torch, job, PLAN["inputs"])
     torch.cuda.synchronize()
     cupti.cuptiUnsubscribe(subscriber)
     return sizes
 
 
-spec = importlib.util.spec_from_file_location("probe", FOLDER.parent / "probe.py")
-probe = importlib.util.module_from_spec(spec)
+spec = importlib.util.spec_from_file_location("self_test", FOLDER.parent / "self_test.py")
+self_test = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(probe)
-probe.tell = lambda *words: None
+self_test.tell = lambda *words: None
 
 
 def main():

@@ -116,8 +116,8 @@ TEST_CASE("Python's own files are read as they come") {
   const std::string row = "\"a,\"\"b\"\".txt\",sha256=x,12\n";
   CHECK(Record(row).find("A,\"B\".txt")->size == 12);
   CHECK(format_record(Record(row).rows()) == row);
-  CHECK(with_import_site(".\r\n#import site\r\n") == ".\r\nimport site\r\n");
-  CHECK(with_import_site("a.zip\r\n.") == "a.zip\r\n.\r\nimport site\r\n");
+  CHECK(with_import_site(".\r\n#import site\r\n") == "no-user-site\r\n.\r\nimport site\r\n");
+  CHECK(with_import_site("a.zip\r\n.") == "no-user-site\r\na.zip\r\n.\r\nimport site\r\n");
 }
 
 TEST_CASE("globs, versions and text") {
