@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "assess/case.hpp"
-#include "catalog/adapt.hpp"
+#include "catalog/hook_data.hpp"
 
 namespace zludapack {
 namespace {

@@ -1,7 +1,6 @@
 // What to install, and every problem. Nothing in this folder reads a disk, the registry or a network.
 #pragma once
 
-#include "observe/app_folder.hpp"
 #include "observe/observation.hpp"
 #include "observe/self_test.hpp"
 

@@ -66,6 +66,8 @@ Fix way_to_newer_torch(const Case& c);
 const Build* other_build(const Case& c);
 /// The request, changed so that it takes that build.
 Fix way_to_build(const Case& c, const Build& build);
+/// One of the PC's SDKs that the build is known to work with, unless the plan's is one.
+std::optional<Path> better_sdk_for(const Case& c, const Build& build);
 Error sdk_mismatch(const Case& c, const Build& build);
 /// For a PC that has no SDK of these versions.
 Fix way_to_sdk(const Case& c, const Strings& versions, const Fix& way_round);

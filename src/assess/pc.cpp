@@ -92,7 +92,8 @@ void check_driver(Case& c) {
       driver != drivers.end()) {
     const Build* newer = c.catalog.default_for(build.rocm);
     c.error("driver-too-new", fmt::format("{} does not work with AMD's display driver {}", build.name(), *driver),
-            newer != nullptr ? c.install({.build = {newer->release}}) : c.install({.upgrade = true}));
+            newer != nullptr ? c.install({.build = {newer->release}, .hip_path = better_sdk_for(c, *newer)})
+                             : c.install({.upgrade = true}));
   }
   if (c.plan.sdk && !c.plan.sdk->driver_lacks.empty()) {
     c.error("driver-incomplete",

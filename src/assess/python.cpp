@@ -5,7 +5,7 @@
 
 #include "assess/case.hpp"
 #include "python/app_python.hpp"
-#include "python/package_version.hpp"
+#include "python/requirement.hpp"
 
 namespace zludapack {
 namespace {

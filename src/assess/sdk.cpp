@@ -168,9 +168,19 @@ void check_sdk(Case& c) {
     c.refuse(sdk_mismatch(c, build));
     if (c.request.ignore_compatibility) c.problems.back().refusal.reset();
   } else if (!build.hip.empty() && !contains(build.hip, version.str())) {
-    c.warn("hip-sdk-untried", fmt::format("{} is known to work with HIP SDK {}, and not with {}", build.name(),
-                                          join(build.hip, " and "), version.str()));
+    const auto better = better_sdk_for(c, build);
+    c.warn("hip-sdk-untried",
+           fmt::format("{} is known to work with HIP SDK {}, and not with {}", build.name(), join(build.hip, " and "),
+                       version.str()),
+           better ? c.install({.hip_path = better}, "if the app fails, run") : Fix());
   }
+}
+
+std::optional<Path> better_sdk_for(const Case& c, const Build& build) {
+  const auto is_known = [&](const SdkView& view) { return contains(build.hip, view.sdk.version.str()); };
+  const auto known = std::ranges::find_if(c.seen.machine.sdks, is_known);
+  if (known == c.seen.machine.sdks.end() || (c.plan.sdk && is_known(*c.plan.sdk))) return std::nullopt;
+  return known->sdk.path;
 }
 
 Error sdk_mismatch(const Case& c, const Build& build) {

@@ -2,8 +2,7 @@
 #include <fmt/format.h>
 
 #include "assess/case.hpp"
-#include "catalog/adapt.hpp"
-#include "catalog/package_rules.hpp"
+#include "catalog/hook_data.hpp"
 
 namespace zludapack {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "python/package_version.hpp"
+#include "python/requirement.hpp"
 #include "util/json.hpp"
 
 namespace zludapack {

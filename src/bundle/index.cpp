@@ -5,7 +5,7 @@
 #include "catalog/build_json.hpp"
 #include "catalog/shipping.hpp"
 #include "files/file_set.hpp"
-#include "python/package_version.hpp"
+#include "python/requirement.hpp"
 
 namespace zludapack {
 

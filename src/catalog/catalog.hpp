@@ -3,7 +3,6 @@
 #include "catalog/build.hpp"
 #include "catalog/cards.hpp"
 #include "catalog/profiles.hpp"
-#include "catalog/sdk_releases.hpp"
 #include "catalog/shipping.hpp"
 #include "catalog/torch.hpp"
 #include "hip/gpu.hpp"

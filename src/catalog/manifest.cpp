@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "error/error.hpp"
 #include "util/embedded.hpp"
 #include "util/toml.hpp"
+#include "util/toml_library.hpp"
 #include "util/url.hpp"
 
 namespace zludapack {
@@ -274,6 +277,26 @@ Catalog load_catalog(const std::optional<Path>& user_manifest) {
                 "check that this is the file you meant");
   }
   return make_catalog(ManifestText{bytes->read(0, kMiB), *user_manifest});
+}
+
+std::string manifest_entry(const Build& build) {
+  toml::array hip;
+  for (const auto& version : build.hip) hip.push_back(version);
+  toml::table entry{{"release", build.release},
+                    {"rocm", build.rocm},
+                    {"hip", std::move(hip)},
+                    {"url", build.url},
+                    {"sha256", build.sha256.value().hex()},
+                    {"size", static_cast<int64_t>(build.size.value())},
+                    {"hash_source", "zludapack pin"},
+                    {"aliases", build.alias_set}};
+  if (!build.driver_before.empty()) entry.insert("driver_before", build.driver_before);
+  if (!build.license.empty()) entry.insert("license", build.license);
+  const toml::table manifest{{"build", toml::array{std::move(entry)}}};
+  // With no flags all text is quoted ASCII, which any shell can redirect into a file unharmed.
+  std::ostringstream text;
+  text << toml::toml_formatter(manifest, toml::format_flags::none) << '\n';
+  return text.str();
 }
 
 }  // namespace zludapack

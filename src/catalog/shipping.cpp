@@ -1,6 +1,6 @@
 #include "catalog/shipping.hpp"
 
-#include "python/package_version.hpp"
+#include "python/requirement.hpp"
 #include "util/url.hpp"
 
 namespace zludapack {

@@ -1,7 +1,7 @@
 #include "catalog/torch.hpp"
 
 #include "error/error.hpp"
-#include "python/markers.hpp"
+#include "python/requirement.hpp"
 #include "python/wheel.hpp"
 
 namespace zludapack {

@@ -1,5 +1,5 @@
 // The commands `status`, `doctor` and `warm`.
-#include "catalog/checks.hpp"
+#include "catalog/hook_data.hpp"
 #include "cli/command.hpp"
 #include "report/findings.hpp"
 #include "util/embedded.hpp"

@@ -1,7 +1,7 @@
 // The commands `install` and `setup`.
 #include <utility>
 
-#include "catalog/adapt.hpp"
+#include "catalog/hook_data.hpp"
 #include "cli/command.hpp"
 #include "report/changes.hpp"
 

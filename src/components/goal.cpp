@@ -1,18 +1,13 @@
 #include "components/goal.hpp"
 
-
 namespace zludapack {
 namespace {
 
 /// Where two claim a path, the first has it.
 std::vector<ComponentPointer> list_components(Scene scene) {
   const auto shared = std::make_shared<const Scene>(std::move(scene));
-  return {zluda_component(shared),
-          alias_component(shared),
-          hook_component(shared),
-          import_site_component(shared),
-          launcher_component(shared),
-          torch_component(shared),
+  return {zluda_component(shared),       alias_component(shared),    hook_component(shared),
+          import_site_component(shared), launcher_component(shared), torch_component(shared),
           shipped_app_component(shared)};
 }
 

@@ -71,7 +71,8 @@ class GoalComponent : public Component {
 
 using ComponentPointer = std::shared_ptr<const GoalComponent>;
 using MakeComponent = ComponentPointer(const SharedScene&);
-MakeComponent zluda_component, alias_component, hook_component, import_site_component, launcher_component, torch_component, shipped_app_component;
+MakeComponent zluda_component, alias_component, hook_component, import_site_component, launcher_component,
+    torch_component, shipped_app_component;
 
 Components components_of(Scene scene);
 FileSet files_of(const Goal& goal, Scene scene);

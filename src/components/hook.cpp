@@ -1,7 +1,7 @@
 #include "components/goal.hpp"
 
 #include "catalog/build_json.hpp"
-#include "catalog/package_rules.hpp"
+#include "catalog/hook_data.hpp"
 #include "util/embedded.hpp"
 
 namespace zludapack {
@@ -60,35 +60,33 @@ class HookComponent final : public GoalComponent {
 
   Description describe(const RelPath& /*path*/) const override { return {"of the start-up hook"}; }
   bool claims(const RelPath& path) const override {
-  const auto inside = path.below(module_);
-  return inside ? !inside->parent() : path.key() == pth_.key();
-}
+    const auto inside = path.below(module_);
+    return inside ? !inside->parent() : path.key() == pth_.key();
+  }
 
   void add_files(const Goal& goal, FileSet& files) const override {
-  if (!goal.choices.hook) return;
-  const FileSet own = hook_files(kInstalledHook, "../../..", goal);
-  const RelPath config = RelPath(std::string(kInstalledHook.module)) / "config.json";
-  files.add_all(bundled_site_packages(), goal.hook_code.empty() ? own : goal.hook_code);
-  files.put(bundled_site_packages() / config, with_newer_settings(*own.find(config), goal.hook_code.find(config)));
-}
-
+    if (!goal.choices.hook) return;
+    const FileSet own = hook_files(kInstalledHook, "../../..", goal);
+    const RelPath config = RelPath(std::string(kInstalledHook.module)) / "config.json";
+    files.add_all(bundled_site_packages(), goal.hook_code.empty() ? own : goal.hook_code);
+    files.put(bundled_site_packages() / config, with_newer_settings(*own.find(config), goal.hook_code.find(config)));
+  }
 
   /// Python may start at any moment, and the `.pth` file must never name a missing module.
   Handling handling(const RelPath& path) const override { return {.activates = path.key() == pth_.key()}; }
   Leftovers leftovers() const override {
-  const Path& root = scene().env.root;
-  if (root.empty() || !is_file(locate(root, (module_ / "config.json").str()))) return {};
-  // An overlay's hook was there before us, and `uninstall` gives it back.
-  if (overlay_hook_config(scene().env)) return {};
-  Leftovers found{{pth_}, {module_}};
-  for (const auto& [name, info] : read_folder(locate(root, module_.str()))) {
-    const bool is_the_hooks =
-        name == "config.json" || name == "catalogue.json" || embedded_files().contains(std::string(kHookSource) + name);
-    if (info.kind == FileKind::File && is_the_hooks) found.files.push_back(module_ / name);
+    const Path& root = scene().env.root;
+    if (root.empty() || !is_file(locate(root, (module_ / "config.json").str()))) return {};
+    // An overlay's hook was there before us, and `uninstall` gives it back.
+    if (overlay_hook_config(scene().env)) return {};
+    Leftovers found{{pth_}, {module_}};
+    for (const auto& [name, info] : read_folder(locate(root, module_.str()))) {
+      const bool is_the_hooks = name == "config.json" || name == "catalogue.json" ||
+                                embedded_files().contains(std::string(kHookSource) + name);
+      if (info.kind == FileKind::File && is_the_hooks) found.files.push_back(module_ / name);
+    }
+    return found;
   }
-  return found;
-}
-
 
  private:
   RelPath module_ = bundled_site_packages() / kInstalledHook.module;

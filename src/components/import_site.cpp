@@ -24,7 +24,8 @@ class ImportSiteComponent final : public GoalComponent {
     const Environment& env = scene().env;
     if (!goal.choices.hook || env.layout != Layout::Embedded || !env.pth_file) return;
     const auto ours = scene().before.ledger().files;
-    const auto recorded = std::ranges::find(ours, env.pth_file->key(), [](const auto& file) { return file.path.key(); });
+    const auto recorded =
+        std::ranges::find(ours, env.pth_file->key(), [](const auto& file) { return file.path.key(); });
     const auto text = read_text(env.root / *env.pth_file);
     // A Python that had the line already keeps its user site.
     if (recorded == ours.end() && (!text || imports_site(*text))) return;
@@ -39,6 +40,8 @@ class ImportSiteComponent final : public GoalComponent {
 
 }  // namespace
 
-ComponentPointer import_site_component(const SharedScene& scene) { return std::make_shared<ImportSiteComponent>(scene); }
+ComponentPointer import_site_component(const SharedScene& scene) {
+  return std::make_shared<ImportSiteComponent>(scene);
+}
 
 }  // namespace zludapack

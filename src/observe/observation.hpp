@@ -1,6 +1,8 @@
 // All that an assessment goes by. Whatever it needs of the disk, the registry or another program is read here.
 #pragma once
 
+#include "apps/app.hpp"
+#include "catalog/catalog.hpp"
 #include "components/goal.hpp"
 #include "observe/installed_files.hpp"
 #include "observe/kernel_pack.hpp"
@@ -9,6 +11,7 @@
 #include "observe/machine.hpp"
 #include "observe/payload.hpp"
 #include "python/advice.hpp"
+#include "python/torch.hpp"
 
 namespace zludapack {
 
@@ -120,5 +123,22 @@ Observation observe_as_it_is(Observation seen, const State& state, const Catalog
 Path user_python_folder();
 /// Those of the app's lists of requirements that this copy has.
 std::vector<Path> requirement_files(const App& app);
+
+/// The folder that the user named, before it is known which Python its app is to run with.
+struct AppFolder {
+  std::optional<Environment> env;
+  std::optional<Error> lack_of_python;  ///< if there is no `env`
+  bool has_state = false;
+  std::optional<TorchBuild> torch;
+
+  std::optional<App> app;
+  Strings python_specifiers;      ///< that the app's own files give
+  std::optional<Path> free_venv;  ///< where a venv of ours can go
+  Path own_pythons;
+  Machine machine;  ///< without its SDKs
+};
+
+/// Unless it `may_give_python`, an environment that is there is all that is looked for.
+AppFolder observe_folder(const std::optional<Path>& named, bool may_give_python, const Catalog& catalog);
 
 }  // namespace zludapack

@@ -11,7 +11,7 @@
 #include <list>
 #include <utility>
 
-#include "catalog/checks.hpp"
+#include "catalog/hook_data.hpp"
 #include "files/writing.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include "bundle/zluda_source.hpp"
-#include "catalog/hook_facts.hpp"
+#include "catalog/hook_data.hpp"
 #include "change/shared_store.hpp"
 #include "components/goal.hpp"
 #include "operations/examine.hpp"
 #include "operations/steps.hpp"
-#include "python/pip.hpp"
 #include "python/venv.hpp"
 #include "sdk/installer.hpp"
 #include "sdk/store.hpp"

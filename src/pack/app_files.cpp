@@ -5,7 +5,7 @@
 #include "bundle/index.hpp"
 #include "components/goal.hpp"
 #include "pe/image.hpp"
-#include "python/console_scripts.hpp"
+#include "python/wheel.hpp"
 #include "util/embedded.hpp"
 #include "util/json.hpp"
 

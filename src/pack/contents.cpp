@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "catalog/hook_facts.hpp"
+#include "catalog/hook_data.hpp"
 #include "components/goal.hpp"
 #include "pack/exclusions.hpp"
-#include "python/package_version.hpp"
+#include "python/requirement.hpp"
 #include "python/torch.hpp"
 
 namespace zludapack {

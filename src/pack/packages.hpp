@@ -3,7 +3,10 @@
 #include "bundle/index.hpp"
 #include "catalog/catalog.hpp"
 #include "fetch/fetcher.hpp"
+#include "files/file_set.hpp"
 #include "python/lock_file.hpp"
+#include "util/progress.hpp"
+#include "util/version.hpp"
 
 namespace zludapack {
 
@@ -21,5 +24,8 @@ void require_fitting_wheels(const RuntimeSpec& spec, const std::string& python, 
 /// Fetches and checks each.
 std::vector<Package> open_packages(const std::vector<WheelSource>& wheels, const Version& python, unsigned jobs,
                                    const Fetcher& fetcher, Reporter& reporter);
+
+/// Warns of each `Requires-Dist` of a runtime's packages that the runtime does not meet, for that CPython on Windows.
+void warn_of_unmet_requirements(const FileSet& runtime, const Version& python, Reporter& reporter);
 
 }  // namespace zludapack

@@ -6,7 +6,6 @@
 #include "catalog/zluda_files.hpp"
 #include "pack/exclusions.hpp"
 #include "pack/packages.hpp"
-#include "pack/requirements.hpp"
 #include "pe/image.hpp"
 #include "python/environment.hpp"
 #include "python/venv.hpp"

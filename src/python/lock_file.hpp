@@ -1,7 +1,7 @@
 #pragma once
 
 #include "platform/files.hpp"
-#include "python/markers.hpp"
+#include "python/requirement.hpp"
 
 namespace zludapack {
 

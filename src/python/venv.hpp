@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+
 #include "files/file_set.hpp"
 #include "platform/disk.hpp"
 #include "python/environment.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack {
 
@@ -20,5 +23,16 @@ inline constexpr std::string_view kUnfinishedName = "zludapack-unfinished.txt";
 inline constexpr std::string_view kUnfinishedText =
     "The app's packages are not all installed yet. Drop the app's folder on zludapack.exe to go on.\r\n";
 bool is_unfinished(const Environment& env);
+
+struct PipJob {
+  std::vector<Path> requirements;
+  Path folder;  ///< that their relative paths start from
+  Path log;
+  std::map<std::string, std::optional<std::string>> variables;
+};
+
+/// Runs the environment's pip, adds what it prints to the log, and shows how far it is. If it fails, the error
+/// `pip-failed` names the package.
+void run_pip(Disk& disk, const Environment& env, const PipJob& job, Reporter& reporter);
 
 }  // namespace zludapack

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "files/file_set.hpp"
 #include "python/record.hpp"
 #include "util/version.hpp"
 
@@ -44,5 +45,9 @@ FileSet open_wheel(const Bytes& wheel, const std::string& name);
 RelPath check_wheel(const FileSet& wheel, const std::string& name);
 /// The files that installing the wheel gives, by their path from a Windows Python's root.
 FileSet lay_out_wheel(const FileSet& wheel, const std::string& name);
+
+/// Gives each console script of the runtime's packages a program in `Scripts` that works wherever it is unpacked: an
+/// .exe if the runtime has the launcher that pip uses, and else a .cmd.
+void add_console_scripts(FileSet& runtime);
 
 }  // namespace zludapack

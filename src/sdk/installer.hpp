@@ -2,7 +2,7 @@
 
 // AMD's installer as a file: a Windows program, then a 7z archive, then the table that holds the signature.
 
-#include "catalog/sdk_releases.hpp"
+#include "catalog/cards.hpp"
 #include "error/error.hpp"
 #include "util/path.hpp"
 

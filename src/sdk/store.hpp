@@ -2,7 +2,7 @@
 
 // The SDKs that were unpacked for this user. change/shared_store.hpp describes their folder.
 
-#include "catalog/sdk_releases.hpp"
+#include "catalog/cards.hpp"
 #include "hip/sdk.hpp"
 #include "platform/disk.hpp"
 #include "util/progress.hpp"

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "python/package_version.hpp"
+#include "python/requirement.hpp"
 
 namespace zludapack {
 namespace {

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <map>
 
-#include "python/package_version.hpp"
+#include "python/requirement.hpp"
 #include "python/torch.hpp"
 #include "python/wheel.hpp"
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "error/error.hpp"
-#include "python/markers.hpp"
 #include "python/requirement.hpp"
 #include "python/wheel.hpp"
 

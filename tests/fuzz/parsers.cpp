@@ -14,8 +14,6 @@
 #include "pack/matrix.hpp"
 #include "pe/image.hpp"
 #include "python/lock_file.hpp"
-#include "python/markers.hpp"
-#include "python/package_version.hpp"
 #include "python/requirement.hpp"
 #include "python/torch.hpp"
 #include "python/wheel.hpp"

@@ -6,8 +6,6 @@
 #include "error/error.hpp"
 #include "fetch/http.hpp"
 #include "pe/image.hpp"
-#include "python/markers.hpp"
-#include "python/package_version.hpp"
 #include "python/requirement.hpp"
 #include "python/torch.hpp"
 #include "python/wheel.hpp"
