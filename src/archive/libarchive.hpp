@@ -32,7 +32,7 @@ class CallbackGuard {
   std::exception_ptr caught_;
 };
 
-inline std::string error_text(archive* handle) {
+inline std::string error_text(::archive* handle) {
   const char* text = archive_error_string(handle);
   return text != nullptr ? text : "no reason given";
 }

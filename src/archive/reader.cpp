@@ -16,7 +16,7 @@ constexpr uint64_t kMaxNameBytes = 64 * kMiB;
 constexpr uint64_t kMaxPadding = kMiB;
 constexpr uint64_t kMaxHeaderBytes = 128 * kMiB;
 
-/// An open archive, and as a `Source` the bytes of its present entry.
+/// An open ::archive, and as a `Source` the bytes of its present entry.
 class Reader final : public Source {
  public:
   Reader(Bytes bytes, unsigned jobs) : bytes_(std::move(bytes)) {
@@ -98,7 +98,7 @@ class Reader final : public Source {
   }
 
  private:
-  archive* handle() const { return handle_.get(); }
+  ::archive* handle() const { return handle_.get(); }
 
   // Warnings count: a wrong CRC is only a warning to libarchive.
   void check(int status) const {
@@ -120,7 +120,7 @@ class Reader final : public Source {
     return block;
   }
 
-  static la_ssize_t read(archive* /*handle*/, void* data, const void** buffer) {
+  static la_ssize_t read(::archive* /*handle*/, void* data, const void** buffer) {
     auto& self = *static_cast<Reader*>(data);
     return self.guard_.run([&] {
       const auto block = self.pull();
@@ -129,7 +129,7 @@ class Reader final : public Source {
     });
   }
 
-  static la_int64_t seek(archive* /*handle*/, void* data, la_int64_t offset, int whence) {
+  static la_int64_t seek(::archive* /*handle*/, void* data, la_int64_t offset, int whence) {
     auto& self = *static_cast<Reader*>(data);
     return self.guard_.run([&] {
       const uint64_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? self.position_ : self.bytes_->size();
@@ -205,11 +205,11 @@ void EntryChecker::count_entry() {
   if (names_.name_bytes() > kMaxNameBytes) throw past_limit("its names add up to more than the limit of 64 MiB");
 }
 
-void read_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits, unsigned jobs,
+void read_archive(const Bytes& ::archive, const std::string& name, const ArchiveLimits& limits, unsigned jobs,
                   const ArchiveVisitor& visitor) {
   try {
     if (archive->size() == 0) throw bad_archive("it is empty");
-    Reader reader(archive, jobs);
+    Reader reader(::archive, jobs);
     EntryChecker checker(limits);
     visit_entries(reader, checker, visitor);
   } catch (const Error& error) {
@@ -226,9 +226,9 @@ void FileGatherer::add(const RelPath& path, Source& source) {
   files.add(path, Content::of_spool(spool_, offset, size, hash.finish()));
 }
 
-FileSet load_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits, size_t in_memory) {
+FileSet load_archive(const Bytes& ::archive, const std::string& name, const ArchiveLimits& limits, size_t in_memory) {
   FileGatherer gatherer(in_memory);
-  read_archive(archive, name, limits, 1,
+  read_archive(::archive, name, limits, 1,
                {.file = [&](const RelPath& path, uint64_t /*size*/, Source& source) { gatherer.add(path, source); }});
   return std::move(gatherer.files);
 }

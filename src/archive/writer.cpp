@@ -6,7 +6,7 @@
 
 namespace zludapack {
 
-/// An open archive, and as a `Sink` the bytes of its present entry.
+/// An open ::archive, and as a `Sink` the bytes of its present entry.
 class ArchiveWriter::Output final : public Sink {
  public:
   Output(Sink& out, const ArchiveSettings& settings) : out_(&out), mtime_(settings.mtime) {
@@ -57,7 +57,7 @@ class ArchiveWriter::Output final : public Sink {
   std::function<void(size_t)> progress;
 
  private:
-  archive* handle() const { return handle_.get(); }
+  ::archive* handle() const { return handle_.get(); }
   void set(const char* option, const char* value) { check(archive_write_set_option(handle(), nullptr, option, value)); }
 
   void check(int status) const {
@@ -67,7 +67,7 @@ class ArchiveWriter::Output final : public Sink {
     throw Error(Fault::System, "system", "cannot write the archive: " + error_text(handle()), "try another --format");
   }
 
-  static la_ssize_t forward(archive* /*handle*/, void* data, const void* bytes, size_t size) {
+  static la_ssize_t forward(::archive* /*handle*/, void* data, const void* bytes, size_t size) {
     auto& self = *static_cast<Output*>(data);
     return self.guard_.run([&] {
       if (self.out_ != nullptr) self.out_->write({static_cast<const char*>(bytes), size});

@@ -140,7 +140,7 @@ void choose_torch_swap(Case& c) {
     swap = choose_packages(c.catalog.torch, *choice.release, c.env.python_version, seen.packages,
                            knows_needs ? std::optional(seen.app->packages) : std::nullopt);
   } else if (seen.torch && !sharing && !seen.is_shipped) {
-    swap = choose_mending(c.catalog.torch, seen.torch->build.version, c.env.python_version, seen.packages);
+    swap = choose_refitting(c.catalog.torch, seen.torch->build.version, c.env.python_version, seen.packages);
   }
   c.is_torch_refused = false;
 

@@ -75,7 +75,7 @@ SdkRelease read_release(const TomlValue& table, const TomlValue& shared) {
   SdkRelease release{.version = Version(table.at("version").text()),
                      .url = read_link(table.at("url")),
                      .signer = trim(table.text_at("signer")),
-                     .room = static_cast<uint64_t>(own_or_shared("room").number(1, 1024 * kGiB)),
+                     .disk_space = static_cast<uint64_t>(own_or_shared("room").number(1, 1024 * kGiB)),
                      .terms = read_link(own_or_shared("terms")),
                      .page = read_link(own_or_shared("page")),
                      .referer = read_link(own_or_shared("referer")),

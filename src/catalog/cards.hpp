@@ -38,7 +38,7 @@ struct SdkRelease {
   std::string signer;
   std::optional<uint64_t> size;
   uint64_t rough_size = 0;  ///< for showing: `size` where that is known, and 0 if neither is
-  uint64_t room = 0;        ///< the most that unpacking takes, besides the installer itself
+  uint64_t disk_space = 0;        ///< the most that unpacking takes, besides the installer itself
   std::string terms;        ///< the link to AMD's terms
   std::string page;         ///< the link for installing by hand
   std::string referer;

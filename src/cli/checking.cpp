@@ -88,7 +88,7 @@ class DoctorCommand final : public Subcommand {
 
   void declare(Flags& flags) override {
     environment_.declare(flags);
-    flags.toggle("--probe", probes_, "Also run the self-test, which compares the GPU's results with the CPU's");
+    flags.toggle("--probe", runs_self_test_, "Also run the self-test, which compares the GPU's results with the CPU's");
     flags.toggle("--report", reports_, "Run the self-test, and print the text for a bug report");
     self_test_.declare(flags);
     manifest_.declare(flags);
@@ -107,7 +107,7 @@ class DoctorCommand final : public Subcommand {
     const Environment env = environment_.find();
     const Catalog catalog = manifest_.catalog();
     const Examination found = examine(env, catalog);
-    const bool tests = probes_ || reports_;
+    const bool tests = runs_self_test_ || reports_;
     const SelfTestResult tested =
         tests ? test_card(real_disk(), env, self_test_.request("all"), catalog, reporter) : SelfTestResult();
     Problems problems = found.problems;
@@ -134,7 +134,7 @@ class DoctorCommand final : public Subcommand {
 
   EnvironmentArgument environment_;
   ManifestOption manifest_;
-  bool probes_ = false;
+  bool runs_self_test_ = false;
   bool reports_ = false;
   SelfTestOptions self_test_;
 };

@@ -55,7 +55,7 @@ void Spool::append(std::string_view bytes) {
     file_->append(bytes);
   } catch (const OsError& error) {
     throw error.within("the folder for temporary files")
-        .with_fix("see that it exists and has room, or name another in the variable TMP (on Linux, TMPDIR)");
+        .with_fix("see that it exists and has space, or name another in the variable TMP (on Linux, TMPDIR)");
   }
 }
 

@@ -94,7 +94,7 @@ std::vector<ListedDownload> list_downloads(const InstallRequest& request, const 
   if (const SdkRelease* release = plan.sdk_to_unpack.value_or(SdkSource()).release) {
     ListedDownload& listed = add(Kind::Sdk, download_of(*release), 0);
     if (!listed.to_fetch && release->rough_size > 0) listed.to_fetch = release->rough_size;
-    listed.unpacked = release->room;
+    listed.unpacked = release->disk_space;
   }
   if (plan.pack_to_fetch != nullptr)
     add(Kind::Kernels, download_of(*plan.pack_to_fetch, plan.pack_gfx), kSmallArchiveGrowth);

@@ -164,7 +164,7 @@ class Installer {
     auto [release, file] = plan_.sdk_to_unpack.value();
     if (release == nullptr) {
       release = require_trusted_installer(file, catalog_.sdks);
-      require_space({{user_sdk_folder(), (release != nullptr ? *release : catalog_.sdks.front()).room}}, "the HIP SDK");
+      require_space({{user_sdk_folder(), (release != nullptr ? *release : catalog_.sdks.front()).disk_space}}, "the HIP SDK");
     } else {
       file = fetch_installer(*release);
     }

@@ -49,7 +49,7 @@ std::optional<Path> user_site_torch(const Environment& env);
 
 /// Why ZLUDA cannot serve this build, if it cannot. `zluda` names it in the message.
 std::optional<Error> build_problem(const TorchBuild& build, const Strings& cuda_versions, const std::string& zluda);
-/// The same for an environment. Neither says how to mend it.
+/// The same for an environment. Neither says how to fix it.
 std::optional<Error> torch_problem(const Environment& env, const std::optional<Torch>& torch,
                                    const Strings& cuda_versions, const std::string& zluda);
 /// What the label of a wheel's version, such as "+cu126", tells. Nothing if it has none.

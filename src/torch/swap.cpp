@@ -151,7 +151,7 @@ std::vector<Misfit> find_misfits(const TorchFacts& facts, const std::string& tor
   return misfits;
 }
 
-std::optional<TorchSwap> choose_mending(const TorchFacts& facts, const std::string& torch, const Version& python,
+std::optional<TorchSwap> choose_refitting(const TorchFacts& facts, const std::string& torch, const Version& python,
                                         const Packages& installed) {
   TorchSwap swap;
   for (const auto& misfit : find_misfits(facts, torch, installed)) {

@@ -54,7 +54,7 @@ struct Misfit {
 std::vector<Misfit> find_misfits(const TorchFacts& facts, const std::string& torch,
                                  const std::vector<InstalledPackage>& installed);
 /// The swap that replaces those alone, if there are any.
-std::optional<TorchSwap> choose_mending(const TorchFacts& facts, const std::string& torch, const Version& python,
+std::optional<TorchSwap> choose_refitting(const TorchFacts& facts, const std::string& torch, const Version& python,
                                         const std::vector<InstalledPackage>& installed);
 
 }  // namespace zludapack

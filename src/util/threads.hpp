@@ -62,7 +62,7 @@ class OrderedWork {
     try {
       if (threads_.size() < jobs_) threads_.emplace_back([this] { serve(); });
     } catch (const std::system_error&) {
-      throw std::bad_alloc();  // There was no room for its stack.
+      throw std::bad_alloc();  // There was no memory for its stack.
     }
     wake_.notify_one();
   }

@@ -109,11 +109,11 @@ Disk& real_disk() {
 
 Drive drive_of(const Path& folder) {
   struct stat status{};
-  struct statvfs room{};
+  struct statvfs space{};
   // Some network file systems give zero for every figure.
-  if (::stat(folder.str().c_str(), &status) != 0 || ::statvfs(folder.str().c_str(), &room) != 0 || room.f_blocks == 0)
+  if (::stat(folder.str().c_str(), &status) != 0 || ::statvfs(folder.str().c_str(), &space) != 0 || space.f_blocks == 0)
     return {};
-  return {std::to_string(status.st_dev), uint64_t{room.f_bavail} * room.f_frsize};
+  return {std::to_string(status.st_dev), uint64_t{space.f_bavail} * space.f_frsize};
 }
 
 void SafeDisk::sync_tree(const Path& folder) {

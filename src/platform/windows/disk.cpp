@@ -163,10 +163,10 @@ Drive drive_of(const Path& folder) {
   const Path real = real_path(folder);
   const std::wstring name = long_form(real) + (real.str().ends_with('/') ? L"" : L"\\");
   std::wstring root(name.size() + 1, L'\0');
-  ULARGE_INTEGER room{};
-  if (GetDiskFreeSpaceExW(name.c_str(), &room, nullptr, nullptr) == FALSE) return {};
+  ULARGE_INTEGER space{};
+  if (GetDiskFreeSpaceExW(name.c_str(), &space, nullptr, nullptr) == FALSE) return {};
   GetVolumePathNameW(name.c_str(), root.data(), static_cast<DWORD>(root.size()));
-  return {"volume " + fold_case(narrow(root.c_str())), room.QuadPart};
+  return {"volume " + fold_case(narrow(root.c_str())), space.QuadPart};
 }
 
 // Only an administrator may flush a whole volume. So each file is written out, and the last empties the drive's cache.

@@ -22,18 +22,18 @@ BOOL WINAPI on_interrupt(DWORD event) {
 
 /// In `"C:\my app\" --rocm 6`, the user means the quote to end the path. Windows takes it for an escaped one.
 std::wstring with_paths_closed(std::wstring_view line) {
-  std::wstring mended;
+  std::wstring closed;
   bool quoted = false;
   size_t backslashes = 0;
   for (size_t i = 0; i < line.size(); ++i) {
     const bool escaped = backslashes % 2 == 1;
     const bool closes = quoted && (i + 1 == line.size() || line[i + 1] == L' ');
-    if (line[i] == L'"' && escaped && closes) mended += L'\\';
+    if (line[i] == L'"' && escaped && closes) closed += L'\\';
     if (line[i] == L'"' && (!escaped || closes)) quoted = !quoted;
     backslashes = line[i] == L'\\' ? backslashes + 1 : 0;
-    mended += line[i];
+    closed += line[i];
   }
-  return mended;
+  return closed;
 }
 
 /// 0 if it is not set.
@@ -184,7 +184,7 @@ std::optional<BusyFile> find_busy_file(const std::vector<Path>& files) {
   if (files.empty()) return std::nullopt;
   const ULONGLONG deadline = GetTickCount64() + 10'000;
   for (const auto& file : files) {
-    // A read-only file refuses the probe for its own reason, so only the Restart Manager can tell of it.
+    // A read-only file refuses that for its own reason, so only the Restart Manager can tell of it.
     const DWORD attributes = GetFileAttributesW(long_form(file).c_str());
     bool ask = attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_READONLY) != 0;
     while (std::exchange(ask, false) || is_held(file)) {
