@@ -7,7 +7,7 @@
 #include "python/requirement.hpp"
 #include "python/start_script.hpp"
 
-namespace zludapack {
+namespace zludapack::apps {
 namespace {
 
 /// A Python file without its lines of comment, and with one kind of quote.
@@ -23,25 +23,25 @@ Version read_app_version(const Path& file) {
   return quote == std::string::npos ? Version() : Version(code.substr(quote + 1));
 }
 
-Strings needed_packages(const Profile& profile, const Path& folder) {
+Strings needed_packages(const catalog::Profile& profile, const Path& folder) {
   Strings packages = profile.packages;
   for (const auto& line : split(read_text(locate(folder, "requirements.txt")).value_or(""), '\n')) {
-    const std::string name = Requirement(line).package;
+    const std::string name = python::Requirement(line).package;
     if (contains(profile.listed_packages, name) && !contains(packages, name)) packages.push_back(name);
   }
   return packages;
 }
 
 std::optional<Path> find_uv_script(const Path& folder) {
-  for (const auto& script : scripts_in(folder)) {
+  for (const auto& script : python::scripts_in(folder)) {
     if (script.has_words("uv run") || script.has_words("uv.exe run")) return script.path();
   }
   return std::nullopt;
 }
 
 /// How the app is started with this Python.
-App with_scripts(App app, const Environment& env) {
-  const Profile& profile = app.profile;
+App with_scripts(App app, const python::Environment& env) {
+  const catalog::Profile& profile = app.profile;
   const bool is_packaged = !env.root.below(app.folder);
   for (const auto& name : profile.settings) {
     const bool is_above = name.starts_with("../");
@@ -51,11 +51,11 @@ App with_scripts(App app, const Environment& env) {
   }
   // Otherwise it would make a venv of its own, without ZLUDA.
   if (!profile.start_script.empty() && is_file(locate(app.folder, profile.start_script)) &&
-      starts_by_script_with(app.folder, env.root))
+      python::starts_by_script_with(app.folder, env.root))
     app.start_script = locate(app.folder, profile.start_script);
-  if (env.layout == Layout::Uv) app.uv_script = find_uv_script(app.folder);
-  std::vector<StartScript> scripts = scripts_in(app.folder);
-  if (is_packaged) std::ranges::move(scripts_in(app.folder.parent()), std::back_inserter(scripts));
+  if (env.layout == python::Layout::Uv) app.uv_script = find_uv_script(app.folder);
+  std::vector<python::StartScript> scripts = python::scripts_in(app.folder);
+  if (is_packaged) std::ranges::move(python::scripts_in(app.folder.parent()), std::back_inserter(scripts));
   for (const auto& script : scripts) {
     for (const auto& flag : profile.off_card_flags) {
       // run_cpu.bat does what its name says.
@@ -66,7 +66,7 @@ App with_scripts(App app, const Environment& env) {
   return app;
 }
 
-std::optional<App> app_in(const std::vector<Profile>& profiles, const Path& folder) {
+std::optional<App> app_in(const std::vector<catalog::Profile>& profiles, const Path& folder) {
   const auto is_there = [&](const std::string& name) {
     bool found = false;
     try_to([&] { found = exists(locate(folder, name)); });
@@ -86,12 +86,12 @@ std::optional<App> app_in(const std::vector<Profile>& profiles, const Path& fold
 std::optional<App> app_without_profile(const Path& folder) {
   const auto requirements = read_text(locate(folder, "requirements.txt"));
   if (!requirements) return std::nullopt;
-  App app{.folder = folder, .script = usual_script_in(folder).value_or("")};
+  App app{.folder = folder, .script = python::usual_script_in(folder).value_or("")};
   app.profile = {
       .name = printable(folder.name()), .python = {}, .packages = {"torchvision"}, .listed_packages = {"torchaudio"}};
   app.packages = needed_packages(app.profile, folder);
   for (const auto& line : split(*requirements, '\n')) {
-    const Requirement wanted(line);
+    const python::Requirement wanted(line);
     if (wanted.package == "torch" && wanted.specifiers.size() == 1 && wanted.specifiers[0].starts_with("=="))
       app.profile.torch = Version(wanted.specifiers[0].substr(2));
     app.profile.needs_git = app.profile.needs_git || (has_text(line, "git+") && !line.starts_with('#'));
@@ -99,9 +99,9 @@ std::optional<App> app_without_profile(const Path& folder) {
   return app;
 }
 
-std::vector<App> apps_below(const std::vector<Profile>& profiles, const Path& folder) {
+std::vector<App> apps_below(const std::vector<catalog::Profile>& profiles, const Path& folder) {
   std::vector<App> apps;
-  for (const auto& child : open_subfolders(folder)) {
+  for (const auto& child : python::open_subfolders(folder)) {
     if (auto app = app_in(profiles, child)) apps.push_back(std::move(*app));
   }
   return apps;
@@ -111,21 +111,22 @@ std::optional<App> only(const std::vector<App>& apps) {
   return apps.size() == 1 ? std::optional(apps[0]) : std::nullopt;
 }
 
-std::optional<App> known_app_of(const std::vector<Profile>& profiles, const Environment& env) {
+std::optional<App> known_app_of(const std::vector<catalog::Profile>& profiles, const python::Environment& env) {
   if (env.is_made_by_us) return app_to_give_python(profiles, env.root.parent());
   if (auto app = env.app_folder ? app_in(profiles, *env.app_folder) : std::nullopt) return app;
   const Path parent = env.root.parent();
   for (const auto& folder : {env.root, parent}) {
     if (auto app = app_in(profiles, folder)) return app;
   }
-  if (auto app = app_in(profiles, parent.parent()); app && contains(pythons_of_app(app->folder), env.root)) return app;
+  if (auto app = app_in(profiles, parent.parent()); app && contains(python::pythons_of_app(app->folder), env.root))
+    return app;
   std::vector<App> beside = apps_below(profiles, parent);
   // A venv beside one app that has no other Python was made for it. A Python for all, as in C:\Python311, was not.
-  if (beside.size() == 1 && env.is_venv() && pythons_of_app(beside[0].folder).empty()) return beside[0];
+  if (beside.size() == 1 && env.is_venv() && python::pythons_of_app(beside[0].folder).empty()) return beside[0];
   if (beside.empty()) beside = apps_below(profiles, parent.parent());
   std::vector<Path> folders(beside.size());
   std::ranges::transform(beside, folders.begin(), &App::folder);
-  folders = apps_that_run_with(env.root, folders);
+  folders = python::apps_that_run_with(env.root, folders);
   return folders.size() == 1 ? app_in(profiles, folders[0]) : std::nullopt;
 }
 
@@ -140,12 +141,12 @@ Version App::least_torch() const {
   return least;
 }
 
-std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Path& folder) {
+std::optional<App> recognise_app(const std::vector<catalog::Profile>& profiles, const Path& folder) {
   if (auto app = app_in(profiles, absolute(folder))) return app;
   return only(apps_below(profiles, absolute(folder)));
 }
 
-std::optional<App> app_to_give_python(const std::vector<Profile>& profiles, const Path& folder) {
+std::optional<App> app_to_give_python(const std::vector<catalog::Profile>& profiles, const Path& folder) {
   auto app = app_in(profiles, folder);
   return app ? app : app_without_profile(folder);
 }
@@ -167,10 +168,10 @@ Strings python_specifiers_in(const Path& folder) {
   return {};
 }
 
-std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Environment& env) {
+std::optional<App> recognise_app(const std::vector<catalog::Profile>& profiles, const python::Environment& env) {
   if (auto app = known_app_of(profiles, env)) return with_scripts(std::move(*app), env);
   const Path folder = env.root.parent();
-  const auto script = env.layout == Layout::Uv ? find_uv_script(folder) : std::nullopt;
+  const auto script = env.layout == python::Layout::Uv ? find_uv_script(folder) : std::nullopt;
   if (!script) return std::nullopt;
   return App{
       .profile = {.name = printable(folder.name())}, .folder = folder, .start_script = script, .uv_script = script};
@@ -198,7 +199,8 @@ std::optional<Error> own_zluda_problem(const App& app) {
 std::optional<Error> old_torch_problem(const App& app, const Version& newest, const std::string& card) {
   if (newest.empty() || newest >= app.least_torch()) return std::nullopt;
   const auto& needs = app.profile.torch_needs;
-  const Version& last = std::ranges::find_if(needs, [&](const TorchNeed& need) { return need.least > newest; })->after;
+  const Version& last =
+      std::ranges::find_if(needs, [&](const catalog::TorchNeed& need) { return need.least > newest; })->after;
   const std::string advice = last.empty() ? fmt::format("get an older version of {}", app.name())
                                           : fmt::format("get {} {}", app.name(), last.str());
   return Error(Fault::Unsuitable, "app-needs-newer-torch",
@@ -207,4 +209,4 @@ std::optional<Error> old_torch_problem(const App& app, const Version& newest, co
                to_get(advice, app.profile.link));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::apps

@@ -4,11 +4,11 @@
 #include "error/error.hpp"
 #include "python/environment.hpp"
 
-namespace zludapack {
+namespace zludapack::apps {
 
 /// One copy of an app that the catalogue knows, or that starts through uv.
 struct App {
-  Profile profile;
+  catalog::Profile profile;
   Path folder;  ///< where its code is
   std::string script;
   Version version;   ///< empty if it does not tell
@@ -27,13 +27,13 @@ struct App {
 };
 
 /// The app in a folder that a user would drop: the folder itself, or else its one subfolder that is an app.
-std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Path& folder);
+std::optional<App> recognise_app(const std::vector<catalog::Profile>& profiles, const Path& folder);
 /// The app whose code is in this very folder. One without a profile counts if it has a `requirements.txt`.
-std::optional<App> app_to_give_python(const std::vector<Profile>& profiles, const Path& folder);
+std::optional<App> app_to_give_python(const std::vector<catalog::Profile>& profiles, const Path& folder);
 /// The versions of Python that an app's own files ask for, as specifiers. None if they do not say.
 Strings python_specifiers_in(const Path& folder);
 /// The app that runs with this Python. Nothing if there are several.
-std::optional<App> recognise_app(const std::vector<Profile>& profiles, const Environment& env);
+std::optional<App> recognise_app(const std::vector<catalog::Profile>& profiles, const python::Environment& env);
 
 /// What to do for an app that has no Python yet.
 Fix first_run_fix(const App& app);
@@ -42,4 +42,4 @@ std::optional<Error> own_zluda_problem(const App& app);
 /// "app-needs-newer-torch", if the app cannot start on `newest`, the newest torch that `card` runs.
 std::optional<Error> old_torch_problem(const App& app, const Version& newest, const std::string& card);
 
-}  // namespace zludapack
+}  // namespace zludapack::apps

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace zludapack {
+namespace zludapack::apps {
 namespace {
 
 /// For use between double quotes, where only `%` means anything once delayed expansion is off.
@@ -38,12 +38,12 @@ Strings call_of(const Path& script, const Path& home, std::string_view arguments
   return lines;
 }
 
-Strings start_python(const App& app, const Environment& env, const Path& home) {
+Strings start_python(const App& app, const python::Environment& env, const Path& home) {
   const std::string python = from_launcher(env.python.parent(), home) + batch_path(env.python.name());
   Strings lines = in_utf8({fmt::format(R"(set "ZLUDAPACK_PYTHON={}")", python),
                            fmt::format(R"(set "ZLUDAPACK_SCRIPT={}")", batch_path(app.script))});
   Strings words{R"("%ZLUDAPACK_PYTHON%")"};
-  if (env.layout == Layout::Embedded) append(words, app.profile.embedded_options);
+  if (env.layout == python::Layout::Embedded) append(words, app.profile.embedded_options);
   // A crash has a negative code, which `if errorlevel 1` would miss.
   append(lines, {join(words, " ") + R"( "%ZLUDAPACK_SCRIPT%" %*)", R"(if "%ERRORLEVEL%"=="0" exit /b 0)"});
   return lines;
@@ -51,13 +51,13 @@ Strings start_python(const App& app, const Environment& env, const Path& home) {
 
 }  // namespace
 
-Path launcher_folder(const App& app, const Environment& env) {
+Path launcher_folder(const App& app, const python::Environment& env) {
   Path folder = app.folder;
   while (!env.python.below(folder) && folder.parent() != folder) folder = folder.parent();
   return folder;
 }
 
-std::string launcher_text(const App& app, const Environment& env) {
+std::string launcher_text(const App& app, const python::Environment& env) {
   const Path home = launcher_folder(app, env);
   Strings lines{"@echo off",
                 "rem Made by zludapack, and removed by its uninstall. Arguments are passed on to the app.",
@@ -82,4 +82,4 @@ std::string launcher_text(const App& app, const Environment& env) {
   return join(lines, "\r\n") + "\r\n";
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::apps

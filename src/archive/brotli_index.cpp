@@ -5,7 +5,7 @@
 #include "util/stream.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 namespace {
 
 constexpr std::string_view kMagic = "ZLUDAIX1";
@@ -88,4 +88,4 @@ std::vector<uint64_t> read_marks(const RandomAccess& stream, const BrotliIndex& 
   return marks;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

@@ -14,7 +14,7 @@
 
 #include "util/hash.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 
 inline constexpr size_t kMaxChunks = 65536;
 inline constexpr size_t kMaxChunkSize = size_t{40} << 20U;
@@ -42,4 +42,4 @@ std::string marks_block(const std::vector<uint64_t>& marks);
 /// Empty if the stream has none.
 std::vector<uint64_t> read_marks(const RandomAccess& stream, const BrotliIndex& index);
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

@@ -7,7 +7,7 @@
 
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 namespace {
 
 struct LargeBlock {
@@ -57,4 +57,4 @@ void release_for_brotli(void* /*unused*/, void* block) noexcept {
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

@@ -5,10 +5,10 @@
 
 #include <cstddef>
 
-namespace zludapack {
+namespace zludapack::archive {
 
 /// Null if there is no memory.
 void* allocate_for_brotli(void* unused, size_t size) noexcept;
 void release_for_brotli(void* unused, void* block) noexcept;
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

@@ -11,7 +11,7 @@
 #include "util/text.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 namespace {
 
 class Decoder {
@@ -174,4 +174,4 @@ void decode_chunk(std::string_view packed, const ChunkPlace& place, uint64_t pla
   ChunkDecoder().decode(packed, place, plain_size, receive);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

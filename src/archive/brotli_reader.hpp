@@ -4,7 +4,7 @@
 
 #include "util/stream.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 
 /// Decodes any brotli stream: one of ours on `jobs` threads, checking each chunk; another's from start to end.
 /// The source throws if the stream is damaged, is cut off, or has bytes left over.
@@ -23,4 +23,4 @@ struct ChunkPlace {
 void decode_chunk(std::string_view packed, const ChunkPlace& place, uint64_t plain_size,
                   const std::function<void(std::string_view)>& receive);
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

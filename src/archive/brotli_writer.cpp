@@ -12,7 +12,7 @@
 #include "platform/disk.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 namespace {
 
 /// brotli's encoder ends the process when an allocation fails. So ours never returns a failure to it: it jumps out,
@@ -245,4 +245,4 @@ BrotliIndex BrotliWriter::finish() {
   return index;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

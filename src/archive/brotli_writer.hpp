@@ -7,7 +7,7 @@
 #include "util/text.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 
 struct MarkedChunk {
   uint64_t mark = 0;
@@ -96,4 +96,4 @@ class BrotliWriter final : public Sink {
   OrderedWork<Packed> work_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

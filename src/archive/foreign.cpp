@@ -4,7 +4,7 @@
 
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 namespace {
 
 struct Mark {
@@ -40,4 +40,4 @@ std::optional<Error> foreign_file_error(const RandomAccess& file) {
   return std::nullopt;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

@@ -9,7 +9,7 @@
 #include <exception>
 #include <string>
 
-namespace zludapack {
+namespace zludapack::archive {
 
 /// Carries an exception from a callback to the caller, since none may cross libarchive's frames.
 class CallbackGuard {
@@ -37,4 +37,4 @@ inline std::string error_text(::archive* handle) {
   return text != nullptr ? text : "no reason given";
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

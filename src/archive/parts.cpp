@@ -5,7 +5,7 @@
 #include "error/error.hpp"
 #include "platform/files.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 namespace {
 
 constexpr size_t kMaxParts = 999;
@@ -119,4 +119,4 @@ std::vector<WrittenFile> PartWriter::commit(const Hashes& earlier) {
   return written_;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

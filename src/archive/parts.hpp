@@ -8,7 +8,7 @@
 #include "util/hash.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 
 /// Opens a file that the user named. A first part stands for all of the parts.
 Bytes open_joined(const Path& path, std::string_view what);
@@ -49,4 +49,4 @@ class PartWriter final : public Sink {
   std::unique_ptr<Sha256> hash_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

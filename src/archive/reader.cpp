@@ -9,14 +9,14 @@
 #include "platform/system.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 namespace {
 
 constexpr uint64_t kMaxNameBytes = 64 * kMiB;
 constexpr uint64_t kMaxPadding = kMiB;
 constexpr uint64_t kMaxHeaderBytes = 128 * kMiB;
 
-/// An open ::archive, and as a `Source` the bytes of its present entry.
+/// An open archive, and as a `Source` the bytes of its present entry.
 class Reader final : public Source {
  public:
   Reader(Bytes bytes, unsigned jobs) : bytes_(std::move(bytes)) {
@@ -150,7 +150,7 @@ class Reader final : public Source {
   bool is_zip_ = false;
   bool is_brotli_ = false;
   CallbackGuard guard_;
-  std::shared_ptr<archive> handle_{archive_read_new(), archive_read_free};
+  std::shared_ptr<::archive> handle_{archive_read_new(), archive_read_free};
 };
 
 void visit_entries(Reader& reader, EntryChecker& checker, const ArchiveVisitor& visitor) {
@@ -205,11 +205,11 @@ void EntryChecker::count_entry() {
   if (names_.name_bytes() > kMaxNameBytes) throw past_limit("its names add up to more than the limit of 64 MiB");
 }
 
-void read_archive(const Bytes& ::archive, const std::string& name, const ArchiveLimits& limits, unsigned jobs,
+void read_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits, unsigned jobs,
                   const ArchiveVisitor& visitor) {
   try {
     if (archive->size() == 0) throw bad_archive("it is empty");
-    Reader reader(::archive, jobs);
+    Reader reader(archive, jobs);
     EntryChecker checker(limits);
     visit_entries(reader, checker, visitor);
   } catch (const Error& error) {
@@ -226,11 +226,11 @@ void FileGatherer::add(const RelPath& path, Source& source) {
   files.add(path, Content::of_spool(spool_, offset, size, hash.finish()));
 }
 
-FileSet load_archive(const Bytes& ::archive, const std::string& name, const ArchiveLimits& limits, size_t in_memory) {
+FileSet load_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits, size_t in_memory) {
   FileGatherer gatherer(in_memory);
-  read_archive(::archive, name, limits, 1,
+  read_archive(archive, name, limits, 1,
                {.file = [&](const RelPath& path, uint64_t /*size*/, Source& source) { gatherer.add(path, source); }});
   return std::move(gatherer.files);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

@@ -2,7 +2,7 @@
 
 #include "files/file_set.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 
 struct ArchiveLimits {
   uint64_t entries;  ///< files and folders
@@ -40,7 +40,7 @@ struct ArchiveVisitor {
 
 /// Reads a zip, a 7z, or a tar inside brotli, gzip or zstd, going by its content. Anything but plain files and
 /// folders with safe names is refused. `name` is for messages.
-void read_archive(const Bytes& ::archive, const std::string& name, const ArchiveLimits& limits, unsigned jobs,
+void read_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits, unsigned jobs,
                   const ArchiveVisitor& visitor);
 
 /// Gathers streamed files into a file set that can be read in any order, hashing them on the way.
@@ -55,7 +55,7 @@ class FileGatherer {
 };
 
 /// Past `in_memory` bytes, the files go to a scratch file.
-FileSet load_archive(const Bytes& ::archive, const std::string& name, const ArchiveLimits& limits,
+FileSet load_archive(const Bytes& archive, const std::string& name, const ArchiveLimits& limits,
                      size_t in_memory = Spool::kUsualMemory);
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

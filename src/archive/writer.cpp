@@ -4,9 +4,9 @@
 #include "error/error.hpp"
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 
-/// An open ::archive, and as a `Sink` the bytes of its present entry.
+/// An open archive, and as a `Sink` the bytes of its present entry.
 class ArchiveWriter::Output final : public Sink {
  public:
   Output(Sink& out, const ArchiveSettings& settings) : out_(&out), mtime_(settings.mtime) {
@@ -78,7 +78,7 @@ class ArchiveWriter::Output final : public Sink {
   Sink* out_;
   int64_t mtime_;
   CallbackGuard guard_;
-  std::shared_ptr<archive> handle_{archive_write_new(), archive_write_free};
+  std::shared_ptr<::archive> handle_{archive_write_new(), archive_write_free};
 };
 
 ArchiveWriter::ArchiveWriter(Sink& out, const ArchiveSettings& settings)
@@ -98,4 +98,4 @@ FileRecord ArchiveWriter::write(const std::vector<RelPath>& folders, const FileE
 
 void ArchiveWriter::finish() { output_->close(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

@@ -2,7 +2,7 @@
 
 #include "archive/reader.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 
 enum class Container { Tar, TarGz, TarZst, Zip };
 
@@ -36,4 +36,4 @@ class ArchiveWriter {
   EntryChecker checker_{kBundleLimits};
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

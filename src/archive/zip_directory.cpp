@@ -6,7 +6,7 @@
 #include "error/error.hpp"
 #include "util/stream.hpp"
 
-namespace zludapack {
+namespace zludapack::archive {
 namespace {
 
 // The layouts are those of PKWARE's APPNOTE.TXT, section 4.3.
@@ -175,4 +175,4 @@ FileSet open_zip(const Bytes& zip, const std::string& name, const ArchiveLimits&
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::archive

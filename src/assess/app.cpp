@@ -3,27 +3,27 @@
 
 #include "assess/case.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 namespace {
 
 /// VENV_DIR can name any folder. The one that holds it and the app is then no place for a launcher.
-bool is_far_from_app(const Environment& env) {
+bool is_far_from_app(const python::Environment& env) {
   return env.is_venv() && env.app_folder && !env.root.below(*env.app_folder) &&
          env.root.parent() != env.app_folder->parent();
 }
 
-bool can_be_launched(const Observation& seen) {
+bool can_be_launched(const observe::Observation& seen) {
   return seen.app && (!seen.app->script.empty() || seen.app->start_script);
 }
 
-std::optional<Error> launcher_problem(const Observation& seen) {
+std::optional<Error> launcher_problem(const observe::Observation& seen) {
   if (!can_be_launched(seen)) {
     return Error(Fault::Unsuitable, "app-unknown",
                  fmt::format("no app that zludapack knows runs on the Python in {}", seen.env.root.display()),
                  "leave out --launcher, and start your app as usual");
   }
-  const Path folder = launcher_folder(*seen.app, seen.env);
-  const auto way = way_to_app(seen.env.root, folder);
+  const Path folder = apps::launcher_folder(*seen.app, seen.env);
+  const auto way = change::way_to_app(seen.env.root, folder);
   if (!way || is_far_from_app(seen.env) || (!seen.recorded_app.empty() && seen.recorded_app != way)) {
     return Error(Fault::Unsuitable, "app-moved",
                  fmt::format("{} is not where it was beside its Python, or is too far from it", seen.app->name()),
@@ -31,7 +31,7 @@ std::optional<Error> launcher_problem(const Observation& seen) {
   }
   if (!seen.has_users_launcher) return std::nullopt;
   return Error(Fault::Unsuitable, "launcher-taken",
-               fmt::format("{} is a file of yours, or has your changes", (folder / kLauncherName).display()),
+               fmt::format("{} is a file of yours, or has your changes", (folder / python::kLauncherName).display()),
                "to get a new launcher, give that file another name and try again");
 }
 
@@ -39,7 +39,7 @@ std::optional<Error> launcher_problem(const Observation& seen) {
 
 /// Unasked, it only renews an installed one.
 void choose_launcher(Case& c) {
-  const Observation& seen = c.seen;
+  const observe::Observation& seen = c.seen;
   if (!c.request.launcher &&
       (!(c.request.is_auto || seen.has_launcher()) || !can_be_launched(seen) || is_far_from_app(c.env)))
     return;
@@ -48,24 +48,25 @@ void choose_launcher(Case& c) {
     if (c.request.is_auto) c.warn(problem->code(), problem->what(), problem->fix());
     return;
   }
-  const App& app = seen.app.value();
-  c.plan.launcher = {way_to_app(c.env.root, launcher_folder(app, c.env)).value(), launcher_text(app, c.env)};
+  const apps::App& app = seen.app.value();
+  c.plan.launcher = {change::way_to_app(c.env.root, apps::launcher_folder(app, c.env)).value(),
+                     apps::launcher_text(app, c.env)};
 }
 
 void check_app(Case& c) {
-  if (c.env.layout == Layout::Embedded && c.seen.user_site_torch)
+  if (c.env.layout == python::Layout::Embedded && c.seen.user_site_torch)
     c.warn("user-site-torch", "without -s, this Python imports the torch in " + c.seen.user_site_torch->display(),
            "start this Python with -s");
   if (!c.seen.app) return;
-  const App& app = *c.seen.app;
-  if (const auto own = own_zluda_problem(app))
+  const apps::App& app = *c.seen.app;
+  if (const auto own = apps::own_zluda_problem(app))
     c.warn(own->code(), fmt::format("{}, so it does not need zludapack's", own->what()), own->fix());
   if (c.seen.lacks_git) {
     c.warn("git-missing", fmt::format("{} needs git to fetch some of its parts, and this PC has none", app.name()),
            to_get("install Git for Windows first", "https://git-scm.com/download/win"));
   }
   const Fix use_launcher =
-      c.plan.launcher || c.seen.has_launcher() ? fmt::format("start it with {}", kLauncherName) : Fix();
+      c.plan.launcher || c.seen.has_launcher() ? fmt::format("start it with {}", python::kLauncherName) : Fix();
   if (app.uv_script) {
     c.warn("uv-run",
            fmt::format("{} starts {} through uv run, which puts the old torch back each time", app.uv_script->name(),
@@ -78,4 +79,4 @@ void check_app(Case& c) {
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

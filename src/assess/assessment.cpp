@@ -5,7 +5,7 @@
 #include "assess/case.hpp"
 #include "catalog/hook_data.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 namespace {
 
 /// A cause stands before its effects.
@@ -14,11 +14,11 @@ constexpr std::array kChecks{
     check_hook,    check_driver, check_sdk,           check_loading, check_gpu,          check_kernels,
     check_windows, check_origin, check_packages,      check_app,     check_kept_copies,  check_first_run};
 
-Choices settle_choices(const InstallRequest& request, const Observation& seen) {
-  Choices choices = seen.installed ? seen.installed->choices : Choices();
+components::Choices settle_choices(const InstallRequest& request, const observe::Observation& seen) {
+  components::Choices choices = seen.installed ? seen.installed->choices : components::Choices();
   choices.mode = request.mode.value_or(choices.mode);
   choices.hook = request.hook.value_or(choices.hook);
-  if (request.adapt) choices.adapt = change_adapt_choice(choices.adapt, *request.adapt);
+  if (request.adapt) choices.adapt = catalog::change_adapt_choice(choices.adapt, *request.adapt);
   choices.rocblas = seen.pack && !request.no_rocblas ? seen.pack->name : "";
   for (const auto& profile : seen.profiles) {
     if (!profile.users_text.empty()) choices.profiles[profile.name] = profile.users_text;
@@ -40,7 +40,7 @@ Error needs_hook(const Case& c, const std::string& what, const Strings& options_
 }
 
 void refuse_bad_request(Case& c) {
-  const Choices& choices = c.plan.choices;
+  const components::Choices& choices = c.plan.choices;
   if (!choices.hook && (c.request.rocblas || !choices.rocblas.empty())) {
     c.refuse(needs_hook(c, "a kernel pack", {"--no-rocblas"}));
   } else if (!choices.hook && choices.mode == Mode::Preload) {
@@ -60,14 +60,14 @@ void refuse_bad_request(Case& c) {
 /// What makes every further choice pointless.
 std::optional<Error> reason_to_keep_off(const Case& c) {
   const InstallRequest& request = c.request;
-  if (auto problem = c.seen.app && request.goes_beyond_zluda() ? own_zluda_problem(*c.seen.app) : std::nullopt)
+  if (auto problem = c.seen.app && request.goes_beyond_zluda() ? apps::own_zluda_problem(*c.seen.app) : std::nullopt)
     return problem;
   if (request.torch != kAuto && request.sdk != kAuto) return std::nullopt;
   const auto& cards = c.machine.cards;
-  const auto nvidia = std::ranges::find(cards, "10de", &Card::vendor_id);
+  const auto nvidia = std::ranges::find(cards, "10de", &hip::Card::vendor_id);
   // Many PCs with an NVIDIA card also have graphics in their AMD processor.
   const bool has_better_card = nvidia != cards.end() && cards[0].integrated;
-  if (request.gfx || (!has_only_other_cards(cards) && !has_better_card)) return std::nullopt;
+  if (request.gfx || (!hip::has_only_other_cards(cards) && !has_better_card)) return std::nullopt;
   return Error(
       Fault::Unsuitable, "no-amd-card",
       fmt::format("this PC's graphics card is the {}, and ZLUDA is for AMD's",
@@ -107,7 +107,7 @@ void plan_and_check(Case& c) {
   std::ranges::stable_sort(c.problems, {}, [](const Problem& problem) { return problem.code.topic() == Topic::Pc; });
 }
 
-Problem interruption(const Environment& env, const std::string& command) {
+Problem interruption(const python::Environment& env, const std::string& command) {
   // Not `rollback` again: if the first one got through, that would step back twice.
   const Operation next = command == "install"     ? Operation::Install
                          : command == "uninstall" ? Operation::Uninstall
@@ -131,7 +131,7 @@ Problems Assessment::besides_refusal() const {
   return others;
 }
 
-Assessment assess(const InstallRequest& request, const Observation& seen, const Catalog& catalog) {
+Assessment assess(const InstallRequest& request, const observe::Observation& seen, const catalog::Catalog& catalog) {
   const InstallRequest whole = with_auto_filled_in(request, seen.machine.is_windows);
   Case c{whole, seen, catalog};
   c.plan.card = card_to_serve(c);
@@ -139,7 +139,7 @@ Assessment assess(const InstallRequest& request, const Observation& seen, const 
   return {std::move(c.plan), std::move(c.problems)};
 }
 
-Problems assess(const Observation& seen, const Catalog& catalog) {
+Problems assess(const observe::Observation& seen, const catalog::Catalog& catalog) {
   if (seen.interrupted) return {interruption(seen.env, *seen.interrupted)};
   const InstallRequest none;
   Case c{none, seen, catalog, false};
@@ -194,4 +194,4 @@ Problems problems_left(Problems now, const Assessment& before) {
   return now;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

@@ -4,7 +4,7 @@
 #include "observe/observation.hpp"
 #include "observe/self_test.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 
 /// An error keeps the app from working.
 enum class Severity { Error, Warning, Info };
@@ -35,7 +35,7 @@ inline bool has_code(const Problems& problems, Code code) {
 
 /// One of the catalogue's installers, or else one that the user gave.
 struct SdkSource {
-  const SdkRelease* release = nullptr;
+  const catalog::SdkRelease* release = nullptr;
   Path file;
 };
 
@@ -46,20 +46,20 @@ struct LauncherFile {
 
 /// What the app is to run on. With no request, it is what the app runs on now.
 struct InstallPlan {
-  Choices choices;
-  std::optional<Card> card;
-  std::optional<Build> build;       ///< nothing if it cannot be chosen, or only a download will tell
-  bool is_installed_build = false;  ///< so its files need no download
-  std::optional<SdkView> sdk;
-  std::optional<Gpu> gpu;
+  components::Choices choices;
+  std::optional<hip::Card> card;
+  std::optional<catalog::Build> build;  ///< nothing if it cannot be chosen, or only a download will tell
+  bool is_installed_build = false;      ///< so its files need no download
+  std::optional<observe::SdkView> sdk;
+  std::optional<hip::Gpu> gpu;
   /// The bound GPU's index is still the one that hipInfo lists, and has to be tried.
   bool gpu_is_new = false;
 
-  const PythonPin* python_to_unpack = nullptr;
+  const catalog::PythonPin* python_to_unpack = nullptr;
   std::optional<SdkSource> sdk_to_unpack;
-  const KernelPackSource* pack_to_fetch = nullptr;
+  const catalog::KernelPackSource* pack_to_fetch = nullptr;
   std::string pack_gfx;  ///< that the pack is for
-  std::optional<TorchSwap> torch_swap;
+  std::optional<torch::TorchSwap> torch_swap;
   std::optional<LauncherFile> launcher;
   Strings notes;  ///< what was found and chosen, and why
 
@@ -77,9 +77,9 @@ struct Assessment {
 };
 
 /// The app as that request would leave it.
-Assessment assess(const InstallRequest& request, const Observation& seen, const Catalog& catalog);
+Assessment assess(const InstallRequest& request, const observe::Observation& seen, const catalog::Catalog& catalog);
 /// The app as it is. One without ZLUDA also has the problems that a plain install would meet.
-Problems assess(const Observation& seen, const Catalog& catalog);
+Problems assess(const observe::Observation& seen, const catalog::Catalog& catalog);
 
 // The filters through which each command shows that one list.
 /// For `status`: those of the install and its torch. To it, a ZLUDA that came in another way is none.
@@ -92,7 +92,7 @@ Problems root_causes(Problems problems);
 Problems problems_left(Problems now, const Assessment& before);
 
 /// One problem for each way in which checks went wrong. If none did, a note that says so.
-Problems assess_self_test(const SelfTest& test, const Observation& seen, std::chrono::seconds limit);
+Problems assess_self_test(const observe::SelfTest& test, const observe::Observation& seen, std::chrono::seconds limit);
 
 /// Nothing tells which Python an app is for.
 class PythonUnknown : public Error {
@@ -103,13 +103,14 @@ class PythonUnknown : public Error {
 
 /// With `--python`, an app that has no Python, or none that a fitting torch exists for, gets a planned venv.
 /// Without it, the error for such an app says what to run first.
-Environment choose_environment(const InstallRequest& request, const AppFolder& folder, const Catalog& catalog);
+python::Environment choose_environment(const InstallRequest& request, const observe::AppFolder& folder,
+                                       const catalog::Catalog& catalog);
 
 // These are met outside an assessment too.
-Problem not_installed(const Environment& env);
-Problem path_too_long(const LongModule& module);
-Fix complete_sdk(const HipSdk& incomplete, const Machine& machine, const Path& environment);
+Problem not_installed(const python::Environment& env);
+Problem path_too_long(const observe::LongModule& module);
+Fix complete_sdk(const hip::HipSdk& incomplete, const observe::Machine& machine, const Path& environment);
 /// Why the DLLs of this torch must not be replaced, if others use them too.
-std::optional<Error> sharing_problem(const Environment& env, const Torch& torch);
+std::optional<Error> sharing_problem(const python::Environment& env, const python::Torch& torch);
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

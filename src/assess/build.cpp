@@ -3,60 +3,60 @@
 
 #include "assess/case.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 namespace {
 
 /// What narrows the choice.
 struct Preferences {
   std::optional<int> gpu_index;
-  std::optional<Gpu> bound_gpu;
+  std::optional<hip::Gpu> bound_gpu;
   Path bound_sdk;
   Strings pack_kernels;  ///< the names in a kernel pack's library, which take the place of the SDK's
 };
 
 /// A build, an SDK and a GPU that go together.
 struct Fit {
-  const Build* build = nullptr;
-  const SdkView* view = nullptr;
-  std::optional<Gpu> gpu;
+  const catalog::Build* build = nullptr;
+  const observe::SdkView* view = nullptr;
+  std::optional<hip::Gpu> gpu;
   bool has_kernels = false;
 };
 
 /// Reasons to prefer a fit, weightiest first.
 auto evidence(const Fit& fit, const Preferences& preferences) {
-  const HipSdk& sdk = fit.view->sdk;
+  const hip::HipSdk& sdk = fit.view->sdk;
   const bool may_have_gpu = fit.gpu || fit.view->seen.unknown_because;
   return std::tuple(sdk.path == preferences.bound_sdk && may_have_gpu, fit.gpu.has_value(), may_have_gpu,
                     fit.gpu && !fit.gpu->integrated, fit.view->has_runtime, fit.has_kernels);
 }
 
 /// The GPU to use among those that an SDK sees: the one asked for, else a discrete one, else one with kernels.
-Fit fit_of(const Build& build, const SdkView& view, const Preferences& preferences) {
+Fit fit_of(const catalog::Build& build, const observe::SdkView& view, const Preferences& preferences) {
   const Strings& kernels = preferences.pack_kernels.empty() ? view.kernels : preferences.pack_kernels;
-  const auto merit = [&](const Gpu& gpu) {
+  const auto merit = [&](const hip::Gpu& gpu) {
     return std::tuple(preferences.bound_gpu && preferences.bound_gpu->is(gpu), !gpu.integrated,
-                      has_kernels(kernels, gpu.gfx));
+                      hip::has_kernels(kernels, gpu.gfx));
   };
   Fit fit{&build, &view};
   for (const auto& gpu : view.seen.gpus) {
     if (preferences.gpu_index.value_or(gpu.index) == gpu.index && (!fit.gpu || merit(gpu) > merit(*fit.gpu)))
       fit.gpu = gpu;
   }
-  fit.has_kernels = fit.gpu && has_kernels(kernels, fit.gpu->gfx);
+  fit.has_kernels = fit.gpu && hip::has_kernels(kernels, fit.gpu->gfx);
   return fit;
 }
 
 /// Every pair of a build and an SDK that it can load with, best first.
-std::vector<Fit> rank_fits(const std::vector<const Build*>& builds, const std::vector<SdkView>& views,
+std::vector<Fit> rank_fits(const std::vector<const catalog::Build*>& builds, const std::vector<observe::SdkView>& views,
                            const Preferences& preferences) {
   std::vector<Fit> fits;
-  for (const Build* build : builds) {
+  for (const catalog::Build* build : builds) {
     for (const auto& view : views) {
       if (build->loads_with(view.sdk.version)) fits.push_back(fit_of(*build, view, preferences));
     }
   }
   std::ranges::stable_sort(fits, std::greater{}, [&](const Fit& fit) {
-    return std::pair(evidence(fit, preferences), suitability(*fit.build, fit.view->sdk));
+    return std::pair(evidence(fit, preferences), observe::suitability(*fit.build, fit.view->sdk));
   });
   return fits;
 }
@@ -64,7 +64,7 @@ std::vector<Fit> rank_fits(const std::vector<const Build*>& builds, const std::v
 Preferences preferences_of(const Case& c) {
   Preferences preferences{.gpu_index = c.request.gpu};
   if (c.seen.pack && !c.request.no_rocblas) preferences.pack_kernels = c.seen.pack->kernels;
-  if (const Step* kept = c.kept_step()) {
+  if (const components::Step* kept = c.kept_step()) {
     preferences.bound_gpu = kept->choices.gpu;
     if (!c.given_sdk) preferences.bound_sdk = c.seen.bound_sdk;
   }
@@ -76,48 +76,48 @@ std::optional<int> settled_rocm(const Case& c) {
   if (c.request.build.rocm) return c.request.build.rocm;
   if (c.given_sdk) return c.given_sdk->major();
   const auto& release = c.request.build.release;
-  const Step* kept = c.kept_step();
+  const components::Step* kept = c.kept_step();
   if (kept != nullptr && (!release || c.catalog.find(*release, kept->build.rocm) != nullptr)) return kept->build.rocm;
   return std::nullopt;
 }
 
 bool keeps_installed_build(const Case& c) {
-  const Step* kept = c.kept_step();
+  const components::Step* kept = c.kept_step();
   if (kept == nullptr || c.request.build.release || c.request.build.sha256 || settled_rocm(c) != kept->build.rocm)
     return false;
   // A manifest may give the same zip other aliases or settings.
-  const Build* listed = c.catalog.find(kept->build.release, kept->build.rocm);
+  const catalog::Build* listed = c.catalog.find(kept->build.release, kept->build.rocm);
   if (!c.catalog.has_user_manifest || listed == nullptr || listed->sha256 != kept->build.sha256) return true;
-  Build recipe = *listed;
+  catalog::Build recipe = *listed;
   recipe.only_hip = kept->build.only_hip;
   recipe.url = kept->build.url;
-  return is_same_step({recipe}, {kept->build});
+  return components::is_same_step({recipe}, {kept->build});
 }
 
-bool serves_torch(const Case& c, const Build& build) {
-  if (c.plan.torch_swap) return contains(build.torch_cuda, kTorchCuda);
+bool serves_torch(const Case& c, const catalog::Build& build) {
+  if (c.plan.torch_swap) return contains(build.torch_cuda, catalog::kTorchCuda);
   return c.seen.torch && contains(build.torch_cuda, c.seen.torch->build.cuda);
 }
 
 /// The usual build, or if that is for another CUDA than torch's, the newest for the same ROCm that is not.
-const Build* fitting_torch(const Case& c, const Build& usual) {
-  const Build* fitting = &usual;
+const catalog::Build* fitting_torch(const Case& c, const catalog::Build& usual) {
+  const catalog::Build* fitting = &usual;
   for (const auto& build : c.catalog.builds) {
     if (!serves_torch(c, usual) && build.rocm == usual.rocm && serves_torch(c, build)) fitting = &build;
   }
   return fitting;
 }
 
-std::vector<const Build*> candidates_for(const Case& c, const std::optional<std::string>& release) {
-  std::vector<const Build*> builds = c.catalog.candidates(release);
-  for (const Build*& build : builds) build = release ? build : fitting_torch(c, *build);
-  const auto serves = [&](const Build* build) { return serves_torch(c, *build); };
+std::vector<const catalog::Build*> candidates_for(const Case& c, const std::optional<std::string>& release) {
+  std::vector<const catalog::Build*> builds = c.catalog.candidates(release);
+  for (const catalog::Build*& build : builds) build = release ? build : fitting_torch(c, *build);
+  const auto serves = [&](const catalog::Build* build) { return serves_torch(c, *build); };
   if (std::ranges::any_of(builds, serves)) std::erase_if(builds, std::not_fn(serves));
   return builds;
 }
 
-const Build& best_for_machine(const Case& c, const std::vector<const Build*>& builds) {
-  const Machine& machine = c.machine;
+const catalog::Build& best_for_machine(const Case& c, const std::vector<const catalog::Build*>& builds) {
+  const observe::Machine& machine = c.machine;
   if (machine.sdks.empty()) {
     const Fix way = machine.incomplete_sdks.empty()
                         ? way_to_sdk(c, c.catalog.select(std::nullopt, 6).hip, get_sdk_for_card(c))
@@ -142,10 +142,10 @@ const Build& best_for_machine(const Case& c, const std::vector<const Build*>& bu
   return *fits[0].build;
 }
 
-const Build& listed_build(const Case& c) {
+const catalog::Build& listed_build(const Case& c) {
   auto release = c.request.build.release;
   if (const auto rocm = settled_rocm(c)) {
-    const Step* kept = c.kept_step();
+    const components::Step* kept = c.kept_step();
     if (!release && kept != nullptr && c.catalog.find(kept->build.release, *rocm) != nullptr)
       release = kept->build.release;
     const bool is_sdks_doing =
@@ -157,7 +157,7 @@ const Build& listed_build(const Case& c) {
 }
 
 Strings explain(const Case& c, const Fit& fit) {
-  const GpuList& gpus = fit.view->seen;
+  const hip::GpuList& gpus = fit.view->seen;
   const std::string version = fit.view->sdk.version.str();
   Strings notes{fmt::format("Found {}HIP SDK {}{}", c.seen.torch ? "torch " + c.seen.torch->build.version + ", " : "",
                             version, fit.gpu ? ", " + fit.gpu->label() : "")};
@@ -186,7 +186,7 @@ void choose_build(Case& c) {
   if (c.seen.build_at_hand) {
     c.plan.build = c.seen.build_at_hand;
   } else if (request.from) {
-    if (const Build* listed = c.catalog.find_url(*request.from); listed != nullptr && !request.sha256)
+    if (const catalog::Build* listed = c.catalog.find_url(*request.from); listed != nullptr && !request.sha256)
       c.plan.build = *listed;
   } else {
     c.plan.is_installed_build = keeps_installed_build(c);
@@ -196,7 +196,7 @@ void choose_build(Case& c) {
 
 void bind_sdk(Case& c) {
   InstallPlan& plan = c.plan;
-  Choices& choices = plan.choices;
+  components::Choices& choices = plan.choices;
   if (c.machine.sdks.empty()) {
     if (c.seen.torch) plan.notes.push_back("Found torch " + c.seen.torch->build.version);
   } else {
@@ -216,12 +216,12 @@ void bind_sdk(Case& c) {
   }
 }
 
-const Build* other_build(const Case& c) {
+const catalog::Build* other_build(const Case& c) {
   const auto fits = rank_fits(c.catalog.candidates(std::nullopt), c.machine.sdks, {});
-  return fits.empty() || c.has_origin(Origin::Wheel) ? nullptr : fits[0].build;
+  return fits.empty() || c.has_origin(observe::Origin::Wheel) ? nullptr : fits[0].build;
 }
 
-Fix way_to_build(const Case& c, const Build& build) {
+Fix way_to_build(const Case& c, const catalog::Build& build) {
   InstallRequest request = c.request;
   const auto& before = c.seen.installed ? c.seen.installed->build : c.plan.build;
   const bool keeps_rocm = !request.build.from && before && before->rocm == build.rocm;
@@ -231,4 +231,4 @@ Fix way_to_build(const Case& c, const Build& build) {
   return c.install(request);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

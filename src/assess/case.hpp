@@ -4,25 +4,25 @@
 #include "assess/assessment.hpp"
 #include "torch/choice.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 
 struct Case {
   const InstallRequest& request;
-  const Observation& seen;
-  const Catalog& catalog;
+  const observe::Observation& seen;
+  const catalog::Catalog& catalog;
   bool is_asked = true;  ///< false for the app as it is
 
-  const Environment& env = seen.env;
+  const python::Environment& env = seen.env;
   /// As the plan leaves it, with only the SDKs to choose among.
-  Machine machine = seen.machine;
-  std::optional<HipSdk> given_sdk = seen.given_sdk;
+  observe::Machine machine = seen.machine;
+  std::optional<hip::HipSdk> given_sdk = seen.given_sdk;
   InstallPlan plan;
   Problems problems;
   bool is_torch_refused = false;  ///< one was asked for, and a problem says why none could be chosen
 
   /// The install whose choices stay, unless the request overrules them.
-  const Step* kept_step() const { return seen.installed && !request.upgrade ? &*seen.installed : nullptr; }
-  bool has_origin(Origin origin) const { return seen.zluda && seen.zluda->origin == origin; }
+  const components::Step* kept_step() const { return seen.installed && !request.upgrade ? &*seen.installed : nullptr; }
+  bool has_origin(observe::Origin origin) const { return seen.zluda && seen.zluda->origin == origin; }
   Fix install(InstallRequest changes = {}, std::string text = "") const {
     return to_install(env.root, std::move(changes), std::move(text));
   }
@@ -53,34 +53,35 @@ Checker check_card, check_driver, check_sdk, check_gpu, check_kernels, check_win
 
 /// From `--gfx`; else the GPU that was asked for or bound; else the best that Windows lists or an SDK sees.
 /// It has a model, with nothing but the target if the catalogue does not know that.
-std::optional<Card> card_to_serve(const Case& c);
+std::optional<hip::Card> card_to_serve(const Case& c);
 
 /// The one choice of torch, for an install and for the advice that leads to it.
-TorchChoice torch_for(const Case& c, const std::string& wanted, const std::optional<TorchBuild>& installed);
+torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
+                             const std::optional<python::TorchBuild>& installed);
 /// How to give the app a torch that ZLUDA serves, and that suits the app and the card.
 Fix way_to_fitting_torch(const Case& c);
 /// How to move it to a later release that suits them. Empty if there is none.
 Fix way_to_newer_torch(const Case& c);
 
 /// The catalogue's best build for the PC's SDKs, if there is one and an install could change to it.
-const Build* other_build(const Case& c);
+const catalog::Build* other_build(const Case& c);
 /// The request, changed so that it takes that build.
-Fix way_to_build(const Case& c, const Build& build);
+Fix way_to_build(const Case& c, const catalog::Build& build);
 /// One of the PC's SDKs that the build is known to work with, unless the plan's is one.
-std::optional<Path> better_sdk_for(const Case& c, const Build& build);
-Error sdk_mismatch(const Case& c, const Build& build);
+std::optional<Path> better_sdk_for(const Case& c, const catalog::Build& build);
+Error sdk_mismatch(const Case& c, const catalog::Build& build);
 /// For a PC that has no SDK of these versions.
 Fix way_to_sdk(const Case& c, const Strings& versions, const Fix& way_round);
 Fix get_sdk_for_card(const Case& c);
 Fix reinstall_sdk(const Strings& versions);
-Fix restore_unpacked_sdk(const Path& environment, const HipSdk& sdk);
+Fix restore_unpacked_sdk(const Path& environment, const hip::HipSdk& sdk);
 Fix remove_variable(const std::string& name);
 Fix install_driver();
 Fix install_vc_runtime();
 Problem no_vc_runtime(Fix fix);
-Error no_kernels_for(const Case& c, const Gpu& gpu, const Path& folder);
+Error no_kernels_for(const Case& c, const hip::Gpu& gpu, const Path& folder);
 
 /// A path from site-packages or the root where it is inside one, to keep messages short.
-std::string short_name(const Observation& seen, const Path& path);
+std::string short_name(const observe::Observation& seen, const Path& path);
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

@@ -3,7 +3,7 @@
 
 #include "assess/case.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 namespace {
 
 std::string list_with_verb(const Strings& names, std::string_view one, std::string_view many) {
@@ -34,8 +34,8 @@ void check_payload_files(Case& c) {
 
 void check_installed_files(Case& c) {
   if (!c.seen.inspection) return;
-  const FileFaults& files = c.seen.inspection->files;
-  const TorchBuild& torch = c.seen.torch.value().build;
+  const observe::FileFaults& files = c.seen.inspection->files;
+  const python::TorchBuild& torch = c.seen.torch.value().build;
   // First, since a plain `repair` refuses while there is one.
   if (!files.changed.empty()) {
     c.error("file-changed",
@@ -56,9 +56,9 @@ void check_installed_files(Case& c) {
   const Fix reinstall = c.seen.torch_tool.reinstall_torch(torch);
   const auto& lost = c.seen.inspection->lost_original;
   if (lost && files.put_back_by_pip.empty() && (c.seen.installed || !c.machine.variable("ZLUDA_NVRTC_LIB"))) {
-    const Operation next = c.seen.installed              ? Operation::Repair
-                           : c.has_origin(Origin::Wheel) ? Operation::Doctor
-                                                         : Operation::Install;
+    const Operation next = c.seen.installed                       ? Operation::Repair
+                           : c.has_origin(observe::Origin::Wheel) ? Operation::Doctor
+                                                                  : Operation::Install;
     c.error("nvrtc-original-lost",
             fmt::format("NVIDIA's own {} is gone, and ZLUDA needs it, as {}, to compile kernels", lost->to,
                         lost->keep_original_as),
@@ -89,13 +89,13 @@ void check_kept_copies(Case& c) {
       fmt::format(
           "{} was overwritten through a hard link, so {} cache and the environments made from it hold ZLUDA's DLL too",
           short_name(c.seen, *c.seen.inspection->overwritten_link),
-          uses_condas_cache(c.env, c.seen.torch.value()) ? "conda's" : "uv's"),
+          python::uses_condas_cache(c.env, c.seen.torch.value()) ? "conda's" : "uv's"),
       c.seen.inspection->way_to_clear_cache);
 }
 
 void check_hook(Case& c) {
-  if (!c.seen.inspection || c.has_origin(Origin::Script) || !c.seen.inspection->files.are_sound()) return;
-  const Inspection& found = *c.seen.inspection;
+  if (!c.seen.inspection || c.has_origin(observe::Origin::Script) || !c.seen.inspection->files.are_sound()) return;
+  const observe::Inspection& found = *c.seen.inspection;
   if (!c.plan.choices.hook) {
     c.error("hook-disabled", "ZLUDA was installed without its hook, so only a launcher of your own can start it",
             c.install({.hook = true}));
@@ -104,7 +104,7 @@ void check_hook(Case& c) {
             "remove ZLUDAPACK_DISABLE from your environment variables");
   } else if (found.lacks_import_site) {
     c.error("hook-disabled", "this embedded Python does not run the hook, because its ._pth file lacks \"import site\"",
-            c.has_origin(Origin::Wheel) ? Fix("add the line \"import site\" to that file") : c.install());
+            c.has_origin(observe::Origin::Wheel) ? Fix("add the line \"import site\" to that file") : c.install());
   } else {
     return;
   }
@@ -119,11 +119,12 @@ void check_hook(Case& c) {
 
 void check_origin(Case& c) {
   if (c.is_asked || c.seen.installed) return;
-  if (c.has_origin(Origin::Wheel) || c.has_origin(Origin::Overlay)) {
-    return c.inform("not-installed",
-                    fmt::format("ZLUDA comes from {} here, so there is no install of ours to check",
-                                c.has_origin(Origin::Wheel) ? "the package zluda-runtime" : "an extracted overlay"),
-                    to_do({Operation::Doctor, c.env.root}));
+  if (c.has_origin(observe::Origin::Wheel) || c.has_origin(observe::Origin::Overlay)) {
+    return c.inform(
+        "not-installed",
+        fmt::format("ZLUDA comes from {} here, so there is no install of ours to check",
+                    c.has_origin(observe::Origin::Wheel) ? "the package zluda-runtime" : "an extracted overlay"),
+        to_do({Operation::Doctor, c.env.root}));
   }
   const auto refusal = std::ranges::find_if(
       c.problems, [](const Problem& each) { return each.refusal && each.code.topic() != Topic::Pc; });
@@ -138,12 +139,12 @@ void check_origin(Case& c) {
   c.problems.push_back(problem);
 }
 
-Problem not_installed(const Environment& env) {
+Problem not_installed(const python::Environment& env) {
   return {"not-installed", Severity::Error, "zludapack has not installed ZLUDA in " + env.root.display(),
           to_install(env.root)};
 }
 
-Problem path_too_long(const LongModule& module) {
+Problem path_too_long(const observe::LongModule& module) {
   return {
       "path-too-long", Severity::Warning,
       fmt::format("Python cannot import {} from here, since Windows cuts paths off at 260 characters",
@@ -151,9 +152,9 @@ Problem path_too_long(const LongModule& module) {
       fmt::format("move the app to a folder whose path is at least {} shorter", count_of(module.excess, "character"))};
 }
 
-std::string short_name(const Observation& seen, const Path& path) {
+std::string short_name(const observe::Observation& seen, const Path& path) {
   if (const auto inside = path.below(seen.env.site())) return Path(*inside).display();
   return Path(path.below(seen.env.root).value_or(path.str())).display();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

@@ -3,25 +3,25 @@
 
 #include "assess/case.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 namespace {
 
-using Kind = LoadFailure::Kind;
+using Kind = observe::LoadFailure::Kind;
 
 class Explainer {
  public:
   explicit Explainer(const Case& c) : case_(c) {}
 
-  bool concerns_amd(const StartupFailure& failure) const {
-    return is_sdk_library(failure.dll) || is_driver_runtime(failure.dll) || is_in_sdk(failure.file);
+  bool concerns_amd(const observe::StartupFailure& failure) const {
+    return observe::is_sdk_library(failure.dll) || observe::is_driver_runtime(failure.dll) || is_in_sdk(failure.file);
   }
 
-  bool concerns_ours(const StartupFailure& failure) const {
+  bool concerns_ours(const observe::StartupFailure& failure) const {
     return failure.file.below(zluda_.folder) || has_name(zluda_.build.launch.preload, failure.dll) ||
            (is_alias(failure.dll) && zluda_.choices.mode == Mode::Replace);
   }
 
-  std::string chain(const StartupFailure& failure) const {
+  std::string chain(const observe::StartupFailure& failure) const {
     Strings links;
     for (const auto& importer : failure.importers)
       links.push_back(links.empty() ? short_name(seen_, importer) : importer.name());
@@ -34,7 +34,7 @@ class Explainer {
     return fmt::format("{} ({})", join(links, " -> "), remark);
   }
 
-  Problem explain(const StartupFailure& failure) const {
+  Problem explain(const observe::StartupFailure& failure) const {
     Problem problem = failure.kind == Kind::Missing ? explain_missing(failure) : explain_present(failure);
     problem.chain = chain(failure);
     return problem;
@@ -49,38 +49,38 @@ class Explainer {
   }
 
   /// Whether torch asks for what neither it nor the newest ZLUDA has, as 2.4.0 does for libomp140.x86_64.dll.
-  bool needs_another_torch(const StartupFailure& failure) const {
+  bool needs_another_torch(const observe::StartupFailure& failure) const {
     if (failure.importers.empty() || torch_.row_of_dll(failure.importers.back().name()) == nullptr ||
         way_to_newer_torch(case_).empty() || is_alias(failure.importers.back().name()))
       return false;
     if (!concerns_ours(failure)) {
       return failure.kind == Kind::Missing && torch_.row_of_dll(failure.dll) == nullptr &&
-             !is_vc_runtime(failure.dll) && !concerns_amd(failure);
+             !observe::is_vc_runtime(failure.dll) && !concerns_amd(failure);
     }
-    const Build* usual = case_.catalog.default_for(zluda_.build.rocm);
+    const catalog::Build* usual = case_.catalog.default_for(zluda_.build.rocm);
     return failure.kind == Kind::NoExport && usual != nullptr && usual->release == zluda_.build.release;
   }
 
   bool is_alias(const std::string& dll) const {
-    return std::ranges::any_of(zluda_.build.aliases, [&](const AliasRule& alias) {
+    return std::ranges::any_of(zluda_.build.aliases, [&](const catalog::AliasRule& alias) {
       return same_name(alias.to, dll) || same_name(alias.keep_original_as, dll);
     });
   }
 
   bool is_in_sdk(const Path& file) const { return zluda_.sdk && file.below(zluda_.sdk->sdk.path); }
 
-  Problem explain_missing(const StartupFailure& failure) const {
+  Problem explain_missing(const observe::StartupFailure& failure) const {
     if (env_.from_microsoft_store() && failure.is_on_search_path) {
       return {
           "store-python", Severity::Error,
           fmt::format("this Python is from the Microsoft Store, which does not look on PATH, where {} is", failure.dll),
           "install Python from python.org, and make the venv again with it"};
     }
-    if (is_vc_runtime(failure.dll)) {
+    if (observe::is_vc_runtime(failure.dll)) {
       return no_vc_runtime(fix_for(failure));
     }
-    if (is_driver_runtime(failure.dll)) {
-      const Build* other = other_build(case_);
+    if (observe::is_driver_runtime(failure.dll)) {
+      const catalog::Build* other = other_build(case_);
       return {"hip-runtime-missing", Severity::Error,
               fmt::format("the display driver has no {}, which {} needs", failure.dll, zluda_.build.name()),
               other != nullptr && other->rocm != zluda_.build.rocm
@@ -90,7 +90,7 @@ class Explainer {
     return {"dll-missing", Severity::Error, failure.dll + " is missing", fix_for(failure)};
   }
 
-  Problem explain_present(const StartupFailure& failure) const {
+  Problem explain_present(const observe::StartupFailure& failure) const {
     const std::string name = short_name(seen_, failure.file);
     if (failure.kind == Kind::Damaged)
       return {"dll-damaged", Severity::Error, name + " " + failure.detail, fix_for(failure)};
@@ -101,12 +101,12 @@ class Explainer {
   }
 
   /// Whether one of ZLUDA's DLLs asks for a missing library, as nightly builds do for MIOpen and hipBLASLt.
-  bool is_needed_by_zluda(const StartupFailure& failure) const {
+  bool is_needed_by_zluda(const observe::StartupFailure& failure) const {
     return failure.kind == Kind::Missing && !failure.importers.empty() &&
            (failure.importers.back().below(zluda_.folder) || failure.is_zludas_import);
   }
 
-  Fix way_round_missing_library(const StartupFailure& failure) const {
+  Fix way_round_missing_library(const observe::StartupFailure& failure) const {
     const Path& importer = failure.importers.back();
     const Fix add_it = fmt::format("add {} to the bin folder of the HIP SDK, which does not come with it", failure.dll);
     if (is_stray_in_zluda(importer)) return fmt::format("move {} out of that folder", importer.display());
@@ -118,13 +118,13 @@ class Explainer {
                     : seen_.torch_tool.reinstall_torch(torch_.build).then(to_install(env_.root)))
           .or_else(add_it);
     }
-    const Build* usual = other_build(case_);
+    const catalog::Build* usual = other_build(case_);
     const bool has_other = usual != nullptr && usual->sha256 != zluda_.build.sha256;
     return (has_other ? way_to_build(case_, *usual) : Fix()).or_else(add_it);
   }
 
   /// Each DLL is put right by whoever supplies it.
-  Fix fix_for(const StartupFailure& failure) const {
+  Fix fix_for(const observe::StartupFailure& failure) const {
     const bool is_in_place = failure.file.empty() || is_in_sdk(failure.file) ||
                              (seen_.machine.is_windows && failure.file.below(seen_.machine.system_folder));
     const auto is_stray = [&](const Path& file) {
@@ -139,14 +139,14 @@ class Explainer {
     if (failure.kind != Kind::Missing && is_stray_in_zluda(failure.file)) return move_out(failure.file);
     if (needs_another_torch(failure)) return after_pip(way_to_newer_torch(case_));
     if (concerns_ours(failure)) {
-      if (zluda_.origin == Origin::Wheel)
+      if (zluda_.origin == observe::Origin::Wheel)
         return seen_.wheel_tool.value().run("install", {"--force-reinstall", "--no-deps", "zluda-runtime"});
       return to_install(env_.root, {.upgrade = seen_.installed.has_value()});
     }
     if (failure.file.below(zluda_.kernel_pack)) return to_install(env_.root, {.no_rocblas = true});
     if (torch_.row_of_dll(failure.dll) == nullptr) {
-      if (is_vc_runtime(failure.dll) && is_in_place) return install_vc_runtime();
-      if (is_driver_runtime(failure.dll) && is_in_place) return install_driver();
+      if (observe::is_vc_runtime(failure.dll) && is_in_place) return install_vc_runtime();
+      if (observe::is_driver_runtime(failure.dll) && is_in_place) return install_driver();
       if (concerns_amd(failure) && found_.has_sdk_lost_files)
         return restore_unpacked_sdk(env_.root, zluda_.sdk.value().sdk);
       if (concerns_amd(failure) && is_in_place) return reinstall_sdk(zluda_.build.wanted_sdks());
@@ -159,11 +159,11 @@ class Explainer {
   }
 
   const Case& case_;
-  const Observation& seen_ = case_.seen;
-  const Environment& env_ = case_.env;
-  const Torch& torch_ = seen_.torch.value();
-  const FoundZluda& zluda_ = seen_.zluda.value();
-  const Inspection& found_ = seen_.inspection.value();
+  const observe::Observation& seen_ = case_.seen;
+  const python::Environment& env_ = case_.env;
+  const python::Torch& torch_ = seen_.torch.value();
+  const observe::FoundZluda& zluda_ = seen_.zluda.value();
+  const observe::Inspection& found_ = seen_.inspection.value();
 };
 
 }  // namespace
@@ -185,7 +185,7 @@ void check_loading(Case& c) {
     }
     // A script's launcher finds its ZLUDA in ways that cannot be seen from here.
     const bool is_launchers =
-        c.has_origin(Origin::Script) && has_name(c.plan.build.value().launch.preload, failure.dll);
+        c.has_origin(observe::Origin::Script) && has_name(c.plan.build.value().launch.preload, failure.dll);
     if (is_launchers || (!are_files_sound && explainer.concerns_ours(failure))) continue;
     Problem problem = explainer.explain(failure);
     if (!failure.stops_import) problem.severity = Severity::Warning;
@@ -196,4 +196,4 @@ void check_loading(Case& c) {
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

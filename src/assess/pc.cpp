@@ -3,7 +3,7 @@
 
 #include "assess/case.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 namespace {
 
 void refuse_gpu_number(Case& c, const std::string& reason) {
@@ -11,9 +11,9 @@ void refuse_gpu_number(Case& c, const std::string& reason) {
             to_run({"zludapack", "detect"}, "to list the GPUs and their numbers")});
 }
 
-void report_no_gpu(Case& c, const HipSdk& sdk) {
+void report_no_gpu(Case& c, const hip::HipSdk& sdk) {
   const bool another_sees_one =
-      std::ranges::any_of(c.machine.sdks, [](const SdkView& view) { return !view.seen.gpus.empty(); });
+      std::ranges::any_of(c.machine.sdks, [](const observe::SdkView& view) { return !view.seen.gpus.empty(); });
   c.error("gpu-missing", fmt::format("HIP SDK {} sees no AMD GPU", sdk.version.str()),
           another_sees_one ? c.install({.upgrade = true})
                            : install_driver().or_else("if the card is an older one, try an older HIP SDK"));
@@ -23,12 +23,12 @@ void report_no_gpu(Case& c, const HipSdk& sdk) {
 }
 
 /// The one that torch will use, unless a problem says why there is none.
-std::optional<Gpu> gpu_in_use(Case& c, const std::vector<Gpu>& gpus) {
-  const auto name = gpu_variable(c.machine, c.plan.choices);
+std::optional<hip::Gpu> gpu_in_use(Case& c, const std::vector<hip::Gpu>& gpus) {
+  const auto name = observe::gpu_variable(c.machine, c.plan.choices);
   const auto& bound = c.plan.choices.gpu;
-  std::optional<Gpu> gpu = gpus.at(0);
+  std::optional<hip::Gpu> gpu = gpus.at(0);
   if (c.seen.inspection && c.seen.inspection->visible_gpus) {
-    const GpuList& visible = *c.seen.inspection->visible_gpus;
+    const hip::GpuList& visible = *c.seen.inspection->visible_gpus;
     if (visible.gpus.empty() && !visible.unknown_because)
       c.error("gpu-missing", fmt::format("{}={} hides every GPU", name.value(), c.machine.variable(*name).value()),
               remove_variable(*name));
@@ -36,18 +36,18 @@ std::optional<Gpu> gpu_in_use(Case& c, const std::vector<Gpu>& gpus) {
     gpu = visible.gpus[0];
   } else if (bound) {
     // Whoever asked for an integrated one with --gpu meant it.
-    const auto same = std::ranges::find_if(gpus, [&](const Gpu& each) { return each.label() == bound->label(); });
+    const auto same = std::ranges::find_if(gpus, [&](const hip::Gpu& each) { return each.label() == bound->label(); });
     if (same != gpus.end()) return *same;
     c.error("gpu-missing", fmt::format("the {} that this environment was set up for is gone", bound->label()),
             c.install());
     return std::nullopt;
   }
-  const auto discrete = std::ranges::find(gpus, false, &Gpu::integrated);
+  const auto discrete = std::ranges::find(gpus, false, &hip::Gpu::integrated);
   if (!gpu->integrated || discrete == gpus.end()) return gpu;
   c.error("igpu-selected",
           fmt::format("torch would use the integrated {}, and not the {}", gpu->label(), discrete->label()),
           name ? remove_variable(*name)
-          : c.has_origin(Origin::Wheel)
+          : c.has_origin(observe::Origin::Wheel)
               ? Fix(fmt::format("set HIP_VISIBLE_DEVICES={} before you start your app", discrete->index))
               : c.install({.gpu = discrete->index}));
   return std::nullopt;
@@ -55,9 +55,9 @@ std::optional<Gpu> gpu_in_use(Case& c, const std::vector<Gpu>& gpus) {
 
 /// Where AMD's own torch serves the card, the Python and the app.
 void tell_of_native_torch(Case& c, const std::string& gfx) {
-  const GpuFacts& facts = c.catalog.gpus;
+  const hip::GpuFacts& facts = c.catalog.gpus;
   // An app that was made for one of ZLUDA's torches may not run on a far newer one.
-  if (!matches_any(facts.native_torch, gfx) || c.env.python_version < facts.native_python ||
+  if (!hip::matches_any(facts.native_torch, gfx) || c.env.python_version < facts.native_python ||
       (c.seen.app && !c.seen.app->profile.torch.empty()))
     return;
   Strings command{c.env.is_planned ? "python" : c.env.python.display(), "-s", "-m", "pip", "install"};
@@ -81,16 +81,16 @@ void check_card(Case& c) {
 }
 
 void check_driver(Case& c) {
-  if (lacks_amd_driver(c.machine.cards))
+  if (hip::lacks_amd_driver(c.machine.cards))
     c.error("driver-missing", fmt::format("the {} does not have AMD's display driver", c.machine.cards[0].label()),
             install_driver());
   if (!c.plan.build) return;
-  const Build& build = *c.plan.build;
+  const catalog::Build& build = *c.plan.build;
   const auto& drivers = c.machine.drivers;
   if (const auto driver =
           std::ranges::find_if(drivers, [&](const auto& each) { return !build.works_with_driver(each); });
       driver != drivers.end()) {
-    const Build* newer = c.catalog.default_for(build.rocm);
+    const catalog::Build* newer = c.catalog.default_for(build.rocm);
     c.error("driver-too-new", fmt::format("{} does not work with AMD's display driver {}", build.name(), *driver),
             newer != nullptr ? c.install({.build = {newer->release}, .hip_path = better_sdk_for(c, *newer)})
                              : c.install({.upgrade = true}));
@@ -98,7 +98,7 @@ void check_driver(Case& c) {
   if (c.plan.sdk && !c.plan.sdk->driver_lacks.empty()) {
     c.error("driver-incomplete",
             fmt::format("AMD's display driver lacks {}, which its own {} needs", join_some(c.plan.sdk->driver_lacks),
-                        runtime_name(c.plan.sdk->sdk.major())),
+                        hip::runtime_name(c.plan.sdk->sdk.major())),
             to_get("install another version of AMD's Adrenalin driver", install_driver().steps[0].link));
   }
 }
@@ -187,4 +187,4 @@ Fix remove_variable(const std::string& name) {
   return fmt::format("remove {} from your environment variables and from your app's .bat file", name);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

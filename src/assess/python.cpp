@@ -7,22 +7,22 @@
 #include "python/app_python.hpp"
 #include "python/requirement.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 namespace {
 
 /// Newest first.
-std::vector<const PythonPin*> standalone_pythons(const Catalog& catalog) {
-  std::vector<const PythonPin*> pins;
+std::vector<const catalog::PythonPin*> standalone_pythons(const catalog::Catalog& catalog) {
+  std::vector<const catalog::PythonPin*> pins;
   for (const auto& pin : catalog.pythons) {
     if (pin.is_standalone) pins.push_back(&pin);
   }
-  std::ranges::sort(pins, std::greater(), [](const PythonPin* pin) { return Version(pin->version); });
+  std::ranges::sort(pins, std::greater(), [](const catalog::PythonPin* pin) { return Version(pin->version); });
   return pins;
 }
 
-Strings series_of(const std::vector<const PythonPin*>& pins) {
+Strings series_of(const std::vector<const catalog::PythonPin*>& pins) {
   Strings series;
-  for (const PythonPin* pin : pins) {
+  for (const catalog::PythonPin* pin : pins) {
     const std::string name = Version(pin->version).first(2).str();
     if (!contains(series, name)) series.insert(series.begin(), name);
   }
@@ -33,12 +33,13 @@ bool is_named(const Version& python, const std::string& name) {
   return python.first(Version(name).size()) == Version(name);
 }
 
-const PythonPin& python_for(const AppFolder& folder, const std::string& request, const Catalog& catalog) {
-  const App& app = folder.app.value();
+const catalog::PythonPin& python_for(const observe::AppFolder& folder, const std::string& request,
+                                     const catalog::Catalog& catalog) {
+  const apps::App& app = folder.app.value();
   const auto pins = standalone_pythons(catalog);
   if (request != kAuto) {
-    const auto named =
-        std::ranges::find_if(pins, [&](const PythonPin* pin) { return is_named(Version(pin->version), request); });
+    const auto named = std::ranges::find_if(
+        pins, [&](const catalog::PythonPin* pin) { return is_named(Version(pin->version), request); });
     if (named != pins.end()) return **named;
     throw usage_error("the catalogue has no standalone Python " + request,
                       "give one of " + join(series_of(pins), ", "));
@@ -46,9 +47,9 @@ const PythonPin& python_for(const AppFolder& folder, const std::string& request,
   const Strings specifiers =
       app.profile.python.empty() ? folder.python_specifiers : Strings{"==" + app.profile.python.str() + ".*"};
   // The oldest that will do, since an app that says "3.9 or later" was not tried on the latest.
-  for (const PythonPin* pin : std::views::reverse(pins)) {
+  for (const catalog::PythonPin* pin : std::views::reverse(pins)) {
     const auto is_met = [&](const std::string& specifier) {
-      return PackageVersion::parse(pin->version).value().meets(specifier) == true;
+      return python::PackageVersion::parse(pin->version).value().meets(specifier) == true;
     };
     if (!specifiers.empty() && std::ranges::all_of(specifiers, is_met))
       return python_for(folder, Version(pin->version).first(2).str(), catalog);
@@ -56,17 +57,18 @@ const PythonPin& python_for(const AppFolder& folder, const std::string& request,
   throw PythonUnknown(app.name(), series_of(pins));
 }
 
-Environment plan_venv(const AppFolder& folder, const std::string& request, const Catalog& catalog) {
-  const PythonPin& python = python_for(folder, request, catalog);
+python::Environment plan_venv(const observe::AppFolder& folder, const std::string& request,
+                              const catalog::Catalog& catalog) {
+  const catalog::PythonPin& python = python_for(folder, request, catalog);
   const Path& code = folder.app.value().folder;
   if (!folder.free_venv) {
-    throw Error(
-        Fault::Unsuitable, "venv-taken",
-        fmt::format("{} has folders named {} and {} already", code.display(), kOwnVenvNames[0], kOwnVenvNames[1]),
-        "give one of them another name, and try again");
+    throw Error(Fault::Unsuitable, "venv-taken",
+                fmt::format("{} has folders named {} and {} already", code.display(), python::kOwnVenvNames[0],
+                            python::kOwnVenvNames[1]),
+                "give one of them another name, and try again");
   }
   return {.root = *folder.free_venv,
-          .layout = Layout::Venv,
+          .layout = python::Layout::Venv,
           .python = *folder.free_venv / "Scripts/python.exe",
           .python_version = Version(python.version),
           .base = folder.own_pythons / python.version,
@@ -76,13 +78,14 @@ Environment plan_venv(const AppFolder& folder, const std::string& request, const
 }
 
 /// Whether no torch fits the environment's Python, and one would fit the usual one.
-bool needs_other_python(const InstallRequest& request, const AppFolder& folder, const Catalog& catalog) {
-  Observation seen{.env = folder.env.value(), .app = folder.app, .machine = folder.machine};
+bool needs_other_python(const InstallRequest& request, const observe::AppFolder& folder,
+                        const catalog::Catalog& catalog) {
+  observe::Observation seen{.env = folder.env.value(), .app = folder.app, .machine = folder.machine};
   Case c{request, seen, catalog};
   c.plan.card = card_to_serve(c);
   const auto problem = torch_for(c, request.torch.value(), folder.torch).problem;
   if (!problem || problem->code() == "torch-rocm") return false;
-  seen.env.python_version = Version(python_for(folder, Profile().python.str(), catalog).version);
+  seen.env.python_version = Version(python_for(folder, catalog::Profile().python.str(), catalog).version);
   return !torch_for(c, *request.torch, std::nullopt).problem;
 }
 
@@ -91,10 +94,11 @@ bool needs_other_python(const InstallRequest& request, const AppFolder& folder, 
 PythonUnknown::PythonUnknown(const std::string& app, const Strings& versions)
     : Error(Fault::Unsuitable, "python-unknown",
             fmt::format("{} has no Python, and does not name one of {}", app, join(versions, ", ")),
-            to_pass("look in its README, and name the version, as in", {"--python", Profile().python.str()})),
+            to_pass("look in its README, and name the version, as in", {"--python", catalog::Profile().python.str()})),
       choices(std::make_shared<Strings>(versions)) {}
 
-Environment choose_environment(const InstallRequest& request, const AppFolder& folder, const Catalog& catalog) {
+python::Environment choose_environment(const InstallRequest& request, const observe::AppFolder& folder,
+                                       const catalog::Catalog& catalog) {
   const auto& app = folder.app;
   if (!folder.env) {
     const Error& lack = folder.lack_of_python.value();
@@ -102,9 +106,9 @@ Environment choose_environment(const InstallRequest& request, const AppFolder& f
     if (request.python && !app->brings_zluda()) return plan_venv(folder, *request.python, catalog);
     const Fix ours = to_install(app->folder, {.is_auto = true}, "to give it one, run");
     throw lack.with_fix(
-        (folder.machine.is_windows && !app->brings_zluda() ? ours : Fix()).or_else(first_run_fix(*app)));
+        (folder.machine.is_windows && !app->brings_zluda() ? ours : Fix()).or_else(apps::first_run_fix(*app)));
   }
-  const Environment& env = *folder.env;
+  const python::Environment& env = *folder.env;
   if (!request.python || (request.python != kAuto && is_named(env.python_version, *request.python))) return env;
   if (request.python == kAuto) {
     if (!app || env.is_made_by_us || env.for_linux || folder.has_state || !needs_other_python(request, folder, catalog))
@@ -119,7 +123,7 @@ Environment choose_environment(const InstallRequest& request, const AppFolder& f
 }
 
 void check_python(Case& c) {
-  const Observation& seen = c.seen;
+  const observe::Observation& seen = c.seen;
   // A venv only borrows its Python, which may have been uninstalled or left on another PC.
   if (seen.is_base_missing && !(c.request.python && (seen.lacking_python != nullptr || c.env.is_planned))) {
     c.error("base-python-missing",
@@ -135,4 +139,4 @@ void check_python(Case& c) {
             c.install({.is_auto = true}, "to go on, run"));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

@@ -2,10 +2,10 @@
 
 #include "assess/case.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 namespace {
 
-Fix way_to_change(const Observation& seen, const std::string& choice, const std::string& purpose) {
+Fix way_to_change(const observe::Observation& seen, const std::string& choice, const std::string& purpose) {
   // The variable has the last word, and a wheel's hook has nothing else.
   if (seen.machine.variable("ZLUDAPACK_ADAPT") || seen.wheel_tool)
     return fmt::format("{}, add {} to the variable ZLUDAPACK_ADAPT", purpose, choice);
@@ -14,17 +14,17 @@ Fix way_to_change(const Observation& seen, const std::string& choice, const std:
 
 class SelfTestJudge {
  public:
-  SelfTestJudge(const SelfTest& test, const Observation& seen, std::chrono::seconds limit)
+  SelfTestJudge(const observe::SelfTest& test, const observe::Observation& seen, std::chrono::seconds limit)
       : test_(test), seen_(seen), root_(seen.env.root), limit_(limit) {}
 
-  Problem of_start(const TestStep& step) const {
-    if (step.verdict == Verdict::NoGpu) {
+  Problem of_start(const observe::TestStep& step) const {
+    if (step.verdict == observe::Verdict::NoGpu) {
       return {"probe-failed", Severity::Error,
               fmt::format("torch finds no GPU: torch.cuda.is_available() is False{}",
                           step.detail.empty() ? "" : " (" + step.detail + ")"),
               way_to_gpu()};
     }
-    const std::string message = step.verdict == Verdict::Failed
+    const std::string message = step.verdict == observe::Verdict::Failed
                                     ? fmt::format("Python failed while {}: {}", step.name, step.detail)
                                     : fmt::format("while {}, {}", step.name, step.detail);
     return {code_of(step), Severity::Error, message, fix_for(step)};
@@ -35,10 +35,12 @@ class SelfTestJudge {
     Problems problems;
     Strings told;
     for (const auto& check : test_.checks) {
-      if (check.verdict == Verdict::Right || check.verdict == Verdict::NotRun || contains(told, check.name)) continue;
+      if (check.verdict == observe::Verdict::Right || check.verdict == observe::Verdict::NotRun ||
+          contains(told, check.name))
+        continue;
       Strings alike;
       for (const auto& other : test_.checks) {
-        const bool has_same_cause = check.verdict == Verdict::Wrong || other.detail == check.detail;
+        const bool has_same_cause = check.verdict == observe::Verdict::Wrong || other.detail == check.detail;
         if (other.verdict == check.verdict && has_same_cause && fixing_group(other) == fixing_group(check))
           alike.push_back(other.name);
       }
@@ -51,19 +53,19 @@ class SelfTestJudge {
   }
 
  private:
-  static Code code_of(const TestStep& step) {
-    if (step.verdict == Verdict::Wrong) return "probe-wrong-result";
-    if (step.verdict == Verdict::Hung) return "probe-timeout";
-    return step.verdict == Verdict::Crashed ? Code("probe-crashed") : Code("probe-failed");
+  static Code code_of(const observe::TestStep& step) {
+    if (step.verdict == observe::Verdict::Wrong) return "probe-wrong-result";
+    if (step.verdict == observe::Verdict::Hung) return "probe-timeout";
+    return step.verdict == observe::Verdict::Crashed ? Code("probe-crashed") : Code("probe-failed");
   }
 
-  static std::string message_of(const TestStep& check, const std::string& names) {
-    if (check.verdict == Verdict::Wrong) return fmt::format("the GPU's result is not the CPU's in {}", names);
-    if (check.verdict == Verdict::Failed) return fmt::format("{} failed: {}", names, check.detail);
-    return fmt::format("{} {}: {}", names, check.verdict == Verdict::Hung ? "hung" : "crashed", check.detail);
+  static std::string message_of(const observe::TestStep& check, const std::string& names) {
+    if (check.verdict == observe::Verdict::Wrong) return fmt::format("the GPU's result is not the CPU's in {}", names);
+    if (check.verdict == observe::Verdict::Failed) return fmt::format("{} failed: {}", names, check.detail);
+    return fmt::format("{} {}: {}", names, check.verdict == observe::Verdict::Hung ? "hung" : "crashed", check.detail);
   }
 
-  std::string fixing_group(const TestStep& step) const {
+  std::string fixing_group(const observe::TestStep& step) const {
     return contains(test_.groups, step.group) || step.group == "fast" ? "" : step.group;
   }
 
@@ -76,10 +78,10 @@ class SelfTestJudge {
                  "fix any error above; if there is none, report a bug with");
   }
 
-  Fix fix_for(const TestStep& step) const {
+  Fix fix_for(const observe::TestStep& step) const {
     if (has_text(step.detail, "WinError 4551")) return turn_off_smart_app_control();
     const std::string group = fixing_group(step);
-    if (step.verdict == Verdict::Hung) {
+    if (step.verdict == observe::Verdict::Hung) {
       const Request again{.operation = Operation::Doctor,
                           .environment = root_,
                           .self_test_seconds = static_cast<int>(2 * limit_.count())};
@@ -89,7 +91,7 @@ class SelfTestJudge {
     if (!group.empty()) return way_to_adapt(group);
     if (step.group == "fast" && contains(test_.groups, "fast"))
       return way_to_change(seen_, "-fast", "to use torch's own way");
-    if (step.verdict != Verdict::Wrong) return way_to_report();
+    if (step.verdict != observe::Verdict::Wrong) return way_to_report();
     return to_run({"zludapack", "detect"}, "use rocBLAS kernels made for this GPU and this HIP SDK; to see both")
         .or_else(way_to_report());
   }
@@ -106,15 +108,15 @@ class SelfTestJudge {
         .or_else(way_to_report());
   }
 
-  const SelfTest& test_;
-  const Observation& seen_;
+  const observe::SelfTest& test_;
+  const observe::Observation& seen_;
   const Path& root_;
   std::chrono::seconds limit_;
 };
 
 }  // namespace
 
-Problems assess_self_test(const SelfTest& test, const Observation& seen, std::chrono::seconds limit) {
+Problems assess_self_test(const observe::SelfTest& test, const observe::Observation& seen, std::chrono::seconds limit) {
   if (!seen.machine.is_windows)
     return {{"not-checked", Severity::Info, "the self-test needs the card, and runs only on Windows",
              "run it on the PC itself"}};
@@ -140,4 +142,4 @@ Problems assess_self_test(const SelfTest& test, const Observation& seen, std::ch
   return problems;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

@@ -4,55 +4,55 @@
 #include "assess/case.hpp"
 #include "catalog/hook_data.hpp"
 
-namespace zludapack {
+namespace zludapack::assess {
 namespace {
 
 /// Why this torch must not be set aside, if it is not the environment's alone.
-std::optional<Error> swap_problem(const Torch& torch) {
+std::optional<Error> swap_problem(const python::Torch& torch) {
   if (torch.from_conda())
     return Error(Fault::Unsuitable, "torch-conda", "torch is conda's own, and conda would not know of a change", {});
-  if (torch.place == TorchPlace::Own) return std::nullopt;
+  if (torch.place == python::TorchPlace::Own) return std::nullopt;
   return Error(Fault::Unsuitable, "torch-shared",
                fmt::format("torch is in {}, where other apps may use it too", torch.real_folder.display()),
-               torch.place == TorchPlace::Linked ? "replace the link with a copy of what it points to" : Fix());
+               torch.place == python::TorchPlace::Linked ? "replace the link with a copy of what it points to" : Fix());
 }
 
-std::optional<TorchBuild> present_torch(const Case& c) {
+std::optional<python::TorchBuild> present_torch(const Case& c) {
   return c.seen.torch ? std::optional(c.seen.torch->build) : std::nullopt;
 }
 
 /// `auto` leaves a ROCm torch alone, so advice replaces that one by naming a version.
-TorchChoice advised_torch(const Case& c) {
+torch::TorchChoice advised_torch(const Case& c) {
   auto torch = present_torch(c);
-  if (torch && torch->is_rocm()) torch = TorchBuild{Version(torch->version).str()};
+  if (torch && torch->is_rocm()) torch = python::TorchBuild{Version(torch->version).str()};
   return torch_for(c, std::string(kAuto), torch);
 }
 
-Fix way_by_pip(const Case& c, const TorchRelease& release) {
-  Strings requirements{fmt::format("torch=={}{}", release.version, kTorchLabel)};
+Fix way_by_pip(const Case& c, const catalog::TorchRelease& release) {
+  Strings requirements{fmt::format("torch=={}{}", release.version, catalog::kTorchLabel)};
   for (const auto& [name, version] :
        {std::pair("torchvision", release.torchvision), {"torchaudio", release.torchaudio}}) {
-    if (std::ranges::count(c.seen.packages, name, &InstalledPackage::name) > 0)
-      requirements.push_back(fmt::format("{}=={}{}", name, version, kTorchLabel));
+    if (std::ranges::count(c.seen.packages, name, &torch::InstalledPackage::name) > 0)
+      requirements.push_back(fmt::format("{}=={}{}", name, version, catalog::kTorchLabel));
   }
   // The older torches do not declare that they cannot use numpy 2.
-  const auto numpy = std::ranges::find(release.companions, "numpy", &Companion::name);
+  const auto numpy = std::ranges::find(release.companions, "numpy", &catalog::Companion::name);
   if (numpy != release.companions.end() && !numpy->needs.empty()) requirements.push_back("numpy" + numpy->needs);
-  return c.seen.torch_tool.replace_torch(c.seen.torch, requirements, std::string(kTorchCuda));
+  return c.seen.torch_tool.replace_torch(c.seen.torch, requirements, std::string(catalog::kTorchCuda));
 }
 
-Fix leave_torch_alone(const Environment& env) {
+Fix leave_torch_alone(const python::Environment& env) {
   return to_install(env.root, {.mode = Mode::Preload}, "leave torch's files alone with");
 }
 
 void check_hidden_packages(Case& c) {
   const std::string& torch = c.seen.torch.value().build.version;
-  const PackageRules rules = package_rules();
+  const catalog::PackageRules rules = catalog::package_rules();
   const bool hides =
-      !c.has_origin(Origin::Script) && c.plan.choices.hook &&
-      is_adapted("packages", c.plan.choices.adapt + "," + c.machine.variable("ZLUDAPACK_ADAPT").value_or(""));
+      !c.has_origin(observe::Origin::Script) && c.plan.choices.hook &&
+      catalog::is_adapted("packages", c.plan.choices.adapt + "," + c.machine.variable("ZLUDAPACK_ADAPT").value_or(""));
   for (const auto& package : c.seen.packages) {
-    const auto rule = std::ranges::find_if(rules.hidden, [&](const HidingRule& each) {
+    const auto rule = std::ranges::find_if(rules.hidden, [&](const catalog::HidingRule& each) {
       return each.package == package.name && each.holds(Version(package.version), Version(torch));
     });
     const std::string name = trim(package.name + " " + package.version);
@@ -74,36 +74,37 @@ void check_hidden_packages(Case& c) {
 
 }  // namespace
 
-TorchChoice torch_for(const Case& c, const std::string& wanted, const std::optional<TorchBuild>& installed) {
+torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
+                             const std::optional<python::TorchBuild>& installed) {
   const auto& app = c.seen.app;
   const auto& card = c.plan.card;
   // A runtime's maker chose its torch.
-  if (c.seen.is_shipped && installed && installed->cuda == kTorchCuda && wanted == kAuto) return {};
-  const TorchQuestion question{wanted,
-                               installed,
-                               c.env.python_version,
-                               card ? card->model.value().newest_torch : Version(),
-                               app ? app->least_torch() : Version(),
-                               app ? app->profile.torch : Version()};
+  if (c.seen.is_shipped && installed && installed->cuda == catalog::kTorchCuda && wanted == kAuto) return {};
+  const torch::TorchQuestion question{wanted,
+                                      installed,
+                                      c.env.python_version,
+                                      card ? card->model.value().newest_torch : Version(),
+                                      app ? app->least_torch() : Version(),
+                                      app ? app->profile.torch : Version()};
   if (app && card && wanted == kAuto) {
-    if (auto problem = old_torch_problem(*app, question.card_newest, "the " + card->label()))
+    if (auto problem = apps::old_torch_problem(*app, question.card_newest, "the " + card->label()))
       return {.problem = std::move(problem)};
   }
-  return choose_torch(c.catalog.torch, question);
+  return torch::choose_torch(c.catalog.torch, question);
 }
 
 Fix way_to_fitting_torch(const Case& c) {
   if (c.env.for_linux) {
     return to_run({"python", "-m", "pip", "install",
-                   fmt::format("torch=={}{}", c.catalog.torch.releases.back().version, kTorchLabel), "--index-url",
-                   torch_index(std::string(kTorchCuda))},
+                   fmt::format("torch=={}{}", c.catalog.torch.releases.back().version, catalog::kTorchLabel),
+                   "--index-url", python::torch_index(std::string(catalog::kTorchCuda))},
                   "on Windows, make a venv and run");
   }
   const auto& torch = c.seen.torch;
-  TorchChoice choice = advised_torch(c);
+  torch::TorchChoice choice = advised_torch(c);
   // conda's own can be for CUDA 11.8, and is still not PyTorch's.
   if (!choice.problem && choice.release == nullptr && torch)
-    choice = torch_for(c, std::string(kAuto), TorchBuild{torch->build.version});
+    choice = torch_for(c, std::string(kAuto), python::TorchBuild{torch->build.version});
   if (choice.problem || choice.release == nullptr) return choice.problem ? choice.problem->fix() : Fix();
   const std::string& version = choice.release->version;
   if (torch && swap_problem(*torch)) {
@@ -112,14 +113,14 @@ Fix way_to_fitting_torch(const Case& c) {
   }
   return c.install({.torch = torch && torch->build.is_rocm() ? version : std::string(kAuto), .gfx = c.request.gfx},
                    fmt::format("to {} {}{} (a large download; can be undone), run",
-                               torch ? "change it to" : "put in torch", version, kTorchLabel));
+                               torch ? "change it to" : "put in torch", version, catalog::kTorchLabel));
 }
 
 Fix way_to_newer_torch(const Case& c) {
   const Version present(c.seen.torch.value().build.version);
   for (const auto& release : c.catalog.torch.releases) {
     if (Version(release.version) > present &&
-        torch_for(c, std::string(kAuto), TorchBuild{release.version}).release == &release)
+        torch_for(c, std::string(kAuto), python::TorchBuild{release.version}).release == &release)
       return way_by_pip(c, release);
   }
   return {};
@@ -127,42 +128,43 @@ Fix way_to_newer_torch(const Case& c) {
 
 void choose_torch_swap(Case& c) {
   if (!c.request.torch || c.env.for_linux) return;
-  const Observation& seen = c.seen;
+  const observe::Observation& seen = c.seen;
   auto& swap = c.plan.torch_swap;
   c.is_torch_refused = true;
-  const TorchChoice choice = torch_for(c, *c.request.torch, present_torch(c));
+  const torch::TorchChoice choice = torch_for(c, *c.request.torch, present_torch(c));
   if (choice.problem) throw Error(*choice.problem);
   if (!choice.warning.empty()) c.warn("torch-untried", choice.warning);
   const auto sharing = seen.torch ? swap_problem(*seen.torch) : std::nullopt;
   if (choice.release != nullptr) {
     if (sharing) throw sharing->with_fix(sharing->fix().or_else(way_by_pip(c, *choice.release)));
     const bool knows_needs = seen.app && (!seen.app->script.empty() || c.env.is_made_by_us);
-    swap = choose_packages(c.catalog.torch, *choice.release, c.env.python_version, seen.packages,
-                           knows_needs ? std::optional(seen.app->packages) : std::nullopt);
+    swap = torch::choose_packages(c.catalog.torch, *choice.release, c.env.python_version, seen.packages,
+                                  knows_needs ? std::optional(seen.app->packages) : std::nullopt);
   } else if (seen.torch && !sharing && !seen.is_shipped) {
-    swap = choose_refitting(c.catalog.torch, seen.torch->build.version, c.env.python_version, seen.packages);
+    swap = torch::choose_refitting(c.catalog.torch, seen.torch->build.version, c.env.python_version, seen.packages);
   }
   c.is_torch_refused = false;
 
   auto& kept = c.plan.choices.kept_packages = {};
   for (const auto& package : seen.packages) kept[package.name] = package.version;
-  for (const auto& wheel : swap.value_or(TorchSwap()).wheels) kept[wheel.package] = wheel.version;
-  std::erase_if(kept, [](const auto& entry) { return !is_keepable(entry.first, entry.second); });
+  for (const auto& wheel : swap.value_or(torch::TorchSwap()).wheels) kept[wheel.package] = wheel.version;
+  std::erase_if(kept, [](const auto& entry) { return !components::is_keepable(entry.first, entry.second); });
 }
 
 void check_torch(Case& c) {
   if (c.is_torch_refused) return;
-  const Observation& seen = c.seen;
+  const observe::Observation& seen = c.seen;
   const auto& build = c.plan.build;
   const Strings cuda_versions = build ? build->torch_cuda : c.catalog.torch_cuda();
   // Before an install, the release may still change with the torch.
   const std::string zluda = build && seen.installed ? build->name() : "ZLUDA";
   if (const auto& swap = c.plan.torch_swap; swap && swap->brings_torch()) {
-    if (const auto problem = build_problem({swap->wheels[0].version, std::string(kTorchCuda)}, cuda_versions, zluda))
+    if (const auto problem =
+            python::build_problem({swap->wheels[0].version, std::string(catalog::kTorchCuda)}, cuda_versions, zluda))
       c.refuse(problem->with_fix("keep the torch that you have, or choose another ZLUDA"));
     return;
   }
-  if (const auto problem = torch_problem(c.env, seen.torch, cuda_versions, zluda))
+  if (const auto problem = python::torch_problem(c.env, seen.torch, cuda_versions, zluda))
     return c.refuse(problem->with_fix(way_to_fitting_torch(c)));
   if (seen.zluda || c.plan.choices.mode != Mode::Replace) return;
   if (const auto problem = sharing_problem(c.env, seen.torch.value())) return c.refuse(*problem);
@@ -178,7 +180,7 @@ void check_torch_limits(Case& c) {
   if (c.request.torch || c.env.for_linux) return;
   if (const auto problem = advised_torch(c).problem) return c.error(problem->code(), problem->what(), problem->fix());
   const auto& torch = c.seen.torch;
-  if (!torch || torch->build.cuda != kTorchCuda) return;
+  if (!torch || torch->build.cuda != catalog::kTorchCuda) return;
   const Version version(torch->build.version);
   const Version newest = c.plan.card ? c.plan.card->model.value().newest_torch : Version();
   if (version.first(newest.size()) > newest) {
@@ -196,20 +198,21 @@ void check_torch_limits(Case& c) {
 }
 
 void check_packages(Case& c) {
-  const Observation& seen = c.seen;
-  for (const auto& [package, version, requirement] : c.plan.torch_swap.value_or(TorchSwap()).objections) {
+  const observe::Observation& seen = c.seen;
+  for (const auto& [package, version, requirement] : c.plan.torch_swap.value_or(torch::TorchSwap()).objections) {
     c.warn("package-objects", fmt::format("{} {} asks for {}, and may not work", package, version, requirement),
            "if it fails, look for an older version of it");
   }
   // Another torch brings other packages.
-  if (c.plan.torch_swap || !seen.torch || seen.torch->build.cuda != kTorchCuda) return;
-  const TorchBuild& torch = seen.torch->build;
+  if (c.plan.torch_swap || !seen.torch || seen.torch->build.cuda != catalog::kTorchCuda) return;
+  const python::TorchBuild& torch = seen.torch->build;
   if (seen.inspection && !seen.inspection->lost_modules.empty()) {
     c.error("torch-incomplete", "torch has lost " + join_some(seen.inspection->lost_modules),
             seen.torch_tool.reinstall_torch(torch).then(c.install()));
   }
   const bool can_swap = !seen.wheel_tool && !swap_problem(*seen.torch) && !seen.is_shipped;
-  for (const auto& [package, wanted, only_lacks_cuda] : find_misfits(c.catalog.torch, torch.version, seen.packages)) {
+  for (const auto& [package, wanted, only_lacks_cuda] :
+       torch::find_misfits(c.catalog.torch, torch.version, seen.packages)) {
     const Fix fix = can_swap ? c.install({.torch = std::string(kAuto)}) : Fix("install " + wanted + " with pip");
     if (only_lacks_cuda) {
       c.warn("package-unfit", fmt::format("{} {} is built for the CPU only", package.name, package.version), fix);
@@ -223,7 +226,7 @@ void check_packages(Case& c) {
   check_hidden_packages(c);
 }
 
-std::optional<Error> sharing_problem(const Environment& env, const Torch& torch) {
+std::optional<Error> sharing_problem(const python::Environment& env, const python::Torch& torch) {
   const auto shared = [&](std::string_view how, std::string_view others) {
     return Error(
         Fault::Unsuitable, "torch-shared",
@@ -231,16 +234,16 @@ std::optional<Error> sharing_problem(const Environment& env, const Torch& torch)
         leave_torch_alone(env));
   };
   switch (torch.place) {
-    case TorchPlace::Linked:
+    case python::TorchPlace::Linked:
       return shared("is linked to", "every app that shares that folder");
-    case TorchPlace::BasePython:
+    case python::TorchPlace::BasePython:
       return shared("belongs to the base Python, in", "that Python and every venv that uses its packages");
-    case TorchPlace::UserSite:
+    case python::TorchPlace::UserSite:
       return shared("is in your user site,", "every Python of this version that you run");
-    case TorchPlace::Own:
+    case python::TorchPlace::Own:
       break;
   }
   return std::nullopt;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::assess

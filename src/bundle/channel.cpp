@@ -5,7 +5,7 @@
 #include "python/requirement.hpp"
 #include "util/json.hpp"
 
-namespace zludapack {
+namespace zludapack::bundle {
 namespace {
 
 void require_sense(bool condition, const char* subject) {
@@ -22,7 +22,7 @@ Channel read_channel(const Json& json) {
   require_format(json, 1, "the channel file", Fault::Unsuitable);
   Channel channel{json.at("app").get<std::string>(), json.at("version").get<std::string>(),
                   static_cast<int>(amount(json.at("rocm"), 99))};
-  require_sense(PackageVersion::parse(channel.version).has_value(), "version's numbers");
+  require_sense(python::PackageVersion::parse(channel.version).has_value(), "version's numbers");
   uint64_t in_parts = 0;
   for (const auto& part : json.at("parts")) {
     channel.parts.push_back(
@@ -35,8 +35,8 @@ Channel read_channel(const Json& json) {
   uint64_t packed = 0;
   uint64_t plain = 0;
   for (const auto& row : json.at("chunks")) {
-    map.chunks.chunks.push_back({.packed_size = static_cast<uint32_t>(amount(row.at(0), kMaxChunkSize)),
-                                 .plain_size = static_cast<uint32_t>(amount(row.at(1), kMaxChunkSize)),
+    map.chunks.chunks.push_back({.packed_size = static_cast<uint32_t>(amount(row.at(0), archive::kMaxChunkSize)),
+                                 .plain_size = static_cast<uint32_t>(amount(row.at(1), archive::kMaxChunkSize)),
                                  .sha256 = row.at(2).get<Digest>()});
     require_sense(row.at(0) > 0 && row.at(1) > 0, "chunks");
     packed += map.chunks.chunks.back().packed_size;
@@ -89,4 +89,4 @@ Channel parse_channel(std::string_view text, const std::string& name) {
   });
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::bundle

@@ -5,14 +5,14 @@
 #include "archive/parts.hpp"
 #include "bundle/writer.hpp"
 
-namespace zludapack {
+namespace zludapack::bundle {
 
 /// Names an app's latest bundle for one ROCm version, with the hashes that let any part of it be checked alone.
 struct Channel {
   std::string app;
   std::string version;
   int rocm = 0;
-  std::vector<WrittenFile> parts;  ///< one, unless the bundle is split
+  std::vector<archive::WrittenFile> parts;  ///< one, unless the bundle is split
   StreamMap map;
 };
 
@@ -20,4 +20,4 @@ std::string channel_name(const std::string& app, int rocm);
 std::string format_channel(const Channel& channel);
 Channel parse_channel(std::string_view text, const std::string& name);
 
-}  // namespace zludapack
+}  // namespace zludapack::bundle

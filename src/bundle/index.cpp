@@ -7,7 +7,7 @@
 #include "files/file_set.hpp"
 #include "python/requirement.hpp"
 
-namespace zludapack {
+namespace zludapack::bundle {
 
 IndexWriter::IndexWriter(const BundleIndex& index) : text_(std::make_shared<Spool>(kMiB)) {
   Json head = {{"format", 1},
@@ -43,7 +43,7 @@ BundleIndex parse_index(std::string_view text) {
   const auto read = [](const Json& json) {
     require_format(json, 1, std::string(kIndexName), Fault::BadData);
     BundleIndex index{.is_runtime = json.at("kind") == "runtime",
-                      .build = json.at("build").get<Build>(),
+                      .build = json.at("build").get<catalog::Build>(),
                       .python = json.value("python", ""),
                       .made_by = json.at("zludapack").get<std::string>(),
                       .repository = json.value("repository", ""),
@@ -57,7 +57,7 @@ BundleIndex parse_index(std::string_view text) {
     if (const Json app = json.value("app", Json()); !app.is_null()) {
       index.app = {app.at("name").get<std::string>(), app.at("version").get<std::string>(),
                    app.at("updates").get<std::string>()};
-      if (app_name_complaint(index.app->name) || !PackageVersion::parse(index.app->version))
+      if (catalog::app_name_complaint(index.app->name) || !python::PackageVersion::parse(index.app->version))
         throw bad_archive("its app has no usable name or version");
     }
     return index;
@@ -78,4 +78,4 @@ const RelPath& app_folder() {
   return folder;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::bundle

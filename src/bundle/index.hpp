@@ -6,7 +6,7 @@
 #include "files/file_set.hpp"
 #include "python/environment.hpp"
 
-namespace zludapack {
+namespace zludapack::bundle {
 
 inline constexpr std::string_view kIndexName = "zludapack.json";
 inline constexpr uint64_t kMaxIndexSize = 128 * kMiB;
@@ -30,7 +30,7 @@ struct ShippedApp {
 
 struct BundleIndex {
   bool is_runtime = false;
-  Build build;
+  catalog::Build build;
   std::string python;
   std::string made_by;  ///< zludapack's version
   std::string repository;
@@ -69,4 +69,4 @@ const RelPath& zluda_folder();
 RelPath torch_lib_in(const RelPath& site_packages);
 const RelPath& app_folder();
 
-}  // namespace zludapack
+}  // namespace zludapack::bundle

@@ -17,7 +17,7 @@
 #include "platform/files.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::bundle {
 namespace {
 
 class HashingSource final : public Source {
@@ -68,7 +68,7 @@ void check_as_whole(const std::string& name, const Check& check) {
   try {
     check();
   } catch (const Error& error) {
-    if (!is_part(Path(name)) || (error.code() != "hash-mismatch" && error.code() != "bad-archive")) throw;
+    if (!archive::is_part(Path(name)) || (error.code() != "hash-mismatch" && error.code() != "bad-archive")) throw;
     throw error.with_fix(to_run({"zludapack", "verify", "SHA256SUMS"},
                                 "this is about all of the parts joined; to see if one is missing or damaged, run"));
   }
@@ -112,7 +112,7 @@ uint64_t least_room_for(const BundleFile& bundle) {
   uint64_t size = 0;
   // A damaged list is reported when the bundle is read.
   try_to([&] {
-    const BrotliIndex index = read_brotli_index(*bundle.bytes).value_or(BrotliIndex());
+    const archive::BrotliIndex index = archive::read_brotli_index(*bundle.bytes).value_or(archive::BrotliIndex());
     for (const auto& chunk : index.chunks) size += chunk.plain_size;
   });
   return std::max(size, bundle.bytes->size());
@@ -194,12 +194,12 @@ class Unpacker {
 }  // namespace
 
 BundleFile open_bundle(const Path& path, const std::optional<Digest>& sha256) {
-  BundleFile bundle{open_joined(path, "the file"), path.display(), sha256.has_value()};
-  if (sha256) check_as_whole(bundle.name, [&] { require_hash(bundle.bytes, *sha256, bundle.name); });
+  BundleFile bundle{archive::open_joined(path, "the file"), path.display(), sha256.has_value()};
+  if (sha256) check_as_whole(bundle.name, [&] { fetch::require_hash(bundle.bytes, *sha256, bundle.name); });
   return bundle;
 }
 
-BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const ArchiveVisitor& visitor) {
+BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const archive::ArchiveVisitor& visitor) {
   BundleSummary summary;
   std::vector<FileRecord> found;
   Bytes index;
@@ -215,8 +215,9 @@ BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const Archive
     found.push_back({path, size, hashing.finish()});
     summary.size += size;
   };
-  check_as_whole(bundle.name,
-                 [&] { read_archive(bundle.bytes, bundle.name, kBundleLimits, jobs, {visitor.folder, visit}); });
+  check_as_whole(bundle.name, [&] {
+    archive::read_archive(bundle.bytes, bundle.name, archive::kBundleLimits, jobs, {visitor.folder, visit});
+  });
   summary.files = found.size();
   if (!index) return summary;
   try {
@@ -229,7 +230,7 @@ BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const Archive
   return summary;
 }
 
-BundleSummary read_proven(const BundleFile& bundle, Phase phase, unsigned jobs, const ArchiveVisitor& visitor,
+BundleSummary read_proven(const BundleFile& bundle, Phase phase, unsigned jobs, const archive::ArchiveVisitor& visitor,
                           Reporter& reporter) {
   const auto watched = std::make_shared<Watched>(bundle.bytes, phase, Path(bundle.name).name(), reporter);
   BundleSummary summary = read_bundle({watched, bundle.name}, jobs, visitor);
@@ -243,8 +244,9 @@ BundleSummary verify_bundle(const BundleFile& bundle, unsigned jobs, Reporter& r
 }
 
 Error lacks_hash(const std::string& name) {
-  return unverified(name, "has no zludapack.json and matches no pinned hash",
-                    to_pass("if you trust its publisher, pass the SHA-256 that they give with", {"--sha256", "HASH"}));
+  return fetch::unverified(
+      name, "has no zludapack.json and matches no pinned hash",
+      to_pass("if you trust its publisher, pass the SHA-256 that they give with", {"--sha256", "HASH"}));
 }
 
 bool is_half_unpacked(const Path& folder) {
@@ -268,4 +270,4 @@ BundleSummary unpack_bundle(Disk& disk, const BundleFile& bundle, const Path& fo
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::bundle

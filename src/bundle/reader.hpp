@@ -6,7 +6,7 @@
 #include "platform/disk.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::bundle {
 
 struct BundleFile {
   Bytes bytes;
@@ -28,10 +28,10 @@ struct BundleSummary {
 
 /// Passes every entry to the visitor, the index too, and then checks them all against the index.
 /// So until this returns, nothing that the visitor saw can be relied on.
-BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const ArchiveVisitor& visitor);
+BundleSummary read_bundle(const BundleFile& bundle, unsigned jobs, const archive::ArchiveVisitor& visitor);
 
 /// As `read_bundle`, with progress under that verb. Throws also if neither an index nor a hash vouches for the bundle.
-BundleSummary read_proven(const BundleFile& bundle, Phase phase, unsigned jobs, const ArchiveVisitor& visitor,
+BundleSummary read_proven(const BundleFile& bundle, Phase phase, unsigned jobs, const archive::ArchiveVisitor& visitor,
                           Reporter& reporter);
 
 BundleSummary verify_bundle(const BundleFile& bundle, unsigned jobs, Reporter& reporter);
@@ -46,4 +46,4 @@ BundleSummary unpack_bundle(Disk& disk, const BundleFile& bundle, const Path& fo
 /// For a file with no index, no pin and no `--sha256`.
 Error lacks_hash(const std::string& name);
 
-}  // namespace zludapack
+}  // namespace zludapack::bundle

@@ -10,7 +10,7 @@
 #include "bundle/index.hpp"
 #include "error/error.hpp"
 
-namespace zludapack {
+namespace zludapack::bundle {
 namespace {
 
 constexpr uint64_t kUsualChunkSize = 4 * kMiB;
@@ -18,7 +18,7 @@ constexpr uint64_t kUsualChunkSize = 4 * kMiB;
 /// Python comes first, since the stream's start cannot be reused once it has shifted. The app changes most, and is
 /// last.
 std::string group_of(const RelPath& path) {
-  if (const auto inside = path.below(bundled_site_packages()))
+  if (const auto inside = path.below(python::bundled_site_packages()))
     return "2" + inside->key().substr(0, inside->key().find_first_of("/.-"));
   if (path.str().starts_with('.')) return "3";
   if (path.below(zluda_folder())) return "4";
@@ -37,7 +37,9 @@ std::string sort_key(const RelPath& path) {
 }
 
 /// A throw of dice that the path decides, with odds that grow with the size. A large file always wins.
-bool ends_chunk(const FileEntry& file) { return chunk_checksum(file.path.str()) % kUsualChunkSize < file.content.size; }
+bool ends_chunk(const FileEntry& file) {
+  return archive::chunk_checksum(file.path.str()) % kUsualChunkSize < file.content.size;
+}
 
 /// An overlay is too small to gain from reuse, and stays in the order of its paths.
 std::vector<PlacedFile> order_of(const BundleContents& contents) {
@@ -47,16 +49,16 @@ std::vector<PlacedFile> order_of(const BundleContents& contents) {
   return order;
 }
 
-ArchiveSettings archive_settings(const BundleSettings& settings) {
-  const Container container = settings.format == "tar.br"    ? Container::Tar
-                              : settings.format == "tar.gz"  ? Container::TarGz
-                              : settings.format == "tar.zst" ? Container::TarZst
-                                                             : Container::Zip;
+archive::ArchiveSettings archive_settings(const BundleSettings& settings) {
+  const archive::Container container = settings.format == "tar.br"    ? archive::Container::Tar
+                                       : settings.format == "tar.gz"  ? archive::Container::TarGz
+                                       : settings.format == "tar.zst" ? archive::Container::TarZst
+                                                                      : archive::Container::Zip;
   return {container, quality_for(settings), settings.jobs, settings.mtime};
 }
 
 /// Past this many chunks, only their size cuts them.
-constexpr size_t kMaxCuts = kMaxChunks / 2;
+constexpr size_t kMaxCuts = archive::kMaxChunks / 2;
 
 class BundleWriter {
  public:
@@ -132,8 +134,8 @@ class BundleWriter {
   bool is_brotli_;
   const EarlierBundle* earlier_;
   std::function<void(size_t)> advance_;
-  BrotliWriter brotli_;
-  ArchiveWriter archive_;
+  archive::BrotliWriter brotli_;
+  archive::ArchiveWriter archive_;
   IndexWriter index_;
   WrittenBundle written_;
 };
@@ -172,7 +174,7 @@ WrittenBundle write_bundle(Sink& out, BundleContents contents, const BundleSetti
 }
 
 void write_zip(Sink& out, const std::vector<FileEntry>& files, const BundleSettings& settings) {
-  ArchiveWriter archive(out, archive_settings(settings));
+  archive::ArchiveWriter archive(out, archive_settings(settings));
   for (const auto& file : files) archive.add(file);
   archive.finish();
 }
@@ -192,4 +194,4 @@ int quality_for(const BundleSettings& settings) {
   return quality;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::bundle

@@ -6,7 +6,7 @@
 #include "files/file_set.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::bundle {
 
 struct PlacedFile {
   const FileEntry* file;
@@ -31,7 +31,7 @@ struct BundleContents {
 
 /// Where things stand in a `.tar.br`, so that a part of it can be read alone.
 struct StreamMap {
-  BrotliIndex chunks;
+  archive::BrotliIndex chunks;
   /// For each file of the index, in its order, how many blocks of 512 bytes lie between it and the file before.
   std::vector<uint32_t> headers;
   uint64_t index_offset = 0;
@@ -47,13 +47,13 @@ struct WrittenRuns {
     std::vector<std::pair<Digest, uint32_t>> files;  ///< each one's hash, and its blocks of headers
   };
   std::map<Digest, Run> by_fingerprint;
-  std::vector<MarkedChunk> chunks;
+  std::vector<archive::MarkedChunk> chunks;
   /// A fingerprint holds the addresses of entries, so these must outlive it.
   FileSet files;
 };
 
 struct EarlierBundle {
-  EarlierChunks chunks;
+  archive::EarlierChunks chunks;
   /// Only if this process wrote it, with the same settings. Entries that both sets share are then not read again.
   WrittenRuns runs;
 };
@@ -78,4 +78,4 @@ void write_zip(Sink& out, const std::vector<FileEntry>& files, const BundleSetti
 /// Throws if the format has no such quality.
 int quality_for(const BundleSettings& settings);
 
-}  // namespace zludapack
+}  // namespace zludapack::bundle

@@ -2,7 +2,7 @@
 
 #include "util/path.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 bool Build::loads_with(const Version& sdk) const {
   return sdk[0] == rocm && (only_hip.empty() || Version(only_hip) == sdk.first(2));
@@ -56,4 +56,4 @@ const Strings& torch_switches() {
   return switches;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -6,7 +6,7 @@
 #include "util/text.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 /// One of ZLUDA's DLLs, under the name by which torch knows NVIDIA's.
 struct AliasRule {
@@ -72,4 +72,4 @@ const Strings& torch_switches();
 /// Throws unless a bundle or a state that holds the build could be read again.
 void require_storable(const Build& build);
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -2,7 +2,7 @@
 
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 namespace {
 
 void require(const std::string& key, const Complaint& problem) {
@@ -87,4 +87,4 @@ void from_json(const Json& json, Build& build) {
   require("aliases", aliases_complaint(build.aliases));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

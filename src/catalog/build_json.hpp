@@ -3,7 +3,7 @@
 #include "catalog/build.hpp"
 #include "util/json.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 void to_json(Json& json, const AliasRule& alias);
 void from_json(const Json& json, AliasRule& alias);
@@ -12,4 +12,4 @@ void from_json(const Json& json, Launch& launch);
 void to_json(Json& json, const Build& build);
 void from_json(const Json& json, Build& build);
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -5,7 +5,7 @@
 #include "error/error.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 namespace {
 
 std::string read_target(const TomlValue& value) {
@@ -22,9 +22,9 @@ Strings read_sdk_versions(const TomlValue& list) {
   return list.texts();
 }
 
-CardModel read_card(const TomlValue& table) {
+hip::CardModel read_card(const TomlValue& table) {
   table.allow_keys({"gfx", "pci", "hip", "newest_torch"});
-  CardModel model{.gfx = read_target(table.at("gfx")), .hip = read_sdk_versions(table.at("hip"))};
+  hip::CardModel model{.gfx = read_target(table.at("gfx")), .hip = read_sdk_versions(table.at("hip"))};
   for (const auto& item : table.items_at("pci")) {
     const std::string& id = model.pci_ids.emplace_back(lower(item.text()));
     if (id.size() != 4 || !trim(id, "0123456789abcdef").empty()) item.fail("must hold device ids such as \"73ff\"");
@@ -95,8 +95,8 @@ SdkRelease read_release(const TomlValue& table, const TomlValue& shared) {
 
 }  // namespace
 
-std::vector<CardModel> read_cards(const std::vector<TomlValue>& manifests) {
-  std::vector<CardModel> models;
+std::vector<hip::CardModel> read_cards(const std::vector<TomlValue>& manifests) {
+  std::vector<hip::CardModel> models;
   for (const auto& manifest : manifests) {
     for (const auto& table : manifest.items_at("card")) models.push_back(read_card(table));
   }
@@ -164,4 +164,4 @@ const SdkRelease& select_sdk_release(const std::vector<SdkRelease>& releases, co
                     fmt::format("give one of {}, or the path of AMD's installer", join_some(known, known.size())));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -6,9 +6,9 @@
 #include "util/toml.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
-std::vector<CardModel> read_cards(const std::vector<TomlValue>& manifests);
+std::vector<hip::CardModel> read_cards(const std::vector<TomlValue>& manifests);
 
 /// A community build of rocBLAS's kernels, for cards that AMD's SDK has none for.
 struct KernelPackSource {
@@ -38,7 +38,7 @@ struct SdkRelease {
   std::string signer;
   std::optional<uint64_t> size;
   uint64_t rough_size = 0;  ///< for showing: `size` where that is known, and 0 if neither is
-  uint64_t disk_space = 0;        ///< the most that unpacking takes, besides the installer itself
+  uint64_t disk_space = 0;  ///< the most that unpacking takes, besides the installer itself
   std::string terms;        ///< the link to AMD's terms
   std::string page;         ///< the link for installing by hand
   std::string referer;
@@ -53,4 +53,4 @@ std::vector<SdkRelease> read_sdk_releases(const std::vector<TomlValue>& manifest
 /// Throws a usage error that lists what there is.
 const SdkRelease& select_sdk_release(const std::vector<SdkRelease>& releases, const std::string& version);
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -4,7 +4,7 @@
 
 #include "error/error.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 namespace {
 
 Error no_such_build(const Catalog& catalog, const std::string& wanted) {
@@ -95,4 +95,4 @@ Strings Catalog::torch_cuda() const {
   return versions;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -8,7 +8,7 @@
 #include "hip/gpu.hpp"
 #include "util/toml.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 struct AliasSet {
   Strings torch_cuda;
@@ -52,8 +52,8 @@ struct Catalog {
   Launch launch;
   std::vector<Build> builds;  ///< by release, then ROCm major
   std::vector<PythonPin> pythons;
-  GpuFacts gpus;
-  std::vector<CardModel> cards;
+  hip::GpuFacts gpus;
+  std::vector<hip::CardModel> cards;
   std::vector<KernelPackSource> kernels;
   std::vector<SdkRelease> sdks;
   TorchFacts torch;
@@ -80,4 +80,4 @@ struct Catalog {
   Strings torch_cuda() const;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -3,7 +3,7 @@
 #include "util/embedded.hpp"
 #include "util/json.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 namespace {
 
 struct AdaptGroup {
@@ -150,4 +150,4 @@ std::vector<Profile> users_profiles_in(const std::string& facts, const std::vect
   return profiles;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -5,7 +5,7 @@
 #include "util/text.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 // A choice among the groups of installer/hook/adapt.json, such as "+topk,-fft". The hook's settings.py reads the same
 // words.
@@ -63,4 +63,4 @@ std::string facts_for_hook(const Catalog& catalog, const std::vector<Profile>& p
 /// The user's own among the profiles of such a text. Before 0.2.0, an install recorded them nowhere else.
 std::vector<Profile> users_profiles_in(const std::string& facts, const std::vector<Profile>& built_in);
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

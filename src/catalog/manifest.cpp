@@ -10,7 +10,7 @@
 #include "util/toml_library.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 namespace {
 
 void require(const TomlValue& value, const Complaint& problem) {
@@ -134,7 +134,7 @@ RuntimeSpec read_runtime(const TomlValue& table, const Path& folder) {
   return runtime;
 }
 
-void change_gpu_facts(const TomlValue& table, GpuFacts& facts) {
+void change_gpu_facts(const TomlValue& table, hip::GpuFacts& facts) {
   table.allow_keys({"cdna", "integrated", "native_torch", "native_python", "native_arguments", "preview_torch",
                     "hsa_override", "targets"});
   for (const auto& [key, list] : {std::pair("cdna", &facts.cdna),
@@ -299,4 +299,4 @@ std::string manifest_entry(const Build& build) {
   return text.str();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -4,7 +4,7 @@
 
 #include "catalog/catalog.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 struct ManifestText {
   std::string text;
@@ -17,4 +17,4 @@ Catalog make_catalog(const std::optional<ManifestText>& user_manifest);
 /// A `[[build]]` table, ready to paste.
 std::string manifest_entry(const Build& build);
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -3,7 +3,7 @@
 #include "catalog/hook_data.hpp"
 #include "util/path.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 namespace {
 
 std::string read_path(const TomlValue& value, bool may_lie_above = false) {
@@ -135,4 +135,4 @@ Profile parse_users_profile(const std::string& text) {
   return profile;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -3,7 +3,7 @@
 #include "util/toml.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 /// The oldest torch that an app runs on, once it is past one of its versions.
 struct TorchNeed {
@@ -53,4 +53,4 @@ struct Profile {
 std::vector<Profile> read_profiles(const std::vector<TomlValue>& manifests, bool is_first_users);
 Profile parse_users_profile(const std::string& text);
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

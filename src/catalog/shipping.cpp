@@ -3,7 +3,7 @@
 #include "python/requirement.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 namespace {
 
 bool is_dotted_name(const std::string& text) { return is_word(text, "_.") && join(split(text, '.'), ".") == text; }
@@ -35,7 +35,7 @@ AppSpec read_app(const TomlValue& table, const Path& folder) {
     if (trim(value.text()).empty()) value.fail("must be a path");
     return folder.resolve(Path(replace_all(value.text(), "\\", "/")));
   };
-  const auto version = PackageVersion::parse(table.at("version").text());
+  const auto version = python::PackageVersion::parse(table.at("version").text());
   if (!version) table.at("version").fail("must be a version as PEP 440 has them, such as \"1.2.0\" or \"1.3rc1\"");
   AppSpec app{table.at("name").text(),           version->normal_form(), path_of(table.at("files")),
               read_entry_point(table.at("run")), table.texts_at("args"), trim(table.text_at("updates"))};
@@ -73,4 +73,4 @@ LeaveOutRules read_leave_out_rules(const std::vector<TomlValue>& manifests) {
   return rules;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -6,7 +6,7 @@
 #include "util/path.hpp"
 #include "util/toml.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 /// An app to put into a runtime.
 struct AppSpec {
@@ -42,4 +42,4 @@ AppSpec read_app(const TomlValue& table, const Path& folder);
 std::vector<SlimRule> read_slim_rules(const std::vector<TomlValue>& manifests);
 LeaveOutRules read_leave_out_rules(const std::vector<TomlValue>& manifests);
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

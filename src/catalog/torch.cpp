@@ -4,7 +4,7 @@
 #include "python/requirement.hpp"
 #include "python/wheel.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 namespace {
 
 /// A `[[torch]]` that speaks of several releases.
@@ -24,7 +24,7 @@ std::string read_specifiers(const TomlValue& value) {
   std::string text = value.text();
   try {
     // One by one, since a list is read only as far as the first that is not met.
-    for (const auto& specifier : split(text, ',')) meets_specifiers(Version(), specifier);
+    for (const auto& specifier : split(text, ',')) python::meets_specifiers(Version(), specifier);
   } catch (const Error&) {
     value.fail("must be version specifiers such as \">=2.2, <2.6\"");
   }
@@ -32,7 +32,7 @@ std::string read_specifiers(const TomlValue& value) {
 }
 
 std::string read_package(const TomlValue& value) {
-  std::string name = normalise_package(value.text());
+  std::string name = python::normalise_package(value.text());
   if (!is_word(name, "-")) value.fail("must be a package's name");
   return name;
 }
@@ -67,7 +67,7 @@ WheelPin read_pin(const TomlValue& table) {
   table.allow_keys({"name", "sha256", "size", "hash_source"});
   // As it may have been copied from a URL.
   const std::string name = replace_all(replace_all(trim(table.at("name").text()), "%2B", "+"), "%2b", "+");
-  if (!is_bare_name(name) || !WheelName::parse(name)) table.at("name").fail("must be a wheel's file name");
+  if (!is_bare_name(name) || !python::WheelName::parse(name)) table.at("name").fail("must be a wheel's file name");
   const auto digest = Digest::parse(table.at("sha256").text());
   if (!digest) table.at("sha256").fail("must be a SHA-256 of 64 hex digits");
   WheelPin pin{name, *digest};
@@ -76,7 +76,7 @@ WheelPin read_pin(const TomlValue& table) {
 }
 
 void apply(const Rule& rule, TorchRelease& release) {
-  if (!meets_specifiers(Version(release.version), rule.range)) return;
+  if (!python::meets_specifiers(Version(release.version), rule.range)) return;
   for (const auto& companion : rule.companions) {
     if (std::ranges::count(release.companions, companion.name, &Companion::name) == 0)
       release.companions.push_back(companion);
@@ -116,4 +116,4 @@ TorchFacts read_torch(const std::vector<TomlValue>& manifests) {
   return facts;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -6,7 +6,7 @@
 #include "util/toml.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 /// The one kind of torch that a swap puts in: its CUDA version, and the end of its own version.
 inline constexpr std::string_view kTorchCuda = "11.8";
@@ -48,4 +48,4 @@ struct TorchFacts {
 /// Where two manifests speak of one release, companion or file, the first counts.
 TorchFacts read_torch(const std::vector<TomlValue>& manifests);
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

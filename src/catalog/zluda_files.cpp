@@ -6,7 +6,7 @@
 #include "pe/image.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 namespace {
 
 Error wrong_release(const std::string& message) {
@@ -14,9 +14,9 @@ Error wrong_release(const std::string& message) {
           "check the build's url, rocm and aliases; `zludapack pin ZIP` prints an entry that fits the zip"};
 }
 
-std::vector<PeImport> imports_of(const Content& dll) {
+std::vector<pe::PeImport> imports_of(const Content& dll) {
   try {
-    return read_pe(*bytes_of(dll.read())).imports;
+    return pe::read_pe(*bytes_of(dll.read())).imports;
   } catch (const Error& error) {
     if (error.code() != "dll-damaged") throw;
     return {};  // It gives no evidence, and `doctor` will name it if it matters.
@@ -66,7 +66,7 @@ std::optional<Version> imported_hip_version(const FileSet& files, const std::str
   for (const auto& [path, content] : files) {
     if (!path.key().ends_with(".dll")) continue;
     for (const auto& import : imports_of(content)) {
-      const auto version = hip_version_of_import(import.dll);
+      const auto version = hip::hip_version_of_import(import.dll);
       if (version && found && (*version)[0] != (*found)[0]) {
         throw wrong_release(fmt::format("{} mixes DLLs for ROCm {} and ROCm {}", name, (*found)[0], (*version)[0]));
       }
@@ -88,27 +88,27 @@ Build guess_build(const Catalog& catalog, const FileSet& files, int rocm) {
   return build;
 }
 
-Download download_of(const Build& build, const std::optional<Digest>& sha256, Reporter& reporter) {
-  Download download{build.label(), build.url, build.sha256, build.size};
+fetch::Download download_of(const Build& build, const std::optional<Digest>& sha256, Reporter& reporter) {
+  fetch::Download download{build.label(), build.url, build.sha256, build.size};
   download.how_to_pin = to_run({"zludapack", "pin", public_url(build.url)}, "run")
                             .then("pass its hash with --sha256, or its entry with --manifest");
-  return with_users_pin(std::move(download), sha256, reporter);
+  return fetch::with_users_pin(std::move(download), sha256, reporter);
 }
 
-Download download_of(const PythonPin& python) {
+fetch::Download download_of(const PythonPin& python) {
   return {.label = "Python " + python.version,
           .url = python.url,
           .sha256 = python.sha256,
           .flag = python.is_standalone ? "zludapack fetch --python" : "--python"};
 }
 
-ZludaFiles fetch_zluda(const Build& build, const std::optional<Digest>& sha256, const Fetcher& fetcher,
+ZludaFiles fetch_zluda(const Build& build, const std::optional<Digest>& sha256, const fetch::Fetcher& fetcher,
                        Reporter& reporter, size_t in_memory) {
-  const Download download = download_of(build, sha256, reporter);
+  const fetch::Download download = download_of(build, sha256, reporter);
   const std::string name = url_file_name(build.url);
   Build fetched = build;
   fetched.sha256 = download.sha256;
-  const FileSet files = load_archive(fetcher.fetch(download), name, kZipLimits, in_memory);
+  const FileSet files = archive::load_archive(fetcher.fetch(download), name, archive::kZipLimits, in_memory);
   return with_aliases(fetched, without_top_folder(files), name);
 }
 
@@ -121,18 +121,18 @@ bool is_zluda_dll(const Content& dll) {
 bool is_zluda_file(const Path& path) { return is_file(path) && is_zluda_dll(Content::of_bytes(open_file(path))); }
 
 Build pin_build(const std::string& source, const std::optional<std::string>& release, std::optional<int> rocm,
-                const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter) {
+                const Catalog& catalog, const fetch::Fetcher& fetcher, Reporter& reporter) {
   const std::string url = is_url(source) ? source : file_url(absolute(typed_path(source)));
   const std::string name = url_file_name(url);
   if (!is_url(source)) require_file(typed_path(source), "the zip");
   const Bytes zip = is_url(source) ? fetcher.fetch_fresh({.label = name, .url = url, .flag = "zludapack pin"})
                                    : open_file(typed_path(source));
-  if (!url_local_path(url) && !is_safe_channel(url)) {
+  if (!url_local_path(url) && !fetch::is_safe_channel(url)) {
     reporter.warn(name + " came over plain HTTP, where anyone could have changed it",
                   "pin its address that starts with https, or compare the hash with its publisher's");
   }
   const Digest digest = sha256_of(*stream_of(zip));
-  const FileSet files = without_top_folder(load_archive(zip, name, kZipLimits));
+  const FileSet files = without_top_folder(archive::load_archive(zip, name, archive::kZipLimits));
   const auto hip = imported_hip_version(files, name);
   if (!hip && !rocm)
     throw usage_error(fmt::format("the DLLs in {} do not show which ROCm they are for", name), "say which with --rocm");
@@ -155,18 +155,18 @@ Build pin_build(const std::string& source, const std::optional<std::string>& rel
   return with_aliases(build, files, name).build;
 }
 
-std::optional<Error> check_pin(const Build& build, const Fetcher& fetcher) {
+std::optional<Error> check_pin(const Build& build, const fetch::Fetcher& fetcher) {
   try {
     const std::string name = url_file_name(build.url);
     const Bytes zip = fetcher.fetch_fresh(
         {.label = build.label(), .url = build.url, .sha256 = build.sha256, .flag = "zludapack pin"});
-    require_hash(zip, build.sha256.value(), public_url(build.url));
+    fetch::require_hash(zip, build.sha256.value(), public_url(build.url));
     if (build.size.value_or(zip->size()) != zip->size()) {
       throw Error(Fault::BadData, "wrong-release",
                   fmt::format("{} has {} bytes, and not the size in its entry", name, zip->size()),
                   "correct the entry");
     }
-    with_aliases(build, without_top_folder(load_archive(zip, name, kZipLimits)), name);
+    with_aliases(build, without_top_folder(archive::load_archive(zip, name, archive::kZipLimits)), name);
     return std::nullopt;
   } catch (const Error& error) {
     if (error.fault() == Fault::Interrupted) throw;
@@ -174,4 +174,4 @@ std::optional<Error> check_pin(const Build& build, const Fetcher& fetcher) {
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

@@ -4,7 +4,7 @@
 #include "fetch/fetcher.hpp"
 #include "files/file_set.hpp"
 
-namespace zludapack {
+namespace zludapack::catalog {
 
 /// A build with its files, aliases included: what goes into the folder `zluda`.
 struct ZludaFiles {
@@ -26,10 +26,10 @@ std::optional<Version> imported_hip_version(const FileSet& files, const std::str
 Build guess_build(const Catalog& catalog, const FileSet& files, int rocm);
 
 /// `sha256` overrules the pin. Throws if there is neither.
-Download download_of(const Build& build, const std::optional<Digest>& sha256, Reporter& reporter);
-Download download_of(const PythonPin& python);
+fetch::Download download_of(const Build& build, const std::optional<Digest>& sha256, Reporter& reporter);
+fetch::Download download_of(const PythonPin& python);
 /// Past `in_memory` bytes, the files go to a scratch file.
-ZludaFiles fetch_zluda(const Build& build, const std::optional<Digest>& sha256, const Fetcher& fetcher,
+ZludaFiles fetch_zluda(const Build& build, const std::optional<Digest>& sha256, const fetch::Fetcher& fetcher,
                        Reporter& reporter, size_t in_memory = Spool::kUsualMemory);
 
 /// Whether a DLL is one of ZLUDA's, of any release, and so not NVIDIA's.
@@ -39,9 +39,9 @@ bool is_zluda_file(const Path& path);
 
 /// A manifest's build for a zip at a URL or a path, from what the zip itself shows.
 Build pin_build(const std::string& source, const std::optional<std::string>& release, std::optional<int> rocm,
-                const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter);
+                const Catalog& catalog, const fetch::Fetcher& fetcher, Reporter& reporter);
 
 /// Downloads a pinned build afresh, and returns what is wrong with it or with its entry.
-std::optional<Error> check_pin(const Build& build, const Fetcher& fetcher);
+std::optional<Error> check_pin(const Build& build, const fetch::Fetcher& fetcher);
 
-}  // namespace zludapack
+}  // namespace zludapack::catalog

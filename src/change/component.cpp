@@ -5,7 +5,7 @@
 #include "platform/disk.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 namespace {
 
 class Bookkeeping final : public Component {
@@ -129,4 +129,4 @@ void Survey::prefetch(const std::vector<RelPath>& paths) {
   early_.start(on_disk);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -6,7 +6,7 @@
 #include "change/gate.hpp"
 #include "python/record.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 
 /// How one file of a component is to be laid down.
 struct Handling {
@@ -32,7 +32,7 @@ struct PathHistory {
 
   Owner who_wrote(const Digest& found) const {
     if (contains(ours, found)) return Owner::Us;
-    return found == original || record_hash(found) == recorded_hash ? Owner::PackageManager : Owner::User;
+    return found == original || python::record_hash(found) == recorded_hash ? Owner::PackageManager : Owner::User;
   }
 };
 
@@ -71,7 +71,7 @@ class Component : public Interface {
   virtual bool may_come_back(const RelPath& /*path*/, const std::string& /*recorded_hash*/) const { return true; }
   /// Whether a displaced file came from somewhere that still has it.
   virtual bool can_be_had_again(const Original& original) const {
-    return record_hash(original.file.sha256) == original.recorded_hash;
+    return python::record_hash(original.file.sha256) == original.recorded_hash;
   }
   /// How to get the displaced files again, if there is a way.
   virtual Fix way_to_get_originals() const { return {}; }
@@ -159,4 +159,4 @@ class Survey {
   std::map<RelPath, KnownFile> files_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::change

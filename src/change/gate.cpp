@@ -8,7 +8,7 @@
 #include "python/wheel.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 namespace {
 
 /// The files that zludapack and its hook keep for themselves, under names that nobody else would use.
@@ -46,11 +46,12 @@ void add_records(const Tree& tree, const std::vector<Candidate>& candidates, Evi
     if (!origin.ends_with(".dist-info/RECORD")) return;
     // Evidence that cannot be read is none.
     try_to([&] {
-      if (const auto text = tree.read(RelPath(place), Record::kMaxSize)) evidence.add_record(RelPath(origin), *text);
+      if (const auto text = tree.read(RelPath(place), python::Record::kMaxSize))
+        evidence.add_record(RelPath(origin), *text);
     });
   };
   for (const auto& file : candidates) add(file.place, file.origin);
-  const RelPath site = tree.spelled(bundled_site_packages());
+  const RelPath site = tree.spelled(python::bundled_site_packages());
   for (const auto& name : tree.names_in(site)) {
     const std::string record = site.str() + "/" + name + "/RECORD";
     add(record, record);
@@ -148,10 +149,10 @@ void Evidence::add(const std::vector<FileRecord>& files) {
 
 void Evidence::add_record(const RelPath& path, const std::string& text) {
   add({.path = path, .sha256 = sha256_of(text)});
-  const Record record(text);
+  const python::Record record(text);
   for (const auto& row : record.rows()) {
-    if (std::string file = path_from_root(row.path); !RelPath::problem(file))
-      add({.path = RelPath(std::move(file)), .sha256 = parse_record_hash(row.hash)});
+    if (std::string file = python::path_from_root(row.path); !RelPath::problem(file))
+      add({.path = RelPath(std::move(file)), .sha256 = python::parse_record_hash(row.hash)});
   }
 }
 
@@ -241,4 +242,4 @@ Listing parse_listing(std::string_view text) {
   return listing;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -9,7 +9,7 @@
 #include "platform/disk.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 
 inline constexpr std::string_view kSavedFolder = "saved-by-zludapack";
 /// What the gate adds to the name of a folder once nothing of the user's is left in it.
@@ -117,4 +117,4 @@ std::string format_listing(const Listing& listing);
 /// Throws unless it is one.
 Listing parse_listing(std::string_view text);
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -5,7 +5,7 @@
 #include "python/environment.hpp"
 #include "util/json.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 namespace {
 
 size_t number_in(const Json& entry, const char* key, size_t limit) {
@@ -78,7 +78,7 @@ void add_older_moves(const Tree& tree, const Plan& plan, Trash& trash) {
         if (parse_number(file)) trash.parts[part->str() + "/" + file] = {.rule = Trash::Rule::Delete};
       }
     } else {
-      trash.parts[part->str()] = {bundled_site_packages().str() + "/" + name,
+      trash.parts[part->str()] = {python::bundled_site_packages().str() + "/" + name,
                                   delete_if(name.starts_with("app/") || from == state_path("replaced.exe"))};
     }
   }
@@ -160,7 +160,7 @@ Trash trash_in_work(const Tree& tree, const std::vector<Plan>& rounds) {
       const RelPath origin = take.origin.value_or(take.path);
       trash.parts[slot_path(round, take.slot).name()] = {origin.str(),
                                                          delete_if(plan.is_before_gate && !take.precious)};
-      trash.evidence.add({.path = origin, .sha256 = parse_record_hash(take.recorded_hash)});
+      trash.evidence.add({.path = origin, .sha256 = python::parse_record_hash(take.recorded_hash)});
     }
     for (const auto& file : plan.expendable) trash.evidence.add(file);
     if (plan.is_before_gate) add_older_moves(tree, plan, trash);
@@ -208,7 +208,7 @@ void PlanBuilder::move(const RelPath& from, const RelPath& to) {
 }
 
 RelPath PlanBuilder::free_path(std::string_view folder, std::string_view name) {
-  return zludapack::free_path(survey_.tree(), survey_.place(state_path(folder)), name, numbers_[fold_case(name)]);
+  return change::free_path(survey_.tree(), survey_.place(state_path(folder)), name, numbers_[fold_case(name)]);
 }
 
 RelPath PlanBuilder::new_name(const RelPath& path) {
@@ -322,4 +322,4 @@ Content PlannedTree::content(const RelPath& path, uint64_t size) const {
   return find(path).new_file.value_or(Content::of_file(location(path), size));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::change

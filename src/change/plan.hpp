@@ -5,7 +5,7 @@
 
 #include "change/component.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 
 /// Moves a file out of the way, into a numbered slot in `.zludapack/work`.
 struct Take {
@@ -184,4 +184,4 @@ class PlannedTree final : public Tree {
   std::map<std::string, Entry> changed_;  ///< by key
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -7,7 +7,7 @@
 #include "archive/writer.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 namespace {
 
 RelPath store_path(const Digest& digest) { return state_path("store") / (digest.hex() + ".tar.zst"); }
@@ -16,7 +16,7 @@ Content store_copy(const Content& content) {
   const auto spool = std::make_shared<Spool>();
   SpoolSink sink(*spool);
   Sha256 hash(&sink);
-  ArchiveWriter archive(hash, {.container = Container::TarZst, .level = 1, .jobs = 0});
+  archive::ArchiveWriter archive(hash, {.container = archive::Container::TarZst, .level = 1, .jobs = 0});
   archive.add({RelPath("file"), content});
   archive.finish();
   return Content::of_spool(spool, 0, spool->size(), hash.finish());
@@ -78,7 +78,7 @@ class Backups {
     // If a script has put the very bytes here that we want, they can stay, with a copy as the backup.
     const int slot = is_wanted ? plan_.stage(survey_.content_at(found)) : plan_.take(found.path, true);
     plan_.put(slot, planned.original->kept_at, found.sha256);
-    if (!recorded_hash.empty() && record_hash(found.sha256) != recorded_hash) tampered_.push_back(found.path);
+    if (!recorded_hash.empty() && python::record_hash(found.sha256) != recorded_hash) tampered_.push_back(found.path);
   }
 
   /// An upgrade or a rollback can change where the original is wanted.
@@ -409,7 +409,7 @@ std::optional<Content> Store::open_copy(const FileRecord& file) {
   if (survey_.tree().inspect(store_path(file.sha256)).kind != FileKind::File) return std::nullopt;
   const Path path = survey_.tree().location(store_path(file.sha256));
   try {
-    const FileSet files = load_archive(open_file(path), path.display(), {1, file.size, file.size});
+    const FileSet files = archive::load_archive(open_file(path), path.display(), {1, file.size, file.size});
     if (!files.empty() && (*files.begin()).content.sha256 == file.sha256) return (*files.begin()).content;
   } catch (const OsError& error) {
     if (error.cause() != OsCause::Antivirus) throw;
@@ -457,4 +457,4 @@ Ledger plan_files(PlanBuilder& plan, Store& store, const Ledger& before, const s
   return Planner(plan, store, before, options).run(wanted);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -2,7 +2,7 @@
 
 #include "change/plan.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 
 /// Where a plan gets the bytes of our files: from `fresh`, the tree's own store, or a sound installed copy.
 /// Each copy in the store is an archive of one file: that writes far less, and a scanner that removes a DLL does not
@@ -42,4 +42,4 @@ struct PlanOptions {
 Ledger plan_files(PlanBuilder& plan, Store& store, const Ledger& before, const std::vector<FileRecord>& wanted,
                   const PlanOptions& options);
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -5,7 +5,7 @@
 #include "platform/system.hpp"
 #include "python/wheel.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 namespace {
 
 /// One that has no hash is the user's to add to, and counts as damaged only if it has become shorter.
@@ -28,8 +28,8 @@ std::optional<std::set<std::string>> recorded_files(const Tree& tree, const Repl
     if (!file.path.str().ends_with(".dist-info/RECORD")) continue;
     const RelPath place = replacement.place_of_kept(file.path);
     if (!is_kept_whole(tree, place, file)) return std::nullopt;
-    const Record record(tree.read(place, Record::kMaxSize).value_or(""));
-    for (const auto& row : record.rows()) keys.insert(fold_case(path_from_root(row.path)));
+    const python::Record record(tree.read(place, python::Record::kMaxSize).value_or(""));
+    for (const auto& row : record.rows()) keys.insert(fold_case(python::path_from_root(row.path)));
     --unseen;
   }
   return unseen > 0 ? std::nullopt : std::optional(std::move(keys));
@@ -426,4 +426,4 @@ std::vector<Change> Rounds::place(const std::function<void(PlanBuilder&, const L
   return changes;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::change

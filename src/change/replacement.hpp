@@ -10,7 +10,7 @@
 #include "change/transaction.hpp"
 #include "files/writing.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 
 struct VersionChange {
   std::string name;
@@ -147,4 +147,4 @@ class Rounds {
   Strings discards_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -6,7 +6,7 @@
 #include "files/writing.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 namespace {
 
 Path listing_path(const Path& store, const std::string& version) {
@@ -147,4 +147,4 @@ bool has_unknown_users(const Path& folder, const std::string& version) {
   return listing.new_files.empty() || !listing.left.empty();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -11,7 +11,7 @@
 
 #include "change/gate.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 
 /// Files that have just been written into a store's work folder, and synced.
 struct NewTree {
@@ -55,4 +55,4 @@ bool is_whole_in_store(const Path& folder, const std::string& version);
 /// A release that kept no listing kept no notes on its apps either, so nothing shows which apps use such a version.
 bool has_unknown_users(const Path& folder, const std::string& version);
 
-}  // namespace zludapack
+}  // namespace zludapack::change

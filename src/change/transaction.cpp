@@ -7,7 +7,7 @@
 #include "platform/system.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 namespace {
 
 constexpr uint64_t kMaxJournalSize = 64 * kMiB;
@@ -252,7 +252,7 @@ void Round::undo_take(const Take& take, Survey& survey, bool force) {
     those_bytes.add({.path = take.path, .sha256 = found});
     // If they are back in their place, one copy is enough.
     gate_.drop(slot(take.slot), take.path.str(), those_bytes);
-    if (!is_there(slot(take.slot)) || record_hash(found) == take.recorded_hash) return;
+    if (!is_there(slot(take.slot)) || python::record_hash(found) == take.recorded_hash) return;
     if (!force) {
       throw Error(Fault::Unsuitable, "file-changed",
                   fmt::format("{} changed after an interrupted {}, and is in the way of its original", path.display(),
@@ -339,4 +339,4 @@ void Round::sync_folders() {
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -12,7 +12,7 @@
 
 #include "change/plan.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 
 /// The components, with their rules for the tree as it is at that moment.
 using ComponentSource = std::function<Components(const Tree&)>;
@@ -97,4 +97,4 @@ class Round {
   int removals_ = 0;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -8,7 +8,7 @@
 #include "python/wheel.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 namespace {
 
 constexpr size_t kMaxStepsToApp = 3;
@@ -38,15 +38,16 @@ void gather(const Tree& tree, const RelPath& path, std::string name, std::vector
 }
 
 std::string top_of(const RelPath& path) {
-  const auto inside = path.below(bundled_site_packages());
+  const auto inside = path.below(python::bundled_site_packages());
   return inside ? inside->key().substr(0, inside->key().find('/')) : "";
 }
 
 std::vector<RelPath> files_in_record(const Tree& tree, const RelPath& record) {
   std::vector<RelPath> files;
-  const Record rows(tree.read(record, Record::kMaxSize).value_or(""));
+  const python::Record rows(tree.read(record, python::Record::kMaxSize).value_or(""));
   for (const auto& row : rows.rows()) {
-    if (std::string path = path_from_root(row.path); !RelPath::problem(path)) files.emplace_back(std::move(path));
+    if (std::string path = python::path_from_root(row.path); !RelPath::problem(path))
+      files.emplace_back(std::move(path));
   }
   return files;
 }
@@ -148,20 +149,20 @@ Strings SetTree::names_in(const RelPath& folder) const {
 
 void KnownPackages::add(const RelPath& path, const std::optional<Digest>& sha256) {
   if (!sha256 || !path.str().ends_with(".dist-info/RECORD") || !top_of(path).ends_with(".dist-info")) return;
-  names.insert(package_of_info(top_of(path)));
+  names.insert(python::package_of_info(top_of(path)));
   records.insert(*sha256);
 }
 
 UsersPackages::UsersPackages(const Tree& tree, const KnownPackages& known, Among among) {
   std::set<std::string> absent = known.names;
   std::vector<RelPath> others;
-  const RelPath site = tree.spelled(bundled_site_packages());
+  const RelPath site = tree.spelled(python::bundled_site_packages());
   for (const auto& info : tree.names_in(site)) {
     if (!lower(info).ends_with(".dist-info") || !is_bare_name(info)) continue;
     const RelPath record = site / info / "RECORD";
-    const std::string name = package_of_info(info);
+    const std::string name = python::package_of_info(info);
     const bool matters = among == Among::All || known.names.contains(name);
-    const auto text = matters ? tree.read(record, Record::kMaxSize) : std::nullopt;
+    const auto text = matters ? tree.read(record, python::Record::kMaxSize) : std::nullopt;
     const bool is_known = text && absent.erase(name) > 0;
     if (!text || known.records.contains(sha256_of(*text))) {
       others.push_back(record);
@@ -185,7 +186,7 @@ const UsersPackages::Package* UsersPackages::package_with(const RelPath& path) c
   const std::string key = path.key();
   // The RECORD that would tell the old version's files is gone, so those are known by their place.
   const std::string top = listed_by_others_.contains(key) ? "" : top_of(path);
-  const std::string named = normalise_package(top.substr(0, top.find_first_of(".-")));
+  const std::string named = python::normalise_package(top.substr(0, top.find_first_of(".-")));
   const auto owner = std::ranges::find_if(packages_, [&](const Package& package) {
     return package.files.contains(key) || (!top.empty() && (package.tops.contains(top) || package.name == named));
   });
@@ -198,4 +199,4 @@ bool UsersPackages::excuse(const RelPath& path) const {
                                            !listed_by_others_.contains(path.key()));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -16,7 +16,7 @@
 #include "error/error.hpp"
 #include "files/file_set.hpp"
 
-namespace zludapack {
+namespace zludapack::change {
 
 inline constexpr std::string_view kStateFolder = ".zludapack";
 RelPath state_path(std::string_view name);
@@ -165,4 +165,4 @@ class UsersPackages {
   bool has_lost_package_ = false;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::change

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "operations/storage.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 class CacheCommand final : public Subcommand {
@@ -31,14 +31,14 @@ class CacheCommand final : public Subcommand {
                         to_run({"zludapack", "cache", "remove-sdk", "6.4"}, "for example"));
     if (version_) return remove(*version_, reporter);
     const bool clears = action_ == "clear";
-    const Catalog catalog = manifest_.catalog();
-    const Cache cache = network_.fetcher(reporter).cache();
+    const catalog::Catalog catalog = manifest_.catalog();
+    const fetch::Cache cache = network_.fetcher(reporter).cache();
     const auto entries = clears ? cache.clear(real_disk()) : cache.entries();
     Reply reply;
     reply.json = {{"folder", cache.folder().display()}, {"cleared", clears}, {"entries", Json::array()}};
     uint64_t total = 0;
     for (const auto& entry : entries) {
-      const StoredItem download = describe_download(entry, catalog);
+      const operations::StoredItem download = operations::describe_download(entry, catalog);
       reply.json["entries"].push_back({{"sha256", entry.sha256},
                                        {"size", entry.size},
                                        {"complete", entry.complete},
@@ -57,7 +57,8 @@ class CacheCommand final : public Subcommand {
 
  private:
   static void say_stores(Reply& reply) {
-    for (const auto& [key, items] : {std::pair("sdks", unpacked(Stored::Sdk)), {"pythons", unpacked(Stored::Python)}}) {
+    for (const auto& [key, items] : {std::pair("sdks", operations::unpacked(operations::Stored::Sdk)),
+                                     {"pythons", operations::unpacked(operations::Stored::Python)}}) {
       reply.json[key] = Json::array();
       for (const auto& [kind, name, version, size, users, absent_apps] : items) {
         reply.json[key].push_back(
@@ -69,7 +70,7 @@ class CacheCommand final : public Subcommand {
       }
     }
     reply.json["apps"] = Json::array();
-    for (const auto& app : known_apps()) {
+    for (const auto& app : observe::known_apps()) {
       if (!app.is_set_up()) continue;
       reply.json["apps"].push_back(
           {{"name", app.name}, {"folder", app.folder.display()}, {"environment", app.environment.display()}});
@@ -79,9 +80,9 @@ class CacheCommand final : public Subcommand {
 
   Reply remove(const std::string& version, Reporter& reporter) const {
     const bool is_sdk = action_ == "remove-sdk";
-    const Stored kind = is_sdk ? Stored::Sdk : Stored::Python;
-    const Path folder = folder_of(kind);
-    const uint64_t size = remove_unpacked(real_disk(), kind, version, force_, reporter);
+    const operations::Stored kind = is_sdk ? operations::Stored::Sdk : operations::Stored::Python;
+    const Path folder = operations::folder_of(kind);
+    const uint64_t size = operations::remove_unpacked(real_disk(), kind, version, force_, reporter);
     Reply reply{.json = {{"folder", (folder / version).display()}, {"freed", size}}};
     reply.lines.say("Removed {} {} ({}) from {}", is_sdk ? "HIP SDK" : "Python", version, format_size(size),
                     folder.display());
@@ -98,4 +99,4 @@ class CacheCommand final : public Subcommand {
 
 std::unique_ptr<Subcommand> cache_command() { return std::make_unique<CacheCommand>(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

@@ -6,7 +6,7 @@
 #include "util/embedded.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 class ListCommand final : public Subcommand {
@@ -18,7 +18,7 @@ class ListCommand final : public Subcommand {
   void declare(Flags& flags) override { manifest_.declare(flags); }
 
   Reply run(const OutputOptions& output, Reporter& /*reporter*/) const override {
-    const Catalog catalog = manifest_.catalog();
+    const catalog::Catalog catalog = manifest_.catalog();
     Reply reply;
     reply.json = {{"builds", Json::array()}, {"pythons", Json::array()}};
     reply.lines.say("{:<16} {:<5} {:<10} {:<14} {}", "Release", "ROCm", "HIP SDK", "SHA-256", "Hash from");
@@ -69,28 +69,30 @@ class ListCommand final : public Subcommand {
   ManifestOption manifest_;
 };
 
-std::vector<Download> downloads_of(const BuildOptions& options, const Catalog& catalog, Reporter& reporter) {
-  std::vector<const Build*> builds;
+std::vector<fetch::Download> downloads_of(const BuildOptions& options, const catalog::Catalog& catalog,
+                                          Reporter& reporter) {
+  std::vector<const catalog::Build*> builds;
   for (const int rocm : options.rocm) builds.push_back(&catalog.select(options.release, rocm));
   if (builds.empty()) builds = catalog.candidates(options.release);
   if (options.sha256 && builds.size() > 1)
     throw usage_error("--sha256 covers one zip, and this would fetch several", "choose one with --rocm and --release");
-  std::vector<Download> downloads;
+  std::vector<fetch::Download> downloads;
   downloads.reserve(builds.size());
-  for (const Build* build : builds) downloads.push_back(download_of(*build, options.sha256, reporter));
+  for (const catalog::Build* build : builds) downloads.push_back(download_of(*build, options.sha256, reporter));
   return downloads;
 }
 
 /// The download that a file stands for. A mirror has to hold it under that one's name.
-Download identify(const SourceFile& source, const BuildRequest& request, const Catalog& catalog, Reporter& reporter) {
-  if (const PythonPin* python = catalog.find_python(source.sha256)) return download_of(*python);
-  const Build* build = pinned_build(source, request, catalog);
+fetch::Download identify(const bundle::SourceFile& source, const BuildRequest& request, const catalog::Catalog& catalog,
+                         Reporter& reporter) {
+  if (const catalog::PythonPin* python = catalog.find_python(source.sha256)) return download_of(*python);
+  const catalog::Build* build = bundle::pinned_build(source, request, catalog);
   if (build == nullptr && !request.sha256) {
-    throw unverified(source.name, "matches no pinned hash",
-                     "if you trust its publisher, pass it with --from and their SHA-256 with --sha256");
+    throw fetch::unverified(source.name, "matches no pinned hash",
+                            "if you trust its publisher, pass it with --from and their SHA-256 with --sha256");
   }
   if (build == nullptr && (request.release || request.rocm)) {
-    const int rocm = load_zluda(source, request, catalog, reporter).build.rocm;
+    const int rocm = bundle::load_zluda(source, request, catalog, reporter).build.rocm;
     build = request.release ? catalog.find(*request.release, rocm) : catalog.default_for(rocm);
   }
   if (build != nullptr) return {build->label(), build->url, source.sha256};
@@ -98,9 +100,10 @@ Download identify(const SourceFile& source, const BuildRequest& request, const C
 }
 
 /// Puts a zip that is at hand into the cache, as if it had been downloaded.
-Download adopt(const BuildRequest& request, const Catalog& catalog, const Fetcher& fetcher, Reporter& reporter) {
-  const SourceFile source = open_source(request, catalog, fetcher, reporter);
-  Download download = identify(source, request, catalog, reporter);
+fetch::Download adopt(const BuildRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher,
+                      Reporter& reporter) {
+  const bundle::SourceFile source = bundle::open_source(request, catalog, fetcher, reporter);
+  fetch::Download download = identify(source, request, catalog, reporter);
   fetcher.cache().store(real_disk(), source.sha256, source.bytes);
   return download;
 }
@@ -123,8 +126,8 @@ class FetchCommand final : public Subcommand {
   }
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
-    const Catalog catalog = manifest_.catalog();
-    const Fetcher fetcher = network_.fetcher(reporter);
+    const catalog::Catalog catalog = manifest_.catalog();
+    const fetch::Fetcher fetcher = network_.fetcher(reporter);
     auto downloads = build_.from ? std::vector{adopt(build_.one(), catalog, fetcher, reporter)}
                                  : downloads_of(build_, catalog, reporter);
     for (const auto& python : pythons_) {
@@ -136,7 +139,7 @@ class FetchCommand final : public Subcommand {
     }
     Reply reply;
     for (const auto& download : downloads) {
-      const Fetched file = fetcher.fetch_file(download);
+      const fetch::Fetched file = fetcher.fetch_file(download);
       Path path = file.path;
       if (mirror_) {
         path = *mirror_ / file.sha256.hex() / RelPath(url_file_name(download.url));
@@ -147,7 +150,7 @@ class FetchCommand final : public Subcommand {
                                      {"path", path.display()},
                                      {"size", file.bytes->size()},
                                      {"sha256", file.sha256},
-                                     {"trust", name_of(file.trust)}});
+                                     {"trust", fetch::name_of(file.trust)}});
       reply.lines.say("{}: {}", download.label, path.display());
     }
     return reply;
@@ -161,14 +164,14 @@ class FetchCommand final : public Subcommand {
   NetworkOptions network_;
 };
 
-Reply check_all(const BuildRequest& request, const Catalog& catalog, const Fetcher& fetcher) {
+Reply check_all(const BuildRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher) {
   Reply reply;
   reply.json["builds"] = Json::array();
   for (const auto& build : catalog.builds) {
     if (request.rocm.value_or(build.rocm) != build.rocm ||
         !same_name(request.release.value_or(build.release), build.release))
       continue;
-    const auto problem = build.sha256 ? check_pin(build, fetcher) : std::nullopt;
+    const auto problem = build.sha256 ? catalog::check_pin(build, fetcher) : std::nullopt;
     const std::string result = !build.sha256                        ? "unpinned"
                                : !problem                           ? "matches"
                                : problem->fault() == Fault::BadData ? "differs"
@@ -201,15 +204,16 @@ class PinCommand final : public Subcommand {
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
     if (!checks_ && !source_) throw usage_error("pin takes a zip or --check", "give one of the two");
-    const Catalog catalog = manifest_.catalog();
-    const Fetcher fetcher = network_.fetcher(reporter);
+    const catalog::Catalog catalog = manifest_.catalog();
+    const fetch::Fetcher fetcher = network_.fetcher(reporter);
     const BuildRequest request = build_.one();
     if (checks_ && network_.mirror)
       reporter.warn("a mirror is set, so this checks the mirror's copies and not the publisher's");
     if (checks_) return check_all(request, catalog, fetcher);
-    const Build build = pin_build(source_.value(), request.release, request.rocm, catalog, fetcher, reporter);
+    const catalog::Build build =
+        catalog::pin_build(source_.value(), request.release, request.rocm, catalog, fetcher, reporter);
     Reply reply;
-    reply.script = "\n" + manifest_entry(build);
+    reply.script = "\n" + catalog::manifest_entry(build);
     reply.json = {{"release", build.release},        {"rocm", build.rocm},          {"url", build.url},
                   {"sha256", or_null(build.sha256)}, {"size", or_null(build.size)}, {"aliases", build.alias_set},
                   {"manifest", reply.script}};
@@ -246,4 +250,4 @@ std::unique_ptr<Subcommand> fetch_command() { return std::make_unique<FetchComma
 std::unique_ptr<Subcommand> pin_command() { return std::make_unique<PinCommand>(); }
 std::unique_ptr<Subcommand> licenses_command() { return std::make_unique<LicensesCommand>(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

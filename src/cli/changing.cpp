@@ -4,7 +4,7 @@
 #include "operations/steps.hpp"
 #include "report/changes.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 class RepairCommand final : public Subcommand {
@@ -26,13 +26,14 @@ class RepairCommand final : public Subcommand {
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
     if (from_ && !downloads_) throw usage_error("--from is for --download", "pass both, or neither");
-    Workspace workspace = target_.open(reporter);
+    operations::Workspace workspace = target_.open(reporter);
     const auto fetcher = downloads_ ? std::optional(network_.fetcher(reporter)) : std::nullopt;
-    const RepairResult result = repair(workspace, load_catalog(std::nullopt), fetcher ? &*fetcher : nullptr, from_);
-    warn_of(result.problems, reporter);
+    const operations::RepairResult result =
+        operations::repair(workspace, catalog::load_catalog(std::nullopt), fetcher ? &*fetcher : nullptr, from_);
+    report::warn_of(result.problems, reporter);
     Reply reply = reply_to_change(result.change, workspace, output);
     if (downloads_) reply.json["downloaded"] = result.downloaded.value_or(0);
-    if (!target_.dry_run) reply.lines.add(last_words(result));
+    if (!target_.dry_run) reply.lines.add(report::last_words(result));
     reply.found_problem = result.has_lost_files;
     return reply;
   }
@@ -55,15 +56,16 @@ class RollbackCommand final : public Subcommand {
   void declare(Flags& flags) override { target_.declare(flags); }
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
-    Workspace workspace = target_.open(reporter);
-    const ChangeResult result = rollback(workspace);
+    operations::Workspace workspace = target_.open(reporter);
+    const operations::ChangeResult result = operations::rollback(workspace);
     Reply reply = reply_to_change(result, workspace, output);
-    if (const Replacement* update = result.before.value().update(); update != nullptr && !result.app) {
+    if (const change::Replacement* update = result.before.value().update(); update != nullptr && !result.app) {
       const auto& [name, old_version, new_version] = update->packages[0];
       reply.lines.say("{} {} stays, as the kept {} is damaged.", name, new_version, old_version);
       return reply;
     }
-    std::string label = result.after ? label_after(*result.after, result.before) : "the environment without ZLUDA";
+    std::string label =
+        result.after ? report::label_after(*result.after, result.before) : "the environment without ZLUDA";
     if (result.app) label = result.app->name + " " + result.app->new_version;
     if (result.app || !target_.dry_run)
       reply.lines.say("{} to {}.", target_.dry_run ? "It would roll back" : "Rolled back", label);
@@ -91,12 +93,13 @@ class UninstallCommand final : public Subcommand {
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
     const Path named = absolute(target_.environment.path.value_or(Path(".")));
-    const auto half_removed = removes_venv_ ? find_half_removed_venv(named) : std::nullopt;
-    Workspace workspace(real_disk(), half_removed ? *half_removed : target_.environment.find(),
-                        {target_.dry_run, target_.force}, reporter);
-    const ChangeResult result = removes_venv_ ? remove_venv(workspace) : uninstall(workspace);
+    const auto half_removed = removes_venv_ ? operations::find_half_removed_venv(named) : std::nullopt;
+    operations::Workspace workspace(real_disk(), half_removed ? *half_removed : target_.environment.find(),
+                                    {target_.dry_run, target_.force}, reporter);
+    const operations::ChangeResult result =
+        removes_venv_ ? operations::remove_venv(workspace) : operations::uninstall(workspace);
     Reply reply = reply_to_change(result, workspace, output);
-    reply.lines.add(last_words_of_uninstall(result, workspace.env(), target_.dry_run));
+    reply.lines.add(report::last_words_of_uninstall(result, workspace.env(), target_.dry_run));
     return reply;
   }
 
@@ -116,11 +119,11 @@ class PruneCommand final : public Subcommand {
   void declare(Flags& flags) override { target_.declare(flags); }
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
-    Workspace workspace = target_.open(reporter);
-    const KeptPackages kept = kept_for_undoing(workspace.env(), workspace.state());
-    Reply reply = reply_to_change(prune(workspace), workspace, output);
+    operations::Workspace workspace = target_.open(reporter);
+    const observe::KeptPackages kept = observe::kept_for_undoing(workspace.env(), workspace.state());
+    Reply reply = reply_to_change(operations::prune(workspace), workspace, output);
     reply.json["freed"] = kept.size;
-    reply.lines.add(last_words_of_prune(kept, workspace.env(), target_.dry_run));
+    reply.lines.add(report::last_words_of_prune(kept, workspace.env(), target_.dry_run));
     return reply;
   }
 
@@ -152,10 +155,10 @@ class UpdateCommand final : public Subcommand {
     if (!is_folder(folder))
       throw Error(Fault::Usage, "not-found", folder.display() + " is not a folder", "check the path");
     // Not by looking for its Python, which an update that was killed may have moved aside.
-    Workspace workspace(real_disk(), open_environment(folder), {only_checks_, force_}, reporter);
-    const UpdateResult result =
-        update(workspace, options_, load_catalog(std::nullopt), network_.fetcher(reporter, only_checks_));
-    warn_of(result.problems, reporter);
+    operations::Workspace workspace(real_disk(), python::open_environment(folder), {only_checks_, force_}, reporter);
+    const operations::UpdateResult result = operations::update(workspace, options_, catalog::load_catalog(std::nullopt),
+                                                               network_.fetcher(reporter, only_checks_));
+    report::warn_of(result.problems, reporter);
     return {.json = {{"environment", workspace.env().root.display()},
                      {"app", result.app.name},
                      {"from", result.app.old_version},
@@ -164,12 +167,12 @@ class UpdateCommand final : public Subcommand {
                      {"changed", result.changed},
                      {"downloaded", result.downloaded},
                      {"saved", Json::array()}},
-            .lines = last_words(result, workspace.env())};
+            .lines = report::last_words(result, workspace.env())};
   }
 
  private:
   std::optional<Path> folder_;
-  UpdateOptions options_;
+  operations::UpdateOptions options_;
   bool only_checks_ = false;
   bool force_ = false;
   NetworkOptions network_;
@@ -183,4 +186,4 @@ std::unique_ptr<Subcommand> uninstall_command() { return std::make_unique<Uninst
 std::unique_ptr<Subcommand> prune_command() { return std::make_unique<PruneCommand>(); }
 std::unique_ptr<Subcommand> update_command() { return std::make_unique<UpdateCommand>(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

@@ -4,7 +4,7 @@
 #include "report/findings.hpp"
 #include "util/embedded.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 struct SelfTestOptions {
@@ -15,12 +15,12 @@ struct SelfTestOptions {
     flags.number("--probe-timeout SECONDS", seconds, 1, 86400, "How long each check may take (default: 2700)");
   }
 
-  SelfTestRequest request(const std::string& kind) const {
-    return {kind, jobs, seconds ? std::chrono::seconds(*seconds) : kSelfTestLimit};
+  observe::SelfTestRequest request(const std::string& kind) const {
+    return {kind, jobs, seconds ? std::chrono::seconds(*seconds) : observe::kSelfTestLimit};
   }
 };
 
-Json self_test_json(const SelfTest& test) {
+Json self_test_json(const observe::SelfTest& test) {
   Json json = {{"card", test.card.empty() ? Json() : Json(test.card)},
                {"memory", or_null(test.memory)},
                {"gflops", or_null(test.gflops)},
@@ -31,7 +31,7 @@ Json self_test_json(const SelfTest& test) {
   for (const auto& [work, gain] : test.gains) json["gains"][work] = static_cast<double>(gain) / 100;
   for (const auto& check : test.checks)
     json["checks"].push_back(
-        {{"name", check.name}, {"result", verdict_name(check.verdict)}, {"detail", hide_user(check.detail)}});
+        {{"name", check.name}, {"result", report::verdict_name(check.verdict)}, {"detail", hide_user(check.detail)}});
   return json;
 }
 
@@ -49,12 +49,13 @@ class StatusCommand final : public Subcommand {
   }
 
   Reply run(const OutputOptions& /*output*/, Reporter& /*reporter*/) const override {
-    const Examination found = examine(environment_.find(), manifest_.catalog(), Depth::Full);
-    const Observation& seen = found.seen;
-    const Problems of_install = problems_of_install(found.problems);
-    Problems problems = of_install;
-    std::ranges::copy_if(found.problems, std::back_inserter(problems), [&](const Problem& each) {
-      return each.severity != Severity::Info && !has_code(of_install, each.code);
+    const operations::Examination found =
+        operations::examine(environment_.find(), manifest_.catalog(), observe::Depth::Full);
+    const observe::Observation& seen = found.seen;
+    const assess::Problems of_install = assess::problems_of_install(found.problems);
+    assess::Problems problems = of_install;
+    std::ranges::copy_if(found.problems, std::back_inserter(problems), [&](const assess::Problem& each) {
+      return each.severity != assess::Severity::Info && !assess::has_code(of_install, each.code);
     });
     Reply reply{.json = {{"environment", seen.env.root.display()},
                          {"layout", seen.env.layout_name()},
@@ -64,10 +65,10 @@ class StatusCommand final : public Subcommand {
                          {"kept_size", found.kept.size},
                          {"findings", findings_json(of_install)},
                          {"problems", problems_json(problems)}},
-                .lines = describe_status(found),
-                .found_problem = has_error(of_install)};
+                .lines = report::describe_status(found),
+                .found_problem = assess::has_error(of_install)};
     if (const auto& app = seen.payload.app) reply.json["app"] = {{"name", app->name}, {"version", app->version}};
-    reply.lines.add(describe_problems(problems));
+    reply.lines.add(report::describe_problems(problems));
     return reply;
   }
 
@@ -98,36 +99,37 @@ class DoctorCommand final : public Subcommand {
     try {
       return diagnose(output, reporter);
     } catch (const Error& error) {
-      throw Error(error.fault(), error.code(), hide_user(error.what()), hide_user(in_words(error.fix())));
+      throw Error(error.fault(), error.code(), hide_user(error.what()), hide_user(report::in_words(error.fix())));
     }
   }
 
  private:
   Reply diagnose(const OutputOptions& output, Reporter& reporter) const {
-    const Environment env = environment_.find();
-    const Catalog catalog = manifest_.catalog();
-    const Examination found = examine(env, catalog);
+    const python::Environment env = environment_.find();
+    const catalog::Catalog catalog = manifest_.catalog();
+    const operations::Examination found = operations::examine(env, catalog);
     const bool tests = runs_self_test_ || reports_;
-    const SelfTestResult tested =
-        tests ? test_card(real_disk(), env, self_test_.request("all"), catalog, reporter) : SelfTestResult();
-    Problems problems = found.problems;
+    const operations::SelfTestResult tested =
+        tests ? operations::test_card(real_disk(), env, self_test_.request("all"), catalog, reporter)
+              : operations::SelfTestResult();
+    assess::Problems problems = found.problems;
     problems.insert(problems.end(), tested.problems.begin(), tested.problems.end());
-    problems = root_causes(problems);
+    problems = assess::root_causes(problems);
 
-    Reply reply{.json = {{"findings", findings_json(problems, Audience::Public)},
-                         {"problems", problems_json(problems, Audience::Public)}},
-                .found_problem = has_error(problems)};
+    Reply reply{.json = {{"findings", findings_json(problems, report::Audience::Public)},
+                         {"problems", problems_json(problems, report::Audience::Public)}},
+                .found_problem = assess::has_error(problems)};
     if (tests) reply.json["probe"] = self_test_json(tested.test);
     if (reports_) {
-      reply.lines = bug_report(found.seen, problems, tested.test);
+      reply.lines = report::bug_report(found.seen, problems, tested.test);
       reply.json["report"] = join(reply.lines, "\n");
       return reply;
     }
     reply.lines.say("zludapack {} examined {} ({})", program_version(), hide_user(env.root.display()),
                     env.layout_name());
-    reply.lines.add(describe_versions(found.seen));
-    reply.lines.add(describe_self_test(tested.test, output.verbose));
-    reply.lines.add(describe_problems(problems, Audience::Public));
+    reply.lines.add(report::describe_versions(found.seen));
+    reply.lines.add(report::describe_self_test(tested.test, output.verbose));
+    reply.lines.add(report::describe_problems(problems, report::Audience::Public));
     if (!reply.found_problem) reply.lines.say("Found nothing that stops it from starting.");
     return reply;
   }
@@ -150,25 +152,25 @@ class WarmCommand final : public Subcommand {
 
   void declare(Flags& flags) override {
     environment_.declare(flags);
-    flags.choice("--for", kind_, kinds_of_work(), "The kind of app (default: that of a known app, else all)");
+    flags.choice("--for", kind_, catalog::kinds_of_work(), "The kind of app (default: that of a known app, else all)");
     self_test_.declare(flags);
     manifest_.declare(flags);
   }
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
-    const Environment env = environment_.find();
+    const python::Environment env = environment_.find();
     auto [kind, test, problems] =
-        test_card(real_disk(), env, self_test_.request(kind_.value_or("")), manifest_.catalog(), reporter);
+        operations::test_card(real_disk(), env, self_test_.request(kind_.value_or("")), manifest_.catalog(), reporter);
     // To `doctor` that is only one thing less to look at.
-    if (problems[0].code == "not-checked") problems[0].severity = Severity::Error;
+    if (problems[0].code == "not-checked") problems[0].severity = assess::Severity::Error;
     Reply reply{.json = {{"environment", env.root.display()},
                          {"for", kind},
                          {"findings", findings_json(problems)},
                          {"problems", problems_json(problems)},
                          {"probe", self_test_json(test)}},
-                .lines = describe_self_test(test),
-                .found_problem = has_error(problems)};
-    reply.lines.add(describe_problems(problems));
+                .lines = report::describe_self_test(test),
+                .found_problem = assess::has_error(problems)};
+    reply.lines.add(report::describe_problems(problems));
     return reply;
   }
 
@@ -185,4 +187,4 @@ std::unique_ptr<Subcommand> status_command() { return std::make_unique<StatusCom
 std::unique_ptr<Subcommand> doctor_command() { return std::make_unique<DoctorCommand>(); }
 std::unique_ptr<Subcommand> warm_command() { return std::make_unique<WarmCommand>(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

@@ -3,7 +3,7 @@
 #include "components/state.hpp"
 #include "report/changes.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -11,42 +11,44 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json
 }  // namespace
 
 Json error_json(const Error& error) {
-  return {{"code", error.code().name()}, {"message", error.what()}, {"hint", in_words(error.fix())}};
+  return {{"code", error.code().name()}, {"message", error.what()}, {"hint", report::in_words(error.fix())}};
 }
 
-Json findings_json(const Problems& problems, Audience audience) {
+Json findings_json(const assess::Problems& problems, report::Audience audience) {
   Json list = Json::array();
   for (const auto& problem : problems) {
-    list.push_back({{"code", problem.code.name()},
-                    {"severity", severity_name(problem.severity)},
-                    {"message", for_audience(problem.message, audience)},
-                    {"fix", problem.fix.empty() ? "nothing" : for_audience(in_words(problem.fix), audience)}});
-    if (!problem.chain.empty()) list.back()["chain"] = for_audience(problem.chain, audience);
+    list.push_back(
+        {{"code", problem.code.name()},
+         {"severity", report::severity_name(problem.severity)},
+         {"message", report::for_audience(problem.message, audience)},
+         {"fix", problem.fix.empty() ? "nothing" : report::for_audience(report::in_words(problem.fix), audience)}});
+    if (!problem.chain.empty()) list.back()["chain"] = report::for_audience(problem.chain, audience);
   }
   return list;
 }
 
-Json problems_json(Problems problems, Audience audience) {
-  std::erase_if(problems, [](const Problem& problem) { return problem.severity == Severity::Info; });
+Json problems_json(assess::Problems problems, report::Audience audience) {
+  std::erase_if(problems, [](const assess::Problem& problem) { return problem.severity == assess::Severity::Info; });
   return findings_json(problems, audience);
 }
 
-Json installed_json(const Step* step) {
+Json installed_json(const components::Step* step) {
   if (step == nullptr) return {};
-  const Choices& choices = step->choices;
+  const components::Choices& choices = step->choices;
   return {{"release", step->build.release},
           {"rocm", step->build.rocm},
           {"sha256", or_null(step->build.sha256)},
-          {"mode", mode_name(choices.mode)},
+          {"mode", components::mode_name(choices.mode)},
           {"hook", choices.hook},
           {"adapt", text_or_null(choices.adapt)},
           {"hip_path", text_or_null(choices.hip_path)},
-          {"gpu", gpu_json(choices.gpu)},
+          {"gpu", components::gpu_json(choices.gpu)},
           {"rocblas", text_or_null(choices.rocblas)},
-          {"launcher", step->find(launcher_path()) != nullptr}};
+          {"launcher", step->find(components::launcher_path()) != nullptr}};
 }
 
-Reply reply_to_change(const ChangeResult& result, const Workspace& workspace, const OutputOptions& output) {
+Reply reply_to_change(const operations::ChangeResult& result, const operations::Workspace& workspace,
+                      const OutputOptions& output) {
   constexpr std::array kActions{"add", "replace", "restore", "remove"};
   const bool is_dry_run = workspace.options().dry_run;
   Reply reply{.json = {{"environment", workspace.env().root.display()},
@@ -56,7 +58,7 @@ Reply reply_to_change(const ChangeResult& result, const Workspace& workspace, co
                        {"changes", Json::array()},
                        {"saved", Json::array()},
                        {"packages", Json::array()}},
-              .lines = describe_change(result, is_dry_run, output.verbose)};
+              .lines = report::describe_change(result, is_dry_run, output.verbose)};
   for (const auto& [name, from, to] : result.packages)
     reply.json["packages"].push_back({{"name", name}, {"from", text_or_null(from)}, {"to", text_or_null(to)}});
   for (const auto& change : result.changes)
@@ -64,4 +66,4 @@ Reply reply_to_change(const ChangeResult& result, const Workspace& workspace, co
   return reply;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

@@ -5,12 +5,12 @@
 #include "util/json.hpp"
 #include "wizard/wizard.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 
 /// A command's result, in both of its forms.
 struct Reply {
   Json json = Json::object();
-  Lines lines;
+  report::Lines lines;
   /// Printed as it is, in place of the lines: for output that a program reads.
   std::string script;
   /// Exit code 1.
@@ -35,16 +35,17 @@ MakeCommand pack_command, matrix_command, unpack_command, verify_command, list_c
     env_command;
 
 /// What `setup` would go by without any flag.
-WizardSettings settings_from_variables();
+wizard::WizardSettings settings_from_variables();
 
 // The objects that the JSON of several commands has.
 Json error_json(const Error& error);
-Json findings_json(const Problems& problems, Audience audience = Audience::User);
+Json findings_json(const assess::Problems& problems, report::Audience audience = report::Audience::User);
 /// Only the errors and the warnings.
-Json problems_json(Problems problems, Audience audience = Audience::User);
+Json problems_json(assess::Problems problems, report::Audience audience = report::Audience::User);
 /// Null if nothing is installed.
-Json installed_json(const Step* step);
+Json installed_json(const components::Step* step);
 /// The changes to the files and the packages. The command adds its own last words.
-Reply reply_to_change(const ChangeResult& result, const Workspace& workspace, const OutputOptions& output);
+Reply reply_to_change(const operations::ChangeResult& result, const operations::Workspace& workspace,
+                      const OutputOptions& output);
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

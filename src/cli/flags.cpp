@@ -4,7 +4,7 @@
 
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 
 Flag& Flag::checked(Test test, std::string what_is_wanted) {
   accepts = std::move(test);
@@ -109,4 +109,4 @@ Error bad_value(std::string_view flag, const std::string& text, const std::strin
   return usage_error(fmt::format("{} cannot be \"{}\"", flag, text), "give " + wanted);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

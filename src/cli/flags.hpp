@@ -8,7 +8,7 @@
 
 #include "change/planner.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 
 using MaybeText = std::optional<std::string>;
 
@@ -106,4 +106,4 @@ Error bad_value(std::string_view flag, const std::string& text, const std::strin
 /// text to print instead if help or the version was asked for. There must be at least one argument.
 std::variant<size_t, std::string> parse_command_line(const Strings& arguments, const std::vector<Syntax>& commands);
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

@@ -5,7 +5,7 @@
 #include "cli/command.hpp"
 #include "report/changes.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 bool is_gfx_target(const std::string& text) {
@@ -30,7 +30,7 @@ void declare_sources(Flags& flags, InstallRequest& request) {
       .or_variable("ZLUDAPACK_TORCH_INDEX");
 }
 
-Json downloads_json(const std::vector<ListedDownload>& downloads) {
+Json downloads_json(const std::vector<operations::ListedDownload>& downloads) {
   Json list = Json::array();
   for (const auto& listed : downloads) {
     list.push_back({{"name", listed.download.label},
@@ -74,8 +74,8 @@ class InstallCommand final : public Subcommand {
     flags.toggle("--hook", hook_, "Prepare ZLUDA whenever torch is imported (default)");
     flags.toggle("--no-hook", no_hook_, "Leave that to a launcher of your own").excludes("--hook");
     flags.text("--adapt GROUPS", request_.adapt, "Change what the hook adapts in torch, as in --adapt=+topk,-fft")
-        .checked(is_adapt_choice,
-                 "all, none, default, or groups with + or - before them: " + join(adapt_groups(), ", "));
+        .checked(catalog::is_adapt_choice,
+                 "all, none, default, or groups with + or - before them: " + join(catalog::adapt_groups(), ", "));
     flags.path("--hip-path DIR", request_.hip_path, "Use this HIP SDK").excludes("--sdk");
     flags.number("--gpu N", request_.gpu, 0, 63, "Use this GPU, as `zludapack detect` numbers them");
     flags.path("--rocblas auto|PACK", request_.rocblas,
@@ -89,46 +89,47 @@ class InstallCommand final : public Subcommand {
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
     const InstallRequest request = whole_request();
-    const Catalog catalog = manifest_.catalog();
-    const Fetcher fetcher = network_.fetcher(reporter, target_.dry_run);
-    Workspace workspace(real_disk(), environment_for(target_.environment.path, request, catalog),
-                        {target_.dry_run, target_.force}, reporter);
+    const catalog::Catalog catalog = manifest_.catalog();
+    const fetch::Fetcher fetcher = network_.fetcher(reporter, target_.dry_run);
+    operations::Workspace workspace(real_disk(),
+                                    operations::environment_for(target_.environment.path, request, catalog),
+                                    {target_.dry_run, target_.force}, reporter);
     // What the user may want to stop for, before gigabytes are downloaded.
-    const auto tell_early = [&](const Assessment& assessment) {
+    const auto tell_early = [&](const assess::Assessment& assessment) {
       for (const auto& problem : assessment.problems) {
-        if (problem.severity == Severity::Info)
-          reporter.note(problem.message + (problem.fix.empty() ? "" : "; " + in_words(problem.fix)));
+        if (problem.severity == assess::Severity::Info)
+          reporter.note(problem.message + (problem.fix.empty() ? "" : "; " + report::in_words(problem.fix)));
         if (problem.code == "uv-run" || problem.code == "git-missing" || problem.code == "smart-app-control")
-          warn_of({problem}, reporter);
+          report::warn_of({problem}, reporter);
       }
     };
-    const InstallResult result = install(workspace, request, catalog, fetcher, tell_early);
+    const operations::InstallResult result = operations::install(workspace, request, catalog, fetcher, tell_early);
     if (result.assessment.refusal()) return reply_to_refusal(result.assessment);
     if (!result.change) return reply_with_plan(result);
-    warn_of(result.problems, reporter);
+    report::warn_of(result.problems, reporter);
     Reply reply = reply_to_change(*result.change, workspace, output);
     reply.json.update({{"problems", problems_json(result.problems)}, {"downloads", downloads_json(result.downloads)}});
-    reply.lines.add(last_words(result, Operation::Rollback));
+    reply.lines.add(report::last_words(result, Operation::Rollback));
     return reply;
   }
 
  private:
   /// The first reason to refuse is the error, and every other problem is a line.
-  static Reply reply_to_refusal(const Assessment& assessment) {
+  static Reply reply_to_refusal(const assess::Assessment& assessment) {
     return {.json = {{"problems", problems_json(assessment.problems)}},
-            .lines = describe_problems(assessment.besides_refusal()),
+            .lines = report::describe_problems(assessment.besides_refusal()),
             .error = assessment.refusal()};
   }
 
-  static Reply reply_with_plan(const InstallResult& result) {
+  static Reply reply_with_plan(const operations::InstallResult& result) {
     Reply reply{.json = {{"environment", result.seen.env.root.display()},
                          {"dry_run", true},
                          {"changed", true},
                          {"downloads", downloads_json(result.downloads)},
                          {"problems", problems_json(result.assessment.problems)}},
-                .lines = describe_plan(result)};
-    reply.lines.add(describe_problems(result.assessment.problems));
-    if (const std::string space = space_in_words(result.space); !space.empty()) reply.lines.push_back(space);
+                .lines = report::describe_plan(result)};
+    reply.lines.add(report::describe_problems(result.assessment.problems));
+    if (const std::string space = report::space_in_words(result.space); !space.empty()) reply.lines.push_back(space);
     reply.lines.say("This was a dry run: nothing was downloaded or written.");
     return reply;
   }
@@ -187,18 +188,18 @@ class SetupCommand final : public Subcommand {
                       output.json ? "--json allows none" : "there is no terminal to answer them on"),
           to_install(folder_.value_or(Path("FOLDER")), {.is_auto = true}, "to do the same without questions"));
     }
-    const auto view = make_terminal_view(reporter);
-    Wizard wizard(*view, settings());
+    const auto view = wizard::make_terminal_view(reporter);
+    wizard::Wizard wizard(*view, settings());
     const auto named = folder_ ? folder_ : view->ask_for_folder();
     if (!named) return {.lines = {"Nothing was changed."}};
     Path folder = absolute(*named);
-    const Ending ending = wizard.run(folder);
+    const wizard::Ending ending = wizard.run(folder);
     Reply reply{.lines = ending.details, .found_problem = ending.cause.has_value()};
     if (ending.cause && ending.cause->refusal) reply.error = ending.cause->as_error();
     return reply;
   }
 
-  WizardSettings settings() const { return {request_, manifest_.catalog(), network_.settings()}; }
+  wizard::WizardSettings settings() const { return {request_, manifest_.catalog(), network_.settings()}; }
 
  private:
   std::optional<Path> folder_;
@@ -212,7 +213,7 @@ class SetupCommand final : public Subcommand {
 std::unique_ptr<Subcommand> install_command() { return std::make_unique<InstallCommand>(); }
 std::unique_ptr<Subcommand> setup_command() { return std::make_unique<SetupCommand>(); }
 
-WizardSettings settings_from_variables() {
+wizard::WizardSettings settings_from_variables() {
   SetupCommand command;
   std::vector<Syntax> syntaxes(1);
   syntaxes[0].help = command.help();
@@ -221,4 +222,4 @@ WizardSettings settings_from_variables() {
   return command.settings();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

@@ -2,11 +2,11 @@
 #include "cli/command.hpp"
 #include "hip/rocm.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 /// Says what every GPU has, and returns that as JSON for the caller to add to.
-Json describe_gpu(Reply& reply, const Gpu& gpu, const GpuFacts& facts, const std::string& more) {
+Json describe_gpu(Reply& reply, const hip::Gpu& gpu, const hip::GpuFacts& facts, const std::string& more) {
   reply.lines.say("  GPU {}: {}, {}, {}; {}", gpu.index, gpu.label(), facts.family(gpu.gfx),
                   gpu.integrated ? "integrated" : "discrete", more);
   return {{"index", gpu.index},
@@ -17,7 +17,7 @@ Json describe_gpu(Reply& reply, const Gpu& gpu, const GpuFacts& facts, const std
 }
 
 Json describe_place(Reply& reply, std::string_view kind, const Path& path, const Version& version,
-                    const std::string& found_by, const GpuList& seen) {
+                    const std::string& found_by, const hip::GpuList& seen) {
   reply.lines.say("{} {} in {} (found through {})", kind, version.str(), path.display(), found_by);
   if (seen.gpus.empty())
     reply.lines.say("  {}", seen.unknown_because ? "GPUs not known: " + *seen.unknown_because : "sees no GPU");
@@ -28,10 +28,10 @@ Json describe_place(Reply& reply, std::string_view kind, const Path& path, const
           {"gpus_unknown", or_null(seen.unknown_because)}};
 }
 
-Json describe_sdk(Reply& reply, const SdkView& view, const GpuFacts& facts) {
+Json describe_sdk(Reply& reply, const observe::SdkView& view, const hip::GpuFacts& facts) {
   Json json = describe_place(reply, "HIP SDK", view.sdk.path, view.sdk.version, view.sdk.found_by, view.seen);
   for (const auto& gpu : view.seen.gpus) {
-    const bool served = has_kernels(view.kernels, gpu.gfx);
+    const bool served = hip::has_kernels(view.kernels, gpu.gfx);
     json["gpus"].push_back(
         describe_gpu(reply, gpu, facts, served ? "rocBLAS has kernels for it" : "rocBLAS has no kernels for it"));
     json["gpus"].back().update({{"pci_bus", gpu.pci_bus}, {"rocblas_kernels", served}});
@@ -39,7 +39,7 @@ Json describe_sdk(Reply& reply, const SdkView& view, const GpuFacts& facts) {
   return json;
 }
 
-Json describe_rocm(Reply& reply, const Rocm& rocm, const GpuFacts& facts) {
+Json describe_rocm(Reply& reply, const hip::Rocm& rocm, const hip::GpuFacts& facts) {
   Json json =
       describe_place(reply, rocm.in_wsl ? "ROCm for WSL" : "ROCm", rocm.path, rocm.version, rocm.found_by, rocm.agents);
   json["wsl"] = rocm.in_wsl;
@@ -58,15 +58,15 @@ Json describe_rocm(Reply& reply, const Rocm& rocm, const GpuFacts& facts) {
 Json describe_driver(Reply& reply) {
   Strings runtimes;
   for (int major = 5; major < 16; ++major) {
-    if (driver_runtime(major)) runtimes.push_back(runtime_name(major));
+    if (hip::driver_runtime(major)) runtimes.push_back(hip::runtime_name(major));
   }
-  const Strings versions = amd_driver_versions();
+  const Strings versions = hip::amd_driver_versions();
   reply.lines.say("AMD display driver: {}; HIP runtime: {}", versions.empty() ? "not found" : join_some(versions),
                   runtimes.empty() ? "none" : join_some(runtimes));
   return {{"versions", versions}, {"runtimes", runtimes}};
 }
 
-Json describe_card(Reply& reply, const Card& card) {
+Json describe_card(Reply& reply, const hip::Card& card) {
   const auto& model = card.model;
   reply.lines.say("Card: {}{}", card.is_amd() ? card.label() : card.name,
                   model ? "; served by HIP SDK " + join(model->hip, ", ") : "");
@@ -87,16 +87,16 @@ class DetectCommand final : public Subcommand {
   void declare(Flags& flags) override { manifest_.declare(flags); }
 
   Reply run(const OutputOptions& /*output*/, Reporter& /*reporter*/) const override {
-    const Catalog catalog = manifest_.catalog();
-    const GpuFacts& facts = catalog.gpus;
-    const Machine machine = observe_machine(find_sdks(), catalog);
+    const catalog::Catalog catalog = manifest_.catalog();
+    const hip::GpuFacts& facts = catalog.gpus;
+    const observe::Machine machine = observe::observe_machine(hip::find_sdks(), catalog);
     Reply reply;
     reply.json = {{"sdks", Json::array()}, {"driver", nullptr}, {"rocm", nullptr}, {"cards", Json::array()}};
     for (const auto& view : machine.sdks) reply.json["sdks"].push_back(describe_sdk(reply, view, facts));
     for (const auto& sdk : machine.incomplete_sdks)
       reply.lines.say("HIP SDK {} cannot be used: {}", sdk.version.str(),
-                      in_words(complete_sdk(sdk, machine, Path("APP"))));
-    if (const auto rocm = find_rocm(facts)) reply.json["rocm"] = describe_rocm(reply, *rocm, facts);
+                      report::in_words(assess::complete_sdk(sdk, machine, Path("APP"))));
+    if (const auto rocm = hip::find_rocm(facts)) reply.json["rocm"] = describe_rocm(reply, *rocm, facts);
     if (reply.lines.empty())
       reply.lines.say("No {} was found.", windows_system_folder() ? "HIP SDK" : "ROCm or HIP SDK");
     for (const auto& card : machine.cards) reply.json["cards"].push_back(describe_card(reply, card));
@@ -111,16 +111,16 @@ class DetectCommand final : public Subcommand {
 struct Toolkit {
   Path path;
   Version version;
-  GpuList seen;
+  hip::GpuList seen;
 };
 
 /// Linux's ROCm, or else the newest HIP SDK that sees a GPU.
-Toolkit find_toolkit(std::optional<int> major, const std::optional<Path>& hip_path, const GpuFacts& facts) {
+Toolkit find_toolkit(std::optional<int> major, const std::optional<Path>& hip_path, const hip::GpuFacts& facts) {
   std::vector<Toolkit> found;
-  if (const auto rocm = hip_path ? std::nullopt : find_rocm(facts, major))
+  if (const auto rocm = hip_path ? std::nullopt : hip::find_rocm(facts, major))
     found.push_back({rocm->path, rocm->version, rocm->agents});
-  for (const auto& sdk : hip_path ? std::vector{require_sdk(*hip_path)} : find_sdks())
-    found.push_back({sdk.path, sdk.version, list_gpus(sdk, facts)});
+  for (const auto& sdk : hip_path ? std::vector{observe::require_sdk(*hip_path)} : hip::find_sdks())
+    found.push_back({sdk.path, sdk.version, hip::list_gpus(sdk, facts)});
   std::erase_if(found, [&](const Toolkit& toolkit) { return major && toolkit.version[0] != *major; });
   if (found.empty()) {
     throw Error(Fault::Unsuitable, "hip-sdk-missing",
@@ -150,7 +150,7 @@ class EnvCommand final : public Subcommand {
 
   Reply run(const OutputOptions& output, Reporter& /*reporter*/) const override {
     const std::string shell = shell_.value_or(std::string(default_shell()));
-    const GpuFacts facts = manifest_.catalog().gpus;
+    const hip::GpuFacts facts = manifest_.catalog().gpus;
     const Toolkit toolkit = find_toolkit(build_.one().rocm, hip_path_, facts);
     Strings targets;
     for (const auto& gpu : toolkit.seen.gpus) {
@@ -162,10 +162,10 @@ class EnvCommand final : public Subcommand {
                   "there is no GPU to build for: " + toolkit.seen.unknown_because.value_or("none was found"),
                   "pass --all-targets to build for the usual ones");
     }
-    const Variables variables = build_variables(toolkit.path, toolkit.version, targets);
+    const hip::Variables variables = hip::build_variables(toolkit.path, toolkit.version, targets);
     Reply reply;
     for (const auto& [name, value] : variables) reply.json["variables"][name] = value;
-    if (!output.json) reply.script = variables_script(variables, shell);
+    if (!output.json) reply.script = hip::variables_script(variables, shell);
     return reply;
   }
 
@@ -182,4 +182,4 @@ class EnvCommand final : public Subcommand {
 std::unique_ptr<Subcommand> detect_command() { return std::make_unique<DetectCommand>(); }
 std::unique_ptr<Subcommand> env_command() { return std::make_unique<EnvCommand>(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

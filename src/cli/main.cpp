@@ -4,7 +4,7 @@
 #include "platform/window.hpp"
 #include "report/recorder.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 constexpr size_t kBarWidth = 79;
@@ -18,7 +18,7 @@ bool on_terminal() {
 }
 
 /// Everything that goes to stderr. Whatever it is given is shown as text.
-class Console final : public Recorder {
+class Console final : public report::Recorder {
  public:
   explicit Console(const OutputOptions& options) : options_(options) {}
 
@@ -41,9 +41,10 @@ class Console final : public Recorder {
 void Console::print(std::string_view colour, std::string_view label, const std::string& line) {
   const std::scoped_lock lock(mutex_);
   const bool in_colour = !label.empty() && on_terminal() && !variable("NO_COLOR");
-  write_to(Stream::Err, fmt::format("{}{}{}\n", std::exchange(bar_is_shown_, false) ? erase_bar() : "",
-                                    in_colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", colour, label) : std::string(label),
-                                    wrapped(std::string(label) + printable(line), Stream::Err).substr(label.size())));
+  write_to(Stream::Err,
+           fmt::format("{}{}{}\n", std::exchange(bar_is_shown_, false) ? erase_bar() : "",
+                       in_colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", colour, label) : std::string(label),
+                       report::wrapped(std::string(label) + printable(line), Stream::Err).substr(label.size())));
 }
 
 void Console::note(const std::string& line) {
@@ -56,7 +57,7 @@ void Console::detail(const std::string& line) {
 
 void Console::report(const Error& error) {
   print("31", "error: ", error.what());
-  print("36", "hint: ", in_words(error.fix()));
+  print("36", "hint: ", report::in_words(error.fix()));
 }
 
 bool Console::is_progress_due() {
@@ -144,8 +145,8 @@ std::string output_of(const Reply& reply, const OutputOptions& options, const Co
     return dump_json(json) + "\n";
   }
   std::string text = reply.script;
-  for (const auto& line : reply.lines) text += wrapped(printable(line), Stream::Out) + "\n";
-  for (const auto& line : console.saved_lines()) text += wrapped(printable(line), Stream::Out) + "\n";
+  for (const auto& line : reply.lines) text += report::wrapped(printable(line), Stream::Out) + "\n";
+  for (const auto& line : console.saved_lines()) text += report::wrapped(printable(line), Stream::Out) + "\n";
   return text;
 }
 
@@ -176,7 +177,7 @@ int run(Strings arguments) {
   }
   const auto is_flag = [](const std::string& argument) { return argument.starts_with('-'); };
   if (is_alone && arguments[0] == "setup" && std::ranges::none_of(arguments, is_flag) && leave_console_for_window())
-    return run_window({arguments.begin() + 1, arguments.end()}, settings_from_variables);
+    return wizard::run_window({arguments.begin() + 1, arguments.end()}, settings_from_variables);
   const int code = run_command(arguments);
   if (is_alone && arguments[0] == "setup") {
     drop_typed_keys();
@@ -188,8 +189,8 @@ int run(Strings arguments) {
 
 }  // namespace
 
-}  // namespace zludapack
+}  // namespace zludapack::cli
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory runs out while printing
-  return zludapack::run(zludapack::start_process(argc, argv));
+  return zludapack::cli::run(zludapack::start_process(argc, argv));
 }

@@ -4,7 +4,7 @@
 
 #include "catalog/manifest.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 
 void EnvironmentArgument::declare(Flags& flags) {
   flags.path("ENV", path, "The environment, its python.exe, or your app's folder (default: the active one)")
@@ -17,7 +17,7 @@ void WorkspaceOptions::declare(Flags& flags) {
   flags.toggle("--force", force, "Discard files that you changed, and go on without a damaged backup");
 }
 
-Workspace WorkspaceOptions::open(Reporter& reporter) const {
+operations::Workspace WorkspaceOptions::open(Reporter& reporter) const {
   return {real_disk(), environment.find(), {dry_run, force}, reporter};
 }
 
@@ -25,7 +25,7 @@ void ManifestOption::declare(Flags& flags) {
   flags.path("--manifest FILE", path, "Add to the catalogue").or_variable("ZLUDAPACK_MANIFEST");
 }
 
-Catalog ManifestOption::catalog() const { return load_catalog(path); }
+catalog::Catalog ManifestOption::catalog() const { return catalog::load_catalog(path); }
 
 void NetworkOptions::declare(Flags& flags) {
   flags.path("--cache-dir DIR", cache_folder, "Where downloads are kept").or_variable("ZLUDAPACK_CACHE_DIR");
@@ -39,10 +39,10 @@ void NetworkOptions::declare(Flags& flags) {
       .or_variable("ZLUDAPACK_TIMEOUT");
 }
 
-FetchSettings NetworkOptions::settings() const {
-  FetchSettings settings{.cache_folder = absolute(cache_folder.value_or(user_cache_folder())),
-                         .offline = offline,
-                         .mirror = mirror.value_or("")};
+fetch::FetchSettings NetworkOptions::settings() const {
+  fetch::FetchSettings settings{.cache_folder = absolute(cache_folder.value_or(user_cache_folder())),
+                                .offline = offline,
+                                .mirror = mirror.value_or("")};
   settings.retries = retries.value_or(settings.retries);
   settings.http.stall_seconds = stall_seconds.value_or(settings.http.stall_seconds);
   settings.http.proxy = proxy.value_or("");
@@ -53,8 +53,8 @@ FetchSettings NetworkOptions::settings() const {
   return settings;
 }
 
-Fetcher NetworkOptions::fetcher(Reporter& reporter, bool is_dry_run) const {
-  FetchSettings network = settings();
+fetch::Fetcher NetworkOptions::fetcher(Reporter& reporter, bool is_dry_run) const {
+  fetch::FetchSettings network = settings();
   network.fill_cache = !is_dry_run;
   return {real_disk(), std::move(network), reporter};
 }
@@ -76,8 +76,9 @@ void BuildOptions::declare_rocm(Flags& flags, std::string help) {
     for (const auto& major : split(text, ',')) rocm.push_back(Version(major)[0]);
   };
   const auto are_majors = [](const std::string& text) {
-    return std::ranges::none_of(
-        split(text, ','), [](const std::string& major) { return axis_value_complaint("rocm", major).has_value(); });
+    return std::ranges::none_of(split(text, ','), [](const std::string& major) {
+      return catalog::axis_value_complaint("rocm", major).has_value();
+    });
   };
   flags.each("--rocm N", store, std::move(help))
       .checked(are_majors, "the HIP SDK's major version alone, such as 6 for SDK 6.2");
@@ -85,7 +86,8 @@ void BuildOptions::declare_rocm(Flags& flags, std::string help) {
 
 BuildRequest BuildOptions::one() const {
   if (rocm.size() > 1) throw usage_error("this takes one --rocm", "give one");
-  if (release && release_complaint(*release)) throw bad_value("--release", *release, "a release such as 3.9.5");
+  if (release && catalog::release_complaint(*release))
+    throw bad_value("--release", *release, "a release such as 3.9.5");
   return {release, rocm.empty() ? std::nullopt : std::optional(rocm[0]), from, sha256};
 }
 
@@ -101,4 +103,4 @@ void declare_sha256(Flags& flags, std::optional<Digest>& target, std::string hel
 
 Strings values_of(const Strings& texts) { return split(join(texts, ","), ','); }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

@@ -6,7 +6,7 @@
 #include "fetch/fetcher.hpp"
 #include "operations/workspace.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 
 /// Every command has these.
 struct OutputOptions {
@@ -25,7 +25,7 @@ struct EnvironmentArgument {
   std::optional<Path> path;
 
   void declare(Flags& flags);
-  Environment find() const { return find_environment(path); }
+  python::Environment find() const { return python::find_environment(path); }
 };
 
 /// The options of every command that changes an environment.
@@ -35,14 +35,14 @@ struct WorkspaceOptions {
   bool force = false;
 
   void declare(Flags& flags);
-  Workspace open(Reporter& reporter) const;
+  operations::Workspace open(Reporter& reporter) const;
 };
 
 struct ManifestOption {
   std::optional<Path> path;
 
   void declare(Flags& flags);
-  Catalog catalog() const;
+  catalog::Catalog catalog() const;
 };
 
 struct NetworkOptions {
@@ -52,9 +52,9 @@ struct NetworkOptions {
   std::optional<int> retries, stall_seconds;
 
   void declare(Flags& flags);
-  FetchSettings settings() const;
+  fetch::FetchSettings settings() const;
   /// A dry run writes nothing, not even to the cache.
-  Fetcher fetcher(Reporter& reporter, bool is_dry_run = false) const;
+  fetch::Fetcher fetcher(Reporter& reporter, bool is_dry_run = false) const;
 };
 
 struct BuildOptions {
@@ -87,4 +87,4 @@ inline bool names_python_zip(const std::string& value) {
   return lower(value).ends_with(".zip") || lower(value).ends_with(".tar.gz");
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

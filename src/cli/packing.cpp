@@ -5,7 +5,7 @@
 #include "pack/packer.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 struct PackOptions {
@@ -35,9 +35,9 @@ void add_matches(std::vector<Path>& paths, const Path& pattern) {
   for (const auto& name : names) paths.push_back(pattern.parent() / name);
 }
 
-RuntimeRecipe recipe_of(const PackOptions& options, const Catalog& catalog) {
-  RuntimeRecipe recipe{.spec = catalog.runtime, .jobs = options.jobs.count()};
-  RuntimeSpec& spec = recipe.spec;
+pack::RuntimeRecipe recipe_of(const PackOptions& options, const catalog::Catalog& catalog) {
+  pack::RuntimeRecipe recipe{.spec = catalog.runtime, .jobs = options.jobs.count()};
+  catalog::RuntimeSpec& spec = recipe.spec;
   if (options.base || !options.python.empty()) spec.base = options.base;
   if (options.lock) spec.lock = options.lock;
   for (const auto& wheel : options.wheels) add_matches(spec.wheels, wheel);
@@ -50,8 +50,8 @@ RuntimeRecipe recipe_of(const PackOptions& options, const Catalog& catalog) {
   return recipe;
 }
 
-void require_consistent(const PackRequest& request, const MatrixSpec& matrix) {
-  const RuntimeSpec& spec = request.runtime.spec;
+void require_consistent(const pack::PackRequest& request, const catalog::MatrixSpec& matrix) {
+  const catalog::RuntimeSpec& spec = request.runtime.spec;
   if (!matrix.axes.contains("python") && (spec.lock || !spec.wheels.empty() || !spec.exclude_files.empty())) {
     throw usage_error("wheels, a lock file and --exclude-files are for a runtime",
                       "name its Python with --python or --base");
@@ -63,7 +63,7 @@ void require_consistent(const PackRequest& request, const MatrixSpec& matrix) {
   std::set<std::pair<int, std::string>> builds;
   for (const auto& cell : request.cells) {
     builds.emplace(cell.rocm, cell.release);
-    quality_for({cell.format, request.settings.quality});
+    bundle::quality_for({cell.format, request.settings.quality});
   }
   if (request.sha256 && builds.size() > 1)
     throw usage_error("--sha256 covers one zip, and this would pack several", "choose one with --rocm and --release");
@@ -79,35 +79,36 @@ void PackOptions::declare_cells(Flags& flags) {
 }
 
 /// The manifest's matrix and recipe with the flags on top, which `pack` builds and `matrix` prints.
-PackRequest pack_request_of(const PackOptions& options, const Catalog& catalog, const Fetcher& fetcher,
-                            Reporter& reporter) {
-  PackRequest request{.sha256 = options.build.sha256,
-                      .runtime = recipe_of(options, catalog),
-                      .output = options.output.value_or(Path("dist")),
-                      .settings = {.quality = options.quality, .jobs = options.jobs.count(), .mtime = bundle_mtime()},
-                      .part_size = options.part_size,
-                      .reuse = options.reuse,
-                      .repository = public_url(options.repository.value_or("")),
-                      .commit = options.commit.value_or(""),
-                      .in_words = [](const Fix& fix) { return in_words(fix); }};
-  MatrixSpec matrix = catalog.matrix;
-  override_axes(matrix, options.config.value_or(""));
-  add_exclusions(matrix, options.exclude.value_or(""));
+pack::PackRequest pack_request_of(const PackOptions& options, const catalog::Catalog& catalog,
+                                  const fetch::Fetcher& fetcher, Reporter& reporter) {
+  pack::PackRequest request{
+      .sha256 = options.build.sha256,
+      .runtime = recipe_of(options, catalog),
+      .output = options.output.value_or(Path("dist")),
+      .settings = {.quality = options.quality, .jobs = options.jobs.count(), .mtime = pack::bundle_mtime()},
+      .part_size = options.part_size,
+      .reuse = options.reuse,
+      .repository = public_url(options.repository.value_or("")),
+      .commit = options.commit.value_or(""),
+      .in_words = [](const Fix& fix) { return report::in_words(fix); }};
+  catalog::MatrixSpec matrix = catalog.matrix;
+  pack::override_axes(matrix, options.config.value_or(""));
+  pack::add_exclusions(matrix, options.exclude.value_or(""));
   Strings majors;
   for (const int major : options.build.rocm) majors.push_back(std::to_string(major));
-  set_axis(matrix, "rocm", majors);
-  set_axis(matrix, "format", values_of(options.formats));
-  if (options.build.release) set_axis(matrix, "release", values_of({*options.build.release}));
+  pack::set_axis(matrix, "rocm", majors);
+  pack::set_axis(matrix, "format", values_of(options.formats));
+  if (options.build.release) pack::set_axis(matrix, "release", values_of({*options.build.release}));
   if (request.runtime.spec.base || request.runtime.python_zip) {
-    matrix.axes["python"] = {python_label(request.runtime, catalog)};
+    matrix.axes["python"] = {pack::python_label(request.runtime, catalog)};
   } else {
-    set_axis(matrix, "python", values_of(options.python));
+    pack::set_axis(matrix, "python", values_of(options.python));
   }
   if (options.build.from) {
-    request.release = load_zluda(options.build.one(), catalog, fetcher, reporter);
+    request.release = bundle::load_zluda(options.build.one(), catalog, fetcher, reporter);
     const std::string rocm = std::to_string(request.release->build.rocm);
-    MatrixSpec asked;
-    override_axes(asked, options.config.value_or(""));
+    catalog::MatrixSpec asked;
+    pack::override_axes(asked, options.config.value_or(""));
     if (asked.axes.contains("rocm") && !contains(asked.axes["rocm"], rocm)) {
       throw usage_error(fmt::format("--from holds {}, which --config does not ask for", request.release->build.label()),
                         "leave rocm out of --config, or name another file");
@@ -115,17 +116,17 @@ PackRequest pack_request_of(const PackOptions& options, const Catalog& catalog, 
     matrix.axes["rocm"] = {rocm};
     matrix.axes["release"] = {request.release->build.release};
   }
-  request.cells = expand(matrix, catalog);
-  const auto is_wheel = [](const Cell& cell) { return cell.format == "whl"; };
+  request.cells = pack::expand(matrix, catalog);
+  const auto is_wheel = [](const pack::Cell& cell) { return cell.format == "whl"; };
   if ((options.base || !options.python.empty()) && std::ranges::all_of(request.cells, is_wheel))
     reporter.warn("a wheel holds ZLUDA alone, so the runtime's Python and packages are not used");
-  if (options.cell) request.cells = {find_cell(request.cells, *options.cell)};
+  if (options.cell) request.cells = {pack::find_cell(request.cells, *options.cell)};
   require_consistent(request, matrix);
-  if (options.secret_key) request.key = std::make_shared<SecretKey>(load_secret_key(*options.secret_key));
+  if (options.secret_key) request.key = std::make_shared<fetch::SecretKey>(fetch::load_secret_key(*options.secret_key));
   if (const auto& app = catalog.app) {
     const auto key = request.key ? std::optional(request.key->public_key()) : std::nullopt;
     request.runtime.app = {*app, key, request.output};
-    if (!key && url_scheme(app->updates) == "http" && !is_safe_channel(app->updates))
+    if (!key && url_scheme(app->updates) == "http" && !fetch::is_safe_channel(app->updates))
       reporter.warn("an app that is not signed takes no updates over plain HTTP", "pack it with --sign, or use HTTPS");
   }
   return request;
@@ -179,13 +180,13 @@ class PackCommand final : public Subcommand {
   }
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
-    const Catalog catalog = manifest_.catalog();
-    const Fetcher fetcher = network_.fetcher(reporter);
-    const PackRequest request = pack_request_of(options_, catalog, fetcher, reporter);
+    const catalog::Catalog catalog = manifest_.catalog();
+    const fetch::Fetcher fetcher = network_.fetcher(reporter);
+    const pack::PackRequest request = pack_request_of(options_, catalog, fetcher, reporter);
     Reply reply;
     reply.json = {{"output", request.output.display()}, {"cells", Json::array()}};
     size_t packed = 0;
-    for (const auto& [cell, files, error, log] : pack(real_disk(), request, catalog, fetcher, reporter)) {
+    for (const auto& [cell, files, error, log] : pack::pack(real_disk(), request, catalog, fetcher, reporter)) {
       Json json = {{"name", cell.name}, {"ok", !error}, {"files", Json::array()}, {"log", log.display()}};
       for (const auto& file : files) {
         json["files"].push_back({{"name", file.name}, {"size", file.size}, {"sha256", file.sha256}});
@@ -225,8 +226,8 @@ class MatrixCommand final : public Subcommand {
   }
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
-    const Catalog catalog = manifest_.catalog();
-    const PackRequest request = pack_request_of(options_, catalog, network_.fetcher(reporter), reporter);
+    const catalog::Catalog catalog = manifest_.catalog();
+    const pack::PackRequest request = pack_request_of(options_, catalog, network_.fetcher(reporter), reporter);
     Reply reply;
     for (const auto& cell : request.cells) {
       if (!request.release && catalog.find(cell.release, cell.rocm) == nullptr)
@@ -251,4 +252,4 @@ class MatrixCommand final : public Subcommand {
 std::unique_ptr<Subcommand> pack_command() { return std::make_unique<PackCommand>(); }
 std::unique_ptr<Subcommand> matrix_command() { return std::make_unique<MatrixCommand>(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

@@ -6,7 +6,7 @@
 #include "platform/system.hpp"
 #include "util/embedded.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 /// CLI11 alone would read "010" as octal, and refuse the space that cmd's `set` leaves after a value.
@@ -158,4 +158,4 @@ std::variant<size_t, std::string> parse_command_line(const Strings& arguments, c
   return index;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

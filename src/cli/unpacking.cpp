@@ -6,7 +6,7 @@
 #include "python/wheel.hpp"
 #include "ship/source.hpp"
 
-namespace zludapack {
+namespace zludapack::cli {
 namespace {
 
 /// The options that `verify` and `unpack` share. Each has its own name for the source.
@@ -34,19 +34,19 @@ struct BundleOptions {
     return is_url(trim(source.value())) ? url_local_path(trim(*source)).value_or(Path()) : typed_path(*source);
   }
 
-  FetchedBundle open(const Fetcher& fetcher) const {
-    const std::string url = url_of_typed(source.value());
-    if (!key && !path().empty() && !names_channel(url)) return {open_file_alone()};
-    return fetch_bundle(url, {key ? std::optional(load_public_key(*key)) : std::nullopt, sha256}, fetcher);
+  ship::FetchedBundle open(const fetch::Fetcher& fetcher) const {
+    const std::string url = ship::url_of_typed(source.value());
+    if (!key && !path().empty() && !ship::names_channel(url)) return {open_file_alone()};
+    return ship::fetch_bundle(url, {key ? std::optional(fetch::load_public_key(*key)) : std::nullopt, sha256}, fetcher);
   }
 
   /// A pin vouches for a zip as `--sha256` does.
-  BundleFile open_file_alone() const {
-    BundleFile bundle = open_bundle(path(), sha256);
+  bundle::BundleFile open_file_alone() const {
+    bundle::BundleFile bundle = bundle::open_bundle(path(), sha256);
     // Nothing else can have a pin, and a runtime takes long to hash.
-    if (bundle.bytes->read(0, 2) != "PK" || bundle.bytes->size() > Download().limit) return bundle;
+    if (bundle.bytes->read(0, 2) != "PK" || bundle.bytes->size() > fetch::Download().limit) return bundle;
     bundle.is_pinned = [this](const Digest& digest) {
-      const Catalog catalog = manifest.catalog();
+      const catalog::Catalog catalog = manifest.catalog();
       return catalog.find(digest) != nullptr || catalog.find_python(digest) != nullptr;
     };
     return bundle;
@@ -54,7 +54,7 @@ struct BundleOptions {
 };
 
 /// What `verify` and `unpack` both say of a bundle. `done` is "Verified" or the like.
-Reply describe_bundle(const BundleSummary& summary, const std::string& done) {
+Reply describe_bundle(const bundle::BundleSummary& summary, const std::string& done) {
   const auto& index = summary.index;
   const std::string kind = !index ? "archive" : index->is_runtime ? "runtime" : "overlay";
   Reply reply;
@@ -89,13 +89,14 @@ class UnpackCommand final : public Subcommand {
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
     const Path folder = absolute(folder_.value());
-    const Fetcher fetcher = source_.network.fetcher(reporter);
-    if (source_.path().empty()) require_fit_to_unpack_into(folder);
-    FetchedBundle bundle = source_.open(fetcher);
-    const BundleSummary summary = unpack_bundle(real_disk(), bundle.file, folder, source_.jobs.count(), reporter);
+    const fetch::Fetcher fetcher = source_.network.fetcher(reporter);
+    if (source_.path().empty()) bundle::require_fit_to_unpack_into(folder);
+    ship::FetchedBundle bundle = source_.open(fetcher);
+    const bundle::BundleSummary summary =
+        bundle::unpack_bundle(real_disk(), bundle.file, folder, source_.jobs.count(), reporter);
     bundle.give_up(fetcher);
-    if (const auto long_path = summary.index ? find_long_module(folder, *summary.index) : std::nullopt)
-      warn_of({path_too_long(*long_path)}, reporter);
+    if (const auto long_path = summary.index ? observe::find_long_module(folder, *summary.index) : std::nullopt)
+      report::warn_of({assess::path_too_long(*long_path)}, reporter);
     Reply reply = describe_bundle(summary, "Unpacked and verified in " + folder.display());
     reply.json["folder"] = folder.display();
     if (summary.index && summary.index->app)
@@ -108,9 +109,9 @@ class UnpackCommand final : public Subcommand {
   std::optional<Path> folder_;
 };
 
-void say_inputs(Reply& reply, const BundleIndex& index, bool is_verbose) {
-  const Build& build = index.build;
-  std::vector<BundleInput> inputs{{build.label(), build.url, build.sha256, build.license}};
+void say_inputs(Reply& reply, const bundle::BundleIndex& index, bool is_verbose) {
+  const catalog::Build& build = index.build;
+  std::vector<bundle::BundleInput> inputs{{build.label(), build.url, build.sha256, build.license}};
   inputs.insert(inputs.end(), index.inputs.begin(), index.inputs.end());
   for (const auto& input : inputs) {
     reply.json["inputs"].push_back(
@@ -138,29 +139,29 @@ class VerifyCommand final : public Subcommand {
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
     const Path path = source_.path();
-    const Fetcher fetcher = source_.network.fetcher(reporter);
+    const fetch::Fetcher fetcher = source_.network.fetcher(reporter);
     if (!path.empty() && is_folder(path)) return verify_tree(absolute(path), output);
-    if (!path.empty() && !names_channel(file_url(absolute(path))) && is_checksum_list(path))
+    if (!path.empty() && !ship::names_channel(file_url(absolute(path))) && pack::is_checksum_list(path))
       return verify_list(path, fetcher, reporter);
-    const BundleFile bundle = source_.open(fetcher).file;
-    if (WheelName::parse(path.name())) {
-      const FileSet files = open_wheel(bundle.bytes, bundle.name);
-      check_wheel(files, bundle.name);
+    const bundle::BundleFile bundle = source_.open(fetcher).file;
+    if (python::WheelName::parse(path.name())) {
+      const FileSet files = python::open_wheel(bundle.bytes, bundle.name);
+      python::check_wheel(files, bundle.name);
       Reply reply{.json = {{"kind", "wheel"}, {"files", files.size()}}};
       reply.lines.say("Verified {}: wheel, {}", bundle.name, count_of(files.size(), "file"));
       return reply;
     }
-    const BundleSummary summary = verify_bundle(bundle, source_.jobs.count(), reporter);
+    const bundle::BundleSummary summary = bundle::verify_bundle(bundle, source_.jobs.count(), reporter);
     Reply reply = describe_bundle(summary, "Verified " + bundle.name);
     if (summary.index) say_inputs(reply, *summary.index, output.verbose);
     return reply;
   }
 
  private:
-  Reply verify_list(const Path& path, const Fetcher& fetcher, Reporter& reporter) const {
-    if (source_.sha256) require_hash(open_file(path), *source_.sha256, path.display());
-    if (source_.key) read_signed(file_url(absolute(path)), load_public_key(*source_.key), fetcher);
-    const auto checksums = verify_checksums(path, reporter);
+  Reply verify_list(const Path& path, const fetch::Fetcher& fetcher, Reporter& reporter) const {
+    if (source_.sha256) fetch::require_hash(open_file(path), *source_.sha256, path.display());
+    if (source_.key) ship::read_signed(file_url(absolute(path)), fetch::load_public_key(*source_.key), fetcher);
+    const auto checksums = pack::verify_checksums(path, reporter);
     Reply reply{.json = {{"kind", "checksums"}, {"files", checksums.size()}}};
     for (const auto& checksum : checksums) reply.lines.say("{}: OK", checksum.file.display());
     return reply;
@@ -169,8 +170,8 @@ class VerifyCommand final : public Subcommand {
   Reply verify_tree(const Path& root, const OutputOptions& output) const {
     if (source_.key || source_.sha256)
       throw usage_error("--key and --sha256 are for a file, and this is a folder", "leave them out");
-    const auto index = read_runtime_index(root, load_state(root));
-    if (!index && is_half_unpacked(root)) {
+    const auto index = observe::read_runtime_index(root, components::load_state(root));
+    if (!index && bundle::is_half_unpacked(root)) {
       throw Error(Fault::Usage, "not-found", root.display() + " is only partly unpacked",
                   to_run({"zludapack", "unpack", "BUNDLE", root.display()}, "finish it with"));
     }
@@ -179,19 +180,21 @@ class VerifyCommand final : public Subcommand {
           Fault::Usage, "not-found", root.display() + " is a folder, and not an unpacked runtime",
           Fix("name a bundle").or_else(to_run({"zludapack", "status", root.display()}, "check an install with")));
     }
-    const Environment env = open_environment(root);
-    Problems findings = problems_of_files(examine(env, load_catalog(std::nullopt), Depth::Everything).problems);
+    const python::Environment env = python::open_environment(root);
+    assess::Problems findings = assess::problems_of_files(
+        operations::examine(env, catalog::load_catalog(std::nullopt), observe::Depth::Everything).problems);
 
-    BundleSummary summary{index, index->files.size()};
+    bundle::BundleSummary summary{index, index->files.size()};
     for (const auto& file : index->files) summary.size += file.size;
-    Reply reply = describe_bundle(summary, (has_error(findings) ? "Checked " : "Verified ") + root.display());
+    Reply reply = describe_bundle(summary, (assess::has_error(findings) ? "Checked " : "Verified ") + root.display());
     say_inputs(reply, *index, output.verbose);
     reply.json["findings"] = findings_json(findings);
-    if (const auto first = std::ranges::find(findings, Severity::Error, &Problem::severity); first != findings.end()) {
+    if (const auto first = std::ranges::find(findings, assess::Severity::Error, &assess::Problem::severity);
+        first != findings.end()) {
       reply.error = Error(Fault::BadData, first->code, first->message, first->fix);
       findings.erase(first);
     }
-    reply.lines.add(describe_problems(findings));
+    reply.lines.add(report::describe_problems(findings));
     return reply;
   }
 
@@ -203,4 +206,4 @@ class VerifyCommand final : public Subcommand {
 std::unique_ptr<Subcommand> unpack_command() { return std::make_unique<UnpackCommand>(); }
 std::unique_ptr<Subcommand> verify_command() { return std::make_unique<VerifyCommand>(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::cli

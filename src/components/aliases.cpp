@@ -2,11 +2,11 @@
 #include "components/goal.hpp"
 #include "python/advice.hpp"
 
-namespace zludapack {
+namespace zludapack::components {
 namespace {
 
 const RelPath& torch_lib() {
-  static const RelPath folder = torch_lib_in(bundled_site_packages());
+  static const RelPath folder = bundle::torch_lib_in(python::bundled_site_packages());
   return folder;
 }
 
@@ -15,11 +15,11 @@ class AliasComponent final : public GoalComponent {
  public:
   using GoalComponent::GoalComponent;
 
-  Description describe(const RelPath& path) const override {
+  change::Description describe(const RelPath& path) const override {
     return {.place = "in " + path.parent().value().display(), .noun = "DLL", .lists_names = true};
   }
-  bool recognises(const Content& file) const override { return is_zluda_dll(file); }
-  bool is_behind_link() const override { return scene().torch && scene().torch->place == TorchPlace::Linked; }
+  bool recognises(const Content& file) const override { return catalog::is_zluda_dll(file); }
+  bool is_behind_link() const override { return scene().torch && scene().torch->place == python::TorchPlace::Linked; }
 
   bool claims(const RelPath& path) const override {
     return matches_glob("Lib/site-packages/torch/lib/*.dll", path.str());
@@ -44,9 +44,9 @@ class AliasComponent final : public GoalComponent {
     }
   }
 
-  Handling handling(const RelPath& path) const override {
+  change::Handling handling(const RelPath& path) const override {
     if (!scene().after) return {};
-    Handling handling{.withheld = !has_torch_for(&*scene().after)};
+    change::Handling handling{.withheld = !has_torch_for(&*scene().after)};
     for (const auto& alias : scene().after->build.aliases) {
       if (same_name(alias.to, path.name()) && !alias.keep_original_as.empty())
         handling.keep_original_as = torch_lib() / alias.keep_original_as;
@@ -55,7 +55,7 @@ class AliasComponent final : public GoalComponent {
   }
 
   std::string recorded_hash(const RelPath& path) const override {
-    const RecordRow* row = scene().torch ? scene().torch->row_of_dll(path.name()) : nullptr;
+    const python::RecordRow* row = scene().torch ? scene().torch->row_of_dll(path.name()) : nullptr;
     return row == nullptr ? "" : row->hash;
   }
 
@@ -69,12 +69,12 @@ class AliasComponent final : public GoalComponent {
   }
 
   // A runtime's RECORD has no rows for NVIDIA's DLLs, and its bundle has them.
-  bool can_be_had_again(const Original& original) const override {
-    return Component::can_be_had_again(original) || (original.recorded_hash.empty() && scene().before.shipped);
+  bool can_be_had_again(const change::Original& original) const override {
+    return change::Component::can_be_had_again(original) || (original.recorded_hash.empty() && scene().before.shipped);
   }
 
   Fix way_to_get_originals() const override {
-    return scene().torch ? PackageTool(scene().env, "torch")
+    return scene().torch ? python::PackageTool(scene().env, "torch")
                                .reinstall_torch(scene().torch->build, "get torch's own files back with")
                          : Fix();
   }
@@ -93,8 +93,8 @@ class AliasComponent final : public GoalComponent {
   /// Without a step to go by, any torch for CUDA will do.
   bool has_torch_for(const Step* step) const {
     const auto& torch = scene().torch;
-    return torch &&
-           !build_problem(torch->build, step != nullptr ? step->build.torch_cuda : Strings{torch->build.cuda}, "");
+    return torch && !python::build_problem(torch->build,
+                                           step != nullptr ? step->build.torch_cuda : Strings{torch->build.cuda}, "");
   }
 };
 
@@ -105,15 +105,16 @@ ComponentPointer alias_component(const SharedScene& scene) { return std::make_sh
 std::optional<Error> lack_of_nvidia_dlls(const Scene& scene) {
   const State& state = scene.before;
   const auto& torch = scene.torch;
-  if (!state.shipped || !torch || build_problem(torch->build, state.steps[0].build.torch_cuda, "")) return std::nullopt;
-  const auto is_recorded = [&](const AliasRule& alias) { return torch->row_of_dll(alias.to) != nullptr; };
-  const auto was_recorded = [](const Original& original) { return !original.recorded_hash.empty(); };
+  if (!state.shipped || !torch || python::build_problem(torch->build, state.steps[0].build.torch_cuda, ""))
+    return std::nullopt;
+  const auto is_recorded = [&](const catalog::AliasRule& alias) { return torch->row_of_dll(alias.to) != nullptr; };
+  const auto was_recorded = [](const change::Original& original) { return !original.recorded_hash.empty(); };
   if (torch->record ? std::ranges::any_of(state.steps[0].build.aliases, is_recorded)
                     : std::ranges::any_of(state.originals, was_recorded))
     return std::nullopt;
   return Error(Fault::Unsuitable, "shipped-runtime",
                "this runtime was packed without NVIDIA's DLLs, so there are none to go back to",
-               PackageTool(scene.env, "torch").reinstall_torch(torch->build));
+               python::PackageTool(scene.env, "torch").reinstall_torch(torch->build));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::components

@@ -1,6 +1,6 @@
 #include "components/goal.hpp"
 
-namespace zludapack {
+namespace zludapack::components {
 namespace {
 
 /// Where two claim a path, the first has it.
@@ -13,20 +13,20 @@ std::vector<ComponentPointer> list_components(Scene scene) {
 
 }  // namespace
 
-Scene look_at(const Environment& env, const State& before) { return {env, own_torch(env), before}; }
+Scene look_at(const python::Environment& env, const State& before) { return {env, python::own_torch(env), before}; }
 
-Scene look_at(const Environment& env, const Tree& tree, const State& before, const Step* after) {
+Scene look_at(const python::Environment& env, const change::Tree& tree, const State& before, const Step* after) {
   const auto text = [&](const std::string& path) {
-    const auto bytes = tree.read(env.site_packages / path, Record::kMaxSize);
+    const auto bytes = tree.read(env.site_packages / path, python::Record::kMaxSize);
     return bytes ? std::optional(decode_text(*bytes)) : std::nullopt;
   };
-  const SiteReader site{[&] { return tree.names_in(env.site_packages); }, text};
-  return {env, own_torch(env, site), before, after != nullptr ? std::optional(*after) : std::nullopt};
+  const python::SiteReader site{[&] { return tree.names_in(env.site_packages); }, text};
+  return {env, python::own_torch(env, site), before, after != nullptr ? std::optional(*after) : std::nullopt};
 }
 
-Components components_of(Scene scene) {
+change::Components components_of(Scene scene) {
   const auto list = list_components(std::move(scene));
-  return Components({list.begin(), list.end()});
+  return change::Components({list.begin(), list.end()});
 }
 
 FileSet files_of(const Goal& goal, Scene scene) {
@@ -35,19 +35,19 @@ FileSet files_of(const Goal& goal, Scene scene) {
   return files;
 }
 
-std::vector<ReplacementOrder> replacements_of(const Goal& goal, const Environment& env) {
-  std::vector<ReplacementOrder> orders;
+std::vector<change::ReplacementOrder> replacements_of(const Goal& goal, const python::Environment& env) {
+  std::vector<change::ReplacementOrder> orders;
   for (const auto& component : list_components({env})) {
     if (auto order = component->replacement(goal)) orders.push_back(std::move(*order));
   }
   return orders;
 }
 
-void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, State after, const FileSet& fresh,
-                const PlanOptions& options, const Bytes& updater) {
+void plan_steps(change::PlanBuilder& plan, const State& before, const change::Ledger& ledger, State after,
+                const FileSet& fresh, const change::PlanOptions& options, const Bytes& updater) {
   const std::vector<FileRecord> wanted = after.ledger().files;
-  Store store(plan.survey(), ledger.files, fresh);
-  const Ledger standing = plan_files(plan, store, ledger, wanted, options);
+  change::Store store(plan.survey(), ledger.files, fresh);
+  const change::Ledger standing = change::plan_files(plan, store, ledger, wanted, options);
   after.originals = standing.originals;
   after.folders = standing.folders;
 
@@ -57,7 +57,7 @@ void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, St
   }
   store.update(plan, wanted, all);
 
-  if (after.steps.empty()) return plan.discard(state_path("state.json"));
+  if (after.steps.empty()) return plan.discard(change::state_path("state.json"));
   // A command that changes nothing leaves an older format as it is.
   if (format_state(after) == format_state(before) && (!before.is_migrated || plan.is_empty())) return;
   for (auto& step : after.steps) {
@@ -67,9 +67,9 @@ void plan_steps(PlanBuilder& plan, const State& before, const Ledger& ledger, St
   }
   plan_updater(plan, after, updater);
   const std::string text = format_state(after);
-  require_readable([&] { parse_state(text); });
-  plan.discard(state_path("state.json"));
-  plan.put(plan.stage(Content::of_text(text)), state_path("state.json"), sha256_of(text));
+  change::require_readable([&] { parse_state(text); });
+  plan.discard(change::state_path("state.json"));
+  plan.put(plan.stage(Content::of_text(text)), change::state_path("state.json"), sha256_of(text));
 }
 
 FileSet recorded_files(const Step& step, const RelPath& folder) {
@@ -80,16 +80,17 @@ FileSet recorded_files(const Step& step, const RelPath& folder) {
   return files;
 }
 
-ZludaFiles recorded_zluda(const Step& step) {
-  ZludaFiles zluda{step.build, recorded_files(step, zluda_folder())};
+catalog::ZludaFiles recorded_zluda(const Step& step) {
+  catalog::ZludaFiles zluda{step.build, recorded_files(step, bundle::zluda_folder())};
   if (!step.choices.rocblas.empty()) {
     for (const auto& file : recorded_files(step, kernel_pack_folder()))
       zluda.files.remove(RelPath(kernel_pack_folder().name()) / file.path);
   }
   for (const auto& alias : step.build.aliases) {
-    if (zluda.files.find(RelPath(alias.to)) == nullptr) throw damaged_state("state.json", "it lacks " + alias.to);
+    if (zluda.files.find(RelPath(alias.to)) == nullptr)
+      throw change::damaged_state("state.json", "it lacks " + alias.to);
   }
   return zluda;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::components

@@ -4,12 +4,12 @@
 #include "catalog/hook_data.hpp"
 #include "util/embedded.hpp"
 
-namespace zludapack {
+namespace zludapack::components {
 namespace {
 
 constexpr std::string_view kHookSource = "installer/hook/";
 
-std::string hook_config(const std::string& root, const ZludaFiles& zluda, const Choices& choices,
+std::string hook_config(const std::string& root, const catalog::ZludaFiles& zluda, const Choices& choices,
                         const Strings& preloaded_aliases) {
   Json sizes = Json::object();
   for (const auto& [name, content] : zluda.aliases()) sizes[name.str()] = content.size;
@@ -18,7 +18,7 @@ std::string hook_config(const std::string& root, const ZludaFiles& zluda, const 
                  {"mode", mode_name(choices.mode)},
                  {"build", zluda.build},
                  {"alias_sizes", sizes},
-                 {"runtime", runtime_name(zluda.build.rocm)},
+                 {"runtime", hip::runtime_name(zluda.build.rocm)},
                  {"hip_path", choices.hip_path},
                  {"gpu", gpu_json(choices.gpu)},
                  {"adapt", choices.adapt},
@@ -27,13 +27,13 @@ std::string hook_config(const std::string& root, const ZludaFiles& zluda, const 
   if (!choices.kept_packages.empty()) config["torch"] = choices.kept_packages;
   if (!preloaded_aliases.empty()) config["preloaded_aliases"] = preloaded_aliases;
   std::string text = dump_json(config) + "\n";
-  require_readable([&] { build_in_hook_config(text); });
+  change::require_readable([&] { build_in_hook_config(text); });
   return text;
 }
 
 std::string hook_pth(std::string_view module) {
   std::set<std::string> watched;
-  for (const auto& rule : package_rules().hidden) watched.insert(split(rule.module, '.').at(0));
+  for (const auto& rule : catalog::package_rules().hidden) watched.insert(split(rule.module, '.').at(0));
   const std::string text = replace_all(std::string(embedded_files().at("installer/hook.pth")), "MODULE", module);
   return replace_all(text, "WATCHED", join({watched.begin(), watched.end()}, "\", \""));
 }
@@ -58,7 +58,7 @@ class HookComponent final : public GoalComponent {
  public:
   using GoalComponent::GoalComponent;
 
-  Description describe(const RelPath& /*path*/) const override { return {"of the start-up hook"}; }
+  change::Description describe(const RelPath& /*path*/) const override { return {"of the start-up hook"}; }
   bool claims(const RelPath& path) const override {
     const auto inside = path.below(module_);
     return inside ? !inside->parent() : path.key() == pth_.key();
@@ -66,20 +66,21 @@ class HookComponent final : public GoalComponent {
 
   void add_files(const Goal& goal, FileSet& files) const override {
     if (!goal.choices.hook) return;
-    const FileSet own = hook_files(kInstalledHook, "../../..", goal);
-    const RelPath config = RelPath(std::string(kInstalledHook.module)) / "config.json";
-    files.add_all(bundled_site_packages(), goal.hook_code.empty() ? own : goal.hook_code);
-    files.put(bundled_site_packages() / config, with_newer_settings(*own.find(config), goal.hook_code.find(config)));
+    const FileSet own = hook_files(bundle::kInstalledHook, "../../..", goal);
+    const RelPath config = RelPath(std::string(bundle::kInstalledHook.module)) / "config.json";
+    files.add_all(python::bundled_site_packages(), goal.hook_code.empty() ? own : goal.hook_code);
+    files.put(python::bundled_site_packages() / config,
+              with_newer_settings(*own.find(config), goal.hook_code.find(config)));
   }
 
   /// Python may start at any moment, and the `.pth` file must never name a missing module.
-  Handling handling(const RelPath& path) const override { return {.activates = path.key() == pth_.key()}; }
-  Leftovers leftovers() const override {
+  change::Handling handling(const RelPath& path) const override { return {.activates = path.key() == pth_.key()}; }
+  change::Leftovers leftovers() const override {
     const Path& root = scene().env.root;
     if (root.empty() || !is_file(locate(root, (module_ / "config.json").str()))) return {};
     // An overlay's hook was there before us, and `uninstall` gives it back.
     if (overlay_hook_config(scene().env)) return {};
-    Leftovers found{{pth_}, {module_}};
+    change::Leftovers found{{pth_}, {module_}};
     for (const auto& [name, info] : read_folder(locate(root, module_.str()))) {
       const bool is_the_hooks = name == "config.json" || name == "catalogue.json" ||
                                 embedded_files().contains(std::string(kHookSource) + name);
@@ -89,15 +90,15 @@ class HookComponent final : public GoalComponent {
   }
 
  private:
-  RelPath module_ = bundled_site_packages() / kInstalledHook.module;
-  RelPath pth_ = bundled_site_packages() / kInstalledHook.pth;
+  RelPath module_ = python::bundled_site_packages() / bundle::kInstalledHook.module;
+  RelPath pth_ = python::bundled_site_packages() / bundle::kInstalledHook.pth;
 };
 
 }  // namespace
 
 ComponentPointer hook_component(const SharedScene& scene) { return std::make_shared<HookComponent>(scene); }
 
-FileSet hook_files(const HookNames& names, const std::string& root, const Goal& goal,
+FileSet hook_files(const bundle::HookNames& names, const std::string& root, const Goal& goal,
                    const Strings& preloaded_aliases) {
   const RelPath module{std::string(names.module)};
   FileSet files;
@@ -111,26 +112,26 @@ FileSet hook_files(const HookNames& names, const std::string& root, const Goal& 
   return files;
 }
 
-std::optional<std::string> overlay_hook_config(const Environment& env) {
-  const auto config = read_text(locate(env.site(), kInstalledHook.module) / "config.json");
+std::optional<std::string> overlay_hook_config(const python::Environment& env) {
+  const auto config = read_text(locate(env.site(), bundle::kInstalledHook.module) / "config.json");
   return config && has_text(*config, "\"preloaded_aliases\"") ? config : std::nullopt;
 }
 
-std::optional<Path> find_wheel_hook(const Environment& env) {
-  for (const auto& site : site_folders(env)) {
-    if (is_file(locate(site, kWheelHook.pth))) return locate(site, kWheelHook.module);
+std::optional<Path> find_wheel_hook(const python::Environment& env) {
+  for (const auto& site : python::site_folders(env)) {
+    if (is_file(locate(site, bundle::kWheelHook.pth))) return locate(site, bundle::kWheelHook.module);
   }
   return std::nullopt;
 }
 
-Build build_in_hook_config(std::string_view text) {
+catalog::Build build_in_hook_config(std::string_view text) {
   const auto read = [](const Json& json) {
     require_format(json, 1, "the hook's config.json", Fault::Unsuitable);
-    return json.at("build").get<Build>();
+    return json.at("build").get<catalog::Build>();
   };
   return read_json(text, read, [](const std::string& problem) {
     return bad_archive("the hook's config.json is damaged: " + problem);
   });
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::components

@@ -1,6 +1,6 @@
 #include "components/goal.hpp"
 
-namespace zludapack {
+namespace zludapack::components {
 namespace {
 
 /// The batch file in the app's folder that starts the app with the flags that ZLUDA needs.
@@ -8,7 +8,7 @@ class LauncherComponent final : public GoalComponent {
  public:
   using GoalComponent::GoalComponent;
 
-  Description describe(const RelPath& /*path*/) const override {
+  change::Description describe(const RelPath& /*path*/) const override {
     return {.place = "in the app's folder", .is_one_file = true};
   }
   bool claims(const RelPath& path) const override { return path == launcher_path(); }
@@ -34,4 +34,4 @@ class LauncherComponent final : public GoalComponent {
 
 ComponentPointer launcher_component(const SharedScene& scene) { return std::make_shared<LauncherComponent>(scene); }
 
-}  // namespace zludapack
+}  // namespace zludapack::components

@@ -1,7 +1,7 @@
 #include "bundle/index.hpp"
 #include "components/goal.hpp"
 
-namespace zludapack {
+namespace zludapack::components {
 namespace {
 
 /// All else in the tree of a shipped app: Python, the packages and the app. `zludapack.json` lists those files, and
@@ -10,15 +10,15 @@ class ShippedAppComponent final : public GoalComponent {
  public:
   using GoalComponent::GoalComponent;
 
-  bool claims(const RelPath& path) const override { return is_app_ && is_in_tree(path); }
+  bool claims(const RelPath& path) const override { return is_app_ && change::is_in_tree(path); }
   bool may_move(const RelPath& path) const override { return claims(path); }
 
-  std::optional<ReplacementOrder> replacement(const Goal& goal) const override {
+  std::optional<change::ReplacementOrder> replacement(const Goal& goal) const override {
     if (!goal.app_files) return std::nullopt;
-    ReplacementOrder order = goal.app_files->order;
+    change::ReplacementOrder order = goal.app_files->order;
     order.stage = [&files = goal.app_files->arriving](TreeWriter& writer, const RelPath& folder,
                                                       Reporter& /*reporter*/) {
-      Arrivals arrivals;
+      change::Arrivals arrivals;
       for (const auto& file : files) {
         writer.write(folder / file.path, [&](Sink& sink) { file.content.copy_to(sink, file.path.display()); });
         arrivals.files.push_back({file.path, file.content.size, file.content.digest()});
@@ -31,8 +31,9 @@ class ShippedAppComponent final : public GoalComponent {
 
  private:
   // Any of them will do, since the user may have deleted one while a change has moved another.
-  bool is_app_ = !scene().env.root.empty() && (is_file(scene().env.root / app_identity_path()) ||
-                                               is_file(scene().env.root / kIndexName) || scene().before.shipped);
+  bool is_app_ =
+      !scene().env.root.empty() && (is_file(scene().env.root / app_identity_path()) ||
+                                    is_file(scene().env.root / bundle::kIndexName) || scene().before.shipped);
 };
 
 /// Three releases called themselves 0.1.0, so a program is known by the state's keys that it holds: the first is in
@@ -48,13 +49,16 @@ ComponentPointer shipped_app_component(const SharedScene& scene) {
   return std::make_shared<ShippedAppComponent>(scene);
 }
 
-void plan_updater(PlanBuilder& plan, State& after, const Bytes& spare) {
-  const Tree& tree = plan.survey().tree();
+void plan_updater(change::PlanBuilder& plan, State& after, const Bytes& spare) {
+  const change::Tree& tree = plan.survey().tree();
   const RelPath path = updater_path();
   const FileInfo info = tree.inspect(path);
   if (!spare || info.kind != FileKind::File || !is_too_old(tree.content(path, info.size))) return;
-  BundleIndex index;
-  try_to([&] { index = parse_index(tree.read(RelPath(std::string(kIndexName)), kMaxIndexSize).value_or("")); });
+  bundle::BundleIndex index;
+  try_to([&] {
+    index =
+        bundle::parse_index(tree.read(RelPath(std::string(bundle::kIndexName)), bundle::kMaxIndexSize).value_or(""));
+  });
   const auto found = plan.survey().file(path);
   if (!found || !contains(index.files, *found)) return;
   const Content program = Content::of_bytes(spare);
@@ -66,8 +70,8 @@ void plan_updater(PlanBuilder& plan, State& after, const Bytes& spare) {
   plan.discard(path);
   plan.give_up(*found);
   plan.put(plan.stage(program), path, record.sha256);
-  plan.show(Change::Kind::Replace, path).description.is_one_file = true;
+  plan.show(change::Change::Kind::Replace, path).description.is_one_file = true;
   if (!contains(after.updaters, record)) after.updaters.push_back(record);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::components

@@ -3,7 +3,7 @@
 #include "catalog/build_json.hpp"
 #include "components/goal.hpp"
 
-namespace zludapack {
+namespace zludapack::components {
 namespace {
 
 constexpr uint64_t kMaxStateSize = 64 * kMiB;
@@ -11,11 +11,12 @@ constexpr int kStateFormat = 3;
 
 RelPath kept_place(const Json& json) {
   const auto path = json.get<RelPath>();
-  if (path.parent() != state_path("aside")) throw bad_archive("it keeps a package or an app's version elsewhere");
+  if (path.parent() != change::state_path("aside"))
+    throw bad_archive("it keeps a package or an app's version elsewhere");
   return path;
 }
 
-VersionChange version_change(const Json& json, const char* name) {
+change::VersionChange version_change(const Json& json, const char* name) {
   return {json.at(name).get<std::string>(), json.at("old_version").get<std::string>(),
           json.at("new_version").get<std::string>()};
 }
@@ -25,10 +26,10 @@ void append_paths(std::vector<RelPath>& paths, const Json& more) {
 }
 
 /// Format 2 held the listings itself, as `swaps` or `update`.
-Replacement read_swaps(const Json& swaps) {
-  Replacement replacement{.folder = state_path("aside")};
-  OlderReplacement older;
-  Listing& listing = older.listing;
+change::Replacement read_swaps(const Json& swaps) {
+  change::Replacement replacement{.folder = change::state_path("aside")};
+  change::OlderReplacement older;
+  change::Listing& listing = older.listing;
   for (const auto& swap : swaps) {
     listing.packages.names.insert(replacement.packages.emplace_back(version_change(swap, "package")).name);
     for (const auto& record : swap.at("receipts_before")) listing.old_records.insert(record.get<Digest>());
@@ -36,22 +37,22 @@ Replacement read_swaps(const Json& swaps) {
     for (const auto& item : swap.at("set_aside")) {
       const RelPath& path = listing.left.emplace_back(item.at("path").get<RelPath>());
       older.kept_at.emplace(path, kept_place(item.at("kept_at")));
-      if (!is_bytecode(path.str())) listing.other_files.push_back({path});
+      if (!change::is_bytecode(path.str())) listing.other_files.push_back({path});
     }
     append_paths(listing.arrived, swap.at("arrived"));
     append_paths(listing.folders, swap.at("folders"));
   }
-  replacement.older = std::make_shared<const OlderReplacement>(std::move(older));
+  replacement.older = std::make_shared<const change::OlderReplacement>(std::move(older));
   return replacement;
 }
 
-Replacement read_update(const Json& update) {
-  Replacement replacement{.policy = kUpdatePolicy, .folder = kept_place(update.at("kept_in"))};
+change::Replacement read_update(const Json& update) {
+  change::Replacement replacement{.policy = change::kUpdatePolicy, .folder = kept_place(update.at("kept_in"))};
   replacement.packages.push_back(version_change(update, "app"));
   replacement.users = join_some(update.at("users").get<Strings>());
-  OlderReplacement older;
-  Listing& listing = older.listing;
-  KnownPackages old;
+  change::OlderReplacement older;
+  change::Listing& listing = older.listing;
+  change::KnownPackages old;
   for (const auto& [path, size, sha256] : update.at("set_aside").get<std::vector<FileRecord>>()) {
     older.kept_at.emplace(path, replacement.folder / std::to_string(listing.left.size()));
     listing.left.push_back(path);
@@ -68,29 +69,29 @@ Replacement read_update(const Json& update) {
   append_paths(listing.folders, update.at("folders"));
   listing.packages.names.merge(old.names);
   listing.old_records = old.records;
-  replacement.older = std::make_shared<const OlderReplacement>(std::move(older));
+  replacement.older = std::make_shared<const change::OlderReplacement>(std::move(older));
   return replacement;
 }
 
 /// Their paths are held against the components once they are in a plan.
-std::vector<Replacement> replacements_in(const Json& step) {
-  std::vector<Replacement> replacements;
+std::vector<change::Replacement> replacements_in(const Json& step) {
+  std::vector<change::Replacement> replacements;
   if (step.contains("update")) replacements.push_back(read_update(step.at("update")));
   if (step.contains("swaps")) replacements.push_back(read_swaps(step.at("swaps")));
   for (const auto& json : step.value("replacements", Json::array())) {
-    Replacement& made = replacements.emplace_back(Replacement{.folder = kept_place(json.at("folder"))});
+    change::Replacement& made = replacements.emplace_back(change::Replacement{.folder = kept_place(json.at("folder"))});
     for (const auto& package : json.at("packages")) made.packages.push_back(version_change(package, "name"));
-    made.policy = json.at("of_app").get<bool>() ? kUpdatePolicy : kSwapPolicy;
+    made.policy = json.at("of_app").get<bool>() ? change::kUpdatePolicy : change::kSwapPolicy;
     json.at("size").get_to(made.size);
     json.at("users").get_to(made.users);
     made.listing_sha256 = json.at("listing").get<Digest>();
   }
-  if (std::ranges::any_of(replacements, [](const Replacement& each) { return each.packages.empty(); }))
+  if (std::ranges::any_of(replacements, [](const change::Replacement& each) { return each.packages.empty(); }))
     throw bad_archive("a replacement in it names no package");
   return replacements;
 }
 
-Json replacement_json(const Replacement& replacement) {
+Json replacement_json(const change::Replacement& replacement) {
   Json packages = Json::array();
   for (const auto& [name, old_version, new_version] : replacement.packages)
     packages.push_back({{"name", name}, {"old_version", old_version}, {"new_version", new_version}});
@@ -110,8 +111,8 @@ Json step_json(const Step& step) {
   return json;
 }
 
-Step read_step(const Json& json, const Components& components) {
-  Step step{json.at("build").get<Build>(),
+Step read_step(const Json& json, const change::Components& components) {
+  Step step{json.at("build").get<catalog::Build>(),
             {.mode = json.at("mode") == "preload" ? Mode::Preload : Mode::Replace,
              .hook = json.at("hook").get<bool>(),
              .hip_path = json.at("hip_path").get<std::string>(),
@@ -119,8 +120,8 @@ Step read_step(const Json& json, const Components& components) {
              .adapt = json.value("adapt", "")},
             json.at("files").get<std::vector<FileRecord>>()};
   if (const Json& gpu = json.at("gpu"); !gpu.is_null()) {
-    step.choices.gpu = Gpu{gpu.at("index").get<int16_t>(), gpu.at("name").get<std::string>(),
-                           gpu.at("gfx").get<std::string>(), gpu.at("pci_bus").get<int16_t>()};
+    step.choices.gpu = hip::Gpu{gpu.at("index").get<int16_t>(), gpu.at("name").get<std::string>(),
+                                gpu.at("gfx").get<std::string>(), gpu.at("pci_bus").get<int16_t>()};
   }
   step.choices.is_integrated_first = json.value("integrated_first", false);
   json.value("profiles", Json::object()).get_to(step.choices.profiles);
@@ -130,7 +131,8 @@ Step read_step(const Json& json, const Components& components) {
   }
   NameRegistry names;
   for (const auto& file : step.files) {
-    if (is_private(components.writable_file(file.path))) throw bad_archive("it installs a file into its own folder");
+    if (change::is_private(components.writable_file(file.path)))
+      throw bad_archive("it installs a file into its own folder");
     names.add_file(RelPath(file.path.key()));
   }
   return step;
@@ -138,8 +140,8 @@ Step read_step(const Json& json, const Components& components) {
 
 State read_state(const Json& json) {
   require_format(json, kStateFormat, "this environment's state", Fault::Unsuitable);
-  const Components components = components_of({});
-  State state{.shipped = json.at("shipped").get<bool>(), .app = checked_way_to_app(json.value("app", ""))};
+  const change::Components components = components_of({});
+  State state{.shipped = json.at("shipped").get<bool>(), .app = change::checked_way_to_app(json.value("app", ""))};
   for (const auto& entry : json.at("steps")) {
     const bool repeats = entry.contains("as_before") && !state.steps.empty();
     Step step = repeats ? state.steps.back() : read_step(entry, components);
@@ -166,7 +168,7 @@ std::string mode_name(Mode mode) { return mode == Mode::Preload ? "preload" : "r
 
 bool is_keepable(const std::string& package, const std::string& version) {
   return contains(Strings{"torch", "torchvision", "torchaudio"}, package) && is_word(version, ".+") &&
-         version.ends_with(kTorchLabel);
+         version.ends_with(catalog::kTorchLabel);
 }
 
 const FileRecord* Step::find(const RelPath& path) const {
@@ -174,7 +176,7 @@ const FileRecord* Step::find(const RelPath& path) const {
   return file == files.end() ? nullptr : &*file;
 }
 
-const Replacement* Step::update() const {
+const change::Replacement* Step::update() const {
   const auto found = std::ranges::find_if(replacements, [](const auto& each) { return each.policy.is_app_version; });
   return found == replacements.end() ? nullptr : &*found;
 }
@@ -212,12 +214,13 @@ std::string format_state(const State& state) {
 }
 
 State parse_state(std::string_view text) {
-  if (text.size() > kMaxStateSize) throw damaged_state("state.json", "it is too large");
-  return read_json(text, read_state, [](const std::string& problem) { return damaged_state("state.json", problem); });
+  if (text.size() > kMaxStateSize) throw change::damaged_state("state.json", "it is too large");
+  return read_json(text, read_state,
+                   [](const std::string& problem) { return change::damaged_state("state.json", problem); });
 }
 
 State load_state(const Path& root) {
-  const auto text = read_text(root / state_path("state.json"), kMaxStateSize);
+  const auto text = read_text(root / change::state_path("state.json"), kMaxStateSize);
   return text ? parse_state(*text) : State();
 }
 
@@ -231,18 +234,18 @@ AppIdentity parse_app_identity(std::string_view text) {
   const auto read = [](const Json& json) {
     require_format(json, 1, "this app's app.json", Fault::Unsuitable);
     const auto key = optional_at<std::string>(json, "key");
-    AppIdentity identity{json.at("name").get<std::string>(), PublicKey::parse(key.value_or(""))};
+    AppIdentity identity{json.at("name").get<std::string>(), fetch::PublicKey::parse(key.value_or(""))};
     if (key && !identity.key) throw bad_archive("its key is not one of minisign's");
     return identity;
   };
   return read_json(text, read, [](const std::string& problem) {
-    return damaged_state("app.json", problem).with_fix("unpack the app afresh");
+    return change::damaged_state("app.json", problem).with_fix("unpack the app afresh");
   });
 }
 
-Json gpu_json(const std::optional<Gpu>& gpu) {
+Json gpu_json(const std::optional<hip::Gpu>& gpu) {
   if (!gpu) return {};
   return {{"index", gpu->index}, {"name", gpu->name}, {"gfx", gpu->gfx}, {"pci_bus", gpu->pci_bus}};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::components

@@ -9,18 +9,18 @@
 #include "request/request.hpp"
 #include "util/json.hpp"
 
-namespace zludapack {
+namespace zludapack::components {
 
 std::string mode_name(Mode mode);
 /// A bound GPU as the state, the hook's settings and `--json` all spell it.
-Json gpu_json(const std::optional<Gpu>& gpu);
+Json gpu_json(const std::optional<hip::Gpu>& gpu);
 
 /// What the user or the machine decided, besides the build.
 struct Choices {
   Mode mode = Mode::Replace;
   bool hook = true;
   std::string hip_path;              ///< empty if no SDK is bound; relative if it is inside the environment
-  std::optional<Gpu> gpu;            ///< only where there are several; `index` is for HIP_VISIBLE_DEVICES
+  std::optional<hip::Gpu> gpu;       ///< only where there are several; `index` is for HIP_VISIBLE_DEVICES
   bool is_integrated_first = false;  ///< HIP's device 0 is an integrated GPU, and `gpu` is another
   std::string rocblas;               ///< the kernel pack's name, or empty
   std::string adapt;                 ///< as in catalog/adapt.hpp; empty for the defaults
@@ -36,15 +36,15 @@ bool is_keepable(const std::string& package, const std::string& version);
 
 /// One install.
 struct Step {
-  Build build;
+  catalog::Build build;
   Choices choices;
   std::vector<FileRecord> files;
-  std::vector<Replacement> replacements;  ///< those that this step made, and that undoing it takes back
+  std::vector<change::Replacement> replacements;  ///< those that this step made, and that undoing it takes back
 
   /// Null if it has no such file.
   const FileRecord* find(const RelPath& path) const;
   /// Null unless it brought a shipped app to another version.
-  const Replacement* update() const;
+  const change::Replacement* update() const;
 };
 
 /// Whether they give the same files and settings, whatever replacements led there.
@@ -52,7 +52,7 @@ bool is_same_step(const Step& a, const Step& b);
 
 struct State {
   std::vector<Step> steps;
-  std::vector<Original> originals;
+  std::vector<change::Original> originals;
   std::vector<RelPath> folders;  ///< those that we made
   /// The first step came in a runtime, which has no NVIDIA DLLs to go back to.
   bool shipped = false;
@@ -64,7 +64,9 @@ struct State {
   bool is_migrated = false;  ///< it was read in an older format
 
   const Step* current() const { return steps.empty() ? nullptr : &steps.back(); }
-  Ledger ledger() const { return {steps.empty() ? std::vector<FileRecord>() : steps.back().files, originals, folders}; }
+  change::Ledger ledger() const {
+    return {steps.empty() ? std::vector<FileRecord>() : steps.back().files, originals, folders};
+  }
 };
 
 std::string format_state(const State& state);
@@ -75,11 +77,11 @@ State load_state(const Path& root);
 /// `.zludapack/app.json`, format 1. It comes with a shipped app, and no update changes it.
 struct AppIdentity {
   std::string name;
-  std::optional<PublicKey> key;
+  std::optional<fetch::PublicKey> key;
 };
 
-inline RelPath app_identity_path() { return state_path("app.json"); }
+inline RelPath app_identity_path() { return change::state_path("app.json"); }
 std::string format_app_identity(const AppIdentity& identity);
 AppIdentity parse_app_identity(std::string_view text);
 
-}  // namespace zludapack
+}  // namespace zludapack::components

@@ -1,13 +1,19 @@
 #include "components/goal.hpp"
 
-namespace zludapack {
+namespace zludapack::components {
 namespace {
 
 /// The folders of an environment into which wheels put files. Python's own are in none but `Scripts`.
 bool is_for_packages(const RelPath& folder) {
-  static const std::vector folders{bundled_site_packages(), RelPath("Scripts"), RelPath("Library"), RelPath("share"),
-                                   RelPath("Include"),      RelPath("etc"),     RelPath("opt"),     RelPath("env")};
-  return is_at_or_below(folder, folders);
+  static const std::vector folders{python::bundled_site_packages(),
+                                   RelPath("Scripts"),
+                                   RelPath("Library"),
+                                   RelPath("share"),
+                                   RelPath("Include"),
+                                   RelPath("etc"),
+                                   RelPath("opt"),
+                                   RelPath("env")};
+  return change::is_at_or_below(folder, folders);
 }
 
 bool is_of_a_package(const RelPath& path) {
@@ -23,24 +29,24 @@ class TorchComponent final : public GoalComponent {
   bool uses_folder(const RelPath& folder) const override { return is_for_packages(folder); }
   bool may_move(const RelPath& path) const override { return is_of_a_package(path); }
 
-  std::optional<ReplacementOrder> replacement(const Goal& goal) const override {
+  std::optional<change::ReplacementOrder> replacement(const Goal& goal) const override {
     if (!goal.torch) return std::nullopt;
     const NewTorch& torch = *goal.torch;
-    ReplacementOrder order{.leaving = paths_leaving(scene().env, torch.swap, torch.installed)};
+    change::ReplacementOrder order{.leaving = paths_leaving(scene().env, torch.swap, torch.installed)};
     const auto add = [&](const std::string& package, const std::string& new_version) {
-      const auto old = std::ranges::find(torch.installed, package, &InstalledPackage::name);
+      const auto old = std::ranges::find(torch.installed, package, &torch::InstalledPackage::name);
       order.packages.push_back({package, old != torch.installed.end() ? old->version : "", new_version});
     };
     for (const auto& wheel : torch.swap.wheels) add(wheel.package, wheel.version);
     for (const auto& extension : torch.swap.extensions) add(extension.name, "");
     order.stage = [&torch, root = scene().env.root, leaving = order.leaving](TreeWriter& writer, const RelPath& folder,
                                                                              Reporter& reporter) {
-      Arrivals arrivals;
+      change::Arrivals arrivals;
       for (const auto& wheel : torch.wheels) {
-        stage_wheel(wheel, writer, folder, reporter);
+        torch::stage_wheel(wheel, writer, folder, reporter);
         std::ranges::move(wheel.files.records(), std::back_inserter(arrivals.files));
       }
-      arrivals.paths = fewest_moves(arrivals.files, root, leaving);
+      arrivals.paths = torch::fewest_moves(arrivals.files, root, leaving);
       std::erase_if(arrivals.paths, std::not_fn(is_of_a_package));
       return arrivals;
     };
@@ -52,11 +58,11 @@ class TorchComponent final : public GoalComponent {
 
 ComponentPointer torch_component(const SharedScene& scene) { return std::make_shared<TorchComponent>(scene); }
 
-std::vector<RelPath> paths_leaving(const Environment& env, const TorchSwap& swap,
-                                   const std::vector<InstalledPackage>& installed) {
-  std::vector<RelPath> paths = paths_of_packages(env, installed, swap.leaving());
+std::vector<RelPath> paths_leaving(const python::Environment& env, const torch::TorchSwap& swap,
+                                   const std::vector<torch::InstalledPackage>& installed) {
+  std::vector<RelPath> paths = torch::paths_of_packages(env, installed, swap.leaving());
   std::erase_if(paths, std::not_fn(is_of_a_package));
   return paths;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::components

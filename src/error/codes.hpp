@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-namespace zludapack {
+namespace zludapack::inline error {
 
 /// What a problem is about. The views filter by it.
 enum class Topic { Folder, Install, Fit, App, Pc, Run };
@@ -172,4 +172,4 @@ class Code {
   size_t row_ = 0;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::inline error

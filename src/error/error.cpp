@@ -1,6 +1,6 @@
 #include "error/error.hpp"
 
-namespace zludapack {
+namespace zludapack::inline error {
 namespace {
 
 Error describe(OsCause cause, const std::string& message) {
@@ -112,4 +112,4 @@ bool try_to_clean_up(const std::function<void()>& work) noexcept {
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline error

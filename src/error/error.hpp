@@ -9,10 +9,12 @@
 
 #include "error/codes.hpp"
 
-namespace zludapack {
-
+namespace zludapack::inline request {
 /// An operation of this program's, with its settings.
 struct Request;
+}  // namespace zludapack::inline request
+
+namespace zludapack::inline error {
 
 /// One thing to do about a problem: a request, another program's command, a link, or else its text alone.
 struct FixStep {
@@ -95,4 +97,4 @@ inline bool try_to(const std::function<void()>& work) { return !failure_of(work)
 /// For destructors and failure paths, where a second error would hide the first. Returns whether it worked.
 bool try_to_clean_up(const std::function<void()>& work) noexcept;
 
-}  // namespace zludapack
+}  // namespace zludapack::inline error

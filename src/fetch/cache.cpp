@@ -7,7 +7,7 @@
 #include "platform/files.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 
 Bytes Cache::open(const Digest& digest) const {
   if (inspect(file_of(digest)).kind != FileKind::File) return nullptr;
@@ -120,4 +120,4 @@ void hash_with_progress(const Bytes& bytes, Sha256& hash, const std::string& lab
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

@@ -10,7 +10,7 @@
 #include "util/hash.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 
 struct CacheEntry {
   Digest sha256;
@@ -82,4 +82,4 @@ class Partial {
 /// Feeds a file that may be of gigabytes to a hash, and shows how far that has got.
 void hash_with_progress(const Bytes& bytes, Sha256& hash, const std::string& label, Reporter& reporter);
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

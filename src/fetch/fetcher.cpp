@@ -8,7 +8,7 @@
 #include "util/json.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 namespace {
 
 /// The way of one file into the cache and out of it.
@@ -279,4 +279,4 @@ Download with_hash_from_github(Download download, const Fetcher& fetcher) {
               "its publisher has removed or renamed it; look for it on the page of that release");
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

@@ -5,7 +5,7 @@
 #include "fetch/trust.hpp"
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 
 /// A file that has been verified.
 struct Fetched {
@@ -59,4 +59,4 @@ class Fetcher {
 /// For a download that has no pin and may ask GitHub, adds the hash and size of its asset. Others stay as they are.
 Download with_hash_from_github(Download download, const Fetcher& fetcher);
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

@@ -11,7 +11,7 @@
 #include "util/threads.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 namespace {
 
 CURL* new_handle() {
@@ -266,4 +266,4 @@ std::optional<uint64_t> http_size(const HttpRequest& request, const HttpSettings
   return size ? size : Transfer(request, settings, reporter).size_by_first_byte();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

@@ -8,7 +8,7 @@
 #include "util/path.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 
 struct HttpSettings {
   std::string proxy;
@@ -76,4 +76,4 @@ HttpResult http_get(const HttpRequest& request, const HttpSettings& settings, Re
 /// The size of the file, by HEAD or else by asking for its first byte. The callbacks are not used.
 std::optional<uint64_t> http_size(const HttpRequest& request, const HttpSettings& settings, Reporter& reporter);
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

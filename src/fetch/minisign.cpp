@@ -9,7 +9,7 @@
 #include "platform/system.hpp"
 #include "util/stream.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 namespace {
 
 using Ed25519 = std::shared_ptr<EVP_PKEY>;
@@ -184,4 +184,4 @@ SecretKey load_secret_key(const Path& file) {
   return {open_file(file)->read(0, 4 * kKiB), file.display(), variable("ZLUDAPACK_KEY_PASSWORD")};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

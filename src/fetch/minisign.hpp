@@ -9,7 +9,7 @@
 
 #include "platform/files.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 
 inline constexpr std::string_view kSignatureEnding = ".minisig";
 
@@ -51,4 +51,4 @@ PublicKey load_public_key(const std::string& typed);
 /// With the password in ZLUDAPACK_KEY_PASSWORD.
 SecretKey load_secret_key(const Path& file);
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

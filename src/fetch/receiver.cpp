@@ -6,7 +6,7 @@
 #include "util/threads.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 namespace {
 
 constexpr const char* kGoesOn = "try again, and it goes on from where it stopped";
@@ -180,4 +180,4 @@ bool Receiver::read_range(ByteSpan range, Sink& sink) const {
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

@@ -4,7 +4,7 @@
 #include "fetch/http.hpp"
 #include "fetch/trust.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 
 /// What is being received, which decides how much can be risked on the way.
 enum class Resource {
@@ -48,4 +48,4 @@ class Receiver {
 /// How to get the file with a browser, and hand it over. Empty if nothing takes it.
 Fix by_hand(const Download& download);
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

@@ -4,7 +4,7 @@
 
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 
 std::string name_of(TrustKind kind) {
   constexpr std::array kNames{"pin", "publisher", "signature", "origin"};
@@ -83,4 +83,4 @@ void require_hash(const Bytes& bytes, const Digest& expected, const std::string&
   if (const Digest found = sha256_of(*stream_of(bytes)); found != expected) throw hash_mismatch(name, expected, found);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

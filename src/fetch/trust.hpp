@@ -8,7 +8,7 @@
 #include "platform/files.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::fetch {
 
 struct ByteSpan {
   uint64_t begin = 0;
@@ -83,4 +83,4 @@ Error hash_mismatch(const std::string& name, const Digest& expected, const Diges
 /// Throws unless the bytes have that hash.
 void require_hash(const Bytes& bytes, const Digest& expected, const std::string& name);
 
-}  // namespace zludapack
+}  // namespace zludapack::fetch

@@ -6,7 +6,7 @@
 #include "util/text.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::inline files {
 namespace {
 
 /// `known` is the path that was there first, where its spelling is still at hand.
@@ -197,4 +197,4 @@ FileSet scan_folder(const Path& folder, const std::function<bool(const std::stri
   return files;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline files

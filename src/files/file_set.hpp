@@ -6,7 +6,7 @@
 #include "platform/files.hpp"
 #include "util/stream.hpp"
 
-namespace zludapack {
+namespace zludapack::inline files {
 
 /// A file with no lasting name in the system's temporary folder. It is gone when the process is.
 class ScratchFile : public RandomAccess {
@@ -138,4 +138,4 @@ class FileSet {
 /// Every file below a folder, except what `skip` names. Links are refused, since nothing that we write holds one.
 FileSet scan_folder(const Path& folder, const std::function<bool(const std::string&)>& skip = {});
 
-}  // namespace zludapack
+}  // namespace zludapack::inline files

@@ -6,7 +6,7 @@
 #include "util/text.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::inline files {
 namespace {
 
 constexpr std::string_view kLockEnding = ".lock";
@@ -118,4 +118,4 @@ void TreeWriter::finish() {
   disk_.sync_tree(root_);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline files

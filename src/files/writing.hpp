@@ -6,7 +6,7 @@
 #include "platform/disk.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::inline files {
 
 /// A hidden folder for unfinished files, inside one that several runs may write to. It goes with this object.
 /// Making one also clears away those of runs that were killed, which are told by their free locks.
@@ -62,4 +62,4 @@ class TreeWriter {
   OrderedWork<void> pieces_{1};
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::inline files

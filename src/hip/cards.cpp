@@ -4,7 +4,7 @@
 
 #include "hip/gpu.hpp"
 
-namespace zludapack {
+namespace zludapack::hip {
 namespace {
 
 bool has_amd_driver(const DisplayAdapter& adapter) {
@@ -70,4 +70,4 @@ bool lacks_amd_driver(const std::vector<Card>& cards) {
   return !cards.empty() && cards[0].is_amd() && cards[0].amd_driver.empty();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::hip

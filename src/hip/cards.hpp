@@ -5,7 +5,7 @@
 #include "platform/system.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::hip {
 
 /// What the catalogue knows of the cards that have one gfx target.
 struct CardModel {
@@ -46,4 +46,4 @@ bool has_only_other_cards(const std::vector<Card>& cards);
 /// Whether the best card is AMD's, and lacks AMD's driver.
 bool lacks_amd_driver(const std::vector<Card>& cards);
 
-}  // namespace zludapack
+}  // namespace zludapack::hip

@@ -10,7 +10,7 @@
 #include "platform/process.hpp"
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::hip {
 namespace {
 
 /// A program takes a DLL from its own folder first, so hipInfo.exe would ask the SDK's copy of the runtime where ZLUDA
@@ -129,4 +129,4 @@ Strings kernel_targets(const Strings& files) {
   return {targets.begin(), targets.end()};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::hip

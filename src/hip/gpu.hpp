@@ -2,7 +2,7 @@
 
 #include "hip/sdk.hpp"
 
-namespace zludapack {
+namespace zludapack::hip {
 
 /// What the manifests know about GPUs. Lists hold patterns such as "gfx115?".
 struct GpuFacts {
@@ -54,4 +54,4 @@ bool has_kernels(const Strings& files, const std::string& gfx);
 Strings kernel_files(const std::string& gfx);
 Strings kernel_targets(const Strings& files);
 
-}  // namespace zludapack
+}  // namespace zludapack::hip

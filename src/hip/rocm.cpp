@@ -7,7 +7,7 @@
 #include "platform/process.hpp"
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::hip {
 namespace {
 
 std::optional<Path> find_program(std::string_view name, std::vector<Path> folders = {}) {
@@ -122,4 +122,4 @@ std::string variables_script(const Variables& variables, const std::string& shel
   return script;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::hip

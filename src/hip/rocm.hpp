@@ -2,7 +2,7 @@
 
 #include "hip/gpu.hpp"
 
-namespace zludapack {
+namespace zludapack::hip {
 
 /// ROCm as it is installed on Linux and in WSL.
 struct Rocm {
@@ -27,4 +27,4 @@ Variables build_variables(const Path& rocm, const Version& version, const String
 /// A script that sets them, for "bash", "powershell", "cmd", or the file that GitHub Actions names in GITHUB_ENV.
 std::string variables_script(const Variables& variables, const std::string& shell);
 
-}  // namespace zludapack
+}  // namespace zludapack::hip

@@ -7,7 +7,7 @@
 #include "platform/disk.hpp"
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::hip {
 namespace {
 
 constexpr std::string_view kRocblas = "bin/rocblas.dll";
@@ -120,4 +120,4 @@ std::optional<Version> hip_version_of_import(std::string_view dll) {
   return std::nullopt;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::hip

@@ -3,7 +3,7 @@
 #include "platform/files.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::hip {
 
 /// AMD's HIP SDK for Windows.
 struct HipSdk {
@@ -37,4 +37,4 @@ bool has_runtime(const HipSdk& sdk);
 /// The HIP version that an imported DLL's name gives away: a major, or for hiprtc a major and a minor.
 std::optional<Version> hip_version_of_import(std::string_view dll);
 
-}  // namespace zludapack
+}  // namespace zludapack::hip

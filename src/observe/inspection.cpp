@@ -4,35 +4,39 @@
 #include "observe/observation.hpp"
 #include "sdk/store.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 namespace {
 
-std::optional<FoundZluda> zluda_of_wheel(const Environment& env) {
-  const auto module = find_wheel_hook(env);
+std::optional<FoundZluda> zluda_of_wheel(const python::Environment& env) {
+  const auto module = components::find_wheel_hook(env);
   const auto config = module ? read_text(*module / "config.json") : std::nullopt;
   if (!config) return std::nullopt;
-  return FoundZluda{Origin::Wheel, build_in_hook_config(*config), {.mode = Mode::Preload}, *module / "zluda"};
+  return FoundZluda{
+      Origin::Wheel, components::build_in_hook_config(*config), {.mode = Mode::Preload}, *module / "zluda"};
 }
 
-std::optional<FoundZluda> zluda_of_overlay(const Environment& env) {
-  const auto config = is_file(locate(env.site(), kInstalledHook.pth)) ? overlay_hook_config(env) : std::nullopt;
+std::optional<FoundZluda> zluda_of_overlay(const python::Environment& env) {
+  const auto config =
+      is_file(locate(env.site(), bundle::kInstalledHook.pth)) ? components::overlay_hook_config(env) : std::nullopt;
   if (!config) return std::nullopt;
-  return FoundZluda{Origin::Overlay, build_in_hook_config(*config), {}, locate(env.root, "zluda")};
+  return FoundZluda{Origin::Overlay, components::build_in_hook_config(*config), {}, locate(env.root, "zluda")};
 }
 
-std::optional<FoundZluda> zluda_of_script(const Environment& env, const Torch& torch, const Catalog& catalog) {
+std::optional<FoundZluda> zluda_of_script(const python::Environment& env, const python::Torch& torch,
+                                          const catalog::Catalog& catalog) {
   FileSet patched;
-  Build build{.release = "in this torch", .torch_cuda = catalog.torch_cuda(), .launch = catalog.launch};
+  catalog::Build build{.release = "in this torch", .torch_cuda = catalog.torch_cuda(), .launch = catalog.launch};
   for (const auto& [name, set] : catalog.alias_sets) {
     for (const auto& alias : set.dlls) {
       const Path path = locate(torch.lib(), alias.to);
       if (!is_file(path)) continue;
       const Content dll = Content::of_file(path, open_file(path)->size());
-      if (!is_zluda_dll(dll)) continue;
+      if (!catalog::is_zluda_dll(dll)) continue;
       patched.put(RelPath(alias.to), dll);
-      std::erase_if(build.aliases,
-                    [&](const AliasRule& known) { return known.to == alias.to && known.keep_original_as.empty(); });
-      if (std::ranges::find(build.aliases, alias.to, &AliasRule::to) == build.aliases.end())
+      std::erase_if(build.aliases, [&](const catalog::AliasRule& known) {
+        return known.to == alias.to && known.keep_original_as.empty();
+      });
+      if (std::ranges::find(build.aliases, alias.to, &catalog::AliasRule::to) == build.aliases.end())
         build.aliases.push_back(alias);
     }
   }
@@ -41,7 +45,7 @@ std::optional<FoundZluda> zluda_of_script(const Environment& env, const Torch& t
   for (const auto& [name, dll] : patched) {
     FileSet one;
     one.add(name, dll);
-    const auto version = imported_hip_version(one, name.str());
+    const auto version = catalog::imported_hip_version(one, name.str());
     if (version && (!hip || version->size() > hip->size())) hip = version;
   }
   build.rocm = hip ? (*hip)[0] : 0;
@@ -63,7 +67,7 @@ std::optional<FoundZluda> zluda_of_script(const Environment& env, const Torch& t
   return found;
 }
 
-std::optional<FoundZluda> find_zluda(const Observation& seen, const Catalog& catalog) {
+std::optional<FoundZluda> find_zluda(const Observation& seen, const catalog::Catalog& catalog) {
   auto found = seen.installed ? FoundZluda{Origin::Install, seen.installed->build, seen.installed->choices,
                                            locate(seen.env.root, "zluda")}
                               : zluda_of_wheel(seen.env);
@@ -123,14 +127,15 @@ class Startup {
   void note(const std::optional<LoadFailure>& failure, bool stops_import = true) {
     if (!failure) return;
     const bool is_missing = failure->kind == LoadFailure::Kind::Missing;
-    failures_.push_back({*failure, stops_import, is_missing && is_on_search_path(failure->dll),
-                         is_missing && !failure->importers.empty() && is_zluda_file(failure->importers.back())});
+    failures_.push_back(
+        {*failure, stops_import, is_missing && is_on_search_path(failure->dll),
+         is_missing && !failure->importers.empty() && catalog::is_zluda_file(failure->importers.back())});
   }
 
   /// The same steps as installer/hook/launch.py.
   void run_hook() {
-    const Launch& launch = zluda_.build.launch;
-    const bool driver_has_runtime = driver_runtime(zluda_.build.rocm).has_value();
+    const catalog::Launch& launch = zluda_.build.launch;
+    const bool driver_has_runtime = hip::driver_runtime(zluda_.build.rocm).has_value();
     registered_.push_back(zluda_.folder);
     if (zluda_.sdk && !driver_has_runtime) registered_.push_back(zluda_.sdk->sdk.bin());
     for (const auto& name : launch.preload) {
@@ -169,8 +174,8 @@ class Startup {
     for (const auto& name : list_folder(torch_.folder, "_C.*pyd")) note(load(torch_.folder / name));
   }
 
-  const Environment& env_;
-  const Torch& torch_;
+  const python::Environment& env_;
+  const python::Torch& torch_;
   const FoundZluda& zluda_;
   std::optional<Path> system_;
   Loader loader_;
@@ -178,10 +183,10 @@ class Startup {
   std::vector<StartupFailure> failures_;
 };
 
-std::optional<AliasRule> find_lost_original(const Path& lib, const Build& build) {
+std::optional<catalog::AliasRule> find_lost_original(const Path& lib, const catalog::Build& build) {
   const auto is_nvidias = [&](const std::string& name) {
     const Path path = locate(lib, name);
-    return is_file(path) && !is_zluda_file(path);
+    return is_file(path) && !catalog::is_zluda_file(path);
   };
   for (const auto& alias : build.aliases) {
     if (!alias.keep_original_as.empty() && !is_nvidias(alias.keep_original_as) && !is_nvidias(alias.to)) return alias;
@@ -190,7 +195,7 @@ std::optional<AliasRule> find_lost_original(const Path& lib, const Build& build)
 }
 
 /// Its DLLs are looked after where they are loaded.
-Strings find_lost_modules(const Torch& torch) {
+Strings find_lost_modules(const python::Torch& torch) {
   const Path site = torch.folder.parent();
   Strings lost;
   for (const auto& row : torch.record.value().rows()) {
@@ -201,20 +206,21 @@ Strings find_lost_modules(const Torch& torch) {
   return lost;
 }
 
-std::optional<Path> find_overwritten_link(const Observation& seen, const State& state, const Path& lib) {
+std::optional<Path> find_overwritten_link(const Observation& seen, const components::State& state, const Path& lib) {
   std::vector<Path> suspects;
   for (const auto& original : state.originals) {
     if (!original.recorded_hash.empty()) suspects.push_back(seen.env.root / original.kept_at);
   }
   for (const auto& alias : seen.zluda.value().build.aliases) suspects.push_back(locate(lib, alias.to));
   for (const auto& path : suspects) {
-    if (!(seen.installed && path.below(lib)) && is_file(path) && hard_link_count(path) > 1 && is_zluda_file(path))
+    if (!(seen.installed && path.below(lib)) && is_file(path) && hard_link_count(path) > 1 &&
+        catalog::is_zluda_file(path))
       return path;
   }
   return std::nullopt;
 }
 
-void inspect_gpu(const Observation& seen, const SdkView& view, const Catalog& catalog, Inspection& found) {
+void inspect_gpu(const Observation& seen, const SdkView& view, const catalog::Catalog& catalog, Inspection& found) {
   const FoundZluda& zluda = seen.zluda.value();
   // nvcuda.dll asks for it by bare name, and the hook loads the SDK's where the driver has none.
   std::vector<Path> folders{seen.machine.system_folder, view.sdk.bin(), seen.env.base.value_or(seen.env.root)};
@@ -223,15 +229,16 @@ void inspect_gpu(const Observation& seen, const SdkView& view, const Catalog& ca
       std::ranges::any_of(std::array{"amd_comgr_3.dll", "amd_comgr_2.dll", "amd_comgr.dll"},
                           [&](const char* name) { return Loader({}, {}).search(name, folders).has_value(); });
   if (const auto name = gpu_variable(seen.machine, zluda.choices); name && !view.seen.gpus.empty())
-    found.visible_gpus = list_gpus(view.sdk, catalog.gpus, seen.machine.variable(*name));
+    found.visible_gpus = hip::list_gpus(view.sdk, catalog.gpus, seen.machine.variable(*name));
   found.kernel_folder = zluda.choices.rocblas.empty() ? view.kernel_folder : zluda.kernel_pack / "library";
   if (const auto chosen = seen.machine.variable("ROCBLAS_TENSILE_LIBPATH")) found.kernel_folder = typed_path(*chosen);
   found.kernels = list_folder(found.kernel_folder);
 }
 
-Inspection inspect_zluda(const Observation& seen, const State& state, const Catalog& catalog, Depth depth) {
-  const Environment& env = seen.env;
-  const Torch& torch = seen.torch.value();
+Inspection inspect_zluda(const Observation& seen, const components::State& state, const catalog::Catalog& catalog,
+                         Depth depth) {
+  const python::Environment& env = seen.env;
+  const python::Torch& torch = seen.torch.value();
   const FoundZluda& zluda = seen.zluda.value();
   Inspection found{.torch_lib = torch.lib(), .failures = Startup(seen).run(true)};
   if (seen.installed) found.files = compare_files(env, state, torch, depth);
@@ -241,10 +248,11 @@ Inspection inspect_zluda(const Observation& seen, const State& state, const Cata
   found.overwritten_link = find_overwritten_link(seen, state, found.torch_lib);
   if (found.overwritten_link)
     found.way_to_clear_cache =
-        clear_linked_cache(env, uses_condas_cache(env, torch), "before you reinstall torch anywhere");
+        python::clear_linked_cache(env, python::uses_condas_cache(env, torch), "before you reinstall torch anywhere");
 
-  const auto pth = env.layout == Layout::Embedded && env.pth_file ? read_text(env.root / *env.pth_file) : std::nullopt;
-  found.lacks_import_site = pth && !imports_site(*pth);
+  const auto pth =
+      env.layout == python::Layout::Embedded && env.pth_file ? read_text(env.root / *env.pth_file) : std::nullopt;
+  found.lacks_import_site = pth && !python::imports_site(*pth);
   if (zluda.origin == Origin::Script || !zluda.choices.hook || found.lacks_import_site ||
       seen.machine.variable("ZLUDAPACK_DISABLE")) {
     found.starts_without_hook = zluda.choices.mode == Mode::Replace && Startup(seen).run(false).empty();
@@ -252,7 +260,7 @@ Inspection inspect_zluda(const Observation& seen, const State& state, const Cata
   }
   if (!zluda.sdk) return found;
   if (!found.failures.empty()) {
-    found.has_sdk_lost_files = has_lost_files(zluda.sdk->sdk, user_sdk_folder());
+    found.has_sdk_lost_files = sdk::has_lost_files(zluda.sdk->sdk, hip::user_sdk_folder());
     found.hiprtc_in_sdk = list_folder(zluda.sdk->sdk.bin(), "hiprtc????.dll");
   }
   if (seen.machine.is_windows) inspect_gpu(seen, *zluda.sdk, catalog, found);
@@ -261,19 +269,19 @@ Inspection inspect_zluda(const Observation& seen, const State& state, const Cata
 
 }  // namespace
 
-Observation observe_as_it_is(Observation seen, const State& state, const Catalog& catalog, Depth depth,
-                             const Machine& earlier) {
-  const Environment& env = seen.env;
-  seen.interrupted = interrupted_command(env.root, components_of({env}));
+Observation observe_as_it_is(Observation seen, const components::State& state, const catalog::Catalog& catalog,
+                             Depth depth, const Machine& earlier) {
+  const python::Environment& env = seen.env;
+  seen.interrupted = change::interrupted_command(env.root, components::components_of({env}));
   if (seen.interrupted) return seen;
   const auto bound = seen.installed ? bound_sdk(env, seen.installed->choices) : std::nullopt;
   seen.machine = observe_machine(sdks_with(bound), catalog, earlier, seen.real_root);
   seen.zluda = find_zluda(seen, catalog);
-  if (seen.zluda && !torch_problem(env, seen.torch, seen.zluda->build.torch_cuda, ""))
+  if (seen.zluda && !python::torch_problem(env, seen.torch, seen.zluda->build.torch_cuda, ""))
     seen.inspection = inspect_zluda(seen, state, catalog, depth);
   seen.payload = observe_payload(env, state, depth);
   if (depth != Depth::AfterChange) seen.damaged_copy = find_damaged_copy(env, state);
   return seen;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

@@ -4,7 +4,7 @@
 #include "observe/payload.hpp"
 #include "python/torch.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 
 /// By the names that users know.
 struct FileFaults {
@@ -21,20 +21,21 @@ struct FileFaults {
   }
 };
 
-FileFaults compare_files(const Environment& env, const State& state, const Torch& torch, Depth depth);
+FileFaults compare_files(const python::Environment& env, const components::State& state, const python::Torch& torch,
+                         Depth depth);
 
 /// What swaps and updates have set aside.
 struct KeptPackages {
   Strings names;  ///< with their versions
   uint64_t size = 0;
 };
-KeptPackages kept_for_undoing(const Environment& env, const State& state);
+KeptPackages kept_for_undoing(const python::Environment& env, const components::State& state);
 
 /// A package or an app's version of which some of the kept files are lost, and not all.
 struct DamagedCopy {
-  VersionChange package;
+  change::VersionChange package;
   Strings lost;
 };
-std::optional<DamagedCopy> find_damaged_copy(const Environment& env, const State& state);
+std::optional<DamagedCopy> find_damaged_copy(const python::Environment& env, const components::State& state);
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

@@ -7,7 +7,7 @@
 #include "archive/reader.hpp"
 #include "catalog/zluda_files.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 namespace {
 
 RelPath find_library(const FileSet& files, const std::string& name) {
@@ -62,7 +62,7 @@ FileSet load_kernel_pack(const Path& pack) {
 }
 
 FileSet load_kernel_pack(const Bytes& archive, const std::string& name) {
-  return kernels_in(load_archive(archive, name, kKernelPackLimits), name);
+  return kernels_in(archive::load_archive(archive, name, archive::kKernelPackLimits), name);
 }
 
 PackFacts facts_of_pack(const FileSet& pack, const std::string& name) {
@@ -72,7 +72,7 @@ PackFacts facts_of_pack(const FileSet& pack, const std::string& name) {
   if (const Content* dll = pack.find(RelPath("rocblas.dll")); dll != nullptr && dll->open) {
     FileSet only_dll;
     only_dll.add(RelPath("rocblas.dll"), *dll);
-    if (const auto hip = imported_hip_version(only_dll, name)) facts.rocm = (*hip)[0];
+    if (const auto hip = catalog::imported_hip_version(only_dll, name)) facts.rocm = (*hip)[0];
   }
   return facts;
 }
@@ -81,4 +81,4 @@ Error bad_pack(const std::string& message, Fix fix) {
   return {Fault::Unsuitable, "bad-kernel-pack", message, std::move(fix)};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

@@ -3,7 +3,7 @@
 #include "error/error.hpp"
 #include "files/file_set.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 
 /// A community pack of rocBLAS kernels (.7z, .zip or a folder), as `library/...` and perhaps `rocblas.dll`.
 FileSet load_kernel_pack(const Path& pack);
@@ -20,4 +20,4 @@ struct PackFacts {
 PackFacts facts_of_pack(const FileSet& pack, const std::string& name);
 Error bad_pack(const std::string& message, Fix fix);
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

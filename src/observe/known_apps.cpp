@@ -6,10 +6,10 @@
 #include "hip/sdk.hpp"
 #include "util/json.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 namespace {
 
-Path notes_folder() { return user_sdk_folder().parent() / "apps"; }
+Path notes_folder() { return hip::user_sdk_folder().parent() / "apps"; }
 
 Path note_of(const Path& root) {
   return notes_folder() / (sha256_of(fold_case(real_path(root).str())).hex().substr(0, 16) + ".json");
@@ -32,14 +32,14 @@ std::optional<KnownApp> read_note(const Path& file) {
 
 }  // namespace
 
-bool KnownApp::is_set_up() const { return is_file(environment / state_path("state.json")); }
+bool KnownApp::is_set_up() const { return is_file(environment / change::state_path("state.json")); }
 
 std::vector<KnownApp> known_apps() {
   std::vector<KnownApp> apps;
   for (const auto& name : list_folder(notes_folder(), "*.json")) {
     try_to([&] {
       const auto app = read_note(notes_folder() / name);
-      if (app && (app->is_set_up() || app->is_absent() || open_environment(app->environment).is_made_by_us))
+      if (app && (app->is_set_up() || app->is_absent() || python::open_environment(app->environment).is_made_by_us))
         apps.push_back(*app);
     });
   }
@@ -47,13 +47,13 @@ std::vector<KnownApp> known_apps() {
   return apps;
 }
 
-KnownApp recall_app(const Environment& env) {
+KnownApp recall_app(const python::Environment& env) {
   // A shipped app is its environment, and any other lies in its app's folder.
-  const Path folder = is_file(env.root / kIndexName) ? env.root : env.root.parent();
+  const Path folder = is_file(env.root / bundle::kIndexName) ? env.root : env.root.parent();
   return read_note(note_of(env.root)).value_or(KnownApp{env.root, folder, printable(folder.name())});
 }
 
-bool is_remembered(const Environment& env) { return is_file(note_of(env.root)); }
+bool is_remembered(const python::Environment& env) { return is_file(note_of(env.root)); }
 
 void remember_app(Disk& disk, const KnownApp& app) {
   Json json = {{"format", 1},      {"environment", app.environment.str()}, {"folder", app.folder.str()},
@@ -72,4 +72,4 @@ void forget_app(Disk& disk, const KnownApp& app) {
   disk.remove_folder(notes_folder());
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

@@ -7,7 +7,7 @@
 #include "platform/disk.hpp"
 #include "python/environment.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 
 struct KnownApp {
   Path environment;
@@ -26,9 +26,9 @@ struct KnownApp {
 /// Those whose environment still has an install, borrows one of our Pythons, or is absent; by name.
 std::vector<KnownApp> known_apps();
 /// What is known of this one, which may be nothing.
-KnownApp recall_app(const Environment& env);
-bool is_remembered(const Environment& env);
+KnownApp recall_app(const python::Environment& env);
+bool is_remembered(const python::Environment& env);
 void remember_app(Disk& disk, const KnownApp& app);
 void forget_app(Disk& disk, const KnownApp& app);
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

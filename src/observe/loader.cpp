@@ -2,7 +2,7 @@
 
 #include "error/error.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 namespace {
 
 constexpr size_t kMaxDepth = 64;
@@ -35,9 +35,9 @@ std::optional<LoadFailure> Loader::load(const Path& dll, const std::vector<Path>
   return attempt.failure;
 }
 
-const PeImage* Loader::map_file(const Path& dll, Attempt& attempt) {
+const pe::PeImage* Loader::map_file(const Path& dll, Attempt& attempt) {
   try {
-    if (!images_.contains(dll)) images_.emplace(dll, read_pe(*open_file(dll)));
+    if (!images_.contains(dll)) images_.emplace(dll, pe::read_pe(*open_file(dll)));
     return &images_.at(dll);
   } catch (const Error& error) {
     if (error.fault() == Fault::Interrupted) throw;
@@ -49,14 +49,14 @@ const PeImage* Loader::map_file(const Path& dll, Attempt& attempt) {
 }
 
 bool Loader::load_file(const Path& dll, Attempt& attempt) {
-  const PeImage* image = map_file(dll, attempt);
+  const pe::PeImage* image = map_file(dll, attempt);
   if (image == nullptr) return false;
   attempt.loaded.emplace(fold_case(dll.name()), dll);
   // What the DLLs in System32 import is their installers' business.
   if ((system_folder_ && dll.below(*system_folder_)) || attempt.importers.size() >= kMaxDepth) return true;
   attempt.importers.push_back(dll);
   const bool loaded = std::ranges::all_of(
-      image->imports, [&](const PeImport& import) { return import_from(import.dll, import.symbols, attempt, 0); });
+      image->imports, [&](const pe::PeImport& import) { return import_from(import.dll, import.symbols, attempt, 0); });
   attempt.importers.pop_back();
   return loaded;
 }
@@ -89,4 +89,4 @@ bool Loader::import_from(const std::string& name, const Strings& symbols, Attemp
   return true;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

@@ -5,17 +5,17 @@
 #include "hip/gpu.hpp"
 #include "pe/image.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 
 // Who supplies a DLL, going by its name.
-inline bool is_sdk_library(const std::string& dll) { return matches_any({"roc*.dll", "hip*.dll"}, dll); }
+inline bool is_sdk_library(const std::string& dll) { return hip::matches_any({"roc*.dll", "hip*.dll"}, dll); }
 
 inline bool is_driver_runtime(const std::string& dll) { return matches_glob("amdhip64*.dll", dll); }
 
 inline bool is_vc_runtime(const std::string& dll) {
-  return matches_any({"vcruntime140*.dll", "msvcp140*.dll", "vcomp140.dll", "concrt140.dll"}, dll);
+  return hip::matches_any({"vcruntime140*.dll", "msvcp140*.dll", "vcomp140.dll", "concrt140.dll"}, dll);
 }
-inline bool is_api_set(const std::string& dll) { return matches_any({"api-ms-*", "ext-ms-*"}, dll); }
+inline bool is_api_set(const std::string& dll) { return hip::matches_any({"api-ms-*", "ext-ms-*"}, dll); }
 
 struct LoadFailure {
   enum class Kind { Missing, Damaged, NoExport };
@@ -46,14 +46,14 @@ class Loader {
     std::optional<LoadFailure> failure;
   };
   bool is_part_of_windows(const Path& dll) const;
-  const PeImage* map_file(const Path& dll, Attempt& attempt);
+  const pe::PeImage* map_file(const Path& dll, Attempt& attempt);
   bool load_file(const Path& dll, Attempt& attempt);
   bool import_from(const std::string& name, const Strings& symbols, Attempt& attempt, int forwards);
 
   std::optional<Path> system_folder_;
   std::function<bool(const std::string&)> is_given_;
   std::map<std::string, Path> loaded_;
-  std::map<Path, PeImage> images_;
+  std::map<Path, pe::PeImage> images_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

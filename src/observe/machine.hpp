@@ -6,12 +6,12 @@
 #include "components/state.hpp"
 #include "python/environment.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 
 /// An SDK, with what it sees and has.
 struct SdkView {
-  HipSdk sdk;
-  GpuList seen;
+  hip::HipSdk sdk;
+  hip::GpuList seen;
   Strings kernels;  ///< the names in its rocBLAS library
   bool has_runtime = false;
   Path kernel_folder;
@@ -22,9 +22,9 @@ struct SdkView {
 struct Machine {
   bool is_windows = false;
   std::vector<SdkView> sdks;
-  std::vector<HipSdk> incomplete_sdks;
+  std::vector<hip::HipSdk> incomplete_sdks;
   Strings drivers;
-  std::vector<Card> cards;  ///< the best for ZLUDA first
+  std::vector<hip::Card> cards;  ///< the best for ZLUDA first
   Path system_folder;
   Path own_sdks;  ///< the folder of those that zludapack has unpacked
   bool has_smart_app_control = false;
@@ -37,22 +37,22 @@ struct Machine {
 };
 
 /// Runs each SDK's hipInfo, unless `earlier` has its answer. One inside `untrusted` is not run.
-Machine observe_machine(const std::vector<HipSdk>& sdks, const Catalog& catalog, const Machine& earlier = {},
-                        const std::optional<Path>& untrusted = {});
+Machine observe_machine(const std::vector<hip::HipSdk>& sdks, const catalog::Catalog& catalog,
+                        const Machine& earlier = {}, const std::optional<Path>& untrusted = {});
 
 /// The SDK that a step is bound to, if it is still there.
-std::optional<HipSdk> bound_sdk(const Environment& env, const Choices& choices);
+std::optional<hip::HipSdk> bound_sdk(const python::Environment& env, const components::Choices& choices);
 /// Those that the PC shows, and the bound one.
-std::vector<HipSdk> sdks_with(const std::optional<HipSdk>& bound);
-HipSdk require_sdk(const Path& hip_path);
+std::vector<hip::HipSdk> sdks_with(const std::optional<hip::HipSdk>& bound);
+hip::HipSdk require_sdk(const Path& hip_path);
 
 /// How well an SDK suits a build, going by their versions alone. More is better.
-inline auto suitability(const Build& build, const HipSdk& sdk) {
+inline auto suitability(const catalog::Build& build, const hip::HipSdk& sdk) {
   return std::tuple(build.loads_with(sdk.version), sdk.major() == build.rocm, contains(build.hip, sdk.version.str()),
                     sdk.version);
 }
 
 /// The variable by which the user chooses another GPU than the bound one, as the hook reads it.
-std::optional<std::string> gpu_variable(const Machine& machine, const Choices& choices);
+std::optional<std::string> gpu_variable(const Machine& machine, const components::Choices& choices);
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

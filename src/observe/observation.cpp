@@ -8,21 +8,22 @@
 #include "python/app_python.hpp"
 #include "python/venv.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 namespace {
 
-const PythonPin* lacking_python(const Environment& env, const Catalog& catalog) {
+const catalog::PythonPin* lacking_python(const python::Environment& env, const catalog::Catalog& catalog) {
   if (!env.is_made_by_us || !env.base || !same_name(env.base->parent().str(), user_python_folder().str()))
     return nullptr;
-  const auto pin = std::ranges::find(catalog.pythons, env.base->name(), &PythonPin::version);
+  const auto pin = std::ranges::find(catalog.pythons, env.base->name(), &catalog::PythonPin::version);
   if (pin == catalog.pythons.end()) return nullptr;
-  return is_file(*env.base / "python.exe") && is_whole_in_store(user_python_folder(), pin->version) ? nullptr : &*pin;
+  return is_file(*env.base / "python.exe") && change::is_whole_in_store(user_python_folder(), pin->version) ? nullptr
+                                                                                                            : &*pin;
 }
 
 void observe_vc_runtime(Observation& seen) {
   const auto system = windows_system_folder();
   if (!system) return;
-  const Environment& env = seen.env;
+  const python::Environment& env = seen.env;
   const Path program = env.base.value_or(env.root);
   std::vector<Path> folders{program, env.site() / "torch/lib", program / "Library/bin", *system};
   const auto first = std::ranges::find_if(folders, [](const Path& folder) { return is_file(folder / "msvcp140.dll"); });
@@ -36,48 +37,52 @@ void observe_vc_runtime(Observation& seen) {
   for (const auto& package : list_folder(env.site(), "PySide?")) folders.push_back(env.site() / package);
   for (const auto& folder : folders) {
     const Path file = folder / "msvcp140.dll";
-    try_to([&] { seen.vc_libraries.push_back({file, file_version(read_file(file, 16 * kMiB))}); });
+    try_to([&] { seen.vc_libraries.push_back({file, pe::file_version(read_file(file, 16 * kMiB))}); });
   }
 }
 
-std::vector<Profile> profiles_of(const Environment& env, const Step* step, const Catalog& catalog) {
-  std::vector<Profile> recorded;
-  for (const auto& [name, text] : step != nullptr ? step->choices.profiles : Choices().profiles)
-    recorded.push_back(parse_users_profile(text));
-  std::vector<Profile> profiles;
-  std::vector<Profile> built_in;
+std::vector<catalog::Profile> profiles_of(const python::Environment& env, const components::Step* step,
+                                          const catalog::Catalog& catalog) {
+  std::vector<catalog::Profile> recorded;
+  for (const auto& [name, text] : step != nullptr ? step->choices.profiles : components::Choices().profiles)
+    recorded.push_back(catalog::parse_users_profile(text));
+  std::vector<catalog::Profile> profiles;
+  std::vector<catalog::Profile> built_in;
   for (const auto& profile : catalog.profiles) (profile.users_text.empty() ? built_in : profiles).push_back(profile);
   if (step != nullptr && recorded.empty()) {
     try_to([&] {
-      recorded = users_profiles_in(read_file(env.site() / kInstalledHook.module / "catalogue.json", kMiB), built_in);
+      recorded = catalog::users_profiles_in(
+          read_file(env.site() / bundle::kInstalledHook.module / "catalogue.json", kMiB), built_in);
     });
   }
-  std::erase_if(recorded,
-                [&](const Profile& old) { return std::ranges::count(profiles, old.name, &Profile::name) > 0; });
+  std::erase_if(recorded, [&](const catalog::Profile& old) {
+    return std::ranges::count(profiles, old.name, &catalog::Profile::name) > 0;
+  });
   profiles.insert(profiles.end(), recorded.begin(), recorded.end());
   profiles.insert(profiles.end(), built_in.begin(), built_in.end());
   return profiles;
 }
 
-void observe_app(Observation& seen, const State& state) {
-  seen.app = recognise_app(seen.profiles, seen.env);
+void observe_app(Observation& seen, const components::State& state) {
+  seen.app = apps::recognise_app(seen.profiles, seen.env);
   if (!seen.app) return;
   if (seen.env.is_planned) seen.is_unfinished = !requirement_files(*seen.app).empty();
   seen.lacks_git = seen.app->profile.needs_git && (seen.env.is_planned || seen.is_unfinished) &&
                    std::ranges::none_of(search_path(), [](const Path& folder) { return is_file(folder / "git.exe"); });
-  const Path launcher = locate(launcher_folder(*seen.app, seen.env), kLauncherName);
+  const Path launcher = locate(apps::launcher_folder(*seen.app, seen.env), python::kLauncherName);
   const FileInfo info = inspect(launcher);
   if (info.kind == FileKind::Missing) return;
-  const Components components = components_of({.before = state});
-  seen.has_users_launcher =
-      info.kind != FileKind::File || components.of(launcher_path()).accepts(Content::of_file(launcher, info.size));
+  const change::Components components = components::components_of({.before = state});
+  seen.has_users_launcher = info.kind != FileKind::File ||
+                            components.of(components::launcher_path()).accepts(Content::of_file(launcher, info.size));
 }
 
 }  // namespace
 
-Observation observe_environment(const Environment& env, const State& state, const Catalog& catalog,
-                                const std::optional<std::vector<InstalledPackage>>& known_packages) {
-  const Step* step = state.current();
+Observation observe_environment(const python::Environment& env, const components::State& state,
+                                const catalog::Catalog& catalog,
+                                const std::optional<std::vector<torch::InstalledPackage>>& known_packages) {
+  const components::Step* step = state.current();
   Observation seen{.env = env,
                    .real_root = real_path(env.root),
                    .root_has_ansi_name = has_ansi_name(env.is_planned ? env.root.parent() : env.root),
@@ -85,31 +90,33 @@ Observation observe_environment(const Environment& env, const State& state, cons
                    .is_base_missing = env.base && windows_system_folder() && !env.from_microsoft_store() &&
                                       !exists(*env.base / "python.exe"),
                    .lacking_python = lacking_python(env, catalog),
-                   .is_unfinished = is_unfinished(env),
+                   .is_unfinished = python::is_unfinished(env),
                    .is_shipped = state.shipped,
                    .note = recall_app(env),
-                   .torch = find_torch(env),
-                   .torch_tool = PackageTool(env, "torch"),
-                   .user_site_torch = user_site_torch(env),
-                   .packages = known_packages ? *known_packages : read_packages(env),
+                   .torch = python::find_torch(env),
+                   .torch_tool = python::PackageTool(env, "torch"),
+                   .user_site_torch = python::user_site_torch(env),
+                   .packages = known_packages ? *known_packages : torch::read_packages(env),
                    .profiles = profiles_of(env, step, catalog),
                    .recorded_app = state.app};
   if (step != nullptr) {
     seen.installed = *step;
     if (const auto sdk = bound_sdk(env, step->choices)) seen.bound_sdk = sdk->path;
     if (!step->choices.rocblas.empty())
-      seen.pack = facts_of_pack(recorded_files(*step, kernel_pack_folder()), step->choices.rocblas);
+      seen.pack =
+          facts_of_pack(components::recorded_files(*step, components::kernel_pack_folder()), step->choices.rocblas);
   }
-  if (state.shipped) seen.lack_of_nvidia_dlls = lack_of_nvidia_dlls(look_at(env, state));
-  if (const auto hook = find_wheel_hook(env)) seen.wheel_tool.emplace(env.that_installs(*hook), "zluda_runtime");
+  if (state.shipped) seen.lack_of_nvidia_dlls = components::lack_of_nvidia_dlls(components::look_at(env, state));
+  if (const auto hook = components::find_wheel_hook(env))
+    seen.wheel_tool.emplace(env.that_installs(*hook), "zluda_runtime");
   observe_vc_runtime(seen);
   observe_app(seen, state);
   return seen;
 }
 
-Path user_python_folder() { return user_sdk_folder().parent() / "python"; }
+Path user_python_folder() { return hip::user_sdk_folder().parent() / "python"; }
 
-std::vector<Path> requirement_files(const App& app) {
+std::vector<Path> requirement_files(const apps::App& app) {
   std::vector<Path> files;
   for (const auto& name : app.profile.requirements) {
     if (is_file(locate(app.folder, name))) files.push_back(locate(app.folder, name));
@@ -117,10 +124,10 @@ std::vector<Path> requirement_files(const App& app) {
   return files;
 }
 
-AppFolder observe_folder(const std::optional<Path>& named, bool may_give_python, const Catalog& catalog) {
+AppFolder observe_folder(const std::optional<Path>& named, bool may_give_python, const catalog::Catalog& catalog) {
   AppFolder folder{.own_pythons = user_python_folder()};
   try {
-    folder.env = find_environment(named);
+    folder.env = python::find_environment(named);
   } catch (const Error& error) {
     if (!named || error.code() != "no-environment") throw;
     folder.lack_of_python = error;
@@ -129,25 +136,25 @@ AppFolder observe_folder(const std::optional<Path>& named, bool may_give_python,
 
   std::vector<Path> code;
   if (const auto& env = folder.env) {
-    folder.has_state = is_folder(env->root / kStateFolder);
-    if (const auto torch = folder.has_state ? std::nullopt : find_torch(*env)) folder.torch = torch->build;
-    folder.app = recognise_app(catalog.profiles, *env);
+    folder.has_state = is_folder(env->root / change::kStateFolder);
+    if (const auto torch = folder.has_state ? std::nullopt : python::find_torch(*env)) folder.torch = torch->build;
+    folder.app = apps::recognise_app(catalog.profiles, *env);
     if (env->app_folder) code = {*env->app_folder};
   } else {
-    code = apps_in(absolute(*named));
+    code = python::apps_in(absolute(*named));
     if (may_give_python && code.size() > 1)
-      throw SeveralChoices("app", absolute(*named), code, "name the folder of the one that you mean");
-    folder.app = recognise_app(catalog.profiles, *named);
+      throw python::SeveralChoices("app", absolute(*named), code, "name the folder of the one that you mean");
+    folder.app = apps::recognise_app(catalog.profiles, *named);
   }
-  if (!folder.app && may_give_python && !code.empty()) folder.app = app_to_give_python(catalog.profiles, code[0]);
+  if (!folder.app && may_give_python && !code.empty()) folder.app = apps::app_to_give_python(catalog.profiles, code[0]);
   folder.machine = observe_machine({}, catalog);
   if (!folder.app) return folder;
-  folder.python_specifiers = python_specifiers_in(folder.app->folder);
-  for (const auto name : std::views::reverse(kOwnVenvNames)) {
+  folder.python_specifiers = apps::python_specifiers_in(folder.app->folder);
+  for (const auto name : std::views::reverse(python::kOwnVenvNames)) {
     const Path root = locate(folder.app->folder, name);
     if (inspect(root).kind == FileKind::Missing) folder.free_venv = root;
   }
   return folder;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

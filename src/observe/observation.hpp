@@ -13,15 +13,15 @@
 #include "python/advice.hpp"
 #include "python/torch.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 
 /// How ZLUDA came into an environment.
 enum class Origin { Install, Wheel, Overlay, Script };
 
 struct FoundZluda {
   Origin origin = Origin::Install;
-  Build build;
-  Choices choices;
+  catalog::Build build;
+  components::Choices choices;
   Path folder;
   Path kernel_pack;
   /// As the hook would find it. Failing that, the nearest, to show what it lacks.
@@ -37,9 +37,9 @@ struct StartupFailure : LoadFailure {
 /// A closer look at the ZLUDA that is there, with a torch that it can serve.
 struct Inspection {
   FileFaults files;
-  std::optional<AliasRule> lost_original;  ///< whose DLL passes its work on to one of NVIDIA's that is gone
-  Strings lost_modules;                    ///< torch's
-  std::optional<Path> overwritten_link;    ///< a hard link into a package cache, that a script has copied ZLUDA over
+  std::optional<catalog::AliasRule> lost_original;  ///< whose DLL passes its work on to one of NVIDIA's that is gone
+  Strings lost_modules;                             ///< torch's
+  std::optional<Path> overwritten_link;  ///< a hard link into a package cache, that a script has copied ZLUDA over
   Fix way_to_clear_cache;
   bool lacks_import_site = false;
 
@@ -51,8 +51,8 @@ struct Inspection {
   Strings hiprtc_in_sdk;             ///< likewise
 
   bool has_compiler = true;
-  std::optional<GpuList> visible_gpus;  ///< if a variable chooses among them
-  Path kernel_folder;                   ///< the one that rocBLAS will read
+  std::optional<hip::GpuList> visible_gpus;  ///< if a variable chooses among them
+  Path kernel_folder;                        ///< the one that rocBLAS will read
   Strings kernels;
 };
 
@@ -62,29 +62,29 @@ struct VcLibrary {
 };
 
 struct Observation {
-  Environment env;
+  python::Environment env;
   Path real_root;
   bool root_has_ansi_name = true;
   bool is_base_missing = false;
-  const PythonPin* lacking_python = nullptr;  ///< that a venv of ours borrows
-  bool is_unfinished = false;                 ///< pip is still to install the app's requirements
+  const catalog::PythonPin* lacking_python = nullptr;  ///< that a venv of ours borrows
+  bool is_unfinished = false;                          ///< pip is still to install the app's requirements
   bool lacks_vc_runtime = false;
   std::vector<VcLibrary> vc_libraries;  ///< each `msvcp140.dll` that may be loaded first
 
   std::optional<std::string> interrupted;  ///< the operation that did not end
-  std::optional<Step> installed;
+  std::optional<components::Step> installed;
   bool is_shipped = false;
   std::optional<Error> lack_of_nvidia_dlls;
-  std::optional<PackageTool> wheel_tool;  ///< if ZLUDA comes from the package zluda-runtime
+  std::optional<python::PackageTool> wheel_tool;  ///< if ZLUDA comes from the package zluda-runtime
   KnownApp note;
 
-  std::optional<Torch> torch;
-  PackageTool torch_tool;
+  std::optional<python::Torch> torch;
+  python::PackageTool torch_tool;
   std::optional<Path> user_site_torch;
-  std::vector<InstalledPackage> packages;
+  std::vector<torch::InstalledPackage> packages;
 
-  std::vector<Profile> profiles;  ///< the user's, given now or recorded, and then the built-in ones
-  std::optional<App> app;
+  std::vector<catalog::Profile> profiles;  ///< the user's, given now or recorded, and then the built-in ones
+  std::optional<apps::App> app;
   bool lacks_git = false;
   std::string recorded_app;         ///< as in `Roots`
   bool has_users_launcher = false;  ///< a file of the user's has the launcher's name
@@ -93,10 +93,10 @@ struct Observation {
   Path bound_sdk;
 
   // What an install was given or has fetched.
-  std::optional<HipSdk> given_sdk;
-  bool has_unpacked_sdk = false;       ///< this run has, and it is the given one
-  std::optional<Build> build_at_hand;  ///< from `--from`, or as its download turned out
-  std::optional<PackFacts> pack;       ///< or else the installed one
+  std::optional<hip::HipSdk> given_sdk;
+  bool has_unpacked_sdk = false;                ///< this run has, and it is the given one
+  std::optional<catalog::Build> build_at_hand;  ///< from `--from`, or as its download turned out
+  std::optional<PackFacts> pack;                ///< or else the installed one
   bool is_pack_new = false;
   std::vector<Error> bad_inputs;
   std::optional<Error> bad_pack;
@@ -107,31 +107,32 @@ struct Observation {
   PayloadFacts payload;
   std::optional<DamagedCopy> damaged_copy;
 
-  bool has_launcher() const { return installed && installed->find(launcher_path()) != nullptr; }
+  bool has_launcher() const { return installed && installed->find(components::launcher_path()) != nullptr; }
 };
 
 /// The environment and its app. An install adds the machine, and what its request names.
 /// `known_packages` spares a second reading of those that have not changed.
-Observation observe_environment(const Environment& env, const State& state, const Catalog& catalog,
-                                const std::optional<std::vector<InstalledPackage>>& known_packages = {});
+Observation observe_environment(const python::Environment& env, const components::State& state,
+                                const catalog::Catalog& catalog,
+                                const std::optional<std::vector<torch::InstalledPackage>>& known_packages = {});
 
 /// Adds the machine, and how all is now. It runs nothing from the environment, and no hipInfo that `earlier` has asked.
-Observation observe_as_it_is(Observation seen, const State& state, const Catalog& catalog, Depth depth,
-                             const Machine& earlier = {});
+Observation observe_as_it_is(Observation seen, const components::State& state, const catalog::Catalog& catalog,
+                             Depth depth, const Machine& earlier = {});
 
 /// The store of the Pythons that zludapack keeps for apps that have none.
 Path user_python_folder();
 /// Those of the app's lists of requirements that this copy has.
-std::vector<Path> requirement_files(const App& app);
+std::vector<Path> requirement_files(const apps::App& app);
 
 /// The folder that the user named, before it is known which Python its app is to run with.
 struct AppFolder {
-  std::optional<Environment> env;
+  std::optional<python::Environment> env;
   std::optional<Error> lack_of_python;  ///< if there is no `env`
   bool has_state = false;
-  std::optional<TorchBuild> torch;
+  std::optional<python::TorchBuild> torch;
 
-  std::optional<App> app;
+  std::optional<apps::App> app;
   Strings python_specifiers;      ///< that the app's own files give
   std::optional<Path> free_venv;  ///< where a venv of ours can go
   Path own_pythons;
@@ -139,6 +140,6 @@ struct AppFolder {
 };
 
 /// Unless it `may_give_python`, an environment that is there is all that is looked for.
-AppFolder observe_folder(const std::optional<Path>& named, bool may_give_python, const Catalog& catalog);
+AppFolder observe_folder(const std::optional<Path>& named, bool may_give_python, const catalog::Catalog& catalog);
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

@@ -5,7 +5,7 @@
 #include "bundle/index.hpp"
 #include "components/state.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 
 /// What is hashed. The rest goes by its size.
 enum class Depth {
@@ -16,12 +16,12 @@ enum class Depth {
 };
 
 /// Nothing if the folder is no unpacked runtime. An updater that zludapack has put in counts as the runtime's own.
-std::optional<BundleIndex> read_runtime_index(const Path& root, const State& state);
+std::optional<bundle::BundleIndex> read_runtime_index(const Path& root, const components::State& state);
 /// Those that did not come with the runtime as they are now.
-UsersPackages users_packages(const Environment& env, const BundleIndex& index);
-std::vector<FileRecord> payload_of(const BundleIndex& index);
+change::UsersPackages users_packages(const python::Environment& env, const bundle::BundleIndex& index);
+std::vector<FileRecord> payload_of(const bundle::BundleIndex& index);
 /// Those of NVIDIA's DLLs that it keeps though an alias has their place, under the path of that place.
-std::vector<FileRecord> originals_of(const BundleIndex& index);
+std::vector<FileRecord> originals_of(const bundle::BundleIndex& index);
 
 struct Damage {
   std::vector<FileRecord> missing;
@@ -29,22 +29,23 @@ struct Damage {
 };
 
 /// By size, only a file that has become shorter counts as changed. The user's packages are passed over.
-Damage check_payload(const Environment& env, const State& state, const BundleIndex& index, Depth depth);
+Damage check_payload(const python::Environment& env, const components::State& state, const bundle::BundleIndex& index,
+                     Depth depth);
 /// One that Python could not import from this folder.
 struct LongModule {
   RelPath path;
   size_t excess = 0;  ///< in characters
 };
-std::optional<LongModule> find_long_module(const Path& root, const BundleIndex& index);
+std::optional<LongModule> find_long_module(const Path& root, const bundle::BundleIndex& index);
 
 struct PayloadFacts {
-  std::optional<ShippedApp> app;
+  std::optional<bundle::ShippedApp> app;
   std::optional<Error> unlisted;  ///< why its files cannot be checked at all
   Damage damage;
   std::optional<LongModule> long_module;
 };
 
 /// For any environment.
-PayloadFacts observe_payload(const Environment& env, const State& state, Depth depth);
+PayloadFacts observe_payload(const python::Environment& env, const components::State& state, Depth depth);
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

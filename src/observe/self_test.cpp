@@ -17,7 +17,7 @@
 #include "platform/system.hpp"
 #include "util/embedded.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 namespace {
 
 /// One Python that runs installer/self_test.py, and enters what that says into the test.
@@ -26,7 +26,7 @@ class TestWorker {
   using Clock = std::chrono::steady_clock;
 
   /// `folder` holds the plan.
-  TestWorker(const Environment& env, const Path& folder, SelfTest& test, Reporter& reporter);
+  TestWorker(const python::Environment& env, const Path& folder, SelfTest& test, Reporter& reporter);
 
   /// Does not wait. False once Python has ended, or has hung.
   bool goes_on(std::chrono::seconds limit);
@@ -57,10 +57,10 @@ class TestWorker {
 constexpr std::chrono::seconds kTimeToExit{10};
 constexpr size_t kLongestDetail = 400;
 
-TestWorker::TestWorker(const Environment& env, const Path& folder, SelfTest& test, Reporter& reporter)
+TestWorker::TestWorker(const python::Environment& env, const Path& folder, SelfTest& test, Reporter& reporter)
     : test_(test), reporter_(reporter) {
   Strings arguments{"-B", "-c", std::string(embedded_files().at("installer/self_test.py")), folder.display()};
-  if (env.layout == Layout::Embedded) arguments.insert(arguments.begin(), "-s");
+  if (env.layout == python::Layout::Embedded) arguments.insert(arguments.begin(), "-s");
   // The note on the first run would be news to nobody here.
   python_ = spawn({.program = env.python, .arguments = arguments, .variables = {{"ZLUDAPACK_HOOK_SAID", "1"}}});
 }
@@ -147,7 +147,8 @@ constexpr std::chrono::seconds kLeastCompileTime{2};
 
 class WorkerPool {
  public:
-  WorkerPool(Disk& disk, const Environment& env, const SelfTestRequest& request, SelfTest& test, Reporter& reporter)
+  WorkerPool(Disk& disk, const python::Environment& env, const SelfTestRequest& request, SelfTest& test,
+             Reporter& reporter)
       : disk_(disk), env_(env), request_(request), test_(test), reporter_(reporter) {}
 
   /// Runs the checks that have a module of their own, or else the rest.
@@ -159,7 +160,7 @@ class WorkerPool {
     const Path parent = temporary_folder() / "zludapack";
     make_folders(disk_, parent);
     const WorkFolder folder(disk_, parent);
-    write_file(disk_, folder.path() / "checks.json", bytes_of(plan_of(names)));
+    write_file(disk_, folder.path() / "checks.json", bytes_of(catalog::plan_of(names)));
     // The rest include the timings, which a second worker would disturb.
     if (!of_modules) most_ = 1;
     while (true) {
@@ -234,7 +235,7 @@ class WorkerPool {
   }
 
   Disk& disk_;
-  const Environment& env_;
+  const python::Environment& env_;
   const SelfTestRequest& request_;
   SelfTest& test_;
   Reporter& reporter_;
@@ -244,9 +245,10 @@ class WorkerPool {
 
 }  // namespace
 
-SelfTest run_self_test(Disk& disk, const Environment& env, const SelfTestRequest& request, Reporter& reporter) {
+SelfTest run_self_test(Disk& disk, const python::Environment& env, const SelfTestRequest& request, Reporter& reporter) {
   SelfTest test;
-  for (const auto& [name, group, megabytes] : checks_for(request.kind)) test.checks.push_back({name, group, megabytes});
+  for (const auto& [name, group, megabytes] : catalog::checks_for(request.kind))
+    test.checks.push_back({name, group, megabytes});
   try {
     WorkerPool pool(disk, env, request, test, reporter);
     pool.run(true);
@@ -258,4 +260,4 @@ SelfTest run_self_test(Disk& disk, const Environment& env, const SelfTestRequest
   return test;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

@@ -6,7 +6,7 @@
 #include "python/environment.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::observe {
 
 /// A first run compiles kernels for up to 30 minutes.
 inline constexpr std::chrono::seconds kSelfTestLimit{2700};
@@ -45,6 +45,6 @@ struct SelfTestRequest {
 
 /// Runs installer/self_test.py in several of the environment's Pythons at once, since ZLUDA compiles in one thread of a
 /// process. Each takes the largest check that is left, and one that a check kills or hangs is replaced.
-SelfTest run_self_test(Disk& disk, const Environment& env, const SelfTestRequest& request, Reporter& reporter);
+SelfTest run_self_test(Disk& disk, const python::Environment& env, const SelfTestRequest& request, Reporter& reporter);
 
-}  // namespace zludapack
+}  // namespace zludapack::observe

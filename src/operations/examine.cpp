@@ -1,50 +1,51 @@
 #include "operations/examine.hpp"
 
-namespace zludapack {
+namespace zludapack::operations {
 
-Examination examine(const Environment& env, const Catalog& catalog, Depth depth) {
-  Examination found{load_state(env.root)};
-  const State& state = found.state;
-  found.seen = observe_as_it_is(observe_environment(env, state, catalog), state, catalog, depth);
-  found.problems = assess(found.seen, catalog);
-  if (depth < Depth::Full || state.steps.empty()) return found;
-  found.kept = kept_for_undoing(env, state);
-  if (const Replacement* update = state.current()->update();
-      update != nullptr && !update->is_gone(DiskTree({env.root})))
+Examination examine(const python::Environment& env, const catalog::Catalog& catalog, observe::Depth depth) {
+  Examination found{components::load_state(env.root)};
+  const components::State& state = found.state;
+  found.seen = observe::observe_as_it_is(observe::observe_environment(env, state, catalog), state, catalog, depth);
+  found.problems = assess::assess(found.seen, catalog);
+  if (depth < observe::Depth::Full || state.steps.empty()) return found;
+  found.kept = observe::kept_for_undoing(env, state);
+  if (const change::Replacement* update = state.current()->update();
+      update != nullptr && !update->is_gone(change::DiskTree({env.root})))
     found.earlier_version = update->packages[0];
   found.launcher = launcher_of(env, state);
   return found;
 }
 
-SelfTestResult test_card(Disk& disk, const Environment& env, SelfTestRequest request, const Catalog& catalog,
-                         Reporter& reporter) {
-  Observation seen = observe_environment(env, load_state(env.root), catalog, std::vector<InstalledPackage>());
-  seen.machine = observe_machine({}, catalog);
+SelfTestResult test_card(Disk& disk, const python::Environment& env, observe::SelfTestRequest request,
+                         const catalog::Catalog& catalog, Reporter& reporter) {
+  observe::Observation seen = observe::observe_environment(env, components::load_state(env.root), catalog,
+                                                           std::vector<torch::InstalledPackage>());
+  seen.machine = observe::observe_machine({}, catalog);
   if (request.kind.empty()) request.kind = seen.app ? seen.app->profile.work : "all";
   SelfTestResult result{request.kind};
   try {
-    if (seen.machine.is_windows) result.test = run_self_test(disk, env, request, reporter);
+    if (seen.machine.is_windows) result.test = observe::run_self_test(disk, env, request, reporter);
   } catch (const Error& error) {
     if (error.fault() != Fault::Interrupted) throw;
     throw error.with_fix("try again, and it goes on from here: ZLUDA keeps what it has compiled");
   }
-  result.problems = assess_self_test(result.test, seen, request.limit);
-  if (!has_code(result.problems, "probe-passed")) return result;
-  KnownApp note = note_on(seen);
+  result.problems = assess::assess_self_test(result.test, seen, request.limit);
+  if (!assess::has_code(result.problems, "probe-passed")) return result;
+  observe::KnownApp note = note_on(seen);
   note.warmed_on = seen.machine.drivers;
-  try_to([&] { remember_app(disk, note); });
+  try_to([&] { observe::remember_app(disk, note); });
   return result;
 }
 
-std::optional<Path> launcher_of(const Environment& env, const State& state) {
-  if (state.steps.empty() || state.current()->find(launcher_path()) == nullptr) return std::nullopt;
-  return Roots{env.root, state.app}.of(launcher_path());
+std::optional<Path> launcher_of(const python::Environment& env, const components::State& state) {
+  if (state.steps.empty() || state.current()->find(components::launcher_path()) == nullptr) return std::nullopt;
+  return change::Roots{env.root, state.app}.of(components::launcher_path());
 }
 
-KnownApp note_on(const Observation& seen) {
-  KnownApp note = seen.note;
+observe::KnownApp note_on(const observe::Observation& seen) {
+  observe::KnownApp note = seen.note;
   if (seen.app) std::tie(note.name, note.folder) = std::pair(seen.app->name(), seen.app->folder);
   return note;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::operations

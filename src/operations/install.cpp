@@ -13,17 +13,17 @@
 #include "sdk/store.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::operations {
 namespace {
 
-void unpack_python(Disk& disk, const PythonPin& python, const Bytes& archive, Reporter& reporter) {
-  SharedStore store(Gate(disk, user_python_folder(), reporter));
+void unpack_python(Disk& disk, const catalog::PythonPin& python, const Bytes& archive, Reporter& reporter) {
+  change::SharedStore store(change::Gate(disk, observe::user_python_folder(), reporter));
   // Another setup may have unpacked it meanwhile, and be running it.
-  if (is_file(user_python_folder() / python.version / "python.exe") &&
-      is_whole_in_store(user_python_folder(), python.version))
+  if (is_file(observe::user_python_folder() / python.version / "python.exe") &&
+      change::is_whole_in_store(observe::user_python_folder(), python.version))
     return;
-  const FileSet files = load_python_archive(archive, "Python " + python.version);
-  const NewTree tree{store.work() / "new/python", files.records()};
+  const FileSet files = python::load_python_archive(archive, "Python " + python.version);
+  const change::NewTree tree{store.work() / "new/python", files.records()};
   TreeWriter writer(disk, tree.folder, 1);
   uint64_t done = 0;
   const uint64_t total = files.total_size();
@@ -33,29 +33,31 @@ void unpack_python(Disk& disk, const PythonPin& python, const Bytes& archive, Re
   }
   writer.finish();
   store.put(tree, python.version);
-  reporter.note(
-      fmt::format("Unpacked Python {} into {}", python.version, (user_python_folder() / python.version).display()));
+  reporter.note(fmt::format("Unpacked Python {} into {}", python.version,
+                            (observe::user_python_folder() / python.version).display()));
 }
 
 /// Has the pip of an unfinished venv install them, under the hook's guard. A second call goes on where one stopped.
-void install_requirements(Disk& disk, const Environment& env, const App& app, const FetchSettings& network,
-                          Reporter& reporter) {
-  PipJob job{.requirements = requirement_files(app), .folder = app.folder, .log = env.root / kPipLogName};
+void install_requirements(Disk& disk, const python::Environment& env, const apps::App& app,
+                          const fetch::FetchSettings& network, Reporter& reporter) {
+  python::PipJob job{
+      .requirements = observe::requirement_files(app), .folder = app.folder, .log = env.root / python::kPipLogName};
   if (network.offline) job.variables["PIP_NO_INDEX"] = "1";
   if (!network.http.proxy.empty()) job.variables["PIP_PROXY"] = network.http.proxy;
   if (!network.http.certificates.empty()) job.variables["PIP_CERT"] = absolute(network.http.certificates).display();
-  if (!job.requirements.empty()) run_pip(disk, env, job, reporter);
-  const std::string name(kUnfinishedName);
-  Evidence evidence;
-  evidence.add(KnownFile{RelPath(name), kUnfinishedText.size(), 0, sha256_of(kUnfinishedText)});
-  Gate(disk, env.root, reporter).drop(env.root / name, name, evidence);
+  if (!job.requirements.empty()) python::run_pip(disk, env, job, reporter);
+  const std::string name(python::kUnfinishedName);
+  change::Evidence evidence;
+  evidence.add(change::KnownFile{RelPath(name), python::kUnfinishedText.size(), 0, sha256_of(python::kUnfinishedText)});
+  change::Gate(disk, env.root, reporter).drop(env.root / name, name, evidence);
   reporter.note(fmt::format("Installed the packages of {}", app.name()));
 }
 
 /// Assesses, fetches the first thing that is missing, adds what that told to the observation, and assesses again.
 class Installer {
  public:
-  Installer(Workspace& workspace, const InstallRequest& request, const Catalog& catalog, const Fetcher& fetcher)
+  Installer(Workspace& workspace, const InstallRequest& request, const catalog::Catalog& catalog,
+            const fetch::Fetcher& fetcher)
       : workspace_(workspace),
         env_(workspace.env()),
         reporter_(workspace.reporter()),
@@ -66,7 +68,8 @@ class Installer {
   InstallResult run(const BeforeFetching& before_fetching) {
     look();
     if (!may_go_on()) return result_;
-    if (const auto& swap = plan_.torch_swap) workspace_.rehearse(paths_leaving(env_, *swap, seen_.packages));
+    if (const auto& swap = plan_.torch_swap)
+      workspace_.rehearse(components::paths_leaving(env_, *swap, seen_.packages));
     if (request_.goes_beyond_zluda()) {
       result_.downloads = list_downloads(request_, plan_, env_, catalog_, fetcher_);
       result_.space = space_for(result_.downloads, env_, fetcher_);
@@ -83,13 +86,14 @@ class Installer {
     get_torch();
     complete_goal();
     // Only now, so that a download that fails leaves the app's folder as it was.
-    if (env_.is_planned) make_venv(workspace_.disk(), env_, !requirement_files(seen_.app.value()).empty());
+    if (env_.is_planned)
+      python::make_venv(workspace_.disk(), env_, !observe::requirement_files(seen_.app.value()).empty());
     result_.change = reach(workspace_, goal_);
     result_.problems = result_.assessment.problems;
     if (workspace_.options().dry_run) return result_;
     if (seen_.machine.is_windows) try_to([&] { remember(); });
     // Elsewhere its pip cannot run, and the venv stays unfinished for the PC that it is meant for.
-    const bool runs_pip = request_.python && seen_.app && seen_.machine.is_windows && is_unfinished(env_);
+    const bool runs_pip = request_.python && seen_.app && seen_.machine.is_windows && python::is_unfinished(env_);
     if (runs_pip) install_requirements(workspace_.disk(), env_, *seen_.app, fetcher_.settings(), reporter_);
     look_again(runs_pip || plan_.torch_swap);
     return result_;
@@ -97,29 +101,29 @@ class Installer {
 
  private:
   void look() {
-    seen_ = observe_environment(env_, workspace_.state(), catalog_);
+    seen_ = observe::observe_environment(env_, workspace_.state(), catalog_);
     read_inputs();
     look_at_pc();
   }
 
   void look_at_pc() {
-    const auto bound = seen_.installed ? bound_sdk(env_, seen_.installed->choices) : std::nullopt;
-    auto sdks = seen_.given_sdk ? std::vector{*seen_.given_sdk} : sdks_with(bound);
+    const auto bound = seen_.installed ? observe::bound_sdk(env_, seen_.installed->choices) : std::nullopt;
+    auto sdks = seen_.given_sdk ? std::vector{*seen_.given_sdk} : observe::sdks_with(bound);
     // It then counts as absent, and unpacking it restores it.
     if (request_.sdk && !seen_.given_sdk)
-      std::erase_if(sdks, [&](const HipSdk& sdk) { return has_lost_files(sdk, user_sdk_folder()); });
-    seen_.machine = observe_machine(sdks, catalog_);
+      std::erase_if(sdks, [&](const hip::HipSdk& sdk) { return sdk::has_lost_files(sdk, hip::user_sdk_folder()); });
+    seen_.machine = observe::observe_machine(sdks, catalog_);
   }
 
   /// The files that the request names on this PC go into the goal, and what they are into the observation.
   void read_inputs() {
     const auto read_sdk = [&] {
-      if (request_.hip_path) seen_.given_sdk = require_sdk(*request_.hip_path);
+      if (request_.hip_path) seen_.given_sdk = observe::require_sdk(*request_.hip_path);
       if (request_.sdk_file) require_file(*request_.sdk_file, "AMD's installer");
     };
     const auto read_zluda = [&] {
       if (!request_.build.from || is_url(*request_.build.from)) return;
-      goal_.zluda = load_zluda(request_.build, catalog_, fetcher_, reporter_);
+      goal_.zluda = bundle::load_zluda(request_.build, catalog_, fetcher_, reporter_);
       seen_.build_at_hand = goal_.zluda.build;
     };
     for (const auto& error : {failure_of(read_sdk), failure_of(read_zluda)}) {
@@ -129,14 +133,14 @@ class Installer {
     seen_.pack.reset();
     seen_.is_pack_new = true;
     seen_.bad_pack = failure_of([&] {
-      goal_.kernel_pack = load_kernel_pack(*request_.rocblas);
-      seen_.pack = facts_of_pack(goal_.kernel_pack, printable(request_.rocblas->name()));
+      goal_.kernel_pack = observe::load_kernel_pack(*request_.rocblas);
+      seen_.pack = observe::facts_of_pack(goal_.kernel_pack, printable(request_.rocblas->name()));
       if (is_file(*request_.rocblas)) seen_.pack->sha256 = hash_file(*request_.rocblas);
     });
   }
 
   bool may_go_on() {
-    result_.assessment = assess(request_, seen_, catalog_);
+    result_.assessment = assess::assess(request_, seen_, catalog_);
     return !result_.assessment.refusal();
   }
 
@@ -150,7 +154,7 @@ class Installer {
       get_zluda();
     } else if (plan_.pack_to_fetch != nullptr) {
       get_kernel_pack();
-    } else if (const PythonPin* python = plan_.python_to_unpack) {
+    } else if (const catalog::PythonPin* python = plan_.python_to_unpack) {
       unpack_python(workspace_.disk(), *python, fetch(download_of(*python)).bytes, reporter_);
       seen_.lacking_python = nullptr;
       seen_.is_base_missing = false;
@@ -163,70 +167,73 @@ class Installer {
   void get_sdk() {
     auto [release, file] = plan_.sdk_to_unpack.value();
     if (release == nullptr) {
-      release = require_trusted_installer(file, catalog_.sdks);
-      require_space({{user_sdk_folder(), (release != nullptr ? *release : catalog_.sdks.front()).disk_space}}, "the HIP SDK");
+      release = sdk::require_trusted_installer(file, catalog_.sdks);
+      require_space({{hip::user_sdk_folder(), (release != nullptr ? *release : catalog_.sdks.front()).disk_space}},
+                    "the HIP SDK");
     } else {
       file = fetch_installer(*release);
     }
-    seen_.given_sdk = unpack_sdk(workspace_.disk(), file, user_sdk_folder(), reporter_, release);
+    seen_.given_sdk = sdk::unpack_sdk(workspace_.disk(), file, hip::user_sdk_folder(), reporter_, release);
     seen_.has_unpacked_sdk = true;
     look_at_pc();
   }
 
-  Fetched fetch(const Download& download) {
-    Fetched fetched = fetcher_.fetch_file(download);
+  fetch::Fetched fetch(const fetch::Download& download) {
+    fetch::Fetched fetched = fetcher_.fetch_file(download);
     downloads_[fetched.sha256] = download.label;
     return fetched;
   }
 
-  Path fetch_installer(const SdkRelease& release) {
+  Path fetch_installer(const catalog::SdkRelease& release) {
     try {
       return fetch(download_of(release)).path;
     } catch (const Error& error) {
       if (error.fault() != Fault::BadData) throw;
-      throw error.with_fix(install_sdk_by_hand(&release));
+      throw error.with_fix(sdk::install_sdk_by_hand(&release));
     }
   }
 
   void get_zluda() {
     if (plan_.build && plan_.choices.mode == Mode::Replace && !(plan_.torch_swap && plan_.torch_swap->brings_torch()))
       workspace_.expect_to_replace(plan_.build->aliases);
-    goal_.zluda = request_.build.from ? load_zluda(request_.build, catalog_, fetcher_, reporter_)
-                                      : fetch_zluda(plan_.build.value(), request_.build.sha256, fetcher_, reporter_);
+    goal_.zluda = request_.build.from
+                      ? bundle::load_zluda(request_.build, catalog_, fetcher_, reporter_)
+                      : catalog::fetch_zluda(plan_.build.value(), request_.build.sha256, fetcher_, reporter_);
     // Its DLLs can turn out to need one SDK version.
     seen_.build_at_hand = goal_.zluda.build;
   }
 
   void get_kernel_pack() {
     const std::string name = printable(url_file_name(plan_.pack_to_fetch->url));
-    goal_.kernel_pack = load_kernel_pack(fetch(download_of(*plan_.pack_to_fetch, plan_.pack_gfx)).bytes, name);
-    seen_.pack = facts_of_pack(goal_.kernel_pack, name);
+    goal_.kernel_pack = observe::load_kernel_pack(fetch(download_of(*plan_.pack_to_fetch, plan_.pack_gfx)).bytes, name);
+    seen_.pack = observe::facts_of_pack(goal_.kernel_pack, name);
     // The pack is for that SDK, whichever would rank first with it.
     seen_.given_sdk = plan_.sdk.value().sdk;
-    std::erase_if(seen_.machine.sdks, [&](const SdkView& view) { return view.sdk.path != seen_.given_sdk->path; });
+    std::erase_if(seen_.machine.sdks,
+                  [&](const observe::SdkView& view) { return view.sdk.path != seen_.given_sdk->path; });
     seen_.is_pack_new = true;
   }
 
   void get_torch() {
     if (!plan_.torch_swap) return;
-    NewTorch& torch = goal_.torch.emplace(NewTorch{*plan_.torch_swap, seen_.packages});
+    components::NewTorch& torch = goal_.torch.emplace(components::NewTorch{*plan_.torch_swap, seen_.packages});
     uint64_t size = 0;
     for (const auto& download : wheel_downloads(request_, torch.swap, env_, catalog_, fetcher_)) {
-      const WantedWheel& wanted = torch.swap.wheels[torch.wheels.size()];
-      torch.wheels.push_back(open_wanted_wheel(fetch(download).bytes, url_file_name(download.url), wanted));
+      const torch::WantedWheel& wanted = torch.swap.wheels[torch.wheels.size()];
+      torch.wheels.push_back(torch::open_wanted_wheel(fetch(download).bytes, url_file_name(download.url), wanted));
       size += torch.wheels.back().files.total_size();
     }
     require_space({{env_.root, size}}, "the new torch");
   }
 
   void complete_goal() {
-    if (plan_.is_installed_build) goal_.zluda = recorded_zluda(seen_.installed.value());
+    if (plan_.is_installed_build) goal_.zluda = components::recorded_zluda(seen_.installed.value());
     goal_.choices = plan_.choices;
-    goal_.hook_facts = facts_for_hook(catalog_, seen_.profiles);
+    goal_.hook_facts = catalog::facts_for_hook(catalog_, seen_.profiles);
     if (plan_.gpu_is_new)
-      goal_.choices.gpu->index = visible_index(plan_.sdk.value().sdk, catalog_.gpus, *goal_.choices.gpu);
+      goal_.choices.gpu->index = hip::visible_index(plan_.sdk.value().sdk, catalog_.gpus, *goal_.choices.gpu);
     if (!seen_.is_pack_new && !goal_.choices.rocblas.empty())
-      goal_.kernel_pack = recorded_files(*seen_.installed, kernel_pack_folder());
+      goal_.kernel_pack = components::recorded_files(*seen_.installed, components::kernel_pack_folder());
     if (plan_.launcher) {
       goal_.launcher = plan_.launcher->text;
       goal_.app = plan_.launcher->app;
@@ -234,51 +241,52 @@ class Installer {
   }
 
   void look_again(bool have_packages_changed) {
-    const State& state = workspace_.state();
-    Environment env = env_;
+    const components::State& state = workspace_.state();
+    python::Environment env = env_;
     env.is_planned = false;
-    Observation now =
-        observe_environment(env, state, catalog_, have_packages_changed ? std::nullopt : std::optional(seen_.packages));
-    now = observe_as_it_is(std::move(now), state, catalog_, Depth::AfterChange, seen_.machine);
-    result_.problems = problems_left(assess(now, catalog_), result_.assessment);
+    observe::Observation now = observe::observe_environment(
+        env, state, catalog_, have_packages_changed ? std::nullopt : std::optional(seen_.packages));
+    now = observe::observe_as_it_is(std::move(now), state, catalog_, observe::Depth::AfterChange, seen_.machine);
+    result_.problems = assess::problems_left(assess::assess(now, catalog_), result_.assessment);
     result_.launcher = launcher_of(env, state);
   }
 
   void remember() const {
     // The change has been made, and a Ctrl-C must not leave the app unknown.
     const InterruptShield shield;
-    KnownApp known = note_on(seen_);
+    observe::KnownApp known = note_on(seen_);
     known.downloads.insert(downloads_.begin(), downloads_.end());
-    if (const Build& build = goal_.zluda.build; build.sha256) known.downloads[*build.sha256] = build.label();
+    if (const catalog::Build& build = goal_.zluda.build; build.sha256) known.downloads[*build.sha256] = build.label();
     // A plain install has not chosen again for a new card.
     const auto& cards = seen_.machine.cards;
     if (!cards.empty() && cards[0].model && (known.card.empty() || request_.upgrade)) known.card = cards[0].label();
-    if (known != seen_.note || !is_remembered(env_)) remember_app(workspace_.disk(), known);
+    if (known != seen_.note || !observe::is_remembered(env_)) observe::remember_app(workspace_.disk(), known);
   }
 
   Workspace& workspace_;
-  const Environment& env_;
+  const python::Environment& env_;
   Reporter& reporter_;
   const InstallRequest request_;
-  const Catalog& catalog_;
-  const Fetcher& fetcher_;
+  const catalog::Catalog& catalog_;
+  const fetch::Fetcher& fetcher_;
   InstallResult result_{.is_dry_run = workspace_.options().dry_run};
-  Observation& seen_ = result_.seen;
-  const InstallPlan& plan_ = result_.assessment.plan;
-  Goal goal_;
+  observe::Observation& seen_ = result_.seen;
+  const assess::InstallPlan& plan_ = result_.assessment.plan;
+  components::Goal goal_;
   std::map<Digest, std::string> downloads_;
 };
 
 }  // namespace
 
-Environment environment_for(const std::optional<Path>& named, const InstallRequest& request, const Catalog& catalog) {
+python::Environment environment_for(const std::optional<Path>& named, const InstallRequest& request,
+                                    const catalog::Catalog& catalog) {
   const InstallRequest whole = with_auto_filled_in(request, windows_system_folder().has_value());
-  return choose_environment(whole, observe_folder(named, whole.python.has_value(), catalog), catalog);
+  return assess::choose_environment(whole, observe::observe_folder(named, whole.python.has_value(), catalog), catalog);
 }
 
-InstallResult install(Workspace& workspace, const InstallRequest& request, const Catalog& catalog,
-                      const Fetcher& fetcher, const BeforeFetching& before_fetching) {
+InstallResult install(Workspace& workspace, const InstallRequest& request, const catalog::Catalog& catalog,
+                      const fetch::Fetcher& fetcher, const BeforeFetching& before_fetching) {
   return Installer(workspace, request, catalog, fetcher).run(before_fetching);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::operations

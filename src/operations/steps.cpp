@@ -5,22 +5,23 @@
 #include "change/transaction.hpp"
 #include "operations/examine.hpp"
 
-namespace zludapack {
+namespace zludapack::operations {
 namespace {
 
-const Step& require_installed(const Workspace& workspace) {
-  if (const Step* step = workspace.state().current()) return *step;
-  throw not_installed(workspace.env()).as_error();
+const components::Step& require_installed(const Workspace& workspace) {
+  if (const components::Step* step = workspace.state().current()) return *step;
+  throw assess::not_installed(workspace.env()).as_error();
 }
 
 void require_nvidia_dlls(const Workspace& workspace) {
   if (!workspace.state().shipped) return;
-  if (const auto lack = lack_of_nvidia_dlls(look_at(workspace.env(), workspace.state()))) throw Error(*lack);
+  if (const auto lack = components::lack_of_nvidia_dlls(components::look_at(workspace.env(), workspace.state())))
+    throw Error(*lack);
 }
 
-Destination without_undoing(std::string command, std::vector<Step> steps) {
+Destination without_undoing(std::string command, std::vector<components::Step> steps) {
   // The steps before an update belong to a version of the app that is given up.
-  const auto updated = std::find_if(steps.rbegin(), steps.rend(), std::mem_fn(&Step::update));
+  const auto updated = std::find_if(steps.rbegin(), steps.rend(), std::mem_fn(&components::Step::update));
   if (updated != steps.rend()) steps.erase(steps.begin(), std::prev(updated.base()));
   for (auto& step : steps) step.replacements.clear();
   return {.command = std::move(command), .steps = std::move(steps), .gives_up_undoing = true};
@@ -28,15 +29,16 @@ Destination without_undoing(std::string command, std::vector<Step> steps) {
 
 }  // namespace
 
-ChangeResult reach(Workspace& workspace, const Goal& goal) {
-  const State& state = workspace.state();
+ChangeResult reach(Workspace& workspace, const components::Goal& goal) {
+  const components::State& state = workspace.state();
   // Only a shipped runtime's files depend on its torch, whose RECORD is long to read.
   FileSet files =
-      files_of(goal, state.shipped ? look_at(workspace.env(), state) : Scene{.env = workspace.env(), .before = state});
-  const Step step{goal.zluda.build, goal.choices, files.records()};
-  std::vector<Step> steps = state.steps;
-  std::vector<ReplacementOrder> replacements = replacements_of(goal, workspace.env());
-  if (steps.empty() || !replacements.empty() || !is_same_step(steps.back(), step)) steps.push_back(step);
+      components::files_of(goal, state.shipped ? components::look_at(workspace.env(), state)
+                                               : components::Scene{.env = workspace.env(), .before = state});
+  const components::Step step{goal.zluda.build, goal.choices, files.records()};
+  std::vector<components::Step> steps = state.steps;
+  std::vector<change::ReplacementOrder> replacements = components::replacements_of(goal, workspace.env());
+  if (steps.empty() || !replacements.empty() || !components::is_same_step(steps.back(), step)) steps.push_back(step);
   return workspace.change_to({.command = goal.app_files ? "update" : "install",
                               .steps = std::move(steps),
                               .fresh = std::move(files),
@@ -45,19 +47,19 @@ ChangeResult reach(Workspace& workspace, const Goal& goal) {
 }
 
 ChangeResult rollback(Workspace& workspace) {
-  const Replacement* update = require_installed(workspace).update();
-  const Environment& env = workspace.env();
-  const DiskTree tree({env.root});
-  std::vector<Step> steps = workspace.state().steps;
+  const change::Replacement* update = require_installed(workspace).update();
+  const python::Environment& env = workspace.env();
+  const change::DiskTree tree({env.root});
+  std::vector<components::Step> steps = workspace.state().steps;
   if (update != nullptr ? update->is_gone(tree) : steps.size() == 1) {
     // The state is what lets it be updated.
-    if (update != nullptr || (workspace.state().shipped && is_file(env.root / app_identity_path()))) {
+    if (update != nullptr || (workspace.state().shipped && is_file(env.root / components::app_identity_path()))) {
       throw Error(Fault::Unsuitable, "shipped-runtime", "no earlier version of this app is kept",
                   to_do({Operation::Uninstall, env.root}, "to take ZLUDA out of it, run"));
     }
     require_nvidia_dlls(workspace);
   }
-  if (update != nullptr && workspace.options().force && !Undoing(tree, *update).lost.empty())
+  if (update != nullptr && workspace.options().force && !change::Undoing(tree, *update).lost.empty())
     return workspace.change_to(without_undoing("rollback", std::move(steps)));
   steps.pop_back();
   return workspace.change_to({"rollback", std::move(steps)});
@@ -68,14 +70,14 @@ ChangeResult uninstall(Workspace& workspace) {
   require_nvidia_dlls(workspace);
   ChangeResult result = workspace.change_to({"uninstall"});
   // A venv of ours stays, and still needs its Python.
-  const Environment& env = workspace.env();
-  if (!workspace.options().dry_run && !env.is_made_by_us && is_remembered(env))
-    try_to([&] { forget_app(workspace.disk(), recall_app(env)); });
+  const python::Environment& env = workspace.env();
+  if (!workspace.options().dry_run && !env.is_made_by_us && observe::is_remembered(env))
+    try_to([&] { observe::forget_app(workspace.disk(), observe::recall_app(env)); });
   return result;
 }
 
 ChangeResult remove_venv(Workspace& workspace) {
-  const Environment& env = workspace.env();
+  const python::Environment& env = workspace.env();
   if (!env.is_made_by_us) {
     throw usage_error(fmt::format("zludapack did not make {}, so it does not remove it", env.root.display()),
                       to_do({Operation::Uninstall, env.root}, "to take only ZLUDA out of it, run"));
@@ -86,39 +88,39 @@ ChangeResult remove_venv(Workspace& workspace) {
                 to_do({.operation = Operation::Uninstall, .environment = real_path(env.root), .removes_venv = true},
                       "to remove the venv that it leads to, run"));
   }
-  const KnownApp app = recall_app(env);
+  const observe::KnownApp app = observe::recall_app(env);
   ChangeResult result{.changed = true, .has_removed_venv = true};
   if (env.is_planned) {
     workspace.lock();
   } else {
-    require_unused({env.python, locate(env.root, "Scripts/pythonw.exe")});
+    change::require_unused({env.python, locate(env.root, "Scripts/pythonw.exe")});
     result = workspace.change_to({.command = "uninstall", .removes_venv = true});
   }
-  if (!workspace.options().dry_run) try_to([&] { forget_app(workspace.disk(), app); });
+  if (!workspace.options().dry_run) try_to([&] { observe::forget_app(workspace.disk(), app); });
   return result;
 }
 
 ChangeResult prune(Workspace& workspace) {
-  const std::vector<Step>& steps = workspace.state().steps;
-  if (std::ranges::any_of(steps, [](const Step& step) { return !step.replacements.empty(); }))
+  const std::vector<components::Step>& steps = workspace.state().steps;
+  if (std::ranges::any_of(steps, [](const components::Step& step) { return !step.replacements.empty(); }))
     return workspace.change_to(without_undoing("prune", steps));
   const auto current = steps.empty() ? std::nullopt : std::optional(steps.back());
   return {current, current};
 }
 
-ChangeResult repair_install(Workspace& workspace, const Catalog& catalog) {
-  const Environment& env = workspace.env();
-  const Step& step = require_installed(workspace);
-  const auto torch = find_torch(env);
-  if (const auto unfit = torch_problem(env, torch, step.build.torch_cuda, step.build.name())) {
+ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalog) {
+  const python::Environment& env = workspace.env();
+  const components::Step& step = require_installed(workspace);
+  const auto torch = python::find_torch(env);
+  if (const auto unfit = python::torch_problem(env, torch, step.build.torch_cuda, step.build.name())) {
     for (const auto& problem : examine(env, catalog).problems) {
       if (problem.code == unfit->code()) throw problem.as_error();
     }
     throw Error(*unfit);
   }
-  if (const auto problem = step.choices.mode == Mode::Replace ? sharing_problem(env, *torch) : std::nullopt)
+  if (const auto problem = step.choices.mode == Mode::Replace ? assess::sharing_problem(env, *torch) : std::nullopt)
     throw Error(*problem);
   return workspace.change_to({.command = "repair", .steps = workspace.state().steps, .may_forget_lost_backups = true});
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::operations

@@ -5,7 +5,7 @@
 #include "fetch/cache.hpp"
 #include "fetch/trust.hpp"
 
-namespace zludapack {
+namespace zludapack::operations {
 
 enum class Stored { Download, Sdk, Python };
 
@@ -19,7 +19,7 @@ struct StoredItem {
   Strings absent_apps;
 };
 
-StoredItem describe_download(const CacheEntry& entry, const Catalog& catalog);
+StoredItem describe_download(const fetch::CacheEntry& entry, const catalog::Catalog& catalog);
 /// The SDKs or the Pythons that zludapack has unpacked.
 std::vector<StoredItem> unpacked(Stored kind);
 Path folder_of(Stored kind);
@@ -27,8 +27,8 @@ Path folder_of(Stored kind);
 uint64_t remove_unpacked(Disk& disk, Stored kind, const std::string& version, bool force, Reporter& reporter);
 
 /// The downloads, and the SDKs and Pythons that are known to have no user among the apps which are there.
-std::vector<StoredItem> unused_items(const Cache& cache, const Catalog& catalog);
+std::vector<StoredItem> unused_items(const fetch::Cache& cache, const catalog::Catalog& catalog);
 /// What an absent app may need stays, unless the user says that those apps are gone for good.
-void remove_unused_items(Disk& disk, const Cache& cache, bool forgets_absent_apps, Reporter& reporter);
+void remove_unused_items(Disk& disk, const fetch::Cache& cache, bool forgets_absent_apps, Reporter& reporter);
 
-}  // namespace zludapack
+}  // namespace zludapack::operations

@@ -9,7 +9,7 @@
 #include "operations/examine.hpp"
 #include "operations/steps.hpp"
 
-namespace zludapack {
+namespace zludapack::operations {
 namespace {
 
 using Records = std::vector<FileRecord>;
@@ -22,7 +22,7 @@ RecordsByKey by_key(const Records& files) {
 }
 
 std::set<std::string> packages_with_records(const Records& files, const std::function<bool(const FileRecord&)>& test) {
-  KnownPackages packages;
+  change::KnownPackages packages;
   for (const auto& file : files) {
     if (file.path.name() == "RECORD" && test(file)) packages.add(file.path, file.sha256);
   }
@@ -41,17 +41,17 @@ std::set<RelPath> folders_of(const std::vector<RelPath>& paths) {
 /// What has to leave a tree and what has to arrive, going by two indexes and by what the user has done since.
 class Difference {
  public:
-  Difference(const Environment& env, Survey& survey, const State& state, const BundleIndex& old_index,
-             const BundleIndex& new_index)
+  Difference(const python::Environment& env, change::Survey& survey, const components::State& state,
+             const bundle::BundleIndex& old_index, const bundle::BundleIndex& new_index)
       : survey_(survey),
         state_(state),
-        users_(users_packages(env, old_index)),
-        old_payload_(payload_of(old_index)),
-        new_payload_(payload_of(new_index)),
+        users_(observe::users_packages(env, old_index)),
+        old_payload_(observe::payload_of(old_index)),
+        new_payload_(observe::payload_of(new_index)),
         old_(by_key(old_payload_)) {
     wanted_ = packages_with_records(new_payload_, [&](const FileRecord& file) { return !is_unchanged(file); });
     for (const auto& file : new_payload_) {
-      if (is_unchanged(file) || is_bytecode(file.path.str())) continue;
+      if (is_unchanged(file) || change::is_bytecode(file.path.str())) continue;
       // Two packages can have the same files, as onnxruntime and onnxruntime-directml do.
       for (const auto& package : users_.all()) {
         if (package.files.contains(file.path.key())) wanted_.insert(package.name);
@@ -64,17 +64,18 @@ class Difference {
       if (!wanted_.contains(package.name)) continue;
       in_the_way.push_back("your package " + package.name);
       for (const auto& [key, path] : package.files) take(path);
-      replaceable.add_record(package.record, survey.tree().read(package.record, Record::kMaxSize).value_or(""));
+      replaceable.add_record(package.record, survey.tree().read(package.record, python::Record::kMaxSize).value_or(""));
     }
     const RecordsByKey staying = by_key(new_payload_);
     for (const auto& file : new_payload_) bring(file);
-    for (const auto& file : originals_of(new_index)) bring_original(file);
+    for (const auto& file : observe::originals_of(new_index)) bring_original(file);
     for (const auto& [key, file] : old_) {
       if (!staying.contains(key) && !is_left_to_user(file->path)) drop(*file);
     }
-    for (const auto& files : {originals_of(old_index), originals_of(new_index)}) replaceable.add(files);
+    for (const auto& files : {observe::originals_of(old_index), observe::originals_of(new_index)})
+      replaceable.add(files);
     for (const auto& original : state.originals)
-      replaceable.add({.path = original.file.path, .sha256 = parse_record_hash(original.recorded_hash)});
+      replaceable.add({.path = original.file.path, .sha256 = python::parse_record_hash(original.recorded_hash)});
   }
 
   /// Those that the new version has nothing in.
@@ -89,7 +90,7 @@ class Difference {
 
   std::vector<RelPath> leaving;
   Records arriving;
-  Evidence replaceable;
+  change::Evidence replaceable;
   Strings in_the_way;  ///< of the user's; they are among those that leave
 
  private:
@@ -125,7 +126,7 @@ class Difference {
     const auto found = taken_.contains(file.path.key()) ? std::nullopt : survey_.file_if_plain(file.path);
     if (found == file) return;
     if (found && found->sha256 != file.sha256 && (old == nullptr || found->sha256 != old->sha256) &&
-        !is_bytecode(file.path.str()) && !is_alias(*found))
+        !change::is_bytecode(file.path.str()) && !is_alias(*found))
       in_the_way.push_back(file.path.display());
     take(file.path);
     replaceable.add(Records{file});
@@ -134,7 +135,7 @@ class Difference {
 
   /// It arrives in its alias's place, from where the last round displaces it as an install would.
   void bring_original(const FileRecord& file) {
-    const bool is_kept = std::ranges::find(state_.originals, file, &Original::file) != state_.originals.end();
+    const bool is_kept = std::ranges::find(state_.originals, file, &change::Original::file) != state_.originals.end();
     if (is_left_to_user(file.path) || (is_kept && !taken_.contains(file.path.key()))) return;
     take(file.path);
     arriving.push_back(file);
@@ -143,12 +144,13 @@ class Difference {
   /// Nothing wants the place of a file that the user has changed, so that one stays.
   void drop(const FileRecord& file) {
     const auto found = survey_.file_if_plain(file.path);
-    if (found && (found->sha256 == file.sha256 || is_bytecode(file.path.str()) || is_alias(*found))) take(file.path);
+    if (found && (found->sha256 == file.sha256 || change::is_bytecode(file.path.str()) || is_alias(*found)))
+      take(file.path);
   }
 
-  Survey& survey_;
-  const State& state_;
-  UsersPackages users_;
+  change::Survey& survey_;
+  const components::State& state_;
+  change::UsersPackages users_;
   Records old_payload_;
   Records new_payload_;
   RecordsByKey old_;
@@ -160,12 +162,12 @@ class Difference {
 /// Gets files by their hash: from the tree where a sound copy is in it, and else from the published version.
 class Gatherer {
  public:
-  Gatherer(Survey& survey, const Records& in_tree) : survey_(survey) {
+  Gatherer(change::Survey& survey, const Records& in_tree) : survey_(survey) {
     for (const auto& file : in_tree) in_tree_.emplace(file.sha256, &file);
   }
 
   /// In the order of the bundle, and without those that neither has.
-  std::vector<FileEntry> gather(const Records& wanted, AppVersion& version) {
+  std::vector<FileEntry> gather(const Records& wanted, ship::AppVersion& version) {
     std::vector<FileEntry> entries;
     std::multimap<Digest, const FileRecord*> lacking;
     for (const auto& file : wanted) {
@@ -190,7 +192,7 @@ class Gatherer {
   }
 
  private:
-  Survey& survey_;
+  change::Survey& survey_;
   std::map<Digest, const FileRecord*> in_tree_;
 };
 
@@ -206,36 +208,40 @@ FileSet in_memory(const std::vector<FileEntry>& entries) {
 }
 
 /// The new version's ZLUDA and hook, with this PC's choices. A ZLUDA that the user has chosen stays.
-Goal goal_for(const Step& step, const AppTree& tree, AppVersion& version, Survey& survey) {
-  const BundleIndex& index = version.index();
+components::Goal goal_for(const components::Step& step, const ship::AppTree& tree, ship::AppVersion& version,
+                          change::Survey& survey) {
+  const bundle::BundleIndex& index = version.index();
   const bool is_users_zluda =
       step.build.sha256 != tree.index.build.sha256 || step.build.label() != tree.index.build.label();
-  const RelPath& site = bundled_site_packages();
+  const RelPath& site = python::bundled_site_packages();
   Records wanted;
   std::ranges::copy_if(index.files, std::back_inserter(wanted), [&](const FileRecord& file) {
-    if (file.path.below(zluda_folder())) return !is_users_zluda;
-    return file.path == site / kInstalledHook.pth || file.path.below(site / kInstalledHook.module);
+    if (file.path.below(bundle::zluda_folder())) return !is_users_zluda;
+    return file.path == site / bundle::kInstalledHook.pth || file.path.below(site / bundle::kInstalledHook.module);
   });
   const FileSet files = in_memory(Gatherer(survey, step.files).gather(wanted, version));
-  Goal goal{is_users_zluda ? recorded_zluda(step) : ZludaFiles{index.build, files.below(zluda_folder())}, step.choices};
+  components::Goal goal{is_users_zluda ? components::recorded_zluda(step)
+                                       : catalog::ZludaFiles{index.build, files.below(bundle::zluda_folder())},
+                        step.choices};
   for (const auto& alias : goal.zluda.build.aliases) {
     if (goal.zluda.files.find(RelPath(alias.to)) == nullptr) throw bad_archive("the new version lacks " + alias.to);
   }
-  if (!step.choices.rocblas.empty()) goal.kernel_pack = recorded_files(step, kernel_pack_folder());
+  if (!step.choices.rocblas.empty())
+    goal.kernel_pack = components::recorded_files(step, components::kernel_pack_folder());
   goal.hook_code = files.below(site);
   return goal;
 }
 
-void require_space_for(const Records& files, const Environment& env, const std::string& work) {
+void require_space_for(const Records& files, const python::Environment& env, const std::string& work) {
   uint64_t size = 0;
   for (const auto& file : files) size += file.size;
   require_space({{env.root, size}}, work);
 }
 
 /// `env` is as it was before the update.
-void warn_of_old_packages(const Environment& env, const BundleIndex& index, Reporter& reporter) {
-  if (open_environment(env.root).python_version == env.python_version) return;
-  const UsersPackages users = users_packages(env, index);
+void warn_of_old_packages(const python::Environment& env, const bundle::BundleIndex& index, Reporter& reporter) {
+  if (python::open_environment(env.root).python_version == env.python_version) return;
+  const change::UsersPackages users = observe::users_packages(env, index);
   Strings names;
   for (const auto& package : users.all()) names.push_back(package.name);
   if (!names.empty())
@@ -257,17 +263,17 @@ bool is_start_of(const Content& part, const Content& whole) {
 
 }  // namespace
 
-AppTree open_app_tree(const Workspace& workspace) {
-  const Environment& env = workspace.env();
-  const auto identity = read_text(env.root / app_identity_path());
-  auto index = read_runtime_index(env.root, workspace.state());
+ship::AppTree open_app_tree(const Workspace& workspace) {
+  const python::Environment& env = workspace.env();
+  const auto identity = read_text(env.root / components::app_identity_path());
+  auto index = observe::read_runtime_index(env.root, workspace.state());
   if (identity && index && index->app)
-    return {parse_app_identity(*identity), std::move(*index), hash_file(env.root / kIndexName)};
+    return {components::parse_app_identity(*identity), std::move(*index), hash_file(env.root / bundle::kIndexName)};
   if (!identity && (!index || !index->app)) {
     throw Error(Fault::Unsuitable, "not-an-app", env.root.display() + " is not an app that was packed with zludapack",
                 "only such an app has a channel to download from; update any other in its own way");
   }
-  if (workspace.state().steps.empty() && is_file(env.root / kIndexName)) {
+  if (workspace.state().steps.empty() && is_file(env.root / bundle::kIndexName)) {
     throw Error(Fault::BadData, "state-damaged",
                 fmt::format("ZLUDA was uninstalled from {}, and updates need it", env.root.display()),
                 to_install(env.root));
@@ -277,33 +283,33 @@ AppTree open_app_tree(const Workspace& workspace) {
               "unpack the app afresh, into another folder");
 }
 
-ChangeResult update_app(Workspace& workspace, const AppTree& tree, AppVersion& version) {
-  const Environment& env = workspace.env();
+ChangeResult update_app(Workspace& workspace, const ship::AppTree& tree, ship::AppVersion& version) {
+  const python::Environment& env = workspace.env();
   // Before the download too, so that nobody waits for that in vain.
-  require_unused({env.python});
-  const DiskTree disk_tree({env.root, workspace.state().app});
-  Survey survey(disk_tree, components_of({env}));
+  change::require_unused({env.python});
+  const change::DiskTree disk_tree({env.root, workspace.state().app});
+  change::Survey survey(disk_tree, components::components_of({env}));
   const std::string label = version.index().app.value().label();
   Difference difference(env, survey, workspace.state(), tree.index, version.index());
-  const VersionChange versions{tree.app().name, tree.app().version, version.index().app.value().version};
+  const change::VersionChange versions{tree.app().name, tree.app().version, version.index().app.value().version};
   try {
-    require_consent(versions, difference.in_the_way, workspace.options().force);
+    change::require_consent(versions, difference.in_the_way, workspace.options().force);
   } catch (const Error& refusal) {
     throw workspace.with_all_discards(refusal, {"update", workspace.state().steps});
   }
   require_space_for(difference.arriving, env, label);
 
-  Goal goal = goal_for(*workspace.state().current(), tree, version, survey);
-  const Records old_payload = payload_of(tree.index);
-  NewAppFiles& files = goal.app_files.emplace();
+  components::Goal goal = goal_for(*workspace.state().current(), tree, version, survey);
+  const Records old_payload = observe::payload_of(tree.index);
+  components::NewAppFiles& files = goal.app_files.emplace();
   files.arriving = Gatherer(survey, old_payload).gather(difference.arriving, version);
   files.order = {.packages = {versions},
-                 .policy = kUpdatePolicy,
+                 .policy = change::kUpdatePolicy,
                  .leaving = difference.leaving,
                  .replaceable = std::move(difference.replaceable),
                  .users = difference.in_the_way,
                  .folders_out_of_use = difference.folders_out_of_use()};
-  const RelPath index{std::string(kIndexName)};
+  const RelPath index{std::string(bundle::kIndexName)};
   files.order.replaceable.add({.path = index, .sha256 = tree.index_sha256});
   files.arriving.push_back({index, version.index_file()});
   ChangeResult result = reach(workspace, goal);
@@ -313,16 +319,17 @@ ChangeResult update_app(Workspace& workspace, const AppTree& tree, AppVersion& v
   return result;
 }
 
-AppRepair repair_app(Workspace& workspace, const AppTree& tree, const std::function<AppVersion&()>& open_version) {
-  const Environment& env = workspace.env();
-  const State& state = workspace.state();
-  const DiskTree disk_tree({env.root, state.app});
-  Survey survey(disk_tree, components_of({env}));
+AppRepair repair_app(Workspace& workspace, const ship::AppTree& tree,
+                     const std::function<ship::AppVersion&()>& open_version) {
+  const python::Environment& env = workspace.env();
+  const components::State& state = workspace.state();
+  const change::DiskTree disk_tree({env.root, state.app});
+  change::Survey survey(disk_tree, components::components_of({env}));
   const auto is_unsound = [&](const FileRecord& file) {
     const auto found = survey.file(file.path);
     return !found || found->sha256 != file.sha256;
   };
-  auto [lost, changed] = check_payload(env, state, tree.index, Depth::Everything);
+  auto [lost, changed] = observe::check_payload(env, state, tree.index, observe::Depth::Everything);
   // NVIDIA's nvrtc came with the app, and only the app can bring it back.
   for (const auto& original : state.originals) {
     const FileRecord kept{original.kept_at, original.file.size, original.file.sha256};
@@ -335,16 +342,16 @@ AppRepair repair_app(Workspace& workspace, const AppTree& tree, const std::funct
   destination.rewritten.emplace();
   for (const auto& file : changed) destination.edits_to_discard.push_back(file.path.display());
   if (lost.empty() && changed.empty() && ours.empty()) return {workspace.change_to(destination)};
-  AppVersion& version = open_version();
+  ship::AppVersion& version = open_version();
   const RecordsByKey maybe_edited = by_key(changed);
   Records wanted = lost;
   std::ranges::copy_if(changed, std::back_inserter(wanted), [&](const FileRecord& file) {
     return workspace.options().force || inspect(survey.location(file.path)).size < file.size;
   });
   require_space_for(wanted, env, "this repair");
-  Goal goal;
-  NewAppFiles& files = goal.app_files.emplace();
-  files.order.policy = kRepairPolicy;
+  components::Goal goal;
+  components::NewAppFiles& files = goal.app_files.emplace();
+  files.order.policy = change::kRepairPolicy;
   const bool force = workspace.options().force;
   for (auto& entry : Gatherer(survey, {}).gather(wanted, version)) {
     const auto found = survey.file(entry.path);
@@ -357,20 +364,20 @@ AppRepair repair_app(Workspace& workspace, const AppTree& tree, const std::funct
       destination.rewritten->push_back(entry.path);
     }
   }
-  if (!files.arriving.empty()) destination.replacements = replacements_of(goal, env);
+  if (!files.arriving.empty()) destination.replacements = components::replacements_of(goal, env);
   destination.fresh = in_memory(Gatherer(survey, {}).gather(ours, version));
   return {workspace.change_to(destination), files.arriving.size()};
 }
 
-UpdateResult update(Workspace& workspace, const UpdateOptions& options, const Catalog& catalog,
-                    const Fetcher& fetcher) {
-  const AppTree tree = open_app_tree(workspace);
+UpdateResult update(Workspace& workspace, const UpdateOptions& options, const catalog::Catalog& catalog,
+                    const fetch::Fetcher& fetcher) {
+  const ship::AppTree tree = open_app_tree(workspace);
   for (int tries_left = 2;; --tries_left) {
-    const OpenChannel channel = open_channel_of(tree, options.from, fetcher);
+    const ship::OpenChannel channel = ship::open_channel_of(tree, options.from, fetcher);
     UpdateResult result{{tree.app().name, tree.app().version, channel.channel.version},
-                        offers_update(channel.channel, tree, options.allows_downgrade)};
+                        ship::offers_update(channel.channel, tree, options.allows_downgrade)};
     if (!result.is_available || workspace.options().dry_run) return result;
-    PublishedVersion version(channel, fetcher, workspace.reporter());
+    ship::PublishedVersion version(channel, fetcher, workspace.reporter());
     try {
       const ChangeResult change = update_app(workspace, tree, version);
       version.give_up();
@@ -383,36 +390,38 @@ UpdateResult update(Workspace& workspace, const UpdateOptions& options, const Ca
       return result;
     } catch (const Error& error) {
       const bool may_be_outdated = error.fault() == Fault::BadData || error.fault() == Fault::Network;
-      if (tries_left == 0 || !may_be_outdated || !has_moved_on(channel, tree, fetcher)) throw;
+      if (tries_left == 0 || !may_be_outdated || !ship::has_moved_on(channel, tree, fetcher)) throw;
     }
     version.give_up();
     workspace.reporter().note("The app's maker has just published another release; starting again with that");
   }
 }
 
-RepairResult repair(Workspace& workspace, const Catalog& catalog, const Fetcher* fetcher,
+RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Fetcher* fetcher,
                     const std::optional<std::string>& from) {
-  const Environment& env = workspace.env();
-  const auto problems_left = [&](Depth depth) { return problems_of_files(examine(env, catalog, depth).problems); };
+  const python::Environment& env = workspace.env();
+  const auto problems_left = [&](observe::Depth depth) {
+    return assess::problems_of_files(examine(env, catalog, depth).problems);
+  };
   if (fetcher == nullptr) {
     RepairResult result{{repair_install(workspace, catalog)}};
     // NVIDIA's files are not ours to bring back.
-    if (!workspace.options().dry_run) result.problems = problems_left(Depth::Quick);
+    if (!workspace.options().dry_run) result.problems = problems_left(observe::Depth::Quick);
     return result;
   }
-  const AppTree tree = open_app_tree(workspace);
-  std::optional<PublishedVersion> version;
-  const auto open_version = [&]() -> AppVersion& {
-    return version.emplace(open_channel_of(tree, from, *fetcher), *fetcher, workspace.reporter());
+  const ship::AppTree tree = open_app_tree(workspace);
+  std::optional<ship::PublishedVersion> version;
+  const auto open_version = [&]() -> ship::AppVersion& {
+    return version.emplace(ship::open_channel_of(tree, from, *fetcher), *fetcher, workspace.reporter());
   };
   RepairResult result{repair_app(workspace, tree, open_version), tree.app().label()};
   if (!version) return result;
   version->give_up();
   result.downloaded = version->downloaded();
-  result.problems = problems_left(Depth::Everything);
+  result.problems = problems_left(observe::Depth::Everything);
   Request again{.operation = Operation::Repair, .environment = env.root, .downloads = true};
-  const auto damage =
-      std::ranges::find_if(result.problems, [&](const Problem& each) { return is_same_fix(each.fix, to_do(again)); });
+  const auto damage = std::ranges::find_if(
+      result.problems, [&](const assess::Problem& each) { return is_same_fix(each.fix, to_do(again)); });
   if (damage == result.problems.end()) return result;
   again.force = true;
   damage->fix = to_do(again, "if you did not change them yourself, replace them with");
@@ -424,4 +433,4 @@ RepairResult repair(Workspace& workspace, const Catalog& catalog, const Fetcher*
   return result;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::operations

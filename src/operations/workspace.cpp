@@ -9,7 +9,7 @@
 #include "python/app_python.hpp"
 #include "python/venv.hpp"
 
-namespace zludapack {
+namespace zludapack::operations {
 namespace {
 
 /// In the app's folder, where the search for a Python passes over names that start so.
@@ -17,44 +17,44 @@ constexpr std::string_view kVenvLock = ".zludapack-venv.lock";
 constexpr std::string_view kRemovedVenv = ".zludapack-removed-venv";
 
 /// `venv` is where it stands now.
-Trash trash_of_venv(const Environment& venv) {
-  Trash trash{RelPath(std::string(kRemovedVenv))};
+change::Trash trash_of_venv(const python::Environment& venv) {
+  change::Trash trash{RelPath(std::string(kRemovedVenv))};
   for (const auto& [name, info] : read_folder(venv.root)) {
-    const bool is_saved = same_name(name, kSavedFolder) && info.kind == FileKind::Folder;
-    trash.parts[name] = is_saved ? Trash::Part{"", Trash::Rule::Save} : Trash::Part{name};
+    const bool is_saved = same_name(name, change::kSavedFolder) && info.kind == FileKind::Folder;
+    trash.parts[name] = is_saved ? change::Trash::Part{"", change::Trash::Rule::Save} : change::Trash::Part{name};
   }
-  trash.parts[std::string(kPipLogName)] = {.rule = Trash::Rule::Delete};
-  trash.evidence.add(files_of_new_venv(venv));
+  trash.parts[std::string(python::kPipLogName)] = {.rule = change::Trash::Rule::Delete};
+  trash.evidence.add(python::files_of_new_venv(venv));
   return trash;
 }
 
-Error locked(const Environment& env) {
+Error locked(const python::Environment& env) {
   return {Fault::Busy, "locked", "another zludapack is changing " + env.root.display(),
           "wait for it to end, and try again"};
 }
 
-Components places_in(const Environment& env, const State& state) {
-  return components_of({.env = env, .before = {.shipped = state.shipped}});
+change::Components places_in(const python::Environment& env, const components::State& state) {
+  return components::components_of({.env = env, .before = {.shipped = state.shipped}});
 }
 
 /// Once pip or uv has put the old torch back, no undo would use the kept one, and the new swap keeps the same again.
-std::vector<Replacement> take_needless_copies(const Tree& tree, const ReplacementOrder& order,
-                                              std::vector<Step>& steps) {
+std::vector<change::Replacement> take_needless_copies(const change::Tree& tree, const change::ReplacementOrder& order,
+                                                      std::vector<components::Step>& steps) {
   if (!order.policy.yields_to_pip || order.packages.empty()) return {};
-  const VersionChange& next = order.packages[0];
-  std::vector<Replacement> needless;
+  const change::VersionChange& next = order.packages[0];
+  std::vector<change::Replacement> needless;
   bool is_latest = true;
   for (auto& step : std::views::reverse(steps)) {
     if (step.replacements.empty() || step.update() != nullptr || step.replacements[0].packages[0].name != next.name)
       continue;
-    if (std::exchange(is_latest, false) && !Undoing(tree, step.replacements[0]).is_moot) break;
+    if (std::exchange(is_latest, false) && !change::Undoing(tree, step.replacements[0]).is_moot) break;
     if (step.replacements[0].packages[0].old_version != next.old_version) continue;
     std::ranges::move(std::exchange(step.replacements, {}), std::back_inserter(needless));
   }
   return needless;
 }
 
-Fix way_to_get_ours(const Environment& env, const Step& step) {
+Fix way_to_get_ours(const python::Environment& env, const components::Step& step) {
   const InstallRequest request{.build = {step.build.release, step.build.rocm}};
   const std::string text = "install it afresh, with your --from if you used one";
   return step.choices.rocblas.empty() ? to_install(env.root, request, text)
@@ -63,31 +63,32 @@ Fix way_to_get_ours(const Environment& env, const Step& step) {
 
 }  // namespace
 
-std::optional<Environment> find_half_removed_venv(const Path& named) {
+std::optional<python::Environment> find_half_removed_venv(const Path& named) {
   if (is_file(named / "pyvenv.cfg")) return std::nullopt;
   std::vector<Path> folders{named, named.parent()};
-  try_to([&] { std::ranges::copy(apps_in(named), std::back_inserter(folders)); });
+  try_to([&] { std::ranges::copy(python::apps_in(named), std::back_inserter(folders)); });
   for (const auto& app : folders) {
-    if (!exists(app / kRemovedVenv) && !exists(app / fmt::format("{}{}", kRemovedVenv, kJudgedEnding))) continue;
-    for (const auto name : kOwnVenvNames) {
+    if (!exists(app / kRemovedVenv) && !exists(app / fmt::format("{}{}", kRemovedVenv, change::kJudgedEnding)))
+      continue;
+    for (const auto name : python::kOwnVenvNames) {
       const Path root = app / name;
       if (!exists(root) && (app != named.parent() || root == named))
-        return Environment{.root = root, .is_made_by_us = true, .is_planned = true};
+        return python::Environment{.root = root, .is_made_by_us = true, .is_planned = true};
     }
   }
   return std::nullopt;
 }
 
-Workspace::Workspace(Disk& disk, Environment env, ChangeOptions options, Reporter& reporter)
+Workspace::Workspace(Disk& disk, python::Environment env, ChangeOptions options, Reporter& reporter)
     : disk_(disk), env_(std::move(env)), options_(options), reporter_(reporter) {
-  if (inspect(env_.root / kStateFolder).kind == FileKind::Missing) return;
+  if (inspect(env_.root / change::kStateFolder).kind == FileKind::Missing) return;
   std::optional<std::string> interrupted;
   try {
-    const DiskTree tree({env_.root});
-    Survey(tree, components_of({})).place(work_folder());
+    const change::DiskTree tree({env_.root});
+    change::Survey(tree, components::components_of({})).place(change::work_folder());
     // Before anything is touched, since either may be of a newer format.
-    state_ = load_state(env_.root);
-    interrupted = interrupted_command(env_.root, places_in(env_, state_));
+    state_ = components::load_state(env_.root);
+    interrupted = change::interrupted_command(env_.root, places_in(env_, state_));
   } catch (const OsError& error) {
     // Another run has just moved the file.
     if (error.cause() == OsCause::NotFound) throw locked(env_);
@@ -104,14 +105,16 @@ Workspace::Workspace(Disk& disk, Environment env, ChangeOptions options, Reporte
 
 Workspace::~Workspace() { release(); }
 
-Transaction Workspace::transaction(const std::string& app, bool is_dry_run, Reporter& reporter,
-                                   bool saves_in_app) const {
-  const Gate gate(disk_, env_.root, reporter, saves_in_app ? env_.root.parent() : env_.root);
+change::Transaction Workspace::transaction(const std::string& app, bool is_dry_run, Reporter& reporter,
+                                           bool saves_in_app) const {
+  const change::Gate gate(disk_, env_.root, reporter, saves_in_app ? env_.root.parent() : env_.root);
   return {gate, state_.app.empty() ? app : state_.app, places_in(env_, state_), is_dry_run};
 }
 
-ComponentSource Workspace::components(const State& after) const {
-  return [this, &after](const Tree& tree) { return components_of(look_at(env_, tree, state_, after.current())); };
+change::ComponentSource Workspace::components(const components::State& after) const {
+  return [this, &after](const change::Tree& tree) {
+    return components::components_of(components::look_at(env_, tree, state_, after.current()));
+  };
 }
 
 void Workspace::lock_app() {
@@ -125,15 +128,16 @@ void Workspace::lock_app() {
 void Workspace::clear_removed_venv() const {
   const Path app = env_.root.parent();
   const Path removed = app / kRemovedVenv;
-  Gate(disk_, app, reporter_)
-      .clear(exists(removed) ? trash_of_venv(open_environment(removed)) : Trash{RelPath(removed.name())});
+  change::Gate(disk_, app, reporter_)
+      .clear(exists(removed) ? trash_of_venv(python::open_environment(removed))
+                             : change::Trash{RelPath(removed.name())});
 }
 
-void Workspace::remove_venv(Transaction& change) {
+void Workspace::remove_venv(change::Transaction& change) {
   if (options_.dry_run) {
     std::vector<RelPath> paths;
     for (const auto& name : list_folder(env_.root)) {
-      if (is_bare_name(name) && name != kStateFolder) paths.emplace_back(name);
+      if (is_bare_name(name) && name != change::kStateFolder) paths.emplace_back(name);
     }
     return change.preview_removal(paths, trash_of_venv(env_));
   }
@@ -149,11 +153,11 @@ void Workspace::remove_venv(Transaction& change) {
 void Workspace::acquire() {
   lock_app();
   try {
-    disk_.make_folder(env_.root / kStateFolder);
-    lock_ = disk_.try_lock(env_.root / state_path("lock"));
+    disk_.make_folder(env_.root / change::kStateFolder);
+    lock_ = disk_.try_lock(env_.root / change::state_path("lock"));
     if (!lock_) throw locked(env_);
     transaction("", false, reporter_).recover(components({}), options_.force);
-    state_ = load_state(env_.root);
+    state_ = components::load_state(env_.root);
   } catch (const OsError& error) {
     const bool had_lock = lock_ != nullptr;
     release();
@@ -170,7 +174,8 @@ void Workspace::release() noexcept {
   if (options_.dry_run) return;
   lock_.reset();
   try_to_clean_up([&] {
-    if (inspect(env_.root / kStateFolder).kind == FileKind::Folder) disk_.remove_folder(env_.root / kStateFolder);
+    if (inspect(env_.root / change::kStateFolder).kind == FileKind::Folder)
+      disk_.remove_folder(env_.root / change::kStateFolder);
   });
 }
 
@@ -182,7 +187,7 @@ void Workspace::lock() {
   if (!state_.steps.empty()) throw locked(env_);
 }
 
-void Workspace::expect_to_replace(const std::vector<AliasRule>& aliases) {
+void Workspace::expect_to_replace(const std::vector<catalog::AliasRule>& aliases) {
   std::vector<Path> paths;
   paths.reserve(aliases.size());
   for (const auto& alias : aliases) paths.push_back(locate(env_.site(), "torch/lib/" + alias.to));
@@ -192,20 +197,20 @@ void Workspace::expect_to_replace(const std::vector<AliasRule>& aliases) {
 void Workspace::rehearse(const std::vector<RelPath>& leaving) const {
   if (state_.steps.empty()) return;
   Reporter silent;
-  Transaction change = transaction("", true, silent);
-  const PlanOptions options{.force = options_.force, .awaits_downloads = true};
-  Rounds rounds(change, components(state_), "install", state_.ledger(), options, early_);
+  change::Transaction change = transaction("", true, silent);
+  const change::PlanOptions options{.force = options_.force, .awaits_downloads = true};
+  change::Rounds rounds(change, components(state_), "install", state_.ledger(), options, early_);
   rounds.withdraw_from(leaving);
-  rounds.place([&](PlanBuilder& plan, const Ledger& ledger) {
-    Store store(plan.survey(), {}, {});
-    plan_files(plan, store, ledger, ledger.files, options);
+  rounds.place([&](change::PlanBuilder& plan, const change::Ledger& ledger) {
+    change::Store store(plan.survey(), {}, {});
+    change::plan_files(plan, store, ledger, ledger.files, options);
   });
 }
 
 ChangeResult Workspace::change_to(const Destination& destination) {
   lock();
   ChangeResult result;
-  Transaction change = transaction(destination.app, options_.dry_run, reporter_, destination.removes_venv);
+  change::Transaction change = transaction(destination.app, options_.dry_run, reporter_, destination.removes_venv);
   try {
     change.perform([&] { result = run_rounds(destination, change, options_.force, std::exchange(early_, {})); },
                    components({}));
@@ -215,43 +220,44 @@ ChangeResult Workspace::change_to(const Destination& destination) {
   }
   if (options_.force && !result.discards.empty()) {
     reporter_.warn(fmt::format("--force {} your changes to {}", options_.dry_run ? "would discard" : "has discarded",
-                               join_some(result.discards, kMostNamed)));
+                               join_some(result.discards, change::kMostNamed)));
   }
   if (destination.removes_venv) remove_venv(change);
   result.has_removed_venv = destination.removes_venv;
   result.changed = result.changed || destination.removes_venv;
-  state_ = load_state(env_.root);
+  state_ = components::load_state(env_.root);
   return result;
 }
 
 Error Workspace::with_all_discards(const Error& refusal, Destination destination) const {
   destination.replacements.clear();
   Reporter silent;
-  Transaction change = transaction(destination.app, true, silent);
+  change::Transaction change = transaction(destination.app, true, silent);
   Strings others;
   try_to([&] { others = run_rounds(destination, change, true, {}).discards; });
   std::erase_if(others, [&](const std::string& name) { return has_text(refusal.what(), name); });
   if (others.empty()) return refusal;
   return {refusal.fault(), refusal.code(),
-          fmt::format("{}; going on also discards your changes to {}", refusal.what(), join_some(others, kMostNamed)),
+          fmt::format("{}; going on also discards your changes to {}", refusal.what(),
+                      join_some(others, change::kMostNamed)),
           refusal.fix()};
 }
 
-ChangeResult Workspace::run_rounds(const Destination& destination, Transaction& change, bool force,
-                                   EarlyHashes early) const {
-  State after{.steps = destination.steps,
-              .shipped = state_.shipped && !destination.steps.empty(),
-              .rewritten = destination.rewritten.value_or(state_.rewritten),
-              .updaters = state_.updaters};
+ChangeResult Workspace::run_rounds(const Destination& destination, change::Transaction& change, bool force,
+                                   change::EarlyHashes early) const {
+  components::State after{.steps = destination.steps,
+                          .shipped = state_.shipped && !destination.steps.empty(),
+                          .rewritten = destination.rewritten.value_or(state_.rewritten),
+                          .updaters = state_.updaters};
   // Opened before a rollback moves it.
   Bytes updater;
-  if (is_file(env_.root / updater_path()))
-    updater = open_file(windows_system_folder() ? own_program() : env_.root / updater_path());
-  const PlanOptions options{force, destination.may_forget_lost_backups,
-                            after.steps.empty() ? Fix() : way_to_get_ours(env_, after.steps.back())};
-  Rounds rounds(change, components(after), destination.command, state_.ledger(), options, std::move(early));
+  if (is_file(env_.root / components::updater_path()))
+    updater = open_file(windows_system_folder() ? own_program() : env_.root / components::updater_path());
+  const change::PlanOptions options{force, destination.may_forget_lost_backups,
+                                    after.steps.empty() ? Fix() : way_to_get_ours(env_, after.steps.back())};
+  change::Rounds rounds(change, components(after), destination.command, state_.ledger(), options, std::move(early));
   ChangeResult result{.discards = destination.edits_to_discard};
-  const auto tell = [&](ReplacementPolicy policy, const std::vector<VersionChange>& packages) {
+  const auto tell = [&](change::ReplacementPolicy policy, const std::vector<change::VersionChange>& packages) {
     if (policy.is_app_version && !packages.empty()) result.app = packages[0];
     if (policy.yields_to_pip) result.packages.insert(result.packages.end(), packages.begin(), packages.end());
   };
@@ -263,33 +269,33 @@ ChangeResult Workspace::run_rounds(const Destination& destination, Transaction& 
         rounds.forget(replacement, destination.command != "rollback");
         continue;
       }
-      if (replacement.policy.is_app_version) require_unused({env_.python});
+      if (replacement.policy.is_app_version) change::require_unused({env_.python});
       tell(replacement.policy, rounds.undo(replacement, state_.updaters));
     }
   }
   for (const auto& order : destination.replacements) {
     const bool is_update = order.policy.is_app_version;
-    if (is_update) require_unused({env_.python});
+    if (is_update) change::require_unused({env_.python});
     for (const auto& copy : take_needless_copies(change.tree(), order, after.steps)) rounds.forget(copy, false);
-    Replacement made = rounds.replace(order, fmt::format("step{}", after.steps.size()));
+    change::Replacement made = rounds.replace(order, fmt::format("step{}", after.steps.size()));
     if (!order.packages.empty()) after.steps.back().replacements.push_back(std::move(made));
     after.shipped = after.shipped || is_update;
     tell(order.policy, order.packages);
   }
-  const auto is_in_app = [](const FileRecord& file) { return !is_in_tree(file.path); };
-  for (const auto& step : change.roots().app.empty() ? std::vector<Step>() : after.steps) {
+  const auto is_in_app = [](const FileRecord& file) { return !change::is_in_tree(file.path); };
+  for (const auto& step : change.roots().app.empty() ? std::vector<components::Step>() : after.steps) {
     if (std::ranges::any_of(step.files, is_in_app)) after.app = change.roots().app;
   }
-  result.changes = rounds.place([&](PlanBuilder& plan, const Ledger& ledger) {
-    plan_steps(plan, state_, ledger, after, destination.fresh, options, updater);
+  result.changes = rounds.place([&](change::PlanBuilder& plan, const change::Ledger& ledger) {
+    components::plan_steps(plan, state_, ledger, after, destination.fresh, options, updater);
   });
 
   for (const auto& [message, fix] : rounds.warnings()) change.reporter().warn(message, fix);
   std::ranges::copy(rounds.discards(), std::back_inserter(result.discards));
   result.changed = rounds.has_changed();
-  if (const Step* step = state_.current()) result.before = *step;
-  if (const Step* step = after.current()) result.after = *step;
+  if (const components::Step* step = state_.current()) result.before = *step;
+  if (const components::Step* step = after.current()) result.after = *step;
   return result;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::operations

@@ -3,7 +3,7 @@
 #include "components/state.hpp"
 #include "python/environment.hpp"
 
-namespace zludapack {
+namespace zludapack::operations {
 
 struct ChangeOptions {
   bool dry_run = false;
@@ -13,12 +13,12 @@ struct ChangeOptions {
 /// Where an environment is to end up. Install adds a step, rollback drops one, uninstall all, and repair none.
 struct Destination {
   std::string command;
-  std::vector<Step> steps;
+  std::vector<components::Step> steps;
   /// Bytes that the environment may not have yet. The rest come from its store.
   FileSet fresh;
   bool may_forget_lost_backups = false;
-  std::vector<ReplacementOrder> replacements;  ///< those that can be undone become the last step's
-  std::string app;                             ///< as in `Roots`, if the last step writes there
+  std::vector<change::ReplacementOrder> replacements;  ///< those that can be undone become the last step's
+  std::string app;                                     ///< as in `Roots`, if the last step writes there
   /// All that the steps have kept for undoing is given up.
   bool gives_up_undoing = false;
   bool removes_venv = false;  ///< the venv goes once the change is made, and nothing is saved inside it
@@ -28,30 +28,30 @@ struct Destination {
 
 /// What a command did, or with `dry_run` would do.
 struct ChangeResult {
-  std::optional<Step> before;
-  std::optional<Step> after;
+  std::optional<components::Step> before;
+  std::optional<components::Step> after;
   bool changed = false;
-  std::vector<Change> changes;
-  std::vector<VersionChange> packages;  ///< from what it was to what it is
-  std::optional<VersionChange> app;     ///< likewise
-  Strings discards;                     ///< as in `Plan`
+  std::vector<change::Change> changes;
+  std::vector<change::VersionChange> packages;  ///< from what it was to what it is
+  std::optional<change::VersionChange> app;     ///< likewise
+  Strings discards;                             ///< as in `Plan`
   bool has_removed_venv = false;
 };
 
 /// The app's venv that a run was cut off removing, if `named` leads to one. Locking it finishes that.
-std::optional<Environment> find_half_removed_venv(const Path& named);
+std::optional<python::Environment> find_half_removed_venv(const Path& named);
 
 /// An environment that this run may change: locked, recovered, and with its state read.
 /// Where there is no state, nothing is written until `lock` is called, and nothing stays unless a change is made.
 class Workspace {
  public:
-  Workspace(Disk& disk, Environment env, ChangeOptions options, Reporter& reporter);
+  Workspace(Disk& disk, python::Environment env, ChangeOptions options, Reporter& reporter);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
 
-  const Environment& env() const { return env_; }
-  const State& state() const { return state_; }
+  const python::Environment& env() const { return env_; }
+  const components::State& state() const { return state_; }
   const ChangeOptions& options() const { return options_; }
   Disk& disk() const { return disk_; }
   Reporter& reporter() const { return reporter_; }
@@ -59,7 +59,7 @@ class Workspace {
   /// For a venv that is only planned, this keeps another run from making it.
   void lock();
   /// Starts hashing those of torch's DLLs that the next change is likely to displace.
-  void expect_to_replace(const std::vector<AliasRule>& aliases);
+  void expect_to_replace(const std::vector<catalog::AliasRule>& aliases);
   /// Throws what a change would throw that takes these paths out of the tree, before anything is fetched for it.
   void rehearse(const std::vector<RelPath>& leaving) const;
   /// Plans the way there, and unless this is a dry run, takes it.
@@ -69,25 +69,27 @@ class Workspace {
   Error with_all_discards(const Error& refusal, Destination destination) const;
 
  private:
-  Transaction transaction(const std::string& app, bool is_dry_run, Reporter& reporter, bool saves_in_app = false) const;
+  change::Transaction transaction(const std::string& app, bool is_dry_run, Reporter& reporter,
+                                  bool saves_in_app = false) const;
   /// With the rules for a change that ends at `after`, which has to outlast it.
-  ComponentSource components(const State& after) const;
-  ChangeResult run_rounds(const Destination& destination, Transaction& change, bool force, EarlyHashes early) const;
-  void remove_venv(Transaction& change);
+  change::ComponentSource components(const components::State& after) const;
+  ChangeResult run_rounds(const Destination& destination, change::Transaction& change, bool force,
+                          change::EarlyHashes early) const;
+  void remove_venv(change::Transaction& change);
   void lock_app();
   void clear_removed_venv() const;
   void acquire();
   void release() noexcept;
 
   Disk& disk_;
-  Environment env_;
+  python::Environment env_;
   ChangeOptions options_;
   Reporter& reporter_;
   /// A venv of ours comes and goes, so it is also locked from the app's folder.
   std::unique_ptr<FileLock> app_lock_;
   std::unique_ptr<FileLock> lock_;
-  State state_;
-  EarlyHashes early_;
+  components::State state_;
+  change::EarlyHashes early_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::operations

@@ -7,7 +7,7 @@
 #include "error/error.hpp"
 #include "platform/files.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 namespace {
 
 constexpr uint64_t kMaxListSize = 4 * kMiB;
@@ -105,7 +105,7 @@ ChecksumList list_in(const Path& folder) {
   return is_file(folder / kChecksumsName) ? read_list(folder / kChecksumsName) : ChecksumList();
 }
 
-Path signature_path(const Path& file) { return Path(file.str() + std::string(kSignatureEnding)); }
+Path signature_path(const Path& file) { return Path(file.str() + std::string(fetch::kSignatureEnding)); }
 
 Error bad_list(const Path& list, const std::string& problem) {
   return {Fault::BadData, "bad-checksums", list.display() + problem, "get the list again from whoever published it"};
@@ -198,7 +198,8 @@ std::vector<Checksum> verify_checksums(const Path& list, Reporter& reporter) {
   for (const auto& file : missing) {
     // One part of a split file is of no use without the others.
     const auto is_sibling = [&](const Checksum& found) {
-      return whole_name(file.name()) && whole_name(file.name()) == whole_name(found.file.name());
+      return archive::whole_name(file.name()) &&
+             archive::whole_name(file.name()) == archive::whole_name(found.file.name());
     };
     if (at_hand.empty() || std::ranges::any_of(at_hand, is_sibling)) problems.push_back(file.display() + " is missing");
     passed_over.push_back(file.display());
@@ -211,23 +212,24 @@ std::vector<Checksum> verify_checksums(const Path& list, Reporter& reporter) {
   return at_hand;
 }
 
-Hashes listed_bundle(const Path& folder, const std::string& name) {
-  Hashes all;
+archive::Hashes listed_bundle(const Path& folder, const std::string& name) {
+  archive::Hashes all;
   for (const auto& [file, digest] : list_in(folder).checksums) all[file.str()] = digest;
-  Hashes found;
+  archive::Hashes found;
   found.insert(all.extract(name));
-  for (size_t i = 1; all.contains(part_name(name, i)); ++i) found.insert(all.extract(part_name(name, i)));
+  for (size_t i = 1; all.contains(archive::part_name(name, i)); ++i)
+    found.insert(all.extract(archive::part_name(name, i)));
   return found;
 }
 
-void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenFile>& written, const Hashes& replaced,
-                      const SecretKey* key) {
+void update_checksums(Disk& disk, const Path& folder, const std::vector<archive::WrittenFile>& written,
+                      const archive::Hashes& replaced, const fetch::SecretKey* key) {
   // Other runs may be packing other cells into this folder.
   const auto lock = wait_for_lock(disk, folder / ".zludapack-checksums.lock");
   ChecksumList old = list_in(folder);
   // A line with a file's own path comes before one that only shares its name.
   std::ranges::stable_partition(old.checksums, [&](const Checksum& line) { return is_file(folder / line.file); });
-  Hashes lines;
+  archive::Hashes lines;
   for (const auto& [listed, digest] : old.checksums) {
     const auto file = find_file(folder, listed);
     if (file ? lines.emplace(file->str(), digest).first->second != digest : !replaced.contains(listed.str()))
@@ -240,9 +242,9 @@ void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenF
   publish_signed(disk, folder / kChecksumsName, text, key);
 }
 
-void require_same_signer(const Path& path, const SecretKey* key) {
+void require_same_signer(const Path& path, const fetch::SecretKey* key) {
   const Path signature = signature_path(path);
-  const auto signer = is_file(signature) ? signer_of(open_file(signature)->read(0, 4 * kKiB)) : std::nullopt;
+  const auto signer = is_file(signature) ? fetch::signer_of(open_file(signature)->read(0, 4 * kKiB)) : std::nullopt;
   if (!signer || (key != nullptr && key->public_key().id == signer->id)) return;
   throw Error(Fault::Usage, "bad-key",
               fmt::format("{} is signed with the key {}, and this run has {}", path.display(), signer->name(),
@@ -250,8 +252,9 @@ void require_same_signer(const Path& path, const SecretKey* key) {
               to_pass("pass that key with", {"--sign", "KEY"}).or_else("name another folder with -o"));
 }
 
-std::vector<WrittenFile> publish_signed(Disk& disk, const Path& path, const std::string& text, const SecretKey* key) {
-  std::vector<WrittenFile> written;
+std::vector<archive::WrittenFile> publish_signed(Disk& disk, const Path& path, const std::string& text,
+                                                 const fetch::SecretKey* key) {
+  std::vector<archive::WrittenFile> written;
   const auto publish = [&](const Path& file, const std::string& bytes) {
     write_file(disk, file, bytes_of(bytes));
     written.push_back({file.name(), bytes.size(), sha256_of(bytes)});
@@ -262,4 +265,4 @@ std::vector<WrittenFile> publish_signed(Disk& disk, const Path& path, const std:
   return written;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

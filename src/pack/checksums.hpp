@@ -6,7 +6,7 @@
 #include "fetch/minisign.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 
 inline constexpr std::string_view kChecksumsName = "SHA256SUMS";
 
@@ -28,13 +28,14 @@ bool is_checksum_list(const Path& file);
 /// Checks those of the listed files that are at hand and returns them, with a warning that names the others.
 std::vector<Checksum> verify_checksums(const Path& list, Reporter& reporter);
 /// What the folder's list has of a bundle: the whole file, and its parts up to the first gap.
-Hashes listed_bundle(const Path& folder, const std::string& name);
+archive::Hashes listed_bundle(const Path& folder, const std::string& name);
 /// Adds to the folder's list. Lines of absent files, unless those were `replaced`, and all other lines become comments.
-void update_checksums(Disk& disk, const Path& folder, const std::vector<WrittenFile>& written, const Hashes& replaced,
-                      const SecretKey* key);
+void update_checksums(Disk& disk, const Path& folder, const std::vector<archive::WrittenFile>& written,
+                      const archive::Hashes& replaced, const fetch::SecretKey* key);
 /// Throws if the file has a signature that `key` cannot renew, since those who trust that would refuse what follows.
-void require_same_signer(const Path& path, const SecretKey* key);
+void require_same_signer(const Path& path, const fetch::SecretKey* key);
 /// Writes a small file, and with a key its signature.
-std::vector<WrittenFile> publish_signed(Disk& disk, const Path& path, const std::string& text, const SecretKey* key);
+std::vector<archive::WrittenFile> publish_signed(Disk& disk, const Path& path, const std::string& text,
+                                                 const fetch::SecretKey* key);
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

@@ -8,30 +8,32 @@
 #include "python/requirement.hpp"
 #include "python/torch.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 namespace {
 
-TorchBuild require_patchable(const FileSet& files, const Build& build) {
-  const RelPath lib = torch_lib_in(bundled_site_packages());
-  const Content* version = files.find(bundled_site_packages() / "torch/version.py");
+python::TorchBuild require_patchable(const FileSet& files, const catalog::Build& build) {
+  const RelPath lib = bundle::torch_lib_in(python::bundled_site_packages());
+  const Content* version = files.find(python::bundled_site_packages() / "torch/version.py");
   const std::string hint =
       fmt::format("put a Windows torch for CUDA {} into the runtime", join(build.torch_cuda, " or "));
   if (version == nullptr) throw Error(Fault::Unsuitable, "torch-missing", "the runtime has no torch", hint);
-  TorchBuild torch = parse_torch_version(decode_text(version->read()));
+  python::TorchBuild torch = python::parse_torch_version(decode_text(version->read()));
   torch.for_linux = files.find(lib / "libtorch.so") != nullptr;
-  if (const auto problem = build_problem(torch, build.torch_cuda, build.name())) throw problem->with_fix(hint);
+  if (const auto problem = python::build_problem(torch, build.torch_cuda, build.name())) throw problem->with_fix(hint);
 
   const auto refuse = [](const RelPath& sign) {
     throw Error(Fault::Unsuitable, "bad-base", fmt::format("the tree is already patched: it has {}", sign.display()),
                 "start from one with an untouched torch; `zludapack uninstall` undoes an install of ours");
   };
-  for (const auto& sign : {state_path("state.json"), RelPath(std::string(kIndexName)), zluda_folder() / "nvcuda.dll",
-                           bundled_site_packages() / kInstalledHook.pth, bundled_site_packages() / kWheelHook.pth}) {
+  for (const auto& sign :
+       {change::state_path("state.json"), RelPath(std::string(bundle::kIndexName)),
+        bundle::zluda_folder() / "nvcuda.dll", python::bundled_site_packages() / bundle::kInstalledHook.pth,
+        python::bundled_site_packages() / bundle::kWheelHook.pth}) {
     if (files.find(sign) != nullptr) refuse(sign);
   }
   for (const auto& alias : build.aliases) {
     const Content* original = files.find(lib / alias.to);
-    if (original != nullptr && is_zluda_dll(*original)) refuse(lib / alias.to);
+    if (original != nullptr && catalog::is_zluda_dll(*original)) refuse(lib / alias.to);
     if (alias.keep_original_as.empty()) continue;
     if (files.find(lib / alias.keep_original_as) != nullptr) refuse(lib / alias.keep_original_as);
     if (original == nullptr) {
@@ -44,8 +46,8 @@ TorchBuild require_patchable(const FileSet& files, const Build& build) {
 }
 
 /// Whether this release needs the DLL that an alias replaces, or an upgrade could.
-bool needs_original(const AliasRule& alias, const Catalog& catalog) {
-  const auto keeps_it = [&](const AliasRule& rule) {
+bool needs_original(const catalog::AliasRule& alias, const catalog::Catalog& catalog) {
+  const auto keeps_it = [&](const catalog::AliasRule& rule) {
     return same_name(rule.to, alias.to) && !rule.keep_original_as.empty();
   };
   return keeps_it(alias) || std::ranges::any_of(catalog.alias_sets, [&](const auto& set) {
@@ -54,25 +56,25 @@ bool needs_original(const AliasRule& alias, const Catalog& catalog) {
 }
 
 /// The base as it stands before the install. No RECORD lists NVIDIA's DLLs, since pip could not restore them.
-FileSet before_install(FileSet files, const Build& build, const Catalog& catalog) {
+FileSet before_install(FileSet files, const catalog::Build& build, const catalog::Catalog& catalog) {
   std::vector<RelPath> replaced;
   std::vector<FileEntry> kept;
   for (const auto& alias : build.aliases) {
-    replaced.push_back(torch_lib_in(bundled_site_packages()) / alias.to);
+    replaced.push_back(bundle::torch_lib_in(python::bundled_site_packages()) / alias.to);
     const Content* original = files.find(replaced.back());
     if (original != nullptr && needs_original(alias, catalog)) kept.push_back({replaced.back(), *original});
   }
   leave_out(files, replaced);
   for (const auto& [path, content] : files) {
-    if (!is_pth_name(path.str()) || imports_site(content.read())) continue;
-    kept.push_back({path, Content::of_text(with_import_site(decode_text(content.read())))});
-    kept.push_back(no_user_site());
+    if (!python::is_pth_name(path.str()) || python::imports_site(content.read())) continue;
+    kept.push_back({path, Content::of_text(python::with_import_site(decode_text(content.read())))});
+    kept.push_back(python::no_user_site());
   }
   for (const auto& [path, content] : kept) files.put(path, content);
   return files;
 }
 
-void carry_out(const Plan& plan, FileSet& files) {
+void carry_out(const change::Plan& plan, FileSet& files) {
   std::map<int, Content> slots = plan.staged;
   for (const auto& take : plan.takes) {
     slots.emplace(take.slot, *files.find(take.path));
@@ -82,10 +84,10 @@ void carry_out(const Plan& plan, FileSet& files) {
 }
 
 /// An install sets aside what is in its way. For torch's DLLs that is expected.
-void warn_of_files_set_aside(const Plan& plan, Reporter& reporter) {
+void warn_of_files_set_aside(const change::Plan& plan, Reporter& reporter) {
   for (const auto& take : plan.takes) {
-    const auto put = std::ranges::find(plan.puts, take.slot, &Put::slot);
-    if (put == plan.puts.end() || take.path.below(torch_lib_in(bundled_site_packages()))) continue;
+    const auto put = std::ranges::find(plan.puts, take.slot, &change::Put::slot);
+    if (put == plan.puts.end() || take.path.below(bundle::torch_lib_in(python::bundled_site_packages()))) continue;
     reporter.warn(fmt::format("{} is in ZLUDA's way, and is packed as {}", take.path.display(), put->path.display()),
                   "if the app needs that file, give it another place");
   }
@@ -93,55 +95,57 @@ void warn_of_files_set_aside(const Plan& plan, Reporter& reporter) {
 
 /// A wheel's name must have PEP 440's normal form, and ours adds a label of its own.
 bool is_package_version(const std::string& text) {
-  const auto version = PackageVersion::parse(text);
+  const auto version = python::PackageVersion::parse(text);
   return version && version->normal_form() == text && version->local.empty();
 }
 
 }  // namespace
 
-BundleContents overlay_contents(const ZludaFiles& release, const Catalog& catalog) {
-  const Goal goal{release, {.hook = false}, facts_for_hook(catalog, catalog.profiles)};
-  FileSet files = files_of(goal, {});
+bundle::BundleContents overlay_contents(const catalog::ZludaFiles& release, const catalog::Catalog& catalog) {
+  const components::Goal goal{release, {.hook = false}, catalog::facts_for_hook(catalog, catalog.profiles)};
+  FileSet files = components::files_of(goal, {});
   Strings preloaded;
   for (const auto& alias : release.build.aliases) {
     if (alias.keep_original_as.empty()) continue;
-    files.remove(torch_lib_in(bundled_site_packages()) / alias.to);
+    files.remove(bundle::torch_lib_in(python::bundled_site_packages()) / alias.to);
     preloaded.push_back(alias.to);
   }
   if (!preloaded.empty())
-    files.add_all(bundled_site_packages(), hook_files(kInstalledHook, "../../..", goal, preloaded));
+    files.add_all(python::bundled_site_packages(),
+                  components::hook_files(bundle::kInstalledHook, "../../..", goal, preloaded));
   return {std::move(files), {.build = release.build}};
 }
 
-BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, const Catalog& catalog,
-                                Reporter& reporter) {
-  const Torch torch{require_patchable(base.files, release.build)};
-  BundleContents contents{before_install(std::move(base.files), release.build, catalog),
-                          {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
-  const FileSet files = files_of({release, {}, facts_for_hook(catalog, catalog.profiles)}, {});
-  const Step step{release.build, {}, files.records()};
-  const SetTree tree(contents.files);
-  Survey survey(tree, components_of({.torch = torch, .after = step}));
-  PlanBuilder plan(survey, "pack");
-  plan_steps(plan, {}, {}, {.steps = {step}, .shipped = true}, files, {});
-  const Plan changes = plan.finish();
+bundle::BundleContents runtime_contents(RuntimeBase base, const catalog::ZludaFiles& release,
+                                        const catalog::Catalog& catalog, Reporter& reporter) {
+  const python::Torch torch{require_patchable(base.files, release.build)};
+  bundle::BundleContents contents{before_install(std::move(base.files), release.build, catalog),
+                                  {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
+  const FileSet files = components::files_of({release, {}, catalog::facts_for_hook(catalog, catalog.profiles)}, {});
+  const components::Step step{release.build, {}, files.records()};
+  const change::SetTree tree(contents.files);
+  change::Survey survey(tree, components::components_of({.torch = torch, .after = step}));
+  change::PlanBuilder plan(survey, "pack");
+  components::plan_steps(plan, {}, {}, {.steps = {step}, .shipped = true}, files, {});
+  const change::Plan changes = plan.finish();
   warn_of_files_set_aside(changes, reporter);
   carry_out(changes, contents.files);
   return contents;
 }
 
-std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex index, const Catalog& catalog) {
-  const Build& build = release.build;
+std::vector<FileEntry> wheel_contents(const catalog::ZludaFiles& release, bundle::BundleIndex index,
+                                      const catalog::Catalog& catalog) {
+  const catalog::Build& build = release.build;
   if (!is_package_version(build.release)) {
     throw usage_error(fmt::format("a wheel needs a release that is a version, and \"{}\" is not", build.release),
                       "name the release like 3.9.5 or 3.9.6.dev1, with --release or in the manifest");
   }
-  const RelPath module{std::string(kWheelHook.module)};
-  FileSet files =
-      hook_files(kWheelHook, ".", {release, {.mode = Mode::Preload}, facts_for_hook(catalog, catalog.profiles)});
-  files.add_all(module / zluda_folder(), release.files);
+  const RelPath module{std::string(bundle::kWheelHook.module)};
+  FileSet files = components::hook_files(
+      bundle::kWheelHook, ".", {release, {.mode = Mode::Preload}, catalog::facts_for_hook(catalog, catalog.profiles)});
+  files.add_all(module / bundle::zluda_folder(), release.files);
   // Listed, so that pip removes it once the hook has written to it.
-  files.add(module / kHookMarker, Content::of_text(""));
+  files.add(module / change::kHookMarker, Content::of_text(""));
   index.build = build;
   index.files = files.records();
 
@@ -158,13 +162,13 @@ std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex ind
                "License: {}\nRequires-Python: >=3.8\n",
                version, build.label(), build.license.empty() ? "UNKNOWN" : printable(build.license)));
   add_text("WHEEL", "Wheel-Version: 1.0\nGenerator: zludapack\nRoot-Is-Purelib: false\nTag: py3-none-win_amd64\n");
-  entries.push_back({info / kIndexName, format_index(index)});
-  std::vector<RecordRow> rows;
+  entries.push_back({info / bundle::kIndexName, bundle::format_index(index)});
+  std::vector<python::RecordRow> rows;
   rows.reserve(entries.size() + 1);
-  for (const auto& [path, content] : entries) rows.push_back(RecordRow::of(path.str(), content));
+  for (const auto& [path, content] : entries) rows.push_back(python::RecordRow::of(path.str(), content));
   rows.push_back({(info / "RECORD").str()});
-  add_text("RECORD", format_record(rows));
+  add_text("RECORD", python::format_record(rows));
   return entries;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

@@ -6,17 +6,18 @@
 #include "catalog/zluda_files.hpp"
 #include "pack/runtime_base.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 
 /// Safe to extract over a Python. Where ZLUDA needs one of NVIDIA's DLLs, that stays, and the hook loads its alias
 /// first.
-BundleContents overlay_contents(const ZludaFiles& release, const Catalog& catalog);
+bundle::BundleContents overlay_contents(const catalog::ZludaFiles& release, const catalog::Catalog& catalog);
 
 /// The base as `install` would leave it, less the NVIDIA DLLs that no release in the catalogue uses.
-BundleContents runtime_contents(RuntimeBase base, const ZludaFiles& release, const Catalog& catalog,
-                                Reporter& reporter);
+bundle::BundleContents runtime_contents(RuntimeBase base, const catalog::ZludaFiles& release,
+                                        const catalog::Catalog& catalog, Reporter& reporter);
 
 /// The files of a `zluda_runtime` wheel, with its `.dist-info` last.
-std::vector<FileEntry> wheel_contents(const ZludaFiles& release, BundleIndex index, const Catalog& catalog);
+std::vector<FileEntry> wheel_contents(const catalog::ZludaFiles& release, bundle::BundleIndex index,
+                                      const catalog::Catalog& catalog);
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

@@ -9,7 +9,7 @@
 #include "platform/disk.hpp"
 #include "python/wheel.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 namespace {
 
 /// Whether the path is the file of that name in a package's `.dist-info`.
@@ -31,7 +31,7 @@ std::set<RelPath> info_folders_of(const FileSet& files, const std::string& packa
   for (const auto& file : files) {
     if (!is_info_file(file.path, "RECORD") && !is_info_file(file.path, "METADATA")) continue;
     const RelPath info = file.path.parent().value();
-    if (package_of_info(info.name()) == package) folders.insert(info);
+    if (python::package_of_info(info.name()) == package) folders.insert(info);
   }
   return folders;
 }
@@ -49,15 +49,15 @@ Strings imports_of(const Content& program) {
   Strings names;
   // What is no x64 image loads nothing.
   try_to([&] {
-    for (const auto& import : read_pe(spool).imports) names.push_back(import.dll);
+    for (const auto& import : pe::read_pe(spool).imports) names.push_back(import.dll);
   });
   return names;
 }
 
 /// A pattern is a path from the root, or from one of these folders.
 Strings spellings_of(const RelPath& path) {
-  auto inside = path.below(bundled_site_packages());
-  if (!inside) inside = path.below(app_folder());
+  auto inside = path.below(python::bundled_site_packages());
+  if (!inside) inside = path.below(bundle::app_folder());
   return inside ? Strings{path.str(), inside->str()} : Strings{path.str()};
 }
 
@@ -82,12 +82,13 @@ void leave_out(FileSet& files, const std::vector<RelPath>& paths) {
   std::set<std::string> rows_to_drop;
   for (const auto& path : paths) {
     files.remove(path);
-    rows_to_drop.insert(fold_case(record_path(path)));
+    rows_to_drop.insert(fold_case(python::record_path(path)));
   }
   for (const auto& [path, content] : records_in(files)) {
-    std::vector<RecordRow> rows = Record(content.read()).rows();
-    if (std::erase_if(rows, [&](const RecordRow& row) { return rows_to_drop.contains(fold_case(row.path)); }) > 0)
-      files.put(path, Content::of_text(format_record(rows)));
+    std::vector<python::RecordRow> rows = python::Record(content.read()).rows();
+    if (std::erase_if(rows, [&](const python::RecordRow& row) { return rows_to_drop.contains(fold_case(row.path)); }) >
+        0)
+      files.put(path, Content::of_text(python::format_record(rows)));
   }
 }
 
@@ -100,10 +101,10 @@ Strings remove_package(FileSet& files, const std::string& package) {
                   fmt::format("the base's {} has no RECORD, so its files cannot be told and replaced", info.name()),
                   "remove that package's folders from the base, or leave its wheel out");
     }
-    const Record record(text->read());
+    const python::Record record(text->read());
     std::vector<RelPath> owned;
     for (const auto& file : files) {
-      if (record.find(record_path(file.path)) != nullptr || file.path.below(info)) owned.push_back(file.path);
+      if (record.find(python::record_path(file.path)) != nullptr || file.path.below(info)) owned.push_back(file.path);
     }
     for (const auto& file : owned) files.remove(file);
     removed.push_back(info.name());
@@ -113,7 +114,8 @@ Strings remove_package(FileSet& files, const std::string& package) {
 
 std::optional<std::string> package_listing(const FileSet& files, const RelPath& path) {
   for (const auto& record : records_in(files)) {
-    if (Record(record.content.read()).find(record_path(path)) != nullptr) return record.path.parent().value().name();
+    if (python::Record(record.content.read()).find(python::record_path(path)) != nullptr)
+      return record.path.parent().value().name();
   }
   return std::nullopt;
 }
@@ -186,7 +188,7 @@ void PrivateFiles::refuse_keys(const FileSet& runtime) {
     if (content.size < 100 || content.size > (is_library ? kKiB : kMiB)) continue;
     const std::string bytes = content.read();
     const Fix move_it = "move it out of what is packed";
-    if (holds_secret_key(bytes))
+    if (fetch::holds_secret_key(bytes))
       throw usage_error(path.display() + " holds a secret key of minisign's, and would be published", move_it);
     if (!is_library && holds_pem_key(bytes) && !exceptions_.excludes(path)) {
       throw usage_error(path.display() + " holds a private key, and would be published",
@@ -202,8 +204,9 @@ void PrivateFiles::report(Reporter& reporter) const {
   for (const auto& [name, paths] : skipped_) reporter.note(" - " + join_some(paths));
 }
 
-void slim_down(FileSet& runtime, const std::vector<SlimRule>& rules, const Launch& launch, Reporter& reporter) {
-  std::map<const FileEntry*, const SlimRule*> dropped;
+void slim_down(FileSet& runtime, const std::vector<catalog::SlimRule>& rules, const catalog::Launch& launch,
+               Reporter& reporter) {
+  std::map<const FileEntry*, const catalog::SlimRule*> dropped;
   for (const auto& rule : rules) {
     const auto setting = launch.torch.find(rule.needs_off);
     if (!rule.needs_off.empty() && (setting == launch.torch.end() || setting->second)) continue;
@@ -239,4 +242,4 @@ void slim_down(FileSet& runtime, const std::vector<SlimRule>& rules, const Launc
   for (const auto& loss : losses) reporter.note(" - this no longer works: " + loss);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

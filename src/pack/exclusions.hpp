@@ -8,7 +8,7 @@
 #include "files/file_set.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 
 /// Removes the files, and their rows from the RECORD of whichever package has them.
 void leave_out(FileSet& files, const std::vector<RelPath>& paths);
@@ -44,7 +44,7 @@ class Exclusions {
 /// Keeps a maker's secrets and by-products out of a runtime.
 class PrivateFiles {
  public:
-  explicit PrivateFiles(const LeaveOutRules& rules)
+  explicit PrivateFiles(const catalog::LeaveOutRules& rules)
       : markers_(rules.folders_with), patterns_(rules.files), exceptions_(rules.except) {}
   /// For `scan_folder`. `path` is where the file or folder at `source` would stand in the runtime.
   bool skips(const std::string& path, const Path& source);
@@ -61,6 +61,7 @@ class PrivateFiles {
 };
 
 /// Leaves out what the rules name, but for DLLs that a kept one imports, and says what that saved and cost.
-void slim_down(FileSet& runtime, const std::vector<SlimRule>& rules, const Launch& launch, Reporter& reporter);
+void slim_down(FileSet& runtime, const std::vector<catalog::SlimRule>& rules, const catalog::Launch& launch,
+               Reporter& reporter);
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

@@ -4,7 +4,7 @@
 
 #include "error/error.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 namespace {
 
 constexpr size_t kMaxCells = 256;  // GitHub Actions' limit too
@@ -17,33 +17,33 @@ bool means_no_change(std::string_view text) {
 std::pair<std::string, std::string> split_axis(const std::string& text, std::string_view example) {
   const size_t colon = text.find(':');
   const std::string axis = lower(trim(text.substr(0, colon)));
-  if (colon == std::string::npos || !contains(axis_names(), axis)) {
+  if (colon == std::string::npos || !contains(catalog::axis_names(), axis)) {
     throw usage_error(fmt::format("\"{}\" does not start with an axis and a colon", text),
-                      fmt::format("the axes are {}, as in {}", join_some(axis_names()), example));
+                      fmt::format("the axes are {}, as in {}", join_some(catalog::axis_names()), example));
   }
   return {axis, trim(text.substr(colon + 1))};
 }
 
 std::string checked(const std::string& axis, const std::string& text) {
   std::string value = axis == "format" ? lower(text) : text;
-  if (const auto problem = axis_value_complaint(axis, value)) {
+  if (const auto problem = catalog::axis_value_complaint(axis, value)) {
     throw usage_error(fmt::format("{} \"{}\" {}", axis, value, *problem), "correct that value");
   }
   return value;
 }
 
-bool is_excluded(const Cell& cell, const std::vector<Axes>& exclusions) {
-  const Axes values{{"rocm", {std::to_string(cell.rocm)}},
-                    {"release", {cell.release}},
-                    {"python", {cell.python}},
-                    {"format", {cell.format}}};
-  return std::ranges::any_of(exclusions, [&](const Axes& exclusion) {
+bool is_excluded(const Cell& cell, const std::vector<catalog::Axes>& exclusions) {
+  const catalog::Axes values{{"rocm", {std::to_string(cell.rocm)}},
+                             {"release", {cell.release}},
+                             {"python", {cell.python}},
+                             {"format", {cell.format}}};
+  return std::ranges::any_of(exclusions, [&](const catalog::Axes& exclusion) {
     return std::ranges::all_of(exclusion,
                                [&](const auto& axis) { return has_name(axis.second, values.at(axis.first)[0]); });
   });
 }
 
-std::string name_of(const Cell& cell, bool releases_vary, const std::optional<AppSpec>& app) {
+std::string name_of(const Cell& cell, bool releases_vary, const std::optional<catalog::AppSpec>& app) {
   if (cell.format == "whl")
     return fmt::format("zluda_runtime-{}+rocm{}-py3-none-win_amd64.whl", cell.release, cell.rocm);
   if (app) return fmt::format("{}-{}-win32-x64-rocm{}.{}", app->name, app->version, cell.rocm, cell.format);
@@ -66,7 +66,7 @@ void require_fit_for_app(const Cell& cell, const std::vector<Cell>& others) {
 }
 
 /// ROCm 5 and 6, or for a release that is named, those that it has builds for.
-Strings default_majors(const std::string& release, const Catalog& catalog) {
+Strings default_majors(const std::string& release, const catalog::Catalog& catalog) {
   Strings majors;
   for (const auto& build : catalog.builds) {
     if (same_name(build.release, release)) majors.push_back(std::to_string(build.rocm));
@@ -76,13 +76,13 @@ Strings default_majors(const std::string& release, const Catalog& catalog) {
 
 }  // namespace
 
-void set_axis(MatrixSpec& matrix, const std::string& axis, const Strings& values) {
+void set_axis(catalog::MatrixSpec& matrix, const std::string& axis, const Strings& values) {
   if (values.empty()) return;
   matrix.axes[axis].clear();
   for (const auto& value : values) matrix.axes[axis].push_back(checked(axis, value));
 }
 
-void override_axes(MatrixSpec& matrix, std::string_view config) {
+void override_axes(catalog::MatrixSpec& matrix, std::string_view config) {
   if (means_no_change(config)) return;
   Strings seen;
   for (const auto& group : split(config, ';')) {
@@ -98,10 +98,10 @@ void override_axes(MatrixSpec& matrix, std::string_view config) {
   }
 }
 
-void add_exclusions(MatrixSpec& matrix, std::string_view exclude) {
+void add_exclusions(catalog::MatrixSpec& matrix, std::string_view exclude) {
   if (means_no_change(exclude)) return;
   for (const auto& group : split(exclude, ';')) {
-    Axes exclusion;
+    catalog::Axes exclusion;
     for (const auto& pair : split(group, ',')) {
       const auto [axis, value] = split_axis(pair, "--exclude 'rocm:5,python:3.12.10;format:zip'");
       exclusion[axis].push_back(checked(axis, value));
@@ -110,7 +110,7 @@ void add_exclusions(MatrixSpec& matrix, std::string_view exclude) {
   }
 }
 
-std::vector<Cell> expand(const MatrixSpec& matrix, const Catalog& catalog) {
+std::vector<Cell> expand(const catalog::MatrixSpec& matrix, const catalog::Catalog& catalog) {
   const auto values = [&](const std::string& axis, const Strings& otherwise) {
     Strings unique;
     for (const auto& value : matrix.axes.contains(axis) ? matrix.axes.at(axis) : otherwise) {
@@ -122,7 +122,7 @@ std::vector<Cell> expand(const MatrixSpec& matrix, const Catalog& catalog) {
   const Strings releases = values("release", {""});
   std::vector<Cell> cells;
   const auto add = [&](Cell cell) {
-    const Build* usual = catalog.default_for(cell.rocm);
+    const catalog::Build* usual = catalog.default_for(cell.rocm);
     if (cell.release.empty() && usual != nullptr) cell.release = usual->release;
     if (is_excluded(cell, matrix.exclusions)) return;
     // A wheel serves every Python, so cells that differ only in that are one.
@@ -156,4 +156,4 @@ Cell find_cell(const std::vector<Cell>& cells, const std::string& name) {
                     fmt::format("pass the flags that `matrix` was given, and one of {}", join_some(names, 8)));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

@@ -2,7 +2,7 @@
 
 #include "catalog/catalog.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 
 /// One bundle to build.
 struct Cell {
@@ -14,14 +14,14 @@ struct Cell {
 };
 
 /// "rocm:5,6;python:3.11.9". The axes that it names replace the matrix's.
-void override_axes(MatrixSpec& matrix, std::string_view config);
+void override_axes(catalog::MatrixSpec& matrix, std::string_view config);
 /// "rocm:5,python:3.12.10;format:zip". Each group between semicolons is one more exclusion.
-void add_exclusions(MatrixSpec& matrix, std::string_view exclude);
-void set_axis(MatrixSpec& matrix, const std::string& axis, const Strings& values);
+void add_exclusions(catalog::MatrixSpec& matrix, std::string_view exclude);
+void set_axis(catalog::MatrixSpec& matrix, const std::string& axis, const Strings& values);
 
 /// Cells that share a Python stand together. Throws if there are none.
-std::vector<Cell> expand(const MatrixSpec& matrix, const Catalog& catalog);
+std::vector<Cell> expand(const catalog::MatrixSpec& matrix, const catalog::Catalog& catalog);
 /// By its name, with or without the format's ending.
 Cell find_cell(const std::vector<Cell>& cells, const std::string& name);
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

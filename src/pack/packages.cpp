@@ -11,25 +11,25 @@
 #include "util/threads.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 namespace {
 
 /// A runtime can have hundreds of wheels, and all are open at once.
 constexpr size_t kInMemoryPerWheel = 128 * kKiB;
 
 /// A matrix of Pythons is given the wheels for all of them.
-std::vector<WheelSource> choose_given(const std::vector<Path>& paths, const Version& python) {
-  std::vector<WheelSource> chosen;
+std::vector<python::WheelSource> choose_given(const std::vector<Path>& paths, const Version& python) {
+  std::vector<python::WheelSource> chosen;
   for (const auto& path : paths) {
-    const auto name = WheelName::parse(path.name());
+    const auto name = python::WheelName::parse(path.name());
     if (!name || !name->fit(python)) continue;
-    if (std::ranges::find(chosen, name->package, &WheelSource::package) != chosen.end())
+    if (std::ranges::find(chosen, name->package, &python::WheelSource::package) != chosen.end())
       throw usage_error(fmt::format("two wheels of {} were given", name->package), "pass one");
     chosen.push_back({.file_name = path.name(), .path = path, .is_given = true});
   }
   for (const auto& path : paths) {
-    const auto name = WheelName::parse(path.name());
-    if (name && std::ranges::find(chosen, name->package, &WheelSource::package) != chosen.end()) continue;
+    const auto name = python::WheelName::parse(path.name());
+    if (name && std::ranges::find(chosen, name->package, &python::WheelSource::package) != chosen.end()) continue;
     throw usage_error(fmt::format("{} is not a wheel for Python {} on win_amd64", path.name(), python.first(2).str()),
                       "pass one that is, under the file name that it was built with");
   }
@@ -39,13 +39,14 @@ std::vector<WheelSource> choose_given(const std::vector<Path>& paths, const Vers
 void require_python(const std::string& wanted, const std::string& name, const Version& python) {
   bool fits = true;
   // As pip does, pass over a specifier that makes no sense.
-  try_to([&] { fits = meets_specifiers(python, wanted); });
+  try_to([&] { fits = python::meets_specifiers(python, wanted); });
   if (fits) return;
   throw usage_error(fmt::format("{} needs Python {}, and the runtime has {}", name, wanted, python.str()),
                     "pass a wheel for this Python, or another --python");
 }
 
-Package open_package(const WheelSource& wheel, const Version& python, const Fetcher& fetcher, Reporter& reporter) {
+Package open_package(const python::WheelSource& wheel, const Version& python, const fetch::Fetcher& fetcher,
+                     Reporter& reporter) {
   const std::string& name = wheel.file_name;
   const bool is_local = wheel.url.empty() || (!wheel.path.empty() && is_file(wheel.path));
   if (is_local) require_file(wheel.path, "the wheel");
@@ -53,48 +54,50 @@ Package open_package(const WheelSource& wheel, const Version& python, const Fetc
                                : fetcher.fetch({name, wheel.url, wheel.sha256, wheel.size, 8 * kGiB, "--wheel"});
   const Digest digest = is_local ? sha256_of(*stream_of(bytes)) : wheel.sha256.value();
   if (wheel.sha256.value_or(digest) != digest) {
-    if (!wheel.is_given) throw hash_mismatch(wheel.path.display(), wheel.sha256.value(), digest);
+    if (!wheel.is_given) throw fetch::hash_mismatch(wheel.path.display(), wheel.sha256.value(), digest);
     reporter.warn(fmt::format("{} differs from the lock file's wheel of that name, and is used as you gave it",
                               wheel.path.display()));
   }
   // Each file is read again for every bundle and format.
-  FileGatherer inflated(kInMemoryPerWheel);
-  for (const auto& [path, content] : open_wheel(bytes, name)) inflated.add(path, *content.open());
+  archive::FileGatherer inflated(kInMemoryPerWheel);
+  for (const auto& [path, content] : python::open_wheel(bytes, name)) inflated.add(path, *content.open());
   const FileSet& files = inflated.files;
-  const WheelMetadata metadata = read_metadata(files);
-  Package package{wheel.package(), lay_out_wheel(files, name), {name, public_url(wheel.url), digest, metadata.license}};
+  const python::WheelMetadata metadata = python::read_metadata(files);
+  Package package{
+      wheel.package(), python::lay_out_wheel(files, name), {name, public_url(wheel.url), digest, metadata.license}};
   if (wheel.is_given) require_python(metadata.requires_python, name, python);
   return package;
 }
 
 }  // namespace
 
-std::vector<WheelSource> choose_wheels(const RuntimeSpec& spec, const Version& python) {
-  std::vector<WheelSource> wheels = choose_given(spec.wheels, python);
+std::vector<python::WheelSource> choose_wheels(const catalog::RuntimeSpec& spec, const Version& python) {
+  std::vector<python::WheelSource> wheels = choose_given(spec.wheels, python);
   if (spec.lock) {
     require_file(*spec.lock, "the lock file");
-    wheels = read_lock_file(decode_text(read_file(*spec.lock, 32 * kMiB)), *spec.lock, python, std::move(wheels),
-                            {spec.groups, spec.extras});
+    wheels = python::read_lock_file(decode_text(read_file(*spec.lock, 32 * kMiB)), *spec.lock, python,
+                                    std::move(wheels), {spec.groups, spec.extras});
   }
-  std::ranges::sort(wheels, {}, [](const WheelSource& wheel) { return lower(wheel.file_name); });
+  std::ranges::sort(wheels, {}, [](const python::WheelSource& wheel) { return lower(wheel.file_name); });
   return wheels;
 }
 
-void require_fitting_wheels(const RuntimeSpec& spec, const std::string& python, const Build& build) {
-  std::vector<WheelSource> wheels;
+void require_fitting_wheels(const catalog::RuntimeSpec& spec, const std::string& python, const catalog::Build& build) {
+  std::vector<python::WheelSource> wheels;
   // Other faults can depend on Python's patch level, which may not be known yet.
   try_to([&] { wheels = choose_wheels(spec, Version(python)); });
   for (const auto& wheel : wheels) {
-    const auto torch =
-        wheel.package() == "torch" ? build_of_label(WheelName::parse(wheel.file_name).value().version) : std::nullopt;
-    if (const auto problem = torch ? build_problem(*torch, build.torch_cuda, build.name()) : std::nullopt)
+    const auto torch = wheel.package() == "torch"
+                           ? python::build_of_label(python::WheelName::parse(wheel.file_name).value().version)
+                           : std::nullopt;
+    if (const auto problem = torch ? python::build_problem(*torch, build.torch_cuda, build.name()) : std::nullopt)
       throw problem->with_fix(
           fmt::format("put a Windows torch for CUDA {} into the runtime", join(build.torch_cuda, " or ")));
   }
 }
 
-std::vector<Package> open_packages(const std::vector<WheelSource>& wheels, const Version& python, unsigned jobs,
-                                   const Fetcher& fetcher, Reporter& reporter) {
+std::vector<Package> open_packages(const std::vector<python::WheelSource>& wheels, const Version& python, unsigned jobs,
+                                   const fetch::Fetcher& fetcher, Reporter& reporter) {
   std::vector<Package> packages(wheels.size());
   // Downloads wait on the network more than on a core.
   parallel_for(wheels.size(), std::max(jobs, 4U),
@@ -103,20 +106,20 @@ std::vector<Package> open_packages(const std::vector<WheelSource>& wheels, const
 }
 
 void warn_of_unmet_requirements(const FileSet& runtime, const Version& python, Reporter& reporter) {
-  std::map<std::string, WheelMetadata> packages;
+  std::map<std::string, python::WheelMetadata> packages;
   // Each package, and each extra that another asks of it.
   std::vector<std::pair<std::string, std::string>> asked;
   for (const auto& [path, content] : runtime) {
     if (!path.str().ends_with("/METADATA") || !matches_glob("Lib/site-packages/*.dist-info/METADATA", path.str()))
       continue;
-    asked.emplace_back(package_of_info(path.parent().value().name()), "");
-    packages[asked.back().first] = parse_metadata(content.read());
+    asked.emplace_back(python::package_of_info(path.parent().value().name()), "");
+    packages[asked.back().first] = python::parse_metadata(content.read());
   }
   std::set<std::string> warnings;
   for (size_t i = 0; i < asked.size(); ++i) {
     const auto [name, extra] = asked[i];
     for (const auto& line : packages.at(name).requirements) {
-      const Requirement requirement(line);
+      const python::Requirement requirement(line);
       if (!requirement.applies(python, extra)) continue;
       const auto found = packages.find(requirement.package);
       if (found == packages.end() || !requirement.is_met_by(found->second.version)) {
@@ -134,4 +137,4 @@ void warn_of_unmet_requirements(const FileSet& runtime, const Version& python, R
         warning, warning == *warnings.rbegin() ? "lock again for Windows, or add what is missing with --wheel" : Fix());
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

@@ -10,7 +10,7 @@
 #include "pack/packages.hpp"
 #include "util/embedded.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 namespace {
 
 /// Passes everything on, and keeps a copy for the cell's log.
@@ -46,7 +46,7 @@ void check_signing(const PackRequest& request) {
   const auto& app = request.runtime.app;
   for (const auto& cell : request.cells) {
     if (!app || cell.python.empty()) continue;
-    require_same_signer(request.output / channel_name(app->spec.name, cell.rocm), request.key.get());
+    require_same_signer(request.output / bundle::channel_name(app->spec.name, cell.rocm), request.key.get());
     if (request.key || app->spec.updates.empty() || !app->spec.is_signed) continue;
     throw Error(
         Fault::Usage, "bad-key",
@@ -57,39 +57,42 @@ void check_signing(const PackRequest& request) {
 
 class Packer {
  public:
-  Packer(Disk& disk, const PackRequest& request, const Catalog& catalog, const Fetcher& fetcher)
+  Packer(Disk& disk, const PackRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher)
       : disk_(disk), request_(request), catalog_(catalog), fetcher_(fetcher) {}
 
-  std::vector<WrittenFile> build(const Cell& cell, const Hashes& replaced, Reporter& log) {
-    const Fetcher fetcher = fetcher_.reporting_to(log);
+  std::vector<archive::WrittenFile> build(const Cell& cell, const archive::Hashes& replaced, Reporter& log) {
+    const fetch::Fetcher fetcher = fetcher_.reporting_to(log);
     const auto wanted = cell.release.empty() ? std::nullopt : std::optional(cell.release);
-    const Build& zluda = request_.release ? request_.release->build : catalog_.select(wanted, cell.rocm);
+    const catalog::Build& zluda = request_.release ? request_.release->build : catalog_.select(wanted, cell.rocm);
     if (!cell.python.empty()) require_fitting_wheels(request_.runtime.spec, cell.python, zluda);
     // In a runtime ZLUDA comes last, and would take up memory all the while.
     const size_t in_memory = cell.python.empty() ? Spool::kUsualMemory : 0;
-    const ZludaFiles release =
-        request_.release ? *request_.release : fetch_zluda(zluda, request_.sha256, fetcher, log, in_memory);
-    BundleSettings settings = request_.settings;
+    const catalog::ZludaFiles release =
+        request_.release ? *request_.release : catalog::fetch_zluda(zluda, request_.sha256, fetcher, log, in_memory);
+    bundle::BundleSettings settings = request_.settings;
     settings.format = cell.format;
     if (cell.format == "whl") {
       const auto files = wheel_contents(release, stamped({}), catalog_);
-      PartWriter out(disk_, request_.output / cell.name, std::nullopt);
-      write_zip(out, files, settings);
+      archive::PartWriter out(disk_, request_.output / cell.name, std::nullopt);
+      bundle::write_zip(out, files, settings);
       return out.commit(replaced);
     }
     if (!cell.python.empty())
       return write_runtime(cell, runtime_for(cell, release, fetcher, log), settings, replaced, log);
-    BundleContents contents = overlay_contents(release, catalog_);
+    bundle::BundleContents contents = overlay_contents(release, catalog_);
     contents.index = stamped(std::move(contents.index));
-    PartWriter out(disk_, request_.output / cell.name, request_.part_size);
-    write_bundle(out, std::move(contents), settings, nullptr, progress_of(cell, log));
+    archive::PartWriter out(disk_, request_.output / cell.name, request_.part_size);
+    bundle::write_bundle(out, std::move(contents), settings, nullptr, progress_of(cell, log));
     return out.commit(replaced);
   }
 
   /// Its chunks serve the next runtime. They are only a cache, so a bundle that has none is no reason to stop.
-  void reuse(const Path& bundle, Reporter& reporter, WrittenRuns runs = {}) {
-    const Bytes bytes = open_joined(bundle, "the bundle to reuse");
-    try_to([&] { earlier_ = std::make_unique<EarlierBundle>(EarlierBundle{EarlierChunks(bytes), std::move(runs)}); });
+  void reuse(const Path& bundle, Reporter& reporter, bundle::WrittenRuns runs = {}) {
+    const Bytes bytes = archive::open_joined(bundle, "the bundle to reuse");
+    try_to([&] {
+      earlier_ = std::make_unique<bundle::EarlierBundle>(
+          bundle::EarlierBundle{archive::EarlierChunks(bytes), std::move(runs)});
+    });
     if (!earlier_ || earlier_->chunks.empty())
       reporter.warn(bundle.display() + " has no chunks to reuse: it is damaged, or no .tar.br with an index");
   }
@@ -99,10 +102,11 @@ class Packer {
     return [&cell, &log](uint64_t done, uint64_t total) { log.progress({Phase::Pack, cell.name, done, total}); };
   }
 
-  BundleContents runtime_for(const Cell& cell, const ZludaFiles& release, const Fetcher& fetcher, Reporter& log) {
+  bundle::BundleContents runtime_for(const Cell& cell, const catalog::ZludaFiles& release,
+                                     const fetch::Fetcher& fetcher, Reporter& log) {
     RuntimeBase base = base_for(cell, fetcher, log);
     if (request_.runtime.spec.slim) slim_down(base.files, catalog_.slim, release.build.launch, log);
-    BundleContents contents = runtime_contents(std::move(base), release, catalog_, log);
+    bundle::BundleContents contents = runtime_contents(std::move(base), release, catalog_, log);
     contents.index = stamped(std::move(contents.index));
     contents.index.python = cell.python;
     if (const auto& app = request_.runtime.app)
@@ -110,11 +114,13 @@ class Packer {
     return contents;
   }
 
-  std::vector<WrittenFile> write_runtime(const Cell& cell, BundleContents contents, const BundleSettings& settings,
-                                         const Hashes& replaced, Reporter& log) {
-    PartWriter out(disk_, request_.output / cell.name, request_.part_size);
+  std::vector<archive::WrittenFile> write_runtime(const Cell& cell, bundle::BundleContents contents,
+                                                  const bundle::BundleSettings& settings,
+                                                  const archive::Hashes& replaced, Reporter& log) {
+    archive::PartWriter out(disk_, request_.output / cell.name, request_.part_size);
     const auto app = contents.index.app;
-    WrittenBundle bundle = write_bundle(out, std::move(contents), settings, earlier_.get(), progress_of(cell, log));
+    bundle::WrittenBundle bundle =
+        bundle::write_bundle(out, std::move(contents), settings, earlier_.get(), progress_of(cell, log));
     if (cell.format != "tar.br") return out.commit(replaced);
     if (earlier_ && request_.reuse) {
       log.note(fmt::format("Reused {} of the {} in {}", format_size(bundle.reused),
@@ -122,24 +128,24 @@ class Packer {
     }
     // The new bundle may take the place of the earlier one, which Windows allows only once that is closed.
     earlier_.reset();
-    std::vector<WrittenFile> files = out.commit(replaced);
+    std::vector<archive::WrittenFile> files = out.commit(replaced);
     if (cell.name != request_.cells.back().name) reuse(request_.output / files[0].name, log, std::move(bundle.runs));
     if (app) {
-      const std::string channel = format_channel({app->name, app->version, cell.rocm, files, bundle.map});
-      const Path path = request_.output / channel_name(app->name, cell.rocm);
+      const std::string channel = bundle::format_channel({app->name, app->version, cell.rocm, files, bundle.map});
+      const Path path = request_.output / bundle::channel_name(app->name, cell.rocm);
       std::ranges::copy(publish_signed(disk_, path, channel, request_.key.get()), std::back_inserter(files));
     }
     return files;
   }
 
-  BundleIndex stamped(BundleIndex index) const {
+  bundle::BundleIndex stamped(bundle::BundleIndex index) const {
     index.made_by = program_version();
     index.repository = request_.repository;
     index.commit = request_.commit;
     return index;
   }
 
-  const RuntimeBase& base_for(const Cell& cell, const Fetcher& fetcher, Reporter& log) {
+  const RuntimeBase& base_for(const Cell& cell, const fetch::Fetcher& fetcher, Reporter& log) {
     if (python_ != cell.python) {
       python_.clear();
       base_ = {};
@@ -152,17 +158,17 @@ class Packer {
 
   Disk& disk_;
   const PackRequest& request_;
-  const Catalog& catalog_;
-  const Fetcher& fetcher_;
+  const catalog::Catalog& catalog_;
+  const fetch::Fetcher& fetcher_;
   std::string python_;
   RuntimeBase base_;
-  std::unique_ptr<EarlierBundle> earlier_;
+  std::unique_ptr<bundle::EarlierBundle> earlier_;
 };
 
 }  // namespace
 
-std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const Catalog& catalog, const Fetcher& fetcher,
-                             Reporter& reporter) {
+std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const catalog::Catalog& catalog,
+                             const fetch::Fetcher& fetcher, Reporter& reporter) {
   if (const auto& base = request.runtime.spec.base; base && is_within(absolute(request.output), real_path(*base))) {
     throw usage_error("the output folder is inside --base, which pack never changes", "name another with -o");
   }
@@ -180,7 +186,7 @@ std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const Catal
     CellLog log(reporter);
     log.keep(fmt::format("zludapack {} packs ", program_version()), cell.name);
     try {
-      const Hashes replaced = listed_bundle(request.output, cell.name);
+      const archive::Hashes replaced = listed_bundle(request.output, cell.name);
       result.files = packer.build(cell, replaced, log);
       update_checksums(disk, request.output, result.files, replaced, request.key.get());
     } catch (const Error& error) {
@@ -207,4 +213,4 @@ int64_t bundle_mtime() {
   return static_cast<int64_t>(*seconds);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

@@ -6,18 +6,18 @@
 #include "pack/matrix.hpp"
 #include "pack/runtime_base.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 
 struct PackRequest {
   std::vector<Cell> cells;
-  std::optional<ZludaFiles> release;  ///< from `--from`, in place of the catalogue's
+  std::optional<catalog::ZludaFiles> release;  ///< from `--from`, in place of the catalogue's
   std::optional<Digest> sha256;
   RuntimeRecipe runtime;
   Path output;
-  BundleSettings settings;  ///< each cell brings its own format
+  bundle::BundleSettings settings;  ///< each cell brings its own format
   std::optional<uint64_t> part_size;
   std::optional<Path> reuse;
-  std::shared_ptr<const SecretKey> key;
+  std::shared_ptr<const fetch::SecretKey> key;
   std::string repository;
   std::string commit;
   std::function<std::string(const Fix&)> in_words;  ///< for the cells' logs
@@ -25,16 +25,16 @@ struct PackRequest {
 
 struct CellResult {
   Cell cell;
-  std::vector<WrittenFile> files;
+  std::vector<archive::WrittenFile> files;
   std::optional<Error> error;
   Path log;
 };
 
 /// Builds every cell, whatever becomes of the others, and keeps SHA256SUMS up to date.
-std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const Catalog& catalog, const Fetcher& fetcher,
-                             Reporter& reporter);
+std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const catalog::Catalog& catalog,
+                             const fetch::Fetcher& fetcher, Reporter& reporter);
 
 /// The time of every entry: SOURCE_DATE_EPOCH, or else the first day that a zip can hold.
 int64_t bundle_mtime();
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

@@ -11,7 +11,7 @@
 #include "python/venv.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::pack {
 namespace {
 
 Error unfit_base(const std::string& message, std::string hint) {
@@ -21,7 +21,7 @@ Error unfit_base(const std::string& message, std::string hint) {
 /// `python3XY.dll`.
 std::string python_dll_among(const Strings& names, const std::string& place) {
   for (const auto& name : names) {
-    if (python_version_in_name(name, ".dll") && has_name(names, "python.exe")) return name;
+    if (python::python_version_in_name(name, ".dll") && has_name(names, "python.exe")) return name;
   }
   throw unfit_base(place + " is not an embedded Python: it lacks python.exe or python3XY.dll",
                    "use python.org's embeddable zip, or a folder made from it");
@@ -35,12 +35,12 @@ Version python_version_of(const FileSet& files, const std::string& place) {
   }
   const std::string name = python_dll_among(names, place);
   const std::string dll = files.find(RelPath(name))->read();
-  if (is_for_another_processor(*bytes_of(dll))) {
+  if (pe::is_for_another_processor(*bytes_of(dll))) {
     throw unfit_base(place + " is a 32-bit or ARM Python, and torch needs one for x64",
                      "use python.org's embeddable zip whose name ends in embed-amd64.zip");
   }
-  Version named = python_version_in_name(name, ".dll").value();
-  const Version stamped = file_version(dll);
+  Version named = python::python_version_in_name(name, ".dll").value();
+  const Version stamped = pe::file_version(dll);
   if (stamped.first(2) != named) return named;
   // Python stamps 3.12.10 as 3.12.10150, where the last three digits stand for "final".
   return Version(fmt::format("{}.{}", named.str(), stamped[2] / 1000));
@@ -54,19 +54,19 @@ void require_movable(const Path& base) {
   }
 }
 
-RuntimeBase load_python(const RuntimeRecipe& recipe, const std::string& python, const Catalog& catalog,
-                        const Fetcher& fetcher, Reporter& reporter, PrivateFiles& private_files) {
+RuntimeBase load_python(const RuntimeRecipe& recipe, const std::string& python, const catalog::Catalog& catalog,
+                        const fetch::Fetcher& fetcher, Reporter& reporter, PrivateFiles& private_files) {
   if (const auto& base = recipe.spec.base)
     return {scan_folder(*base, [&](const std::string& path) { return private_files.skips(path, *base / path); }), {}};
-  const auto pin = std::ranges::find(catalog.pythons, python, &PythonPin::version);
+  const auto pin = std::ranges::find(catalog.pythons, python, &catalog::PythonPin::version);
   const Bytes zip =
-      recipe.python_zip ? open_file(*recipe.python_zip) : fetcher.fetch(download_of(catalog.python(python)));
+      recipe.python_zip ? open_file(*recipe.python_zip) : fetcher.fetch(catalog::download_of(catalog.python(python)));
   const Digest digest = sha256_of(*stream_of(zip));
   const bool is_pinned = pin != catalog.pythons.end() && pin->sha256 == digest;
   const std::string name = is_pinned ? url_file_name(pin->url) : recipe.python_zip.value().name();
   if (!is_pinned && pin != catalog.pythons.end())
     reporter.warn(fmt::format("{} differs from the pinned Python {}, and is used as you gave it", name, python));
-  return {load_python_archive(zip, name), {{name, is_pinned ? public_url(pin->url) : "", digest, "PSF-2.0"}}};
+  return {python::load_python_archive(zip, name), {{name, is_pinned ? public_url(pin->url) : "", digest, "PSF-2.0"}}};
 }
 
 void add_package(RuntimeBase& base, const Package& package) {
@@ -92,7 +92,7 @@ void warn_of_tkinter(const FileSet& runtime, Reporter& reporter) {
   for (const char* module : {"DLLs/_tkinter.pyd", "_tkinter.pyd", "Lib/site-packages/_tkinter.pyd"}) {
     if (runtime.find(RelPath(module)) != nullptr) return;
   }
-  const FileSet app = runtime.below(app_folder());
+  const FileSet app = runtime.below(bundle::app_folder());
   for (const auto& [path, content] : app) {
     if (!lower(path.str()).ends_with(".py") || content.size > kMiB) continue;
     for (const auto& line : split(content.read(), '\n')) {
@@ -117,25 +117,25 @@ void exclude_from_python(FileSet& files, Exclusions& exclusions, const Version& 
 
 }  // namespace
 
-std::string python_label(const RuntimeRecipe& recipe, const Catalog& catalog) {
+std::string python_label(const RuntimeRecipe& recipe, const catalog::Catalog& catalog) {
   if (const auto& base = recipe.spec.base) {
     require_movable(*base);
-    return python_version_in_name(python_dll_among(list_folder(*base), base->display()), ".dll").value().str();
+    return python::python_version_in_name(python_dll_among(list_folder(*base), base->display()), ".dll").value().str();
   }
   const Path& zip = recipe.python_zip.value();
   require_file(zip, "the Python zip");
-  if (const PythonPin* pin = catalog.find_python(hash_file(zip))) return pin->version;
-  const Version inside = python_version_of(load_python_archive(open_file(zip), zip.display()), zip.display());
+  if (const catalog::PythonPin* pin = catalog.find_python(hash_file(zip))) return pin->version;
+  const Version inside = python_version_of(python::load_python_archive(open_file(zip), zip.display()), zip.display());
   const Version named(zip.name().substr(zip.name().find('-') + 1));
   return (named.size() == 3 && named.first(2) == inside.first(2) ? named : inside).str();
 }
 
-RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& python, const Catalog& catalog,
-                              const Fetcher& fetcher, Reporter& reporter) {
+RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& python, const catalog::Catalog& catalog,
+                              const fetch::Fetcher& fetcher, Reporter& reporter) {
   const Version label(python);
   // For its refusals alone, so that nobody waits for a download first.
   if (!recipe.spec.base && !recipe.python_zip) choose_wheels(recipe.spec, label);
-  PrivateFiles private_files(read_leave_out_rules(catalog.manifests));
+  PrivateFiles private_files(catalog::read_leave_out_rules(catalog.manifests));
   RuntimeBase base = load_python(recipe, python, catalog, fetcher, reporter, private_files);
   const Version found =
       python_version_of(base.files, recipe.spec.base ? recipe.spec.base->display() : "the Python zip");
@@ -165,4 +165,4 @@ RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& py
   return base;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::pack

@@ -7,7 +7,7 @@
 #include "error/error.hpp"
 #include "util/stream.hpp"
 
-namespace zludapack {
+namespace zludapack::pe {
 namespace {
 
 Error damaged(const std::string& problem) {
@@ -193,4 +193,4 @@ Version file_version(std::string_view file) {
   return Version(fmt::format("{}.{}.{}.{}", part(10), part(8), part(14), part(12)));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::pe

@@ -8,7 +8,7 @@
 #include "util/text.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::pe {
 
 struct PeImport {
   std::string dll;
@@ -41,4 +41,4 @@ bool is_for_another_processor(const RandomAccess& file);
 /// The four numbers in the file's version resource, or an empty version.
 Version file_version(std::string_view file);
 
-}  // namespace zludapack
+}  // namespace zludapack::pe

@@ -9,7 +9,7 @@
 #include "platform/files.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 /// Each folder comes after those inside it.
@@ -74,4 +74,4 @@ void require_space(const std::vector<SpaceNeed>& needs, const std::string& work)
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -7,7 +7,7 @@
 #include "util/path.hpp"
 #include "util/stream.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 class OutputFile : public Sink {
  public:
@@ -81,4 +81,4 @@ struct SpaceNeed {
 /// Throws `disk-full` unless each drive has space for the sum of its needs. `work` is the subject of "needs 5 GB".
 void require_space(const std::vector<SpaceNeed>& needs, const std::string& work);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

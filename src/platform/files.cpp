@@ -5,7 +5,7 @@
 #include "error/error.hpp"
 #include "platform/disk.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 bool leads_to(const Path& path, FileKind wanted) {
@@ -67,4 +67,4 @@ void require_file(const Path& path, std::string_view what) {
               "check the path, and put it in quotes if it has spaces");
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -8,7 +8,7 @@
 #include "util/path.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 /// `Link` is a symbolic link or a junction.
 enum class FileKind { Missing, File, Folder, Link, Other };
@@ -57,4 +57,4 @@ Digest hash_file(const Path& path);
 /// For paths that the user gave: throws a usage error unless it is a file.
 void require_file(const Path& path, std::string_view what);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

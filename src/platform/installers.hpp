@@ -8,7 +8,7 @@
 #include "util/stream.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 struct SignatureVerdict {
   /// Why Windows does not accept the signature, in words that follow the file's name. Empty if it does.
@@ -46,4 +46,4 @@ std::unique_ptr<MsiDatabase> open_msi(const Path& file);
 /// some users who are not administrators it does not.
 bool lay_out_msi(const Path& file, const Path& folder);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -2,7 +2,7 @@
 
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 Outcome run(const Command& command, const std::function<void(const std::string&)>& hear) {
   const auto deadline = std::chrono::steady_clock::now() + command.timeout;
@@ -31,4 +31,4 @@ Strings apply_variables(const Command& command, Strings environment) {
   return environment;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -9,7 +9,7 @@
 #include "util/stream.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 struct Command {
   Path program;
@@ -42,4 +42,4 @@ std::unique_ptr<Child> spawn(const Command& command);
 /// "NAME=value" lines with the command's changes applied.
 Strings apply_variables(const Command& command, Strings environment);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

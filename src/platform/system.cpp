@@ -2,7 +2,7 @@
 
 #include "platform/files.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 constexpr std::string_view kNamePlaceholder = "%USERNAME%";
@@ -58,4 +58,4 @@ std::string hide_user(std::string text) {
                        false);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

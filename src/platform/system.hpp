@@ -7,7 +7,7 @@
 #include "util/stream.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 extern const char kPathListSeparator;
 
@@ -96,4 +96,4 @@ Path typed_path(std::string_view text);
 /// The text with the user's home folder and name replaced in its paths.
 std::string hide_user(std::string text);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

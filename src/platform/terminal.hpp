@@ -2,7 +2,7 @@
 
 #include "util/path.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 enum class Stream { Out, Err };
 
@@ -24,4 +24,4 @@ void drop_typed_keys();
 /// Nothing at the end of the input, or on Ctrl-C.
 std::optional<std::string> read_line();
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

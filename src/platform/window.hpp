@@ -8,7 +8,7 @@
 #include "util/path.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 /// Closes the console, unless no window can be shown in its place. Returns whether it did.
 bool leave_console_for_window();
@@ -48,4 +48,4 @@ void open_on_desktop(const std::string& target);
 /// It takes the first name that is free, unless one leads to that program already.
 void make_desktop_shortcut(const std::string& name, const Path& program);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -6,7 +6,7 @@
 #include "platform/system.hpp"
 #include "python/torch.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 namespace {
 
 bool is_on_path(const std::string& program) {
@@ -118,4 +118,4 @@ Fix PackageTool::replace_torch(const std::optional<Torch>& torch, const Strings&
   return first.then(run("install", arguments));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

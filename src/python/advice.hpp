@@ -3,7 +3,7 @@
 
 #include "python/torch.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 /// pip or uv: the one that installed the package, if the user has it; else the other; else pip, once it is added.
 /// Only making one reads the disk.
@@ -39,4 +39,4 @@ Fix clear_linked_cache(const Environment& env, bool is_condas, std::string text)
 /// Where PyTorch publishes its builds for a CUDA version such as "11.8".
 std::string torch_index(const std::string& cuda);
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -9,7 +9,7 @@
 #include "platform/system.hpp"
 #include "python/start_script.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 namespace {
 
 using Paths = std::vector<Path>;
@@ -284,4 +284,4 @@ Environment find_environment(const std::optional<Path>& named) {
   return is_root(path) ? open_environment(path) : environment_in(path);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

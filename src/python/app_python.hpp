@@ -12,7 +12,7 @@
 #include "error/error.hpp"
 #include "python/environment.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 /// A folder does not tell which app or which Python is meant.
 class SeveralChoices : public Error {
@@ -40,4 +40,4 @@ std::vector<Path> apps_that_run_with(const Path& root, std::vector<Path> sibling
 /// The folders in one that this user may read. An app's folder can hold others that are closed.
 std::vector<Path> open_subfolders(const Path& folder);
 
-}  // namespace zludapack
+}  // namespace zludapack::python

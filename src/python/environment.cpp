@@ -9,7 +9,7 @@
 #include "platform/system.hpp"
 #include "util/embedded.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 namespace {
 
 void read_venv_config(const std::string& text, Environment& env) {
@@ -128,4 +128,4 @@ std::string with_import_site(std::string_view pth_text) {
   return text + (text.ends_with('\n') ? "" : newline) + "import site" + newline;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -3,7 +3,7 @@
 #include "files/file_set.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 enum class Layout { Venv, Uv, Conda, Embedded, Plain };
 
@@ -57,4 +57,4 @@ bool imports_site(std::string_view pth_text);
 const FileEntry& no_user_site();
 std::string with_import_site(std::string_view pth_text);
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -7,7 +7,7 @@
 #include "util/toml.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 namespace {
 
 WheelSource source_of(const TomlValue& entry, const Path& folder) {
@@ -148,4 +148,4 @@ std::vector<WheelSource> read_lock_file(std::string_view text, const Path& file,
   return locked;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

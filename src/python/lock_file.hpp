@@ -3,7 +3,7 @@
 #include "platform/files.hpp"
 #include "python/requirement.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 /// Where a wheel is to be had: at `path`, at `url`, or at both.
 struct WheelSource {
@@ -24,4 +24,4 @@ struct WheelSource {
 std::vector<WheelSource> read_lock_file(std::string_view text, const Path& file, const Version& python,
                                         std::vector<WheelSource> given, const Selection& selection = {});
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -1,6 +1,6 @@
 #include "python/record.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 namespace {
 
 Strings csv_fields(std::string_view line) {
@@ -61,4 +61,4 @@ std::optional<Digest> parse_record_hash(const std::string& text) {
   return text.starts_with(kPrefix) ? Digest::of_base64(text.substr(kPrefix.size())) : std::nullopt;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -6,7 +6,7 @@
 
 #include "files/file_set.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 /// A SHA-256 as a RECORD spells it.
 std::string record_hash(const Digest& digest);
@@ -39,4 +39,4 @@ class Record {
 
 std::string format_record(const std::vector<RecordRow>& rows);
 
-}  // namespace zludapack
+}  // namespace zludapack::python

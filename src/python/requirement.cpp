@@ -11,7 +11,7 @@
 #include "platform/disk.hpp"
 #include "python/wheel.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 namespace {
 
 class VersionScanner {
@@ -269,4 +269,4 @@ bool Requirement::is_met_by(const std::string& version) const {
          std::ranges::all_of(specifiers, [&](const std::string& one) { return parsed->meets(one).value_or(true); });
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -4,7 +4,7 @@
 #include "util/text.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 /// A version as PEP 440 spells and orders them.
 struct PackageVersion {
@@ -52,4 +52,4 @@ struct Requirement {
   std::string text() const { return package + join(specifiers, ","); }
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -3,7 +3,7 @@
 #include "platform/disk.hpp"
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 StartScript::StartScript(Path path, const std::string& text) : path_(std::move(path)) {
   for (const auto& whole : split(text, '\n')) {
@@ -102,4 +102,4 @@ std::vector<StartScript> scripts_in(const Path& folder) {
   return scripts;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

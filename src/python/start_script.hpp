@@ -5,7 +5,7 @@
 
 #include "platform/files.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 /// A batch file, searched for hints. Only cmd can tell what one does, so nothing that it says is ever copied.
 class StartScript {
@@ -37,4 +37,4 @@ std::vector<StartScript> scripts_in(const Path& folder);
 
 inline constexpr std::string_view kLauncherName = "start-with-zluda.cmd";
 
-}  // namespace zludapack
+}  // namespace zludapack::python

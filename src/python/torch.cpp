@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace zludapack {
+namespace zludapack::python {
 namespace {
 
 SiteReader on_disk(const Path& site) {
@@ -132,4 +132,4 @@ std::optional<TorchBuild> build_of_label(const std::string& version) {
   return TorchBuild{version, fmt::format("{}.{}", digits.substr(0, digits.size() - 1), digits.back())};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

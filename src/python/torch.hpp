@@ -4,7 +4,7 @@
 #include "python/environment.hpp"
 #include "python/record.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 /// What `torch/version.py` assigns.
 struct TorchBuild {
@@ -58,4 +58,4 @@ std::optional<TorchBuild> build_of_label(const std::string& version);
 /// The package's `.dist-info` folder. A broken upgrade can leave two, so the right version goes first.
 std::optional<Path> dist_info(const Path& site, const std::string& package, const std::string& version = "");
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -12,7 +12,7 @@
 #include "python/requirement.hpp"
 #include "python/wheel.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 namespace {
 
 // Python's own has the venv's path in it, which cmd would take for commands, and which ends when the folder moves.
@@ -149,7 +149,7 @@ Strings half_installed(const Environment& env) {
 }  // namespace
 
 FileSet load_python_archive(const Bytes& archive, const std::string& name) {
-  FileSet files = load_archive(archive, name, kZipLimits);
+  FileSet files = archive::load_archive(archive, name, archive::kZipLimits);
   return files.find(RelPath("python/python.exe")) != nullptr ? files.below(RelPath("python")) : files;
 }
 
@@ -203,4 +203,4 @@ void run_pip(Disk& disk, const Environment& env, const PipJob& job, Reporter& re
   log->close();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -7,7 +7,7 @@
 #include "python/environment.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 /// The files of a Python's archive, from the folder that holds `python.exe`.
 FileSet load_python_archive(const Bytes& archive, const std::string& name);
@@ -35,4 +35,4 @@ struct PipJob {
 /// `pip-failed` names the package.
 void run_pip(Disk& disk, const Environment& env, const PipJob& job, Reporter& reporter);
 
-}  // namespace zludapack
+}  // namespace zludapack::python

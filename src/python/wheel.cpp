@@ -11,7 +11,7 @@
 #include "error/error.hpp"
 #include "python/environment.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 namespace {
 
 /// As pip ranks them: the exact ABI, then the stable ABI, then none; and within each, the newest Python.
@@ -88,7 +88,7 @@ std::map<std::string, std::string> console_scripts_in(const std::string& entry_p
 /// The launcher finds its Python in the line before a zip, and has that run the zip.
 std::string program_of(const Content& launcher, const std::string& python, const std::string& code) {
   StringSink zip;
-  ArchiveWriter writer(zip, {.container = Container::Zip, .level = 6, .mtime = kEarliestZipTime});
+  archive::ArchiveWriter writer(zip, {.container = archive::Container::Zip, .level = 6, .mtime = kEarliestZipTime});
   writer.add({RelPath("__main__.py"), Content::of_text(code + "\n")});
   writer.finish();
   return launcher.read() + "#!<launcher_dir>\\" + python + " -s\n" + zip.text;
@@ -156,9 +156,9 @@ std::string record_path(const RelPath& path) {
 
 FileSet open_wheel(const Bytes& wheel, const std::string& name) {
   try {
-    return open_zip(wheel, name, kBundleLimits);
+    return archive::open_zip(wheel, name, archive::kBundleLimits);
   } catch (const Error&) {
-    if (const auto foreign = foreign_file_error(*wheel)) throw foreign->within(name);
+    if (const auto foreign = archive::foreign_file_error(*wheel)) throw foreign->within(name);
     throw;
   }
 }
@@ -242,4 +242,4 @@ void add_console_scripts(FileSet& runtime) {
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::python

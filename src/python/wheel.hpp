@@ -4,7 +4,7 @@
 #include "python/record.hpp"
 #include "util/version.hpp"
 
-namespace zludapack {
+namespace zludapack::python {
 
 /// `name-version[-build]-python-abi-platform.whl`.
 struct WheelName {
@@ -50,4 +50,4 @@ FileSet lay_out_wheel(const FileSet& wheel, const std::string& name);
 /// .exe if the runtime has the launcher that pip uses, and else a .cmd.
 void add_console_scripts(FileSet& runtime);
 
-}  // namespace zludapack
+}  // namespace zludapack::python

@@ -1,16 +1,16 @@
 #include "report/changes.hpp"
 
-namespace zludapack {
+namespace zludapack::report {
 namespace {
 
-std::string headline(const Observation& seen, const InstallPlan& plan) {
+std::string headline(const observe::Observation& seen, const assess::InstallPlan& plan) {
   const Version python = seen.env.python_version.first(2);
   return fmt::format("{}{}{}", seen.app ? seen.app->name() : seen.env.root.display(),
                      python.empty() ? "" : ", with Python " + python.str(),
                      plan.card ? ", on an " + plan.card->label() : "");
 }
 
-std::string amount_of(const ListedDownload& listed) {
+std::string amount_of(const operations::ListedDownload& listed) {
   if (!listed.to_fetch) return "download of unknown size";
   return *listed.to_fetch == 0 ? "downloaded already" : "download " + format_size(*listed.to_fetch);
 }
@@ -20,10 +20,10 @@ std::string publisher_of(const std::string& url) {
   return url_host(url) == "github.com" && parts.size() > 2 ? parts[2] + " on GitHub" : url_host(url);
 }
 
-std::string remark_on(const ListedDownload& listed, const TorchSwap& swap) {
-  if (listed.kind == ListedDownload::Kind::Sdk || listed.kind == ListedDownload::Kind::Python)
+std::string remark_on(const operations::ListedDownload& listed, const torch::TorchSwap& swap) {
+  if (listed.kind == operations::ListedDownload::Kind::Sdk || listed.kind == operations::ListedDownload::Kind::Python)
     return ", for this user only";
-  if (listed.kind == ListedDownload::Kind::Kernels) return ", from " + publisher_of(listed.download.url);
+  if (listed.kind == operations::ListedDownload::Kind::Kernels) return ", from " + publisher_of(listed.download.url);
   for (const auto& old : swap.replaced) {
     if (listed.package == old.name) return fmt::format("; your {} is kept for undoing", old.version);
   }
@@ -35,26 +35,26 @@ struct Wording {
   char sign;
 };
 
-Wording wording_of(Change::Kind kind) {
+Wording wording_of(change::Change::Kind kind) {
   constexpr std::array kWordings{Wording{"Added", "Would add", '+'}, Wording{"Replaced", "Would replace", '~'},
                                  Wording{"Restored", "Would restore", '~'}, Wording{"Removed", "Would remove", '-'}};
   return kWordings.at(static_cast<size_t>(kind));
 }
 
-std::string remark_on(const Change& change) {
+std::string remark_on(const change::Change& change) {
   if (change.is_set_aside) return " (set aside)";
   return change.kept_as.empty() ? "" : fmt::format(" (NVIDIA's kept as {})", change.kept_as);
 }
 
-void say_changes(Lines& lines, const std::vector<Change>& changes, bool is_dry_run, bool is_verbose) {
-  const Change& first = changes[0];
+void say_changes(Lines& lines, const std::vector<change::Change>& changes, bool is_dry_run, bool is_verbose) {
+  const change::Change& first = changes[0];
   const Wording wording = wording_of(first.kind);
   const std::string_view verb = is_dry_run ? wording.planned : wording.done;
   const auto& [place, noun, lists_names, is_one_file, turns_on] = first.description;
-  if (!turns_on.empty() && first.kind != Change::Kind::Restore)
+  if (!turns_on.empty() && first.kind != change::Change::Kind::Restore)
     return lines.say("{} {}", is_dry_run ? "Would turn on" : "Turned on", turns_on);
   if (is_one_file) return lines.say("{} {}", verb, first.path.name());
-  const bool are_set_aside = std::ranges::all_of(changes, &Change::is_set_aside);
+  const bool are_set_aside = std::ranges::all_of(changes, &change::Change::is_set_aside);
   lines.say("{} {} {}{}", verb, count_of(changes.size(), noun), place,
             are_set_aside && !lists_names ? " (set aside until uninstall)" : "");
   if (!lists_names && !is_verbose && !is_dry_run) return;
@@ -62,8 +62,8 @@ void say_changes(Lines& lines, const std::vector<Change>& changes, bool is_dry_r
     lines.say(" {} {}{}", wording.sign, lists_names ? change.path.name() : change.path.display(), remark_on(change));
 }
 
-std::string how_to_start(const InstallResult& result, const Step& step) {
-  const Environment& env = result.seen.env;
+std::string how_to_start(const operations::InstallResult& result, const components::Step& step) {
+  const python::Environment& env = result.seen.env;
   if (!result.launcher && env.is_made_by_us) return "your app with " + env.python.display();
   if (!result.launcher) return step.choices.hook ? "your app as usual" : "your app through your own launcher";
   const auto& app = result.seen.app;
@@ -74,10 +74,10 @@ std::string how_to_start(const InstallResult& result, const Step& step) {
 
 }  // namespace
 
-Lines describe_plan(const InstallResult& result, bool in_columns) {
+Lines describe_plan(const operations::InstallResult& result, bool in_columns) {
   Lines lines;
-  const InstallPlan& plan = result.assessment.plan;
-  const TorchSwap swap = plan.torch_swap.value_or(TorchSwap());
+  const assess::InstallPlan& plan = result.assessment.plan;
+  const torch::TorchSwap swap = plan.torch_swap.value_or(torch::TorchSwap());
   std::vector<std::pair<std::string, std::string>> rows;
   if (plan.awaits_sdk_file())
     rows.emplace_back("HIP SDK", "unpack your file, for this user only; ZLUDA and kernels are then chosen to fit");
@@ -85,11 +85,11 @@ Lines describe_plan(const InstallResult& result, bool in_columns) {
     rows.emplace_back(listed.download.label, amount_of(listed) + remark_on(listed, swap));
   for (const auto& extension : swap.extensions)
     rows.emplace_back(extension.name + " " + extension.version, "set aside, as it is built for your old torch");
-  const Environment& env = result.seen.env;
+  const python::Environment& env = result.seen.env;
   if (env.is_planned) rows.emplace_back(env.root.name(), "a new folder in the app's, for its Python and its packages");
   if (result.seen.is_unfinished)
     rows.emplace_back("the app's packages", "downloaded by pip, which does not tell their size");
-  if (plan.launcher) rows.emplace_back(kLauncherName, "one more way to start the app");
+  if (plan.launcher) rows.emplace_back(python::kLauncherName, "one more way to start the app");
 
   size_t width = 0;
   for (const auto& row : rows) width = std::max(width, row.first.size());
@@ -118,7 +118,7 @@ std::string space_in_words(const std::vector<SpaceNeed>& needs) {
   return parts.empty() ? "" : fmt::format("This needs {}.", join(parts, "; and "));
 }
 
-Lines describe_change(const ChangeResult& result, bool is_dry_run, bool is_verbose) {
+Lines describe_change(const operations::ChangeResult& result, bool is_dry_run, bool is_verbose) {
   Lines lines;
   if (!result.packages.empty())
     lines.say("{} {}", is_dry_run ? "Would change" : "Changed", count_of(result.packages.size(), "package"));
@@ -126,21 +126,22 @@ Lines describe_change(const ChangeResult& result, bool is_dry_run, bool is_verbo
     if (!from.empty()) lines.say(" - {} {}", name, from);
     if (!to.empty()) lines.say(" + {} {}", name, to);
   }
-  std::map<std::pair<std::string, Change::Kind>, std::vector<Change>> groups;
+  std::map<std::pair<std::string, change::Change::Kind>, std::vector<change::Change>> groups;
   for (const auto& change : result.changes) groups[{change.description.place, change.kind}].push_back(change);
   for (const auto& [group, changes] : groups) say_changes(lines, changes, is_dry_run, is_verbose);
   if (is_dry_run) lines.say("This was a dry run: nothing was written.");
   return lines;
 }
 
-std::string label_after(const Step& step, const std::optional<Step>& before) {
+std::string label_after(const components::Step& step, const std::optional<components::Step>& before) {
   const bool mode_differs = before && before->choices.mode != step.choices.mode;
-  return step.build.label() + (mode_differs ? fmt::format(" in {} mode", mode_name(step.choices.mode)) : "");
+  return step.build.label() +
+         (mode_differs ? fmt::format(" in {} mode", components::mode_name(step.choices.mode)) : "");
 }
 
-Lines last_words(const InstallResult& result, Operation undo) {
-  const ChangeResult& change = result.change.value();
-  const Step& step = change.after.value();
+Lines last_words(const operations::InstallResult& result, Operation undo) {
+  const operations::ChangeResult& change = result.change.value();
+  const components::Step& step = change.after.value();
   const Path& root = result.seen.env.root;
   const bool had_packages = !result.seen.is_unfinished;
   Lines lines;
@@ -148,18 +149,18 @@ Lines last_words(const InstallResult& result, Operation undo) {
     lines.say("{} is already installed{}.", step.build.label(), had_packages ? "; nothing changed" : "");
   if (result.is_dry_run) return lines;
   if (change.changed) lines.say("Installed {}.", label_after(step, change.before));
-  if (has_error(result.problems)) {
+  if (assess::has_error(result.problems)) {
     lines.say("Your app cannot use the GPU yet: do as the warnings say. To check again: {}",
               in_words(to_do({Operation::Doctor, root})));
   } else if (change.changed || !had_packages) {
     lines.say("Start {}. Its first run compiles GPU kernels and can take 30 minutes.", how_to_start(result, step));
   }
-  if (!change.before || !is_same_step(*change.before, step) || !change.packages.empty())
+  if (!change.before || !components::is_same_step(*change.before, step) || !change.packages.empty())
     lines.say("To undo: {}", in_words(to_do({undo, root})));
   return lines;
 }
 
-Lines last_words(const UpdateResult& result, const Environment& env) {
+Lines last_words(const operations::UpdateResult& result, const python::Environment& env) {
   const auto& [name, present, latest] = result.app;
   if (!result.is_available) return {fmt::format("{} {} is the latest version.", name, present)};
   if (!result.changed) return {fmt::format("{} {} is available; you have {}.", name, latest, present)};
@@ -169,14 +170,15 @@ Lines last_words(const UpdateResult& result, const Environment& env) {
   return lines;
 }
 
-Lines last_words(const RepairResult& result) {
+Lines last_words(const operations::RepairResult& result) {
   if (result.files > 0) return {fmt::format("Put back {} of {}.", count_of(result.files, "file"), result.app)};
   if (!result.app.empty()) return result.downloaded ? Lines() : Lines{"Nothing needed a download."};
   if (result.change.changed) return {fmt::format("Repaired {}.", result.change.after.value().build.label())};
-  return {has_error(result.problems) ? "There was nothing that zludapack can repair." : "Nothing needed repair."};
+  return {assess::has_error(result.problems) ? "There was nothing that zludapack can repair."
+                                             : "Nothing needed repair."};
 }
 
-Lines last_words_of_uninstall(const ChangeResult& result, const Environment& env, bool is_dry_run) {
+Lines last_words_of_uninstall(const operations::ChangeResult& result, const python::Environment& env, bool is_dry_run) {
   Lines lines;
   if (!result.before && !result.has_removed_venv) lines.say("Nothing is installed in {}.", env.root.display());
   if (result.before && !is_dry_run) lines.say("Uninstalled {}.", result.before->build.label());
@@ -190,10 +192,10 @@ Lines last_words_of_uninstall(const ChangeResult& result, const Environment& env
   return lines;
 }
 
-Lines last_words_of_prune(const KeptPackages& kept, const Environment& env, bool is_dry_run) {
+Lines last_words_of_prune(const observe::KeptPackages& kept, const python::Environment& env, bool is_dry_run) {
   if (kept.names.empty()) return {fmt::format("Nothing is kept for undoing in {}.", env.root.display())};
   return {fmt::format("{} {} ({}).", is_dry_run ? "Would delete" : "Deleted", join_some(kept.names),
                       format_size(kept.size))};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::report

@@ -3,18 +3,18 @@
 #include "report/changes.hpp"
 #include "util/embedded.hpp"
 
-namespace zludapack {
+namespace zludapack::report {
 
-Lines describe_status(const Examination& found) {
+Lines describe_status(const operations::Examination& found) {
   const auto& steps = found.state.steps;
   if (steps.empty()) return {};
-  const Observation& seen = found.seen;
-  const Choices& choices = steps.back().choices;
+  const observe::Observation& seen = found.seen;
+  const components::Choices& choices = steps.back().choices;
   Lines lines;
   lines.say("{} is installed in {}", steps.back().build.label(), seen.env.root.display());
   if (seen.payload.app) lines.say("  app:      {}", seen.payload.app->label());
   if (seen.torch) lines.say("  torch:    {}", seen.torch->build.version);
-  lines.say("  mode:     {}, {} the hook", mode_name(choices.mode), choices.hook ? "with" : "without");
+  lines.say("  mode:     {}, {} the hook", components::mode_name(choices.mode), choices.hook ? "with" : "without");
   if (!choices.adapt.empty()) lines.say("  adapt:    {}", choices.adapt);
   if (!choices.hip_path.empty()) lines.say("  HIP SDK:  {}", choices.hip_path);
   if (choices.gpu) lines.say("  GPU:      {}", choices.gpu->label());
@@ -30,32 +30,32 @@ Lines describe_status(const Examination& found) {
   } else if (steps.size() > 1 && steps.back().update() == nullptr) {
     lines.say("  rollback: to {}", label_after(steps[steps.size() - 2], steps.back()));
   }
-  if (problems_of_files(found.problems).empty()) {
+  if (assess::problems_of_files(found.problems).empty()) {
     lines.say("All {} match{}.", count_of(steps.back().files.size(), "file"),
               seen.is_shipped ? ", and the rest of the runtime is there" : "");
   }
   return lines;
 }
 
-Lines describe_versions(const Observation& seen) {
+Lines describe_versions(const observe::Observation& seen) {
   Strings facts;
   if (seen.torch) facts.push_back("torch " + seen.torch->build.version);
   if (const auto& zluda = seen.zluda) {
-    if (zluda->origin != Origin::Script)
-      facts.push_back(fmt::format("{} in {} mode", zluda->build.label(), mode_name(zluda->choices.mode)));
+    if (zluda->origin != observe::Origin::Script)
+      facts.push_back(fmt::format("{} in {} mode", zluda->build.label(), components::mode_name(zluda->choices.mode)));
     if (zluda->sdk) facts.push_back("HIP SDK " + zluda->sdk->sdk.version.str());
-    for (const auto& gpu : zluda->sdk.value_or(SdkView()).seen.gpus) facts.push_back(gpu.label());
+    for (const auto& gpu : zluda->sdk.value_or(observe::SdkView()).seen.gpus) facts.push_back(gpu.label());
   }
   for (const auto& driver : seen.machine.drivers) facts.push_back("driver " + driver);
   return facts.empty() ? Lines() : Lines{"Found " + join(facts, ", ")};
 }
 
-std::string_view verdict_name(Verdict verdict) {
+std::string_view verdict_name(observe::Verdict verdict) {
   constexpr std::array kNames{"not-run", "right", "wrong", "failed", "crashed", "hung", "no-gpu"};
   return kNames.at(static_cast<size_t>(verdict));
 }
 
-Lines describe_self_test(const SelfTest& test, bool lists_all) {
+Lines describe_self_test(const observe::SelfTest& test, bool lists_all) {
   if (test.card.empty()) return {};
   Strings facts{test.card};
   if (test.memory) facts.push_back(format_size(*test.memory) + " of memory");
@@ -64,9 +64,9 @@ Lines describe_self_test(const SelfTest& test, bool lists_all) {
   lines.say("Python {}; adapted: {}", test.python, test.groups.empty() ? "nothing" : join(test.groups, ", "));
   size_t right = 0;
   for (const auto& check : test.checks) {
-    right += check.verdict == Verdict::Right ? 1 : 0;
-    if (check.verdict == Verdict::NotRun || (check.verdict == Verdict::Right && !lists_all)) continue;
-    const bool was_compared = check.verdict == Verdict::Right || check.verdict == Verdict::Wrong;
+    right += check.verdict == observe::Verdict::Right ? 1 : 0;
+    if (check.verdict == observe::Verdict::NotRun || (check.verdict == observe::Verdict::Right && !lists_all)) continue;
+    const bool was_compared = check.verdict == observe::Verdict::Right || check.verdict == observe::Verdict::Wrong;
     lines.say("  {:<15} {}{}", check.name, verdict_name(check.verdict), was_compared ? ", off by " + check.detail : "");
   }
   lines.say("{} of {} are right.", right, count_of(test.checks.size(), "check"));
@@ -76,7 +76,7 @@ Lines describe_self_test(const SelfTest& test, bool lists_all) {
   return lines;
 }
 
-Lines bug_report(const Observation& seen, Problems problems, const SelfTest& test) {
+Lines bug_report(const observe::Observation& seen, assess::Problems problems, const observe::SelfTest& test) {
   Lines lines{fmt::format("zludapack {}, in an environment of the kind {}", program_version(), seen.env.layout_name())};
   lines.add(describe_versions(seen));
   lines.add(describe_self_test(test, true));
@@ -86,4 +86,4 @@ Lines bug_report(const Observation& seen, Problems problems, const SelfTest& tes
   return lines;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::report

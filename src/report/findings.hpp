@@ -4,18 +4,18 @@
 #include "operations/examine.hpp"
 #include "report/wording.hpp"
 
-namespace zludapack {
+namespace zludapack::report {
 
 /// What is installed, and what is kept for undoing.
-Lines describe_status(const Examination& found);
+Lines describe_status(const operations::Examination& found);
 /// The versions that a bug report needs, as one line or none.
-Lines describe_versions(const Observation& seen);
+Lines describe_versions(const observe::Observation& seen);
 
-std::string_view verdict_name(Verdict verdict);
+std::string_view verdict_name(observe::Verdict verdict);
 /// The card and each check. It leaves out those that are right, unless it `lists_all`.
-Lines describe_self_test(const SelfTest& test, bool lists_all = false);
+Lines describe_self_test(const observe::SelfTest& test, bool lists_all = false);
 
 /// The lines to paste into a bug report, without their paths and tokens.
-Lines bug_report(const Observation& seen, Problems problems, const SelfTest& test = {});
+Lines bug_report(const observe::Observation& seen, assess::Problems problems, const observe::SelfTest& test = {});
 
-}  // namespace zludapack
+}  // namespace zludapack::report

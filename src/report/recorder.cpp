@@ -1,6 +1,6 @@
 #include "report/recorder.hpp"
 
-namespace zludapack {
+namespace zludapack::report {
 
 void Recorder::warn(const std::string& problem, const Fix& fix) {
   const std::string way = in_words(fix);
@@ -41,4 +41,4 @@ void Recorder::progress(const Progress& progress) {
                                         : describe_count(progress.done, progress.total, progress.left));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::report

@@ -7,7 +7,7 @@
 #include "util/progress.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::report {
 
 /// Puts what work reports into words, and keeps what belongs to its result. Each view shows them in its own way.
 class Recorder : public Reporter {
@@ -36,4 +36,4 @@ class Recorder : public Reporter {
   std::map<std::pair<Phase, std::string>, Pace> paces_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::report

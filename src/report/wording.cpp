@@ -2,7 +2,7 @@
 
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::report {
 namespace {
 
 Strings options_of(const InstallRequest& request) {
@@ -25,7 +25,7 @@ Strings options_of(const InstallRequest& request) {
   flag("--auto", request.is_auto);
   option("--hip-path", request.hip_path, std::mem_fn(&Path::display));
   option("--gpu", request.gpu, number);
-  option("--mode", request.mode, mode_name);
+  option("--mode", request.mode, components::mode_name);
   flag(request.hook == true ? "--hook" : "--no-hook", request.hook.has_value());
   if (request.adapt) words.push_back("--adapt=" + *request.adapt);
   choice("--python", request.python);
@@ -143,15 +143,15 @@ std::string in_words(const Fix& fix) {
   return text;
 }
 
-std::string severity_name(Severity severity) {
-  return severity == Severity::Error ? "error" : severity == Severity::Warning ? "warning" : "info";
+std::string severity_name(assess::Severity severity) {
+  return severity == assess::Severity::Error ? "error" : severity == assess::Severity::Warning ? "warning" : "info";
 }
 
 std::string for_audience(std::string text, Audience audience) {
   return audience == Audience::Public ? hide_user(std::move(text)) : text;
 }
 
-Lines describe_problems(const Problems& problems, Audience audience) {
+Lines describe_problems(const assess::Problems& problems, Audience audience) {
   Lines lines;
   for (const auto& problem : problems) {
     lines.say("{}[{}]: {}", severity_name(problem.severity), problem.code.name(),
@@ -163,9 +163,9 @@ Lines describe_problems(const Problems& problems, Audience audience) {
   return lines;
 }
 
-void warn_of(const Problems& problems, Reporter& reporter) {
+void warn_of(const assess::Problems& problems, Reporter& reporter) {
   for (const auto& problem : problems) {
-    if (problem.severity != Severity::Info) reporter.warn(problem.message, problem.fix);
+    if (problem.severity != assess::Severity::Info) reporter.warn(problem.message, problem.fix);
   }
 }
 
@@ -209,4 +209,4 @@ std::string wrapped(const std::string& line, Stream stream) {
   return text;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::report

@@ -6,7 +6,7 @@
 #include "assess/assessment.hpp"
 #include "platform/terminal.hpp"
 
-namespace zludapack {
+namespace zludapack::report {
 
 struct Lines : Strings {
   using Strings::Strings;
@@ -27,10 +27,10 @@ std::string in_words(const Fix& fix);
 /// Whether the text is meant for a bug report, and so leaves out the user's name.
 enum class Audience { User, Public };
 std::string for_audience(std::string text, Audience audience);
-std::string severity_name(Severity severity);
-Lines describe_problems(const Problems& problems, Audience audience = Audience::User);
+std::string severity_name(assess::Severity severity);
+Lines describe_problems(const assess::Problems& problems, Audience audience = Audience::User);
 /// For what an operation leaves undone.
-void warn_of(const Problems& problems, Reporter& reporter);
+void warn_of(const assess::Problems& problems, Reporter& reporter);
 
 /// Of a path it keeps at most the name of a program's own file, and of an address the host and the file's name.
 std::string without_private_parts(std::string_view line);
@@ -39,4 +39,4 @@ std::string without_private_parts(std::string_view line);
 /// be clicked or pasted.
 std::string wrapped(const std::string& line, Stream stream);
 
-}  // namespace zludapack
+}  // namespace zludapack::report

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace zludapack {
+namespace zludapack::inline request {
 
 InstallRequest with_auto_filled_in(InstallRequest request, bool is_windows) {
   // Elsewhere the app is being prepared for another PC, which would not have this user's Python.
@@ -49,4 +49,4 @@ Fix with_failed_request(Fix fix, const Request& failed) {
   return fix;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline request

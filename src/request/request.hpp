@@ -4,7 +4,7 @@
 #include "error/error.hpp"
 #include "util/hash.hpp"
 
-namespace zludapack {
+namespace zludapack::inline request {
 
 inline constexpr std::string_view kAuto = "auto";
 
@@ -72,4 +72,4 @@ bool is_same_fix(const Fix& a, const Fix& b);
 /// For a view that has no command to add to: each step that refers to the request that failed now names it.
 Fix with_failed_request(Fix fix, const Request& failed);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline request

@@ -10,7 +10,7 @@
 #include "platform/system.hpp"
 #include "util/stream.hpp"
 
-namespace zludapack {
+namespace zludapack::sdk {
 namespace {
 
 constexpr uint64_t kMaxStub = 16 * kMiB;
@@ -88,20 +88,22 @@ void require_signature(const Path& file, const Strings& signers) {
   find_archive(*bytes, name);
 }
 
-const SdkRelease* require_trusted_installer(const Path& file, const std::vector<SdkRelease>& releases) {
+const catalog::SdkRelease* require_trusted_installer(const Path& file,
+                                                     const std::vector<catalog::SdkRelease>& releases) {
   require_file(file, "the installer");
   const Digest found = hash_file(file);
-  const auto pinning = std::ranges::find(releases, found, &SdkRelease::sha256);
+  const auto pinning = std::ranges::find(releases, found, &catalog::SdkRelease::sha256);
   Strings signers;
   for (const auto& release : releases) {
     if (!release.signer.empty() && !contains(signers, release.signer)) signers.push_back(release.signer);
   }
-  Download given{.sha256 = pinning != releases.end() ? pinning->sha256 : std::nullopt};
-  if (!signers.empty()) given.signer = Signer{signers[0], [&](const Path& each) { require_signature(each, signers); }};
-  const auto trust = find_trust(given);
+  fetch::Download given{.sha256 = pinning != releases.end() ? pinning->sha256 : std::nullopt};
+  if (!signers.empty())
+    given.signer = fetch::Signer{signers[0], [&](const Path& each) { require_signature(each, signers); }};
+  const auto trust = fetch::find_trust(given);
   if (!trust) throw refusal("hash-mismatch", file.display() + " has none of the hashes in the catalogue");
   trust->check(file.display(), found, file);
-  return trust->kind == TrustKind::Pin ? &*pinning : nullptr;
+  return trust->kind == fetch::TrustKind::Pin ? &*pinning : nullptr;
 }
 
 Error needs_windows_to_unpack() {
@@ -109,8 +111,8 @@ Error needs_windows_to_unpack() {
           "do this with zludapack.exe, on the PC that has the card"};
 }
 
-Fix install_sdk_by_hand(const SdkRelease* release) {
-  const SdkRelease known = release != nullptr ? *release : make_catalog(std::nullopt).sdks.front();
+Fix install_sdk_by_hand(const catalog::SdkRelease* release) {
+  const catalog::SdkRelease known = release != nullptr ? *release : catalog::make_catalog(std::nullopt).sdks.front();
   return to_get(fmt::format("install AMD's {} by hand", release != nullptr ? known.label() : "HIP SDK"), known.page)
       .then("in its list of components keep the HIP ones and untick the display driver")
       .then("try again, and zludapack takes that SDK");
@@ -121,4 +123,4 @@ Error unknown_layout(const std::string& problem) {
           install_sdk_by_hand()};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::sdk

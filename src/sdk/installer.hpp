@@ -6,7 +6,7 @@
 #include "error/error.hpp"
 #include "util/path.hpp"
 
-namespace zludapack {
+namespace zludapack::sdk {
 
 struct ByteRange {
   uint64_t offset = 0;
@@ -21,13 +21,14 @@ ByteRange find_archive(const RandomAccess& installer, const std::string& name);
 void require_signature(const Path& file, const Strings& signers);
 /// For a file that the user gave: throws unless one of the releases pins its hash, or names its signer.
 /// Returns the release that pins it, or null if it is trusted by its signature.
-const SdkRelease* require_trusted_installer(const Path& file, const std::vector<SdkRelease>& releases);
+const catalog::SdkRelease* require_trusted_installer(const Path& file,
+                                                     const std::vector<catalog::SdkRelease>& releases);
 
 /// For the Linux build, which can read neither an MSI nor a signature.
 Error needs_windows_to_unpack();
 /// How to get an SDK when unpacking fails. Without a release it names no version.
-Fix install_sdk_by_hand(const SdkRelease* release = nullptr);
+Fix install_sdk_by_hand(const catalog::SdkRelease* release = nullptr);
 /// For an installer that is whole, but not laid out as expected.
 Error unknown_layout(const std::string& problem);
 
-}  // namespace zludapack
+}  // namespace zludapack::sdk

@@ -7,7 +7,7 @@
 #include "platform/installers.hpp"
 #include "sdk/installer.hpp"
 
-namespace zludapack {
+namespace zludapack::sdk {
 namespace {
 
 constexpr int kMaxDepth = 64;
@@ -142,4 +142,4 @@ void MsiPackage::read_files_by_msiexec(const Path& folder, const OpenPackagedFil
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::sdk

@@ -8,7 +8,7 @@
 #include "platform/disk.hpp"
 #include "platform/installers.hpp"
 
-namespace zludapack {
+namespace zludapack::sdk {
 
 /// Which MSI, and what to take from it. All but `name` are patterns for `matches_glob`.
 struct PackageRule {
@@ -53,4 +53,4 @@ class MsiPackage {
   uint64_t total_size_ = 0;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::sdk

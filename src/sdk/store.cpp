@@ -10,10 +10,10 @@
 #include "sdk/package.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::sdk {
 namespace {
 
-constexpr ArchiveLimits kLimits{100'000, 4 * kGiB, 24 * kGiB};
+constexpr archive::ArchiveLimits kLimits{100'000, 4 * kGiB, 24 * kGiB};
 
 const std::vector<PackageRule>& package_rules() {
   // The core is mostly a compiler. Some drivers lack its two DLLs, and its header tells `open_sdk` the version.
@@ -63,13 +63,15 @@ void extract_packages(SafeDisk& disk, const Path& installer, const Path& folder,
       file->close();
     }
   };
-  read_archive(std::make_shared<ArchiveBytes>(installer, reporter), installer.display(), kLimits, 1, {.file = take});
+  archive::read_archive(std::make_shared<ArchiveBytes>(installer, reporter), installer.display(), kLimits, 1,
+                        {.file = take});
 }
 
 /// Checks a file against the MSI's tables as it is closed, and then adds it to the tree's list.
 class CheckedFile final : public OutputFile {
  public:
-  CheckedFile(PackagedFile file, TreeWriter& writer, NewTree& tree, const std::function<void(uint64_t)>& advance)
+  CheckedFile(PackagedFile file, TreeWriter& writer, change::NewTree& tree,
+              const std::function<void(uint64_t)>& advance)
       : file_(std::move(file)), output_(writer.create(file_.path)), tree_(tree), advance_(advance) {}
 
   void write(std::string_view bytes) override {
@@ -94,7 +96,7 @@ class CheckedFile final : public OutputFile {
 
   PackagedFile file_;
   std::unique_ptr<OutputFile> output_;
-  NewTree& tree_;
+  change::NewTree& tree_;
   const std::function<void(uint64_t)>& advance_;
   Sha256 sha256_{output_.get()};
   Md5 md5_;
@@ -103,13 +105,13 @@ class CheckedFile final : public OutputFile {
 
 using ReadPackage = std::function<void(const MsiPackage&, const OpenPackagedFile&)>;
 
-NewTree extract_files(SafeDisk& disk, const std::vector<MsiPackage>& packages, const ReadPackage& read,
-                      const Path& parent, Reporter& reporter) {
+change::NewTree extract_files(SafeDisk& disk, const std::vector<MsiPackage>& packages, const ReadPackage& read,
+                              const Path& parent, Reporter& reporter) {
   // `open_sdk` falls back on the folder's name for the version.
   const Version named(packages.front().root_name());
-  NewTree sdk{parent / (named.empty() ? "sdk" : named.str())};
+  change::NewTree sdk{parent / (named.empty() ? "sdk" : named.str())};
   TreeWriter writer(disk, sdk.folder, 1);
-  EntryChecker checker(kLimits);
+  archive::EntryChecker checker(kLimits);
   uint64_t done = 0;
   uint64_t total = 0;
   for (const auto& package : packages) total += package.total_size();
@@ -128,7 +130,7 @@ NewTree extract_files(SafeDisk& disk, const std::vector<MsiPackage>& packages, c
   return sdk;
 }
 
-NewTree extract_in_either_way(SafeDisk& disk, const Path& work, Reporter& reporter) {
+change::NewTree extract_in_either_way(SafeDisk& disk, const Path& work, Reporter& reporter) {
   std::vector<MsiPackage> packages;
   for (const auto& rule : package_rules()) {
     const Path file = work / "packages" / rule.folder / rule.name;
@@ -155,7 +157,7 @@ NewTree extract_in_either_way(SafeDisk& disk, const Path& work, Reporter& report
 }
 
 /// Writes the SDK's files from AMD's installer, synced, into a folder inside a store's `work`, which must be empty.
-NewTree extract_sdk(SafeDisk& disk, const Path& installer, const Path& work, Reporter& reporter) {
+change::NewTree extract_sdk(SafeDisk& disk, const Path& installer, const Path& work, Reporter& reporter) {
   extract_packages(disk, installer, work / "packages", reporter);
   try {
     return extract_in_either_way(disk, work, reporter);
@@ -165,11 +167,11 @@ NewTree extract_sdk(SafeDisk& disk, const Path& installer, const Path& work, Rep
   }
 }
 
-HipSdk add_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Reporter& reporter,
-               const SdkRelease* release) {
-  SharedStore store(Gate(disk, sdks_folder, reporter));
-  const NewTree extracted = extract_sdk(disk, installer, store.work(), reporter);
-  const auto staged = open_sdk(extracted.folder, "");
+hip::HipSdk add_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Reporter& reporter,
+                    const catalog::SdkRelease* release) {
+  change::SharedStore store(change::Gate(disk, sdks_folder, reporter));
+  const change::NewTree extracted = extract_sdk(disk, installer, store.work(), reporter);
+  const auto staged = hip::open_sdk(extracted.folder, "");
   if (!staged) throw unknown_layout("nothing in it tells its version").within(installer.display());
   const std::string version = staged->version.str();
   if (release != nullptr && release->version != staged->version) {
@@ -178,22 +180,22 @@ HipSdk add_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Repor
   }
   const Path folder = sdks_folder / version;
   // What is there may hold kernels that the user copied in.
-  if (open_sdk(folder, "") &&
+  if (hip::open_sdk(folder, "") &&
       std::ranges::all_of(extracted.files, [&](const FileRecord& file) { return is_file(folder / file.path); })) {
     store.list(extracted, version);
     reporter.note(fmt::format("Kept the HIP SDK {} that is in {}", version, folder.display()));
   } else {
     store.put(extracted, version);
     reporter.note(fmt::format("Unpacked HIP SDK {} ({}) into {}", version,
-                              format_size(size_in_store(sdks_folder, version)), folder.display()));
+                              format_size(change::size_in_store(sdks_folder, version)), folder.display()));
   }
   return {real_path(folder), staged->version, "zludapack"};
 }
 
 }  // namespace
 
-HipSdk unpack_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Reporter& reporter,
-                  const SdkRelease* release) {
+hip::HipSdk unpack_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Reporter& reporter,
+                       const catalog::SdkRelease* release) {
   try {
     return add_sdk(disk, installer, sdks_folder, reporter, release);
   } catch (const Error& error) {
@@ -203,18 +205,21 @@ HipSdk unpack_sdk(Disk& disk, const Path& installer, const Path& sdks_folder, Re
   }
 }
 
-bool is_unpacked_in(const HipSdk& sdk, const Path& sdks_folder) { return sdk.path.parent() == real_path(sdks_folder); }
+bool is_unpacked_in(const hip::HipSdk& sdk, const Path& sdks_folder) {
+  return sdk.path.parent() == real_path(sdks_folder);
+}
 
-bool has_lost_files(const HipSdk& sdk, const Path& sdks_folder) {
+bool has_lost_files(const hip::HipSdk& sdk, const Path& sdks_folder) {
   // An earlier zludapack left the HIP runtime out.
-  return is_unpacked_in(sdk, sdks_folder) && (!is_whole_in_store(sdks_folder, sdk.path.name()) || !has_runtime(sdk));
+  return is_unpacked_in(sdk, sdks_folder) &&
+         (!change::is_whole_in_store(sdks_folder, sdk.path.name()) || !hip::has_runtime(sdk));
 }
 
 uint64_t remove_sdk(Disk& disk, const Path& sdks_folder, const std::string& version, Reporter& reporter) {
   if (!is_version(version, 2))
     throw usage_error(fmt::format("\"{}\" is not an SDK's version", version), "give two numbers, such as 6.4");
-  SharedStore store(Gate(disk, sdks_folder, reporter));
-  const Strings versions = versions_in_store(sdks_folder);
+  change::SharedStore store(change::Gate(disk, sdks_folder, reporter));
+  const Strings versions = change::versions_in_store(sdks_folder);
   if (!contains(versions, version)) {
     throw Error(Fault::Unsuitable, "hip-sdk-missing",
                 fmt::format("there is no HIP SDK {} in {}", version, sdks_folder.display()),
@@ -224,4 +229,4 @@ uint64_t remove_sdk(Disk& disk, const Path& sdks_folder, const std::string& vers
   return store.remove(version);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::sdk

@@ -7,7 +7,7 @@
 
 #include "python/requirement.hpp"
 
-namespace zludapack {
+namespace zludapack::ship {
 namespace {
 
 size_t chunk_at(const std::vector<uint64_t>& starts, uint64_t offset) {
@@ -23,7 +23,7 @@ class CallbackSink final : public Sink {
   std::function<void(std::string_view)> receive_;
 };
 
-Error wrong_chunk(const Channel& channel) {
+Error wrong_chunk(const bundle::Channel& channel) {
   return {Fault::BadData, "hash-mismatch",
           fmt::format("a part of {} does not match its channel file, so it was not used", channel.parts[0].name),
           "if a new version is just being published, try again in a few minutes; else ask the app's maker"};
@@ -51,8 +51,8 @@ class PublishedVersion::PlainStream final : public RandomAccess {
   void decode(size_t chunk) const {
     decoded_.reset();
     plain_.clear();
-    decode_chunk(version_.packed(chunk), {version_.open_.channel.map.chunks.window_bits, starts_[chunk]},
-                 starts_[chunk + 1] - starts_[chunk], [&](std::string_view piece) { plain_ += piece; });
+    archive::decode_chunk(version_.packed(chunk), {version_.open_.channel.map.chunks.window_bits, starts_[chunk]},
+                          starts_[chunk + 1] - starts_[chunk], [&](std::string_view piece) { plain_ += piece; });
     decoded_ = chunk;
   }
 
@@ -62,7 +62,7 @@ class PublishedVersion::PlainStream final : public RandomAccess {
   mutable std::string plain_;
 };
 
-PublishedVersion::PublishedVersion(OpenChannel channel, const Fetcher& fetcher, Reporter& reporter)
+PublishedVersion::PublishedVersion(OpenChannel channel, const fetch::Fetcher& fetcher, Reporter& reporter)
     : open_(std::move(channel)), fetcher_(fetcher), reporter_(reporter), plain_(std::make_shared<PlainStream>(*this)) {
   for (const auto& chunk : open_.channel.map.chunks.chunks) {
     packed_starts_.push_back(packed_starts_.back() + chunk.packed_size);
@@ -70,18 +70,18 @@ PublishedVersion::PublishedVersion(OpenChannel channel, const Fetcher& fetcher, 
   }
 }
 
-const BundleIndex& PublishedVersion::index() {
+const bundle::BundleIndex& PublishedVersion::index() {
   if (index_) return *index_;
-  const Channel& channel = open_.channel;
+  const bundle::Channel& channel = open_.channel;
   fetch_chunks({{channel.map.index_offset, channel.map.index_offset + channel.map.index_size}});
   index_text_ = plain_->read(channel.map.index_offset, channel.map.index_size);
   if (sha256_of(index_text_) != channel.map.index_sha256) throw wrong_chunk(channel);
-  BundleIndex index = parse_index(index_text_);
+  bundle::BundleIndex index = bundle::parse_index(index_text_);
   if (!index.app || index.app->name != channel.app || index.app->version != channel.version ||
       index.build.rocm != channel.rocm || index.files.size() != channel.map.headers.size())
     throw wrong_chunk(channel);
   // The same rules as for the entries of a bundle that is unpacked whole.
-  EntryChecker checker(kBundleLimits);
+  archive::EntryChecker checker(archive::kBundleLimits);
   for (const auto& file : index.files) checker.add_file(file.path, file.size);
   return index_.emplace(std::move(index));
 }
@@ -97,10 +97,10 @@ std::vector<Content> PublishedVersion::fetch(const std::vector<const FileRecord*
   uint64_t end = 0;
   for (size_t i = 0; i < all.size(); ++i) {
     offsets.push_back(end + (uint64_t{512} * open_.channel.map.headers[i]));
-    end = offsets.back() + padded_size(all[i].size);
+    end = offsets.back() + bundle::padded_size(all[i].size);
   }
   if (end > plain_->size()) throw wrong_chunk(open_.channel);
-  std::vector<ByteSpan> ranges;
+  std::vector<fetch::ByteSpan> ranges;
   std::vector<Content> contents;
   for (const FileRecord* file : files) {
     const uint64_t offset = offsets.at(static_cast<size_t>(file - all.data()));
@@ -112,10 +112,10 @@ std::vector<Content> PublishedVersion::fetch(const std::vector<const FileRecord*
   return contents;
 }
 
-void PublishedVersion::fetch_chunks(const std::vector<ByteSpan>& plain_ranges) {
+void PublishedVersion::fetch_chunks(const std::vector<fetch::ByteSpan>& plain_ranges) {
   if (url_local_path(open_.url) && !bundle_.file.bytes) {
     const Path first = url_local_path(open_.download_of(open_.channel.parts[0]).url).value();
-    bundle_.file.bytes = open_joined(first, "the bundle");
+    bundle_.file.bytes = archive::open_joined(first, "the bundle");
   }
   if (bundle_.file.bytes) return;
   std::set<size_t> lacking;
@@ -127,7 +127,7 @@ void PublishedVersion::fetch_chunks(const std::vector<ByteSpan>& plain_ranges) {
   std::erase_if(lacking, [&](size_t chunk) {
     Bytes cached;
     if (!kept_at_.contains(chunk)) try_to([&] { cached = fetcher_.cache().open(chunks[chunk].sha256); });
-    if (cached) keep(chunk, cached->read(0, kMaxChunkSize));
+    if (cached) keep(chunk, cached->read(0, archive::kMaxChunkSize));
     return kept_at_.contains(chunk);
   });
   uint64_t total = 0;
@@ -152,7 +152,7 @@ bool PublishedVersion::download(size_t first, size_t end, const std::function<vo
     downloaded_ += bytes.size();
     progress();
     while (!bytes.empty()) {
-      const BrotliChunk& chunk = open_.channel.map.chunks.chunks.at(next);
+      const archive::BrotliChunk& chunk = open_.channel.map.chunks.chunks.at(next);
       const auto piece = bytes.substr(0, chunk.packed_size - filling.size());
       filling += piece;
       bytes.remove_prefix(piece.size());
@@ -166,15 +166,15 @@ bool PublishedVersion::download(size_t first, size_t end, const std::function<vo
   uint64_t part_start = 0;
   for (const auto& part : open_.channel.parts) {
     const uint64_t start = std::exchange(part_start, part_start + part.size);
-    const ByteSpan range{std::clamp(packed_starts_[first], start, part_start) - start,
-                         std::clamp(packed_starts_[end], start, part_start) - start};
+    const fetch::ByteSpan range{std::clamp(packed_starts_[first], start, part_start) - start,
+                                std::clamp(packed_starts_[end], start, part_start) - start};
     if (range.begin < range.end && !fetcher_.read_range(open_.download_of(part), range, sink)) return false;
   }
   return true;
 }
 
 void PublishedVersion::fetch_whole() {
-  const std::vector<Download> parts = open_.downloads();
+  const std::vector<fetch::Download> parts = open_.downloads();
   uint64_t size = 0;
   for (const auto& part : parts) size += part.size.value_or(0);
   reporter_.warn(fmt::format("{} does not send parts of files, so the whole bundle of {} is downloaded",
@@ -191,7 +191,7 @@ void PublishedVersion::keep(size_t chunk, std::string_view bytes) {
 }
 
 std::string PublishedVersion::packed(size_t chunk) const {
-  const BrotliChunk& wanted = open_.channel.map.chunks.chunks.at(chunk);
+  const archive::BrotliChunk& wanted = open_.channel.map.chunks.chunks.at(chunk);
   std::string bytes = bundle_.file.bytes ? bundle_.file.bytes->read(packed_starts_[chunk], wanted.packed_size)
                                          : kept_.read(kept_at_.at(chunk), wanted.packed_size);
   if (sha256_of(bytes) != wanted.sha256) throw wrong_chunk(open_.channel);
@@ -200,8 +200,9 @@ std::string PublishedVersion::packed(size_t chunk) const {
 
 void PublishedVersion::give_up() { bundle_.give_up(fetcher_); }
 
-OpenChannel open_channel_of(const AppTree& tree, const std::optional<std::string>& from, const Fetcher& fetcher) {
-  const std::string name = channel_name(tree.identity.name, tree.index.build.rocm);
+OpenChannel open_channel_of(const AppTree& tree, const std::optional<std::string>& from,
+                            const fetch::Fetcher& fetcher) {
+  const std::string name = bundle::channel_name(tree.identity.name, tree.index.build.rocm);
   if (!from && tree.app().updates.empty())
     throw usage_error(tree.app().label() + " does not say where its updates are",
                       to_pass("name its channel file with", {"--from", name}));
@@ -209,7 +210,7 @@ OpenChannel open_channel_of(const AppTree& tree, const std::optional<std::string
   if (!names_channel(url))
     throw usage_error("--from takes a channel file", fmt::format("name {}, which lies beside the bundle", name));
   OpenChannel open = open_channel(url, {tree.identity.key}, fetcher);
-  const Channel& channel = open.channel;
+  const bundle::Channel& channel = open.channel;
   if (channel.app == tree.identity.name && channel.rocm == tree.index.build.rocm) return open;
   throw Error(Fault::Unsuitable, "wrong-channel",
               fmt::format("the channel is for {} on ROCm {}, and this is {} on ROCm {}", channel.app, channel.rocm,
@@ -217,14 +218,15 @@ OpenChannel open_channel_of(const AppTree& tree, const std::optional<std::string
               to_pass("name this app's own with", {"--from", name}));
 }
 
-bool has_moved_on(const OpenChannel& channel, const AppTree& tree, const Fetcher& fetcher) {
+bool has_moved_on(const OpenChannel& channel, const AppTree& tree, const fetch::Fetcher& fetcher) {
   Digest now = channel.channel.parts[0].sha256;
   try_to([&] { now = open_channel_of(tree, channel.url, fetcher).channel.parts[0].sha256; });
   return now != channel.channel.parts[0].sha256;
 }
 
-bool offers_update(const Channel& channel, const AppTree& tree, bool allows_downgrade) {
-  const auto order = PackageVersion::parse(channel.version) <=> PackageVersion::parse(tree.app().version);
+bool offers_update(const bundle::Channel& channel, const AppTree& tree, bool allows_downgrade) {
+  const auto order =
+      python::PackageVersion::parse(channel.version) <=> python::PackageVersion::parse(tree.app().version);
   if (std::is_eq(order) && channel.map.index_sha256 != tree.index_sha256) {
     throw Error(Fault::Unsuitable, "same-version",
                 fmt::format("the channel has {} too, but with other files", tree.app().label()),
@@ -239,4 +241,4 @@ bool offers_update(const Channel& channel, const AppTree& tree, bool allows_down
   return std::is_neq(order);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::ship

@@ -3,13 +3,13 @@
 #include "components/goal.hpp"
 #include "ship/source.hpp"
 
-namespace zludapack {
+namespace zludapack::ship {
 
 /// A published version of an app.
 class AppVersion : public Interface {
  public:
   /// Its `zludapack.json`.
-  virtual const BundleIndex& index() = 0;
+  virtual const bundle::BundleIndex& index() = 0;
   virtual Content index_file() = 0;
   /// Takes records of `index()`, and returns their bytes in the same order.
   virtual std::vector<Content> fetch(const std::vector<const FileRecord*>& files) = 0;
@@ -17,11 +17,11 @@ class AppVersion : public Interface {
 
 /// An unpacked app.
 struct AppTree {
-  AppIdentity identity;
-  BundleIndex index;
+  components::AppIdentity identity;
+  bundle::BundleIndex index;
   Digest index_sha256;
 
-  const ShippedApp& app() const { return index.app.value(); }
+  const bundle::ShippedApp& app() const { return index.app.value(); }
 };
 
 /// The version that a channel names, read from its bundle chunk by chunk. Each chunk passes the channel's hash before
@@ -29,9 +29,9 @@ struct AppTree {
 /// This run reads them from a copy of its own, since another may give them up at any time.
 class PublishedVersion final : public AppVersion {
  public:
-  PublishedVersion(OpenChannel channel, const Fetcher& fetcher, Reporter& reporter);
+  PublishedVersion(OpenChannel channel, const fetch::Fetcher& fetcher, Reporter& reporter);
 
-  const BundleIndex& index() override;
+  const bundle::BundleIndex& index() override;
   Content index_file() override;
   std::vector<Content> fetch(const std::vector<const FileRecord*>& files) override;
 
@@ -41,14 +41,14 @@ class PublishedVersion final : public AppVersion {
  private:
   class PlainStream;
   /// Makes the chunks of these ranges of the tar readable.
-  void fetch_chunks(const std::vector<ByteSpan>& plain_ranges);
+  void fetch_chunks(const std::vector<fetch::ByteSpan>& plain_ranges);
   bool download(size_t first, size_t end, const std::function<void()>& progress);
   void fetch_whole();
   void keep(size_t chunk, std::string_view bytes);
   std::string packed(size_t chunk) const;
 
   OpenChannel open_;
-  const Fetcher& fetcher_;
+  const fetch::Fetcher& fetcher_;
   Reporter& reporter_;
   /// Where each chunk starts, and at last where they end.
   std::vector<uint64_t> packed_starts_{0};
@@ -57,18 +57,18 @@ class PublishedVersion final : public AppVersion {
   Spool kept_{kMiB};
   std::map<size_t, uint64_t> kept_at_;  ///< by chunk
   FetchedBundle bundle_;                ///< has bytes only if the whole bundle is at hand
-  std::optional<BundleIndex> index_;
+  std::optional<bundle::BundleIndex> index_;
   std::string index_text_;
   uint64_t downloaded_ = 0;
 };
 
 /// The channel of an unpacked app: the one that `from` names, or else the one that the app came with. Throws unless
 /// the app's key vouches for it, and it is for that app and ROCm version.
-OpenChannel open_channel_of(const AppTree& tree, const std::optional<std::string>& from, const Fetcher& fetcher);
+OpenChannel open_channel_of(const AppTree& tree, const std::optional<std::string>& from, const fetch::Fetcher& fetcher);
 
 /// Whether the maker has published again since it was read.
-bool has_moved_on(const OpenChannel& channel, const AppTree& tree, const Fetcher& fetcher);
+bool has_moved_on(const OpenChannel& channel, const AppTree& tree, const fetch::Fetcher& fetcher);
 /// Whether the channel has another version than the tree. Throws if that one must not be taken.
-bool offers_update(const Channel& channel, const AppTree& tree, bool allows_downgrade);
+bool offers_update(const bundle::Channel& channel, const AppTree& tree, bool allows_downgrade);
 
-}  // namespace zludapack
+}  // namespace zludapack::ship

@@ -4,7 +4,7 @@
 
 #include "pack/checksums.hpp"
 
-namespace zludapack {
+namespace zludapack::ship {
 namespace {
 
 std::string shown(const std::string& url) {
@@ -18,14 +18,14 @@ std::string url_beside(const std::string& url, const std::string& name) {
   return url_below(url.substr(0, url.rfind('/', query) + 1) + url.substr(query), name);
 }
 
-std::optional<WebPage> read_small_file(const std::string& url, const Fetcher& fetcher) {
+std::optional<fetch::WebPage> read_small_file(const std::string& url, const fetch::Fetcher& fetcher) {
   const auto path = url_local_path(url);
   if (!path) return fetcher.read_current_page(url);
   const auto text = read_text(*path, 16 * kMiB);
-  return text ? std::optional(WebPage{url, *text}) : std::nullopt;
+  return text ? std::optional(fetch::WebPage{url, *text}) : std::nullopt;
 }
 
-WebPage require_small_file(const std::string& url, const Fetcher& fetcher) {
+fetch::WebPage require_small_file(const std::string& url, const fetch::Fetcher& fetcher) {
   if (const auto path = url_local_path(url)) require_file(*path, "the file");
   if (auto page = read_small_file(url, fetcher)) return std::move(*page);
   throw Error(Fault::Network, "network",
@@ -33,31 +33,34 @@ WebPage require_small_file(const std::string& url, const Fetcher& fetcher) {
               "check the address, or ask the app's maker");
 }
 
-std::optional<Trust> trust_in(const Voucher& voucher, Strings origin) {
-  Download file{.sha256 = voucher.sha256, .origin = std::move(origin)};
-  if (voucher.key) file.signer = Signer{.name = "its maker", .is_required = true};
-  return find_trust(file);
+std::optional<fetch::Trust> trust_in(const Voucher& voucher, Strings origin) {
+  fetch::Download file{.sha256 = voucher.sha256, .origin = std::move(origin)};
+  if (voucher.key) file.signer = fetch::Signer{.name = "its maker", .is_required = true};
+  return fetch::find_trust(file);
 }
 
-Download download_of_part(const std::string& url, const Digest& sha256, std::string hash_source) {
+fetch::Download download_of_part(const std::string& url, const Digest& sha256, std::string hash_source) {
   return {.label = url_file_name(url),
           .url = url,
           .sha256 = sha256,
-          .limit = kBundleLimits.total_size,
+          .limit = archive::kBundleLimits.total_size,
           .flag = "",
           .hash_source = std::move(hash_source)};
 }
 
-std::vector<Download> parts_by_signed_list(const std::string& url, const PublicKey& key, const Fetcher& fetcher) {
-  const std::string list(kChecksumsName);
+std::vector<fetch::Download> parts_by_signed_list(const std::string& url, const fetch::PublicKey& key,
+                                                  const fetch::Fetcher& fetcher) {
+  const std::string list(pack::kChecksumsName);
   const std::string name = url_file_name(url);
   std::map<std::string, Digest> hashes;
-  for (const auto& [file, sha256] : parse_checksums(read_signed(url_beside(url, list), key, fetcher), list).checksums) {
-    if (file.str() == name || (whole_name(name) && whole_name(file.str()) == whole_name(name)))
+  for (const auto& [file, sha256] :
+       pack::parse_checksums(read_signed(url_beside(url, list), key, fetcher), list).checksums) {
+    if (file.str() == name ||
+        (archive::whole_name(name) && archive::whole_name(file.str()) == archive::whole_name(name)))
       hashes.emplace(file.str(), sha256);
   }
-  if (hashes.empty()) throw unverified(shown(url), "is not in the signed " + list, "check its name");
-  std::vector<Download> parts;
+  if (hashes.empty()) throw fetch::unverified(shown(url), "is not in the signed " + list, "check its name");
+  std::vector<fetch::Download> parts;
   parts.reserve(hashes.size());
   for (const auto& [part, sha256] : hashes)
     parts.push_back(download_of_part(url_beside(url, part), sha256, "the signed " + list));
@@ -66,14 +69,14 @@ std::vector<Download> parts_by_signed_list(const std::string& url, const PublicK
 
 }  // namespace
 
-Download OpenChannel::download_of(const WrittenFile& part) const {
-  Download download = download_of_part(url_beside(url, part.name), part.sha256, "its channel file");
+fetch::Download OpenChannel::download_of(const archive::WrittenFile& part) const {
+  fetch::Download download = download_of_part(url_beside(url, part.name), part.sha256, "its channel file");
   download.size = part.size;
   return download;
 }
 
-std::vector<Download> OpenChannel::downloads() const {
-  std::vector<Download> parts;
+std::vector<fetch::Download> OpenChannel::downloads() const {
+  std::vector<fetch::Download> parts;
   parts.reserve(channel.parts.size());
   for (const auto& part : channel.parts) parts.push_back(download_of(part));
   return parts;
@@ -83,9 +86,9 @@ std::string url_of_typed(const std::string& typed) {
   return is_url(trim(typed)) ? trim(typed) : file_url(absolute(typed_path(typed)));
 }
 
-std::string read_signed(const std::string& url, const PublicKey& key, const Fetcher& fetcher) {
+std::string read_signed(const std::string& url, const fetch::PublicKey& key, const fetch::Fetcher& fetcher) {
   std::string text = require_small_file(url, fetcher).text;
-  const std::string name = url_file_name(url) + std::string(kSignatureEnding);
+  const std::string name = url_file_name(url) + std::string(fetch::kSignatureEnding);
   const auto signature = read_small_file(url_beside(url, name), fetcher);
   if (!signature) {
     throw Error(Fault::BadData, "bad-signature",
@@ -100,42 +103,42 @@ std::string read_signed(const std::string& url, const PublicKey& key, const Fetc
   return text;
 }
 
-OpenChannel open_channel(const std::string& url, const Voucher& voucher, const Fetcher& fetcher) {
+OpenChannel open_channel(const std::string& url, const Voucher& voucher, const fetch::Fetcher& fetcher) {
   const auto trust_at = [&](const std::string& place) {
     if (const auto trust = trust_in(voucher, {url, place})) return *trust;
     throw Error(Fault::BadData, "unverified",
                 fmt::format("{} is not HTTPS, and this app has no key to check it by", shown(place)),
                 to_pass("name the channel file by an address that starts with https, with", {"--from", "URL"}));
   };
-  const WebPage page = trust_at(url).signer ? WebPage{url, read_signed(url, voucher.key.value(), fetcher)}
-                                            : require_small_file(url, fetcher);
+  const fetch::WebPage page = trust_at(url).signer ? fetch::WebPage{url, read_signed(url, voucher.key.value(), fetcher)}
+                                                   : require_small_file(url, fetcher);
   // A redirect may have led elsewhere.
-  if (const auto sha256 = trust_at(page.url).sha256) require_hash(bytes_of(page.text), *sha256, shown(url));
-  return {parse_channel(page.text, shown(url)), url};
+  if (const auto sha256 = trust_at(page.url).sha256) fetch::require_hash(bytes_of(page.text), *sha256, shown(url));
+  return {bundle::parse_channel(page.text, shown(url)), url};
 }
 
-void FetchedBundle::give_up(const Fetcher& fetcher) {
+void FetchedBundle::give_up(const fetch::Fetcher& fetcher) {
   file.bytes.reset();
   for (const auto& digest : cached) try_to_clean_up([&] { fetcher.cache().forget(fetcher.disk(), digest); });
 }
 
-FetchedBundle fetch_parts(const std::vector<Download>& parts, const Fetcher& fetcher) {
+FetchedBundle fetch_parts(const std::vector<fetch::Download>& parts, const fetch::Fetcher& fetcher) {
   FetchedBundle bundle{{.name = shown(parts.at(0).url), .is_trusted = true}};
   std::vector<Bytes> pieces;
   for (const auto& part : parts) {
     if (const auto path = url_local_path(part.url)) {
       require_file(*path, "the bundle");
-      require_hash(pieces.emplace_back(open_file(*path)), part.sha256.value(), path->display());
+      fetch::require_hash(pieces.emplace_back(open_file(*path)), part.sha256.value(), path->display());
     } else {
       pieces.push_back(fetcher.fetch(part));
       bundle.cached.push_back(part.sha256.value());
     }
   }
-  bundle.file.bytes = joined(std::move(pieces));
+  bundle.file.bytes = archive::joined(std::move(pieces));
   return bundle;
 }
 
-FetchedBundle fetch_bundle(const std::string& url, const Voucher& voucher, const Fetcher& fetcher) {
+FetchedBundle fetch_bundle(const std::string& url, const Voucher& voucher, const fetch::Fetcher& fetcher) {
   // A first download has no key yet to hold its server to, so HTTPS is not enough.
   const auto trust = trust_in(voucher, url_local_path(url) ? Strings{url} : Strings());
   if (!trust) {
@@ -147,13 +150,13 @@ FetchedBundle fetch_bundle(const std::string& url, const Voucher& voucher, const
   if (names_channel(url)) return fetch_parts(open_channel(url, voucher, fetcher).downloads(), fetcher);
   if (trust->signer) {
     FetchedBundle bundle = fetch_parts(parts_by_signed_list(url, voucher.key.value(), fetcher), fetcher);
-    if (trust->sha256) require_hash(bundle.file.bytes, *trust->sha256, bundle.file.name);
+    if (trust->sha256) fetch::require_hash(bundle.file.bytes, *trust->sha256, bundle.file.name);
     return bundle;
   }
-  if (whole_name(url_file_name(url)))
+  if (archive::whole_name(url_file_name(url)))
     throw usage_error("--sha256 covers one download, and this is a part of a split file",
                       "name its channel file, or pass --key");
   return fetch_parts({download_of_part(url, trust->sha256.value(), "--sha256")}, fetcher);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::ship

@@ -4,15 +4,15 @@
 
 #include <set>
 
-namespace zludapack {
+namespace zludapack::torch {
 namespace {
 
 /// Oldest first.
-using Releases = std::vector<const TorchRelease*>;
+using Releases = std::vector<const catalog::TorchRelease*>;
 
 template <typename Test>
 Releases keep(Releases releases, const Test& test) {
-  std::erase_if(releases, [&](const TorchRelease* release) { return !test(*release); });
+  std::erase_if(releases, [&](const catalog::TorchRelease* release) { return !test(*release); });
   return releases;
 }
 
@@ -27,16 +27,16 @@ bool suits_card(const Version& torch, const TorchQuestion& question) {
 /// Nothing also for a release that the catalogue skips, since that one does not start.
 std::optional<Version> installed_cu118(const Releases& all, const TorchQuestion& question) {
   const auto& build = question.installed;
-  if (!build || build->cuda != kTorchCuda || build->for_linux) return std::nullopt;
+  if (!build || build->cuda != catalog::kTorchCuda || build->for_linux) return std::nullopt;
   const Version version(build->version);
-  const auto is_it = [&](const TorchRelease* release) { return Version(release->version) == version; };
+  const auto is_it = [&](const catalog::TorchRelease* release) { return Version(release->version) == version; };
   if (version < Version(all.back()->version) && std::ranges::none_of(all, is_it)) return std::nullopt;
   return version;
 }
 
 Fix other_python(const Releases& releases) {
   std::set<Version> pythons;
-  for (const TorchRelease* release : releases) {
+  for (const catalog::TorchRelease* release : releases) {
     for (const auto& python : release->pythons) pythons.emplace(python);
   }
   if (pythons.empty()) return "use an NVIDIA card or a newer AMD card for this app";
@@ -47,14 +47,14 @@ Fix other_python(const Releases& releases) {
 TorchChoice refuse_python(const TorchQuestion& question, const std::string& torch, const Releases& releases) {
   return refuse("torch-python",
                 question.python.empty() ? "the version of this Python is not known, so no torch can be chosen for it"
-                                        : fmt::format("{} has no CUDA {} build for Python {}", torch, kTorchCuda,
-                                                      question.python.first(2).str()),
+                                        : fmt::format("{} has no CUDA {} build for Python {}", torch,
+                                                      catalog::kTorchCuda, question.python.first(2).str()),
                 other_python(releases));
 }
 
 /// The same version, or else the last patch of the closest series.
-const TorchRelease* nearest(const Releases& releases, const Version& wanted) {
-  const auto distance = [&](const TorchRelease* release) {
+const catalog::TorchRelease* nearest(const Releases& releases, const Version& wanted) {
+  const auto distance = [&](const catalog::TorchRelease* release) {
     const Version version(release->version);
     const auto series = [](const Version& of) { return (int64_t{of[0]} * 1000) + of[1]; };
     return version == wanted ? -1 : std::abs(series(version) - series(wanted));
@@ -72,7 +72,7 @@ TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
   const auto present = installed_cu118(all, question);
   if (present && suits_card(*present, question) && *present >= question.app_least) return {};
 
-  const auto serves = [&](const TorchRelease& release) { return release.serves(question.python); };
+  const auto serves = [&](const catalog::TorchRelease& release) { return release.serves(question.python); };
   const Releases for_card =
       keep(all, [&](const auto& release) { return suits_card(Version(release.version), question); });
   const Releases for_both = keep(for_card, serves);
@@ -98,7 +98,7 @@ TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
 }
 
 TorchChoice choose_named(const Releases& all, const TorchQuestion& question, std::string request) {
-  if (request.ends_with(kTorchLabel)) request.resize(request.size() - kTorchLabel.size());
+  if (request.ends_with(catalog::kTorchLabel)) request.resize(request.size() - catalog::kTorchLabel.size());
   const Fix let_us = to_pass("let zludapack choose with", {"--torch", "auto"});
   if (!is_version(request, 2) && !is_version(request, 3)) {
     const std::string message =
@@ -112,8 +112,8 @@ TorchChoice choose_named(const Releases& all, const TorchQuestion& question, std
   const Releases named = keep(all, [&](const auto& release) { return is_meant(Version(release.version)); });
   if (named.empty()) {
     return refuse("torch-version",
-                  fmt::format("torch {} has no working CUDA {} build; those go from {} to {}", request, kTorchCuda,
-                              all.front()->version, all.back()->version),
+                  fmt::format("torch {} has no working CUDA {} build; those go from {} to {}", request,
+                              catalog::kTorchCuda, all.front()->version, all.back()->version),
                   let_us);
   }
   const Releases fit = keep(named, [&](const auto& release) { return release.serves(question.python); });
@@ -134,11 +134,11 @@ TorchChoice choose_named(const Releases& all, const TorchQuestion& question, std
 
 }  // namespace
 
-TorchChoice choose_torch(const TorchFacts& facts, const TorchQuestion& question) {
+TorchChoice choose_torch(const catalog::TorchFacts& facts, const TorchQuestion& question) {
   Releases all;
   for (const auto& release : facts.releases) all.push_back(&release);
   const std::string request = lower(trim(question.request));
   return request == "auto" ? choose_freely(all, question) : choose_named(all, question, request);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::torch

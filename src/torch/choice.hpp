@@ -5,11 +5,11 @@
 #include "catalog/torch.hpp"
 #include "python/torch.hpp"
 
-namespace zludapack {
+namespace zludapack::torch {
 
 struct TorchQuestion {
   std::string request = "auto";  ///< or a version: "2.7.1", "2.7.1+cu118", or "2.7" for its last patch
-  std::optional<TorchBuild> installed;
+  std::optional<python::TorchBuild> installed;
   Version python;
   Version card_newest;  ///< empty for no limit; "2.3" allows every 2.3.x
   Version app_least;    ///< empty for no limit
@@ -18,7 +18,7 @@ struct TorchQuestion {
 
 /// With neither a release nor a problem, torch stays as it is.
 struct TorchChoice {
-  const TorchRelease* release = nullptr;  ///< one of the facts' own
+  const catalog::TorchRelease* release = nullptr;  ///< one of the facts' own
   /// By code: `usage` (not a version), `torch-rocm`, `torch-version` (no such build), `torch-python` (none for this
   /// Python), `torch-card` (none for both Python and card), `torch-app` (the app needs a newer one than those).
   std::optional<Error> problem;
@@ -26,6 +26,6 @@ struct TorchChoice {
   std::string warning;
 };
 
-TorchChoice choose_torch(const TorchFacts& facts, const TorchQuestion& question);
+TorchChoice choose_torch(const catalog::TorchFacts& facts, const TorchQuestion& question);
 
-}  // namespace zludapack
+}  // namespace zludapack::torch

@@ -8,7 +8,7 @@
 #include "python/wheel.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::torch {
 namespace {
 
 constexpr std::string_view kSpace = " \t\r\n\f";
@@ -102,7 +102,7 @@ std::string flat_page_url(const std::string& index) {
 bool lists_wheels(std::string_view page) { return has_text(lower(page), ".whl"); }
 
 IndexedWheel find_wheel(std::string_view page, const std::string& page_url, const WantedWheel& wanted,
-                        const Version& python, const TorchFacts& facts) {
+                        const Version& python, const catalog::TorchFacts& facts) {
   const std::string text = decode_text(page);
   std::optional<std::string> base;
   std::optional<Link> best;
@@ -115,12 +115,12 @@ IndexedWheel find_wheel(std::string_view page, const std::string& page_url, cons
     Link link{.url = url_join(base.value_or(page_url), replace_all(href.substr(0, mark), " ", "%20"))};
     if (!may_lead_to(page_url, link.url)) continue;
     link.name = url_file_name(link.url);
-    const auto name = WheelName::parse(link.name);
+    const auto name = python::WheelName::parse(link.name);
     if (!name || name->package != wanted.package || name->version != wanted.version || !is_bare_name(link.name))
       continue;
     const auto fit = name->fit(python);
     if (!fit) continue;
-    const WheelPin* pin = facts.find_pin(link.name);
+    const catalog::WheelPin* pin = facts.find_pin(link.name);
     link.fit = *fit;
     link.is_pinned = pin != nullptr;
     link.sha256 = link.is_pinned ? pin->sha256 : hash_in(trim(href.substr(mark), "#"));
@@ -147,4 +147,4 @@ IndexedWheel find_wheel(std::string_view page, const std::string& page_url, cons
   return {best->name, best->url, *best->sha256, best->is_pinned};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::torch

@@ -4,7 +4,7 @@
 
 #include "torch/swap.hpp"
 
-namespace zludapack {
+namespace zludapack::torch {
 
 inline constexpr uint64_t kMaxIndexPage = 32 * kMiB;
 
@@ -25,6 +25,6 @@ bool lists_wheels(std::string_view page);
 /// The wheel that suits this Python best; a pinned one comes first. `page_url` is where the page was found, after any
 /// redirect. Throws `wheel-missing` if the page has none, and `unpinned` if neither a pin nor its link has a hash.
 IndexedWheel find_wheel(std::string_view page, const std::string& page_url, const WantedWheel& wanted,
-                        const Version& python, const TorchFacts& facts);
+                        const Version& python, const catalog::TorchFacts& facts);
 
-}  // namespace zludapack
+}  // namespace zludapack::torch

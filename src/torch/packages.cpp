@@ -6,19 +6,19 @@
 #include "python/wheel.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::torch {
 namespace {
 
 constexpr std::string_view kSite = "lib/site-packages/";
 
-Strings lines_of(const Path& file) { return split(read_text(file, Record::kMaxSize).value_or(""), '\n'); }
+Strings lines_of(const Path& file) { return split(read_text(file, python::Record::kMaxSize).value_or(""), '\n'); }
 
 InstalledPackage read_package(const Path& info) {
   const bool is_egg = lower(info.name()).ends_with(".egg-info");
   // distutils wrote the metadata as a lone file.
   const Path file = is_file(info) ? info : locate(info, is_egg ? "PKG-INFO" : "METADATA");
-  const WheelMetadata metadata = parse_metadata(read_text(file, Record::kMaxSize).value_or(""));
-  InstalledPackage package{package_of_info(info.name()), metadata.version, metadata.requirements, info.name()};
+  const python::WheelMetadata metadata = python::parse_metadata(read_text(file, python::Record::kMaxSize).value_or(""));
+  InstalledPackage package{python::package_of_info(info.name()), metadata.version, metadata.requirements, info.name()};
   if (is_egg && is_folder(info) && package.requirements.empty()) {
     for (const auto& line : lines_of(locate(info, "requires.txt"))) {
       if (line.starts_with('[')) break;  // the extras
@@ -43,7 +43,7 @@ Claims claims_of(const Path& site, const InstalledPackage& package) {
   Claims claims{.guesses = {package.info}};
   const Path info = site / package.info;
   if (is_folder(info)) {
-    const Record record(read_text(locate(info, "RECORD"), Record::kMaxSize).value_or(""));
+    const python::Record record(read_text(locate(info, "RECORD"), python::Record::kMaxSize).value_or(""));
     for (const auto& row : record.rows()) claims.files.push_back(row.path);
     for (const auto& line : lines_of(locate(info, "installed-files.txt")))
       claims.files.push_back(package.info + "/" + line);
@@ -90,7 +90,7 @@ class SharedPaths {
 
 }  // namespace
 
-std::vector<InstalledPackage> read_packages(const Environment& env) {
+std::vector<InstalledPackage> read_packages(const python::Environment& env) {
   std::vector<InstalledPackage> packages;
   for (const auto& name : list_folder(env.site())) {
     // pip marks with a tilde what it was removing when it was cut short.
@@ -101,7 +101,7 @@ std::vector<InstalledPackage> read_packages(const Environment& env) {
   return packages;
 }
 
-std::vector<RelPath> paths_of_packages(const Environment& env, const std::vector<InstalledPackage>& installed,
+std::vector<RelPath> paths_of_packages(const python::Environment& env, const std::vector<InstalledPackage>& installed,
                                        const Strings& names) {
   SharedPaths shared;
   std::vector<Claims> leaving(1);
@@ -114,7 +114,7 @@ std::vector<RelPath> paths_of_packages(const Environment& env, const std::vector
       continue;
     }
     for (const auto* paths : {&claims.files, &claims.guesses}) {
-      for (const auto& path : *paths) shared.add(path_from_root(path));
+      for (const auto& path : *paths) shared.add(python::path_from_root(path));
     }
   }
 
@@ -122,14 +122,14 @@ std::vector<RelPath> paths_of_packages(const Environment& env, const std::vector
   const auto add = [&](const std::string& path) { found.try_emplace(fold_case(path), path); };
   for (const auto& [recorded, guesses] : leaving) {
     for (const auto& path : recorded) {
-      const std::string file = path_from_root(path);
+      const std::string file = python::path_from_root(path);
       const std::string holder = shared.holder_of(file);
       // A list of files can name a folder too, which must not take others' files along.
       const bool is_whole = holder != file;
       if (is_whole || (!RelPath::problem(file) && !is_folder(locate(env.root, file)))) add(holder);
     }
     for (const auto& path : guesses) {
-      if (!shared.has(path_from_root(path))) add(path_from_root(path));
+      if (!shared.has(python::path_from_root(path))) add(python::path_from_root(path));
     }
   }
 
@@ -142,4 +142,4 @@ std::vector<RelPath> paths_of_packages(const Environment& env, const std::vector
   return paths;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::torch

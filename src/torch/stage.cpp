@@ -9,20 +9,21 @@
 #include "python/torch.hpp"
 #include "python/wheel.hpp"
 
-namespace zludapack {
+namespace zludapack::torch {
 namespace {
 
 /// Gives each file the hash that RECORD promises, so that the wheel can be laid out before any of it is inflated.
 FileSet with_promised_hashes(const FileSet& wheel) {
-  Record record;
+  python::Record record;
   for (const auto& [path, content] : wheel) {
-    if (path.name() == "RECORD" && matches_glob("*.dist-info/RECORD", path.str()) && content.size <= Record::kMaxSize)
-      record = Record(content.read());
+    if (path.name() == "RECORD" && matches_glob("*.dist-info/RECORD", path.str()) &&
+        content.size <= python::Record::kMaxSize)
+      record = python::Record(content.read());
   }
   FileSet files;
   for (const auto& [path, content] : wheel) {
-    const RecordRow* row = record.find(path.str());
-    files.add(path, {content.size, row != nullptr ? parse_record_hash(row->hash) : std::nullopt, content.open});
+    const python::RecordRow* row = record.find(path.str());
+    files.add(path, {content.size, row != nullptr ? python::parse_record_hash(row->hash) : std::nullopt, content.open});
   }
   return files;
 }
@@ -34,21 +35,21 @@ void require_wanted(const FileSet& wheel, const std::string& name, const WantedW
         Fault::BadData, "wrong-wheel", fmt::format("{} holds {}", name, inside),
         to_pass("the index serves another file under that name, so name another index with", {"--torch-index", "URL"}));
   };
-  const WheelMetadata metadata = read_metadata(wheel);
-  if (normalise_package(metadata.name) != wanted.package ||
-      PackageVersion::parse(metadata.version) != PackageVersion::parse(wanted.version))
+  const python::WheelMetadata metadata = python::read_metadata(wheel);
+  if (python::normalise_package(metadata.name) != wanted.package ||
+      python::PackageVersion::parse(metadata.version) != python::PackageVersion::parse(wanted.version))
     refuse(metadata.name.empty() ? "no package" : metadata.name + " " + metadata.version);
   if (wanted.package != "torch") return;
   const Content* version = wheel.find(RelPath("torch/version.py"));
-  const std::string cuda = parse_torch_version(version != nullptr ? version->read() : "").cuda;
-  if (cuda != kTorchCuda) refuse(cuda.empty() ? "a torch without CUDA" : "a torch for CUDA " + cuda);
+  const std::string cuda = python::parse_torch_version(version != nullptr ? version->read() : "").cuda;
+  if (cuda != catalog::kTorchCuda) refuse(cuda.empty() ? "a torch without CUDA" : "a torch for CUDA " + cuda);
 }
 
 }  // namespace
 
 LaidOutWheel open_wanted_wheel(const Bytes& wheel, const std::string& name, const WantedWheel& wanted) {
-  const FileSet files = with_promised_hashes(open_wheel(wheel, name));
-  LaidOutWheel laid_out{name, wanted.package, lay_out_wheel(files, name)};
+  const FileSet files = with_promised_hashes(python::open_wheel(wheel, name));
+  LaidOutWheel laid_out{name, wanted.package, python::lay_out_wheel(files, name)};
   require_wanted(files, name, wanted);
   return laid_out;
 }
@@ -72,7 +73,8 @@ void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& f
         reporter.progress({Phase::Unpack, wheel.package, done += block.size(), total});
       }
       if (hash.finish() != file.content.digest())
-        throw bad_archive(fmt::format("\"{}\" does not match its RECORD", record_path(file.path))).within(wheel.name);
+        throw bad_archive(fmt::format("\"{}\" does not match its RECORD", python::record_path(file.path)))
+            .within(wheel.name);
     });
   });
 }
@@ -87,9 +89,10 @@ std::vector<RelPath> fewest_moves(const std::vector<FileRecord>& files, const Pa
     return at->second;
   };
   const auto mover_of = [&](const RelPath& file) {
-    if (!file.below(bundled_site_packages())) return file;
+    if (!file.below(python::bundled_site_packages())) return file;
     const std::string& text = file.str();
-    for (size_t end = bundled_site_packages().str().size(); (end = text.find('/', end + 1)) != std::string::npos;) {
+    for (size_t end = python::bundled_site_packages().str().size();
+         (end = text.find('/', end + 1)) != std::string::npos;) {
       RelPath folder(text.substr(0, end));
       if (kind_of(folder) != FileKind::Folder) return folder;
     }
@@ -105,4 +108,4 @@ std::vector<RelPath> fewest_moves(const std::vector<FileRecord>& files, const Pa
   return moves;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::torch

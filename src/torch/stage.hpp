@@ -6,7 +6,7 @@
 #include "torch/swap.hpp"
 #include "util/progress.hpp"
 
-namespace zludapack {
+namespace zludapack::torch {
 
 /// The files that installing a wheel gives, by their paths from the environment's root. Their hashes are those that
 /// its RECORD promises, and none has been read yet.
@@ -27,4 +27,4 @@ void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& f
 std::vector<RelPath> fewest_moves(const std::vector<FileRecord>& files, const Path& root,
                                   const std::vector<RelPath>& leaving);
 
-}  // namespace zludapack
+}  // namespace zludapack::torch

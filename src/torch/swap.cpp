@@ -6,63 +6,64 @@
 #include "python/requirement.hpp"
 #include "python/wheel.hpp"
 
-namespace zludapack {
+namespace zludapack::torch {
 namespace {
 
 using Packages = std::vector<InstalledPackage>;
 
-bool rules_out(const Requirement& requirement, const WantedWheel& wheel, const Version& python) {
+bool rules_out(const python::Requirement& requirement, const WantedWheel& wheel, const Version& python) {
   return requirement.package == wheel.package && requirement.applies(python) && !requirement.is_met_by(wheel.version);
 }
 
-bool is_built_for_another(const InstalledPackage& package, const TorchRelease& release, const WantedWheel& torch,
-                          const Version& python) {
+bool is_built_for_another(const InstalledPackage& package, const catalog::TorchRelease& release,
+                          const WantedWheel& torch, const Version& python) {
   bool uses_torch = false;
   bool names_this_torch = false;
   for (const auto& text : package.requirements) {
-    const Requirement requirement(text);
+    const python::Requirement requirement(text);
     if (requirement.package != torch.package || has_text(requirement.marker, "extra")) continue;
     uses_torch = true;
     const bool is_exact = requirement.specifiers.size() == 1 && requirement.specifiers[0].starts_with("==");
     names_this_torch = names_this_torch || (is_exact && !rules_out(requirement, torch, python));
   }
-  if (names_this_torch && has_text(package.version, kTorchLabel)) return false;
+  if (names_this_torch && has_text(package.version, catalog::kTorchLabel)) return false;
   return contains(release.extensions, package.name) || (uses_torch && has_text(package.version, "+cu"));
 }
 
 /// The pin of the newest version that passes the test and is for this Python.
 template <typename Test>
-std::optional<WantedWheel> best_pinned(const TorchFacts& facts, const std::string& package, const Version& python,
-                                       const Test& accepts) {
+std::optional<WantedWheel> best_pinned(const catalog::TorchFacts& facts, const std::string& package,
+                                       const Version& python, const Test& accepts) {
   std::optional<WantedWheel> best;
   for (const auto& pin : facts.pins) {
-    const WheelName name = *WheelName::parse(pin.name);
+    const python::WheelName name = *python::WheelName::parse(pin.name);
     if (name.package != package || !name.fit(python) || !accepts(name.version)) continue;
     if (!best || Version(name.version) > Version(best->version)) best = {package, name.version, false, pin};
   }
   return best;
 }
 
-WantedWheel cuda_wheel(const TorchFacts& facts, const std::string& package, const std::string& number,
+WantedWheel cuda_wheel(const catalog::TorchFacts& facts, const std::string& package, const std::string& number,
                        const Version& python) {
-  const std::string version = number + std::string(kTorchLabel);
+  const std::string version = number + std::string(catalog::kTorchLabel);
   return best_pinned(facts, package, python, [&](const std::string& pinned) { return pinned == version; })
       .value_or(WantedWheel{package, version});
 }
 
-bool is_fit(const std::string& version, const Companion& companion) {
-  return !version.empty() && meets_specifiers(Version(version), companion.needs);
+bool is_fit(const std::string& version, const catalog::Companion& companion) {
+  return !version.empty() && python::meets_specifiers(Version(version), companion.needs);
 }
 
 /// With two versions on record, nothing tells whose files are there, so both must do.
-bool has_fit(const Packages& installed, const Companion& companion) {
+bool has_fit(const Packages& installed, const catalog::Companion& companion) {
   const auto is_it = [&](const InstalledPackage& package) { return package.name == companion.name; };
   return std::ranges::any_of(installed, is_it) && std::ranges::all_of(installed, [&](const InstalledPackage& package) {
            return !is_it(package) || is_fit(package.version, companion);
          });
 }
 
-WantedWheel companion_wheel(const TorchFacts& facts, const Companion& companion, const Version& python) {
+WantedWheel companion_wheel(const catalog::TorchFacts& facts, const catalog::Companion& companion,
+                            const Version& python) {
   auto wheel =
       best_pinned(facts, companion.name, python, [&](const auto& version) { return is_fit(version, companion); });
   if (!wheel) {
@@ -75,12 +76,14 @@ WantedWheel companion_wheel(const TorchFacts& facts, const Companion& companion,
   return *wheel;
 }
 
-std::vector<std::pair<std::string, std::string>> family_of(const TorchRelease& release) {
+std::vector<std::pair<std::string, std::string>> family_of(const catalog::TorchRelease& release) {
   return {{"torch", release.version}, {"torchvision", release.torchvision}, {"torchaudio", release.torchaudio}};
 }
 
-const TorchRelease* release_of(const TorchFacts& facts, const std::string& torch) {
-  const auto is_it = [&](const TorchRelease& release) { return release.version + std::string(kTorchLabel) == torch; };
+const catalog::TorchRelease* release_of(const catalog::TorchFacts& facts, const std::string& torch) {
+  const auto is_it = [&](const catalog::TorchRelease& release) {
+    return release.version + std::string(catalog::kTorchLabel) == torch;
+  };
   const auto found = std::ranges::find_if(facts.releases, is_it);
   return found == facts.releases.end() ? nullptr : &*found;
 }
@@ -93,7 +96,7 @@ bool comes(const TorchSwap& swap, std::string_view name) {
 void weigh(const InstalledPackage& package, const Version& python, TorchSwap& swap) {
   if (comes(swap, package.name)) return swap.replaced.push_back(package);
   for (const auto& text : package.requirements) {
-    const Requirement requirement(text);
+    const python::Requirement requirement(text);
     if (std::ranges::any_of(swap.wheels, [&](const auto& wheel) { return rules_out(requirement, wheel, python); }))
       swap.objections.push_back({package.name, package.version, requirement.text()});
   }
@@ -108,7 +111,7 @@ Strings TorchSwap::leaving() const {
   return names;
 }
 
-TorchSwap choose_packages(const TorchFacts& facts, const TorchRelease& release, const Version& python,
+TorchSwap choose_packages(const catalog::TorchFacts& facts, const catalog::TorchRelease& release, const Version& python,
                           const Packages& installed, const std::optional<Strings>& app_needs) {
   TorchSwap swap;
   const auto has = [&](std::string_view name) {
@@ -132,33 +135,34 @@ TorchSwap choose_packages(const TorchFacts& facts, const TorchRelease& release, 
   return swap;
 }
 
-std::vector<Misfit> find_misfits(const TorchFacts& facts, const std::string& torch, const Packages& installed) {
-  const TorchRelease* release = release_of(facts, torch);
+std::vector<Misfit> find_misfits(const catalog::TorchFacts& facts, const std::string& torch,
+                                 const Packages& installed) {
+  const catalog::TorchRelease* release = release_of(facts, torch);
   if (release == nullptr) return {};
   std::vector<Misfit> misfits;
   for (const auto& package : installed) {
     if (package.version.empty() || package.name == "torch") continue;
     for (const auto& [name, version] : family_of(*release)) {
-      const std::string wanted = version + std::string(kTorchLabel);
+      const std::string wanted = version + std::string(catalog::kTorchLabel);
       if (package.name == name && package.version != wanted)
         misfits.push_back({package, fmt::format("{} {}", name, wanted),
                            package.version == version || package.version == version + "+cpu"});
     }
-    const auto companion = std::ranges::find(release->companions, package.name, &Companion::name);
+    const auto companion = std::ranges::find(release->companions, package.name, &catalog::Companion::name);
     if (companion != release->companions.end() && !is_fit(package.version, *companion))
       misfits.push_back({package, package.name + companion->needs});
   }
   return misfits;
 }
 
-std::optional<TorchSwap> choose_refitting(const TorchFacts& facts, const std::string& torch, const Version& python,
-                                        const Packages& installed) {
+std::optional<TorchSwap> choose_refitting(const catalog::TorchFacts& facts, const std::string& torch,
+                                          const Version& python, const Packages& installed) {
   TorchSwap swap;
   for (const auto& misfit : find_misfits(facts, torch, installed)) {
-    const TorchRelease& release = *release_of(facts, torch);
+    const catalog::TorchRelease& release = *release_of(facts, torch);
     const std::string& name = misfit.package.name;
     if (comes(swap, name)) continue;
-    const auto companion = std::ranges::find(release.companions, name, &Companion::name);
+    const auto companion = std::ranges::find(release.companions, name, &catalog::Companion::name);
     swap.wheels.push_back(
         companion != release.companions.end()
             ? companion_wheel(facts, *companion, python)
@@ -169,4 +173,4 @@ std::optional<TorchSwap> choose_refitting(const TorchFacts& facts, const std::st
   return swap;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::torch

@@ -11,13 +11,13 @@
 #include "catalog/torch.hpp"
 #include "torch/packages.hpp"
 
-namespace zludapack {
+namespace zludapack::torch {
 
 struct WantedWheel {
   std::string package;  ///< normalised
   std::string version;  ///< with its label, as in "2.7.1+cu118"
   bool is_companion = false;
-  std::optional<WheelPin> pin;  ///< a companion always has one
+  std::optional<catalog::WheelPin> pin;  ///< a companion always has one
 };
 
 /// A package that stays, and asks for another version of one that comes.
@@ -40,7 +40,7 @@ struct TorchSwap {
 
 /// Reads neither disk nor network. Throws if a companion is needed that no `[[wheel]]` pins for this Python.
 /// `app_needs` is which of torchvision and torchaudio the app needs, where that is known.
-TorchSwap choose_packages(const TorchFacts& facts, const TorchRelease& release, const Version& python,
+TorchSwap choose_packages(const catalog::TorchFacts& facts, const catalog::TorchRelease& release, const Version& python,
                           const std::vector<InstalledPackage>& installed, const std::optional<Strings>& app_needs = {});
 
 /// A package round torch that does not fit it.
@@ -51,10 +51,10 @@ struct Misfit {
 };
 
 /// None for a torch that the catalogue does not have.
-std::vector<Misfit> find_misfits(const TorchFacts& facts, const std::string& torch,
+std::vector<Misfit> find_misfits(const catalog::TorchFacts& facts, const std::string& torch,
                                  const std::vector<InstalledPackage>& installed);
 /// The swap that replaces those alone, if there are any.
-std::optional<TorchSwap> choose_refitting(const TorchFacts& facts, const std::string& torch, const Version& python,
-                                        const std::vector<InstalledPackage>& installed);
+std::optional<TorchSwap> choose_refitting(const catalog::TorchFacts& facts, const std::string& torch,
+                                          const Version& python, const std::vector<InstalledPackage>& installed);
 
-}  // namespace zludapack
+}  // namespace zludapack::torch

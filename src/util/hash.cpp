@@ -8,7 +8,7 @@
 #include "error/error.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 namespace {
 
 void check(int result) {
@@ -103,4 +103,4 @@ std::string base64_hash(const std::string& algorithm, Source& source) {
   return base64url({bytes.data(), size});
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

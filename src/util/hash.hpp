@@ -9,7 +9,7 @@
 
 struct evp_md_ctx_st;
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 struct Digest {
   std::array<unsigned char, 32> bytes{};
@@ -64,4 +64,4 @@ struct FileRecord {
   bool operator==(const FileRecord&) const = default;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

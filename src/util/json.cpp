@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace zludapack {
+namespace zludapack::inline util {
 namespace {
 
 /// A first pass that only counts. The library's own callback parser takes quadratic time on long arrays.
@@ -66,7 +66,7 @@ void require_format(const Json& document, int newest, const std::string& name, F
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util
 
 using zludapack::Digest;
 using zludapack::FileRecord;

@@ -8,7 +8,7 @@
 #include "util/hash.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 using Json = nlohmann::ordered_json;
 
@@ -43,7 +43,7 @@ std::optional<Value> optional_at(const Json& object, const char* key) {
   return object.at(key).get<Value>();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util
 
 template <>
 struct nlohmann::adl_serializer<zludapack::RelPath> {

@@ -7,7 +7,7 @@
 #include "error/error.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 namespace {
 
 bool is_device_name(std::string_view part) {
@@ -108,4 +108,4 @@ Path Path::operator/(std::string_view tail) const {
   return Path(text_ + (text_.ends_with('/') ? "" : "/") + std::string(tail));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

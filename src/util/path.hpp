@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 /// Defined by the platform.
 extern const char kPathSeparator;
@@ -66,4 +66,4 @@ class Path {
   std::string text_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

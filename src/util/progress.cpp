@@ -6,7 +6,7 @@
 
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 using std::chrono::seconds;
 
@@ -39,4 +39,4 @@ std::string Pace::describe(uint64_t total) const {
   return fmt::format("{}, {}/s{}", amount, format_size(static_cast<uint64_t>(speed)), left);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

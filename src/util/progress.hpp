@@ -10,7 +10,7 @@
 #include "util/path.hpp"
 #include "util/stream.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 enum class Phase { Download, Verify, Read, Unpack, Pack, Install, Test };
 
@@ -65,4 +65,4 @@ std::string format_time(double time);
 /// "12 of 35, about 4 min left".
 std::string describe_count(size_t done, size_t total, std::optional<std::chrono::duration<double>> left);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

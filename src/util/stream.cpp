@@ -6,7 +6,7 @@
 #include "util/text.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 namespace {
 
 class MemoryBytes final : public RandomAccess {
@@ -78,4 +78,4 @@ std::string read_all(Source& source, uint64_t limit, std::string_view name) {
   return text;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

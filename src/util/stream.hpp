@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 /// Base of the interfaces: they are used through references, and never copied.
 class Interface {
@@ -66,4 +66,4 @@ inline std::string to_little_endian(uint64_t value, size_t width) {
   return bytes;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

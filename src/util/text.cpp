@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cstring>
 
-namespace zludapack {
+namespace zludapack::inline util {
 namespace {
 
 bool is_ascii(std::string_view text) {
@@ -189,4 +189,4 @@ std::string count_of(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

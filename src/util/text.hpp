@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 using Strings = std::vector<std::string>;
 
@@ -59,4 +59,4 @@ bool contains(const Range& range, const Value& value) {
 
 inline bool has_text(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

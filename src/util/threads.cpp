@@ -8,7 +8,7 @@
 
 #include "error/error.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 namespace {
 
 std::atomic<bool> interrupted = false;
@@ -61,4 +61,4 @@ void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>
   for (auto& other : others) other.get();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

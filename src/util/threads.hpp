@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 /// Notes a Ctrl-C; safe in a signal handler. Returns whether it is the first.
 bool request_interrupt();
@@ -97,4 +97,4 @@ class OrderedWork {
   std::vector<std::thread> threads_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

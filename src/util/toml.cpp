@@ -9,7 +9,7 @@
 #include "error/error.hpp"
 #include "util/toml_library.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 namespace {
 
 struct Document {
@@ -158,4 +158,4 @@ void TomlValue::fail(const std::string& problem, const Fix& fix) const {
   throw problem_at(node_->document->file, node_->value->source().begin.line, subject + " " + problem, fix);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

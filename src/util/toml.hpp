@@ -6,7 +6,7 @@
 #include "error/error.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 /// A value in a TOML file that a user may have typed. Every complaint about it names the file, the line and the key.
 class TomlValue {
@@ -44,4 +44,4 @@ class TomlValue {
   std::shared_ptr<const Node> node_;
 };
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

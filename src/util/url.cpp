@@ -4,7 +4,7 @@
 
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 namespace {
 
 std::string take(char* text) {
@@ -147,4 +147,4 @@ std::string file_url(const Path& path) {
   return (encoded.starts_with("//") ? "file:" : encoded.starts_with('/') ? "file://" : "file:///") + encoded;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

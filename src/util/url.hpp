@@ -4,7 +4,7 @@
 
 #include "util/path.hpp"
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 /// Whether the text starts with `http:`, `https:` or `file:`.
 bool is_url(std::string_view text);
@@ -30,4 +30,4 @@ std::optional<Path> url_local_path(std::string_view url);
 /// The path must be absolute.
 std::string file_url(const Path& path);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

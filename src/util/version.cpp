@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 Version::Version(std::string_view text) {
   const char* at = text.data();
@@ -40,4 +40,4 @@ bool is_version(std::string_view text, size_t parts) {
   return version.size() == parts && version.str() == text;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace zludapack {
+namespace zludapack::inline util {
 
 /// The leading dotted numbers of a text: "2.7.1+cu118" gives 2.7.1. Missing parts count as zero.
 class Version {
@@ -30,4 +30,4 @@ class Version {
 /// Whether the text is exactly `parts` dotted numbers.
 bool is_version(std::string_view text, size_t parts);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline util

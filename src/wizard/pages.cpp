@@ -3,10 +3,10 @@
 #include "report/changes.hpp"
 #include "report/findings.hpp"
 
-namespace zludapack {
+namespace zludapack::wizard {
 namespace {
 
-std::string cost_of(const InstallResult& result) {
+std::string cost_of(const operations::InstallResult& result) {
   uint64_t bytes = 0;
   for (const auto& listed : result.downloads) bytes += listed.to_fetch.value_or(0);
   const bool is_whole =
@@ -15,7 +15,7 @@ std::string cost_of(const InstallResult& result) {
   if (bytes > 0) parts.push_back(fmt::format("{}{}", is_whole ? "" : "more than ", format_size(bytes)));
   if (result.seen.is_unfinished) parts.emplace_back("the app's own packages");
   const std::string download = parts.empty() ? "" : fmt::format("It downloads {}. ", join(parts, " and "));
-  return trim(download + space_in_words(result.space)) + " You can undo it.";
+  return trim(download + report::space_in_words(result.space)) + " You can undo it.";
 }
 
 std::string label_of(const Request& request) {
@@ -47,8 +47,10 @@ void add_way(const std::vector<FixStep>& way, Page& page) {
   Option button;
   for (const auto& step : way) {
     if (!step.link.empty()) {
-      page.options.push_back(
-          {std::to_string(page.options.size() + 1), trim(as_sentence(step.text), ".,"), "Opens your browser", {step}});
+      page.options.push_back({std::to_string(page.options.size() + 1),
+                              trim(report::as_sentence(step.text), ".,"),
+                              "Opens your browser",
+                              {step}});
     } else if (step.request || !step.command.empty()) {
       if (button.steps.empty()) button.label = step.request ? label_of(*step.request) : "Have pip fix it";
       button.steps.push_back(step);
@@ -58,7 +60,8 @@ void add_way(const std::vector<FixStep>& way, Page& page) {
   }
   button.word = std::to_string(page.options.size() + 1);
   if (!button.steps.empty()) page.options.push_back(button);
-  if (!by_hand.empty()) page.text.push_back(as_sentence((is_alternative ? "or " : "") + join(by_hand, ", then ")));
+  if (!by_hand.empty())
+    page.text.push_back(report::as_sentence((is_alternative ? "or " : "") + join(by_hand, ", then ")));
 }
 
 /// Enter must not give anything up.
@@ -69,38 +72,39 @@ bool gives_something_up(const FixStep& step) {
 
 }  // namespace
 
-Page plan_page(const InstallResult& result, const std::string& app, bool is_window) {
+Page plan_page(const operations::InstallResult& result, const std::string& app, bool is_window) {
   const auto& card = result.assessment.plan.card;
   Page page{.heading = fmt::format("Set up {} for your {}?", app, card ? card->name : "AMD card"),
             .text = {trim(cost_of(result))},
-            .question = trim(space_in_words(result.space) + " Go on?"),
+            .question = trim(report::space_in_words(result.space) + " Go on?"),
             .options = {{"set", "Set it up"}}};
   if (result.seen.env.is_planned)
     page.text.push_back(fmt::format("It gets a Python {} of its own. Any Python that it came with stays as it is.",
                                     result.seen.env.python_version.first(2).str()));
   if (result.seen.is_unfinished && !result.seen.env.is_planned)
     page.text.emplace_back("It goes on from where the earlier setup stopped.");
-  Lines list = describe_plan(result, !is_window);
+  report::Lines list = report::describe_plan(result, !is_window);
   for (const auto& problem : result.assessment.problems) {
-    page.text.push_back(as_sentence(problem.message));
+    page.text.push_back(report::as_sentence(problem.message));
     // A tip must not look like something that has to be fixed first.
-    if (problem.severity == Severity::Info) {
+    if (problem.severity == assess::Severity::Info) {
       page.text.back() += " You can go on all the same.";
-      list.say("Note: {}; {}", problem.message, in_words(problem.fix));
+      list.say("Note: {}; {}", problem.message, report::in_words(problem.fix));
     } else {
-      list.add(describe_problems({problem}));
+      list.add(report::describe_problems({problem}));
     }
     list.say("");
     for (const auto& step : problem.fix.steps) {
       if (!step.link.empty())
-        page.options.push_back({"link" + step.link, trim(as_sentence(step.text), "."), "Opens your browser", {step}});
+        page.options.push_back(
+            {"link" + step.link, trim(report::as_sentence(step.text), "."), "Opens your browser", {step}});
     }
   }
   page.details = list;
   return page;
 }
 
-Page terms_page(const SdkRelease& release) {
+Page terms_page(const catalog::SdkRelease& release) {
   return {.heading = "Do you accept AMD's terms?",
           .text = {"ZLUDA needs AMD's HIP SDK, which is AMD's software. It is unpacked for you alone, and your display "
                    "driver stays as it is."},
@@ -111,16 +115,16 @@ Page terms_page(const SdkRelease& release) {
           .is_first_usual = false};
 }
 
-Page ready_page(const InstallResult& result, const std::string& app, bool can_start) {
+Page ready_page(const operations::InstallResult& result, const std::string& app, bool can_start) {
   Page page{.heading = app + " is ready.",
-            .details = describe_change(result.change.value(), false, false),
+            .details = report::describe_change(result.change.value(), false, false),
             .question = "Prepare and test the card now? It spares the app's first run up to 30 minutes.",
             .options = {{"warm", can_start ? "Prepare the card, then start it" : "Prepare the card",
                          "The first time takes some minutes"}}};
-  std::ranges::copy(last_words(result, Operation::Uninstall), std::back_inserter(page.details));
+  std::ranges::copy(report::last_words(result, Operation::Uninstall), std::back_inserter(page.details));
   for (const auto& problem : result.problems) {
-    if (problem.severity != Severity::Warning) continue;
-    page.text.push_back(as_sentence(problem.message));
+    if (problem.severity != assess::Severity::Warning) continue;
+    page.text.push_back(report::as_sentence(problem.message));
     if (problem.code == "launcher-taken") page.text.back() += " It stays as it is.";
   }
   if (!can_start) {
@@ -132,21 +136,21 @@ Page ready_page(const InstallResult& result, const std::string& app, bool can_st
   return page;
 }
 
-Page menu_page(const Examination& found, const std::string& app, bool can_start) {
-  Problems problems = root_causes(found.problems);
-  std::erase_if(problems, [](const Problem& problem) { return problem.severity == Severity::Info; });
-  const bool has_new_card = has_code(problems, "card-changed");
-  const bool is_led_by_problem = has_error(problems) || has_new_card;
+Page menu_page(const operations::Examination& found, const std::string& app, bool can_start) {
+  assess::Problems problems = assess::root_causes(found.problems);
+  std::erase_if(problems, [](const assess::Problem& problem) { return problem.severity == assess::Severity::Info; });
+  const bool has_new_card = assess::has_code(problems, "card-changed");
+  const bool is_led_by_problem = assess::has_error(problems) || has_new_card;
   Page page{.heading = app + " is set up."};
   if (is_led_by_problem)
-    page =
-        problem_page(has_new_card ? *std::ranges::find(problems, Code("card-changed"), &Problem::code) : problems[0]);
+    page = problem_page(has_new_card ? *std::ranges::find(problems, Code("card-changed"), &assess::Problem::code)
+                                     : problems[0]);
   for (const auto& problem : problems) {
-    if (page.text.size() < 4 && !contains(page.text, as_sentence(problem.message)))
-      page.text.push_back(as_sentence(problem.message));
+    if (page.text.size() < 4 && !contains(page.text, report::as_sentence(problem.message)))
+      page.text.push_back(report::as_sentence(problem.message));
   }
-  Lines details = describe_status(found);
-  details.add(describe_problems(problems));
+  report::Lines details = report::describe_status(found);
+  details.add(report::describe_problems(problems));
   page.details = details;
 
   if (!is_led_by_problem && can_start) page.options.push_back({"start", "Start it"});
@@ -159,9 +163,10 @@ Page menu_page(const Examination& found, const std::string& app, bool can_start)
   return page;
 }
 
-Page problem_page(const Problem& cause) {
-  Page page{
-      .heading = std::string(cause.code.heading()) + ".", .text = {as_sentence(cause.message)}, .is_problem = true};
+Page problem_page(const assess::Problem& cause) {
+  Page page{.heading = std::string(cause.code.heading()) + ".",
+            .text = {report::as_sentence(cause.message)},
+            .is_problem = true};
   add_way(cause.fix.steps, page);
   for (const auto& way : cause.fix.alternatives) add_way(way, page);
   if (page.text.size() == 1 && page.options.empty() && !cause.fix.empty())
@@ -181,7 +186,7 @@ Page undo_page(const std::string& app, bool has_own_venv) {
   return page;
 }
 
-Page prune_page(const KeptPackages& kept) {
+Page prune_page(const observe::KeptPackages& kept) {
   const std::string text = fmt::format(
       "zludapack keeps {} for undoing. Once that is deleted, it cannot be brought back.", join_some(kept.names));
   return {.heading = fmt::format("Delete {} of old files?", format_size(kept.size)),
@@ -191,7 +196,8 @@ Page prune_page(const KeptPackages& kept) {
           .is_first_usual = false};
 }
 
-Page clearing_page(const std::string& heading, const std::vector<StoredItem>& items, const Strings& so_far) {
+Page clearing_page(const std::string& heading, const std::vector<operations::StoredItem>& items,
+                   const Strings& so_far) {
   Page page{.heading = heading, .details = so_far, .is_first_usual = false};
   uint64_t unused = 0;
   uint64_t in_doubt = 0;
@@ -232,4 +238,4 @@ Page choice_page(const std::string& heading, const std::vector<std::pair<std::st
   return page;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::wizard

@@ -2,14 +2,16 @@
 #include "report/wording.hpp"
 #include "wizard/view.hpp"
 
-namespace zludapack {
+namespace zludapack::wizard {
 namespace {
 
-void print_line(const std::string& line) { write_to(Stream::Out, wrapped(printable(line), Stream::Out) + "\n"); }
+void print_line(const std::string& line) {
+  write_to(Stream::Out, report::wrapped(printable(line), Stream::Out) + "\n");
+}
 
 std::string read_answer(const std::string& question) {
   drop_typed_keys();
-  write_to(Stream::Out, wrapped(printable(question), Stream::Out) + " ");
+  write_to(Stream::Out, report::wrapped(printable(question), Stream::Out) + " ");
   const auto line = read_line();
   if (!line) write_to(Stream::Out, "\n");
   check_interrupt();
@@ -74,4 +76,4 @@ class TerminalView final : public View {
 
 std::unique_ptr<View> make_terminal_view(Reporter& reporter) { return std::make_unique<TerminalView>(reporter); }
 
-}  // namespace zludapack
+}  // namespace zludapack::wizard

@@ -3,7 +3,7 @@
 #include "util/progress.hpp"
 #include "util/text.hpp"
 
-namespace zludapack {
+namespace zludapack::wizard {
 
 struct Option {
   std::string word;  ///< what is typed, whole or by its first letter
@@ -53,4 +53,4 @@ std::unique_ptr<View> make_terminal_view(Reporter& reporter);
 /// Works on another thread, so that the window never freezes.
 std::unique_ptr<View> make_window_view();
 
-}  // namespace zludapack
+}  // namespace zludapack::wizard

@@ -5,7 +5,7 @@
 #include "wizard/pages.hpp"
 #include "wizard/wizard.hpp"
 
-namespace zludapack {
+namespace zludapack::wizard {
 namespace {
 
 /// A dialog does not scroll.
@@ -50,7 +50,7 @@ class Window {
       }
       ending = wizard_->run(*folder_);
     });
-    return failure ? Ending{.cause = Problem::of(*failure)} : ending;
+    return failure ? Ending{.cause = assess::Problem::of(*failure)} : ending;
   }
 
   /// Returns false if the user leaves.
@@ -59,7 +59,7 @@ class Window {
     std::vector<std::pair<std::string, std::string>> choices;
     choices.reserve(folders.size());
     for (const auto& folder : folders) choices.emplace_back(folder.name(), folder.display());
-    for (const auto& app : folders.empty() ? known_apps() : std::vector<KnownApp>()) {
+    for (const auto& app : folders.empty() ? observe::known_apps() : std::vector<observe::KnownApp>()) {
       if (!app.is_set_up()) continue;
       folders.push_back(app.environment);
       choices.emplace_back(app.name, "Set up in " + app.folder.display());
@@ -69,7 +69,7 @@ class Window {
     page.text = {"zludapack sets up a PyTorch app, such as ComfyUI. It asks before it changes anything."};
     page.options.insert(page.options.begin(), {"folder", "Choose its folder", "Or drop the folder on zludapack.exe"});
     page.is_first_usual = true;
-    if (is_folder(user_sdk_folder().parent()))
+    if (is_folder(hip::user_sdk_folder().parent()))
       page.options.push_back({"kept", "See the downloads that zludapack keeps"});
     const std::string word = view_->ask(page).word;
     if (const auto number = parse_number(word)) folder_ = folders.at(*number - 1);
@@ -83,7 +83,7 @@ class Window {
 
   /// The page stays for the report.
   std::optional<Option> ask_about(const Ending& ending) {
-    const Problem& cause = ending.cause.value();
+    const assess::Problem& cause = ending.cause.value();
     Page page{.heading = "Stopped.",
               .text = {"What was downloaded or prepared so far is kept."},
               .options = {{"again", "Go on"}}};
@@ -94,7 +94,7 @@ class Window {
       page.options.push_back({"again", "Try again"});
       page.options.push_back(
           {"report", "Copy a report", "To paste where you ask for help. It has no names of your folders"});
-      if (cause.refusal) page.details = describe_problems({cause});
+      if (cause.refusal) page.details = report::describe_problems({cause});
       std::ranges::copy(ending.details, std::back_inserter(page.details));
     }
     const Option* option = wizard_->ask(page);
@@ -106,11 +106,11 @@ class Window {
   }
 
   std::string report_on(const Page& page) {
-    Lines lines{fmt::format("zludapack {}, in its window", program_version())};
-    for (const auto& line : page.details) lines.push_back(without_private_parts(line));
+    report::Lines lines{fmt::format("zludapack {}, in its window", program_version())};
+    for (const auto& line : page.details) lines.push_back(report::without_private_parts(line));
     const auto add_examination = [&](Reporter&) {
-      const Examination found = examine(find_environment(folder_.value()), catalog_);
-      lines.add(bug_report(found.seen, root_causes(found.problems)));
+      const operations::Examination found = operations::examine(python::find_environment(folder_.value()), catalog_);
+      lines.add(report::bug_report(found.seen, assess::root_causes(found.problems)));
     };
     // There may be no Python to look at.
     error_of([&] { view_->carry_out({"Writing the report", {}, add_examination}); });
@@ -119,7 +119,7 @@ class Window {
 
   std::function<WizardSettings()> read_settings_;
   std::unique_ptr<View> view_ = make_window_view();
-  Catalog catalog_;
+  catalog::Catalog catalog_;
   std::unique_ptr<Wizard> wizard_ = std::make_unique<Wizard>(*view_, WizardSettings());
   std::vector<Path> dropped_;
   std::optional<Path> folder_;
@@ -131,4 +131,4 @@ int run_window(const Strings& dropped, const std::function<WizardSettings()>& re
   return Window(dropped, read_settings).run();
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::wizard

@@ -4,7 +4,7 @@
 #include "report/recorder.hpp"
 #include "wizard/view.hpp"
 
-namespace zludapack {
+namespace zludapack::wizard {
 namespace {
 
 /// Shorter work needs no window of its own, which would only flash.
@@ -19,7 +19,7 @@ std::string paragraphs(const Strings& lines, std::string_view separator) {
 }
 
 /// Keeps the latest progress, for the window's thread to fetch.
-class ProgressKeeper final : public Recorder {
+class ProgressKeeper final : public report::Recorder {
  public:
   explicit ProgressKeeper(Strings downloads) : downloads_(std::move(downloads)) {}
 
@@ -103,4 +103,4 @@ class WindowView final : public View {
 
 std::unique_ptr<View> make_window_view() { return std::make_unique<WindowView>(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::wizard

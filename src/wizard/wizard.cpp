@@ -11,24 +11,25 @@
 #include "report/findings.hpp"
 #include "wizard/pages.hpp"
 
-namespace zludapack {
+namespace zludapack::wizard {
 namespace {
 
 /// A dialog does not scroll.
 constexpr size_t kMostChoices = 8;
 
 /// The first error among them, if there is one, is why the app cannot run.
-Ending ending_with(const Problems& problems, Lines details, std::string heading = "Done.", std::string text = "") {
-  const auto first = std::ranges::find(problems, Severity::Error, &Problem::severity);
-  details.add(describe_problems(problems));
+Ending ending_with(const assess::Problems& problems, report::Lines details, std::string heading = "Done.",
+                   std::string text = "") {
+  const auto first = std::ranges::find(problems, assess::Severity::Error, &assess::Problem::severity);
+  details.add(report::describe_problems(problems));
   Ending ending{std::move(heading), std::move(text), std::move(details)};
   if (first != problems.end()) ending.cause.emplace(*first).refusal.reset();
   return ending;
 }
 
-Ending refusal_of(const Assessment& assessment) {
-  return {.details = describe_problems(assessment.besides_refusal()),
-          .cause = Problem::of(assessment.refusal().value())};
+Ending refusal_of(const assess::Assessment& assessment) {
+  return {.details = report::describe_problems(assessment.besides_refusal()),
+          .cause = assess::Problem::of(assessment.refusal().value())};
 }
 
 void run_program(const Strings& command) {
@@ -77,24 +78,25 @@ const Option* Wizard::ask(const Page& page, bool* is_ticked) {
 
 Ending Wizard::with_failure(const std::function<Ending()>& steps) {
   Ending ending;
-  if (const auto error = error_of([&] { ending = steps(); })) ending = {.cause = Problem::of(*error)};
+  if (const auto error = error_of([&] { ending = steps(); })) ending = {.cause = assess::Problem::of(*error)};
   if (ending.cause) ending.cause->fix = with_failed_request(ending.cause->fix, last_);
   return ending;
 }
 
 Ending Wizard::take_steps(Path& folder) {
   if (!find_app(folder)) return nothing_changed();
-  if (interrupted_command(env_.root, components_of({env_}))) {
+  if (change::interrupted_command(env_.root, components::components_of({env_}))) {
     const Page page{.heading = "An earlier run was cut off here.",
                     .question = "An earlier run was cut off here. Tidy up after it, and go on?",
                     .options = {{"tidy", "Tidy up after it, and go on", "Nothing of yours is lost"}}};
     if (ask(page) == nullptr) return nothing_changed();
-    work("Tidying up", [&](Reporter& reporter) { const Workspace tidied(real_disk(), env_, {}, reporter); });
+    work("Tidying up",
+         [&](Reporter& reporter) { const operations::Workspace tidied(real_disk(), env_, {}, reporter); });
   }
-  const State state = load_state(env_.root);
+  const components::State state = components::load_state(env_.root);
   // A runtime comes installed, but for no PC in particular.
   const bool is_set_up = !state.steps.empty() && (!state.shipped || !state.current()->choices.hip_path.empty());
-  if (!is_set_up || is_unfinished(env_)) return set_up(last_);
+  if (!is_set_up || python::is_unfinished(env_)) return set_up(last_);
   while (true) {
     if (auto ending = offer_choices()) return *ending;
   }
@@ -106,18 +108,18 @@ bool Wizard::find_app(Path& folder) {
   while (true) {
     try {
       work("Looking at " + folder.name(), [&](Reporter&) {
-        env_ = environment_for(folder, last_.install, settings_.catalog);
-        const State state = load_state(env_.root);
-        const KnownApp note =
-            note_on(observe_environment(env_, state, settings_.catalog, std::vector<InstalledPackage>()));
+        env_ = operations::environment_for(folder, last_.install, settings_.catalog);
+        const components::State state = components::load_state(env_.root);
+        const observe::KnownApp note = operations::note_on(
+            observe::observe_environment(env_, state, settings_.catalog, std::vector<torch::InstalledPackage>()));
         name_ = note.name;
         // One that was moved or copied still needs its SDK and its Python.
         const bool needs_stores = !state.steps.empty() || (env_.is_made_by_us && !env_.is_planned);
-        if (needs_stores && windows_system_folder() && !is_remembered(env_))
-          try_to([&] { remember_app(real_disk(), note); });
+        if (needs_stores && windows_system_folder() && !observe::is_remembered(env_))
+          try_to([&] { observe::remember_app(real_disk(), note); });
       });
       return true;
-    } catch (const SeveralChoices& several) {
+    } catch (const python::SeveralChoices& several) {
       const std::vector<Path>& folders = *several.choices;
       std::vector<std::pair<std::string, std::string>> choices;
       for (const auto& each : folders | std::views::take(kMostChoices))
@@ -127,11 +129,11 @@ bool Wizard::find_app(Path& folder) {
       const auto named = !chosen ? std::nullopt : *chosen < kMostChoices ? folders[*chosen] : view_.ask_for_folder();
       if (!named) return false;
       last_.environment = folder = absolute(*named);
-    } catch (const PythonUnknown& unknown) {
+    } catch (const assess::PythonUnknown& unknown) {
       std::vector<std::pair<std::string, std::string>> versions;
       for (const auto& version : *unknown.choices)
         versions.emplace_back("Python " + version,
-                              version == Profile().python.str() ? "Take this if you do not know" : "");
+                              version == catalog::Profile().python.str() ? "Take this if you do not know" : "");
       const auto chosen =
           choose(fmt::format("Which Python is {} made for? Its README should say.", folder.name()), versions);
       if (!chosen) return false;
@@ -150,8 +152,9 @@ std::optional<size_t> Wizard::choose(const std::string& heading,
 
 /// Nothing, if they are to be offered again.
 std::optional<Ending> Wizard::offer_choices() {
-  Examination found;
-  work("Looking at " + name_, [&](Reporter&) { found = examine(env_, settings_.catalog, Depth::Full); });
+  operations::Examination found;
+  work("Looking at " + name_,
+       [&](Reporter&) { found = operations::examine(env_, settings_.catalog, observe::Depth::Full); });
   const Page page = menu_page(found, name_, program_to_start().has_value());
   const Option* option = ask(page);
   if (option == nullptr) return nothing_changed();
@@ -171,12 +174,12 @@ std::optional<Ending> Wizard::offer_choices() {
 
 Ending Wizard::set_up(Request request) {
   last_ = request;
-  InstallResult result;
+  operations::InstallResult result;
   const auto run_install = [&](InstallRequest asked, bool is_dry_run, Reporter& reporter) {
-    Workspace workspace(real_disk(), env_, {is_dry_run, request.force}, reporter);
+    operations::Workspace workspace(real_disk(), env_, {is_dry_run, request.force}, reporter);
     // The terms get a page of their own, once it is known that they are needed.
     asked.accepts_amd_terms = asked.accepts_amd_terms || is_dry_run;
-    result = install(workspace, asked, settings_.catalog, fetcher(reporter, is_dry_run));
+    result = operations::install(workspace, asked, settings_.catalog, fetcher(reporter, is_dry_run));
   };
   work("Working out what " + name_ + " needs", [&](Reporter&) {
     Reporter silent;
@@ -198,18 +201,18 @@ Ending Wizard::set_up(Request request) {
       "Setting up " + name_,
       [&](Reporter& reporter) {
         run_install(last_.install, false, reporter);
-        if (!has_error(result.problems)) warn_of(result.problems, reporter);
+        if (!assess::has_error(result.problems)) report::warn_of(result.problems, reporter);
       },
       downloads);
   env_.is_planned = false;
   if (result.assessment.refusal()) return refusal_of(result.assessment);
-  if (!has_error(result.problems)) return offer_first_start(result);
-  Lines details = describe_change(result.change.value(), false, false);
-  details.add(last_words(result, Operation::Uninstall));
-  return ending_with(root_causes(result.problems), details);
+  if (!assess::has_error(result.problems)) return offer_first_start(result);
+  report::Lines details = report::describe_change(result.change.value(), false, false);
+  details.add(report::last_words(result, Operation::Uninstall));
+  return ending_with(assess::root_causes(result.problems), details);
 }
 
-Ending Wizard::offer_first_start(const InstallResult& result) {
+Ending Wizard::offer_first_start(const operations::InstallResult& result) {
   const auto program = program_to_start();
   const Page page = ready_page(result, name_, program.has_value());
   bool wants_shortcut = false;
@@ -223,16 +226,17 @@ Ending Wizard::offer_first_start(const InstallResult& result) {
 
 Ending Wizard::perform(const Request& request) {
   last_ = request;
-  const Catalog& catalog = settings_.catalog;
+  const catalog::Catalog& catalog = settings_.catalog;
   Ending ending;
-  const auto change = [&](const std::string& heading, const std::function<void(Workspace&)>& operation) {
+  const auto change = [&](const std::string& heading, const std::function<void(operations::Workspace&)>& operation) {
     work(heading, [&](Reporter& reporter) {
-      Workspace workspace(real_disk(), env_, {.force = request.force}, reporter);
+      operations::Workspace workspace(real_disk(), env_, {.force = request.force}, reporter);
       operation(workspace);
     });
   };
-  const auto end = [&](const ChangeResult& result, const Lines& words, const Problems& problems = {}) {
-    Lines details = describe_change(result, false, false);
+  const auto end = [&](const operations::ChangeResult& result, const report::Lines& words,
+                       const assess::Problems& problems = {}) {
+    report::Lines details = report::describe_change(result, false, false);
     details.add(words);
     ending = ending_with(problems, details, "Done.", words.empty() ? "" : words[0]);
   };
@@ -248,37 +252,42 @@ Ending Wizard::perform(const Request& request) {
     case Operation::Doctor:
       return request.self_test_seconds ? test({"all", {}, std::chrono::seconds(*request.self_test_seconds)}) : Ending();
     case Operation::Repair:
-      change("Repairing " + name_, [&](Workspace& workspace) {
-        const Fetcher downloader = fetcher(workspace.reporter());
-        const RepairResult result = repair(workspace, catalog, request.downloads ? &downloader : nullptr);
-        end(result.change, last_words(result), result.problems);
+      change("Repairing " + name_, [&](operations::Workspace& workspace) {
+        const fetch::Fetcher downloader = fetcher(workspace.reporter());
+        const operations::RepairResult result =
+            operations::repair(workspace, catalog, request.downloads ? &downloader : nullptr);
+        end(result.change, report::last_words(result), result.problems);
       });
       break;
     case Operation::Update:
-      change("Updating " + name_, [&](Workspace& workspace) {
-        const UpdateResult result = update(workspace, {}, catalog, fetcher(workspace.reporter()));
-        end({}, last_words(result, env_), result.problems);
+      change("Updating " + name_, [&](operations::Workspace& workspace) {
+        const operations::UpdateResult result =
+            operations::update(workspace, {}, catalog, fetcher(workspace.reporter()));
+        end({}, report::last_words(result, env_), result.problems);
       });
       break;
     case Operation::Rollback:
-      change("Undoing the last change", [&](Workspace& workspace) { end(rollback(workspace), {}); });
+      change("Undoing the last change",
+             [&](operations::Workspace& workspace) { end(operations::rollback(workspace), {}); });
       break;
     case Operation::Prune: {
-      const KeptPackages kept = kept_for_undoing(env_, load_state(env_.root));
+      const observe::KeptPackages kept = observe::kept_for_undoing(env_, components::load_state(env_.root));
       if (!request.force && ask(prune_page(kept)) == nullptr) return nothing_changed();
-      change("Deleting the old files",
-             [&](Workspace& workspace) { end(prune(workspace), last_words_of_prune(kept, env_, false)); });
+      change("Deleting the old files", [&](operations::Workspace& workspace) {
+        end(operations::prune(workspace), report::last_words_of_prune(kept, env_, false));
+      });
       break;
     }
     case Operation::Uninstall:
-      change("Undoing it all", [&](Workspace& workspace) {
-        const ChangeResult result = request.removes_venv ? remove_venv(workspace) : uninstall(workspace);
-        end(result, last_words_of_uninstall(result, env_, false));
+      change("Undoing it all", [&](operations::Workspace& workspace) {
+        const operations::ChangeResult result =
+            request.removes_venv ? operations::remove_venv(workspace) : operations::uninstall(workspace);
+        end(result, report::last_words_of_uninstall(result, env_, false));
       });
       ending.text = request.removes_venv ? fmt::format("ZLUDA and the venv {} are removed.", env_.root.display())
                                          : fmt::format("ZLUDA is no longer installed in {}.", env_.root.display());
       ending.details.push_back(ending.text);
-      if (std::ranges::none_of(known_apps(), &KnownApp::is_set_up))
+      if (std::ranges::none_of(observe::known_apps(), &observe::KnownApp::is_set_up))
         return offer_to_clear("ZLUDA is out of your app. Remove the rest too?", ending);
       break;
   }
@@ -287,23 +296,25 @@ Ending Wizard::perform(const Request& request) {
 
 Ending Wizard::offer_to_clear(const std::string& heading, Ending so_far) {
   Reporter silent;
-  const Cache cache = fetcher(silent).cache();
-  std::vector<StoredItem> items;
-  work("Looking at what is kept", [&](Reporter&) { items = unused_items(cache, settings_.catalog); });
+  const fetch::Cache cache = fetcher(silent).cache();
+  std::vector<operations::StoredItem> items;
+  work("Looking at what is kept", [&](Reporter&) { items = operations::unused_items(cache, settings_.catalog); });
   if (items.empty()) return so_far;
   const Page page = clearing_page(heading, items, so_far.details);
   const Option* option = ask(page);
   if (option == nullptr) return {};
-  work("Removing them",
-       [&](Reporter& reporter) { remove_unused_items(real_disk(), cache, option->word == "forget", reporter); });
+  work("Removing them", [&](Reporter& reporter) {
+    operations::remove_unused_items(real_disk(), cache, option->word == "forget", reporter);
+  });
   return {"Done.", "They are removed.", {"They are removed."}};
 }
 
-Ending Wizard::test(const SelfTestRequest& request) {
-  SelfTestResult result;
-  work("Preparing your card",
-       [&](Reporter& reporter) { result = test_card(real_disk(), env_, request, settings_.catalog, reporter); });
-  return ending_with(result.problems, describe_self_test(result.test), "Your card computes right answers.",
+Ending Wizard::test(const observe::SelfTestRequest& request) {
+  operations::SelfTestResult result;
+  work("Preparing your card", [&](Reporter& reporter) {
+    result = operations::test_card(real_disk(), env_, request, settings_.catalog, reporter);
+  });
+  return ending_with(result.problems, report::describe_self_test(result.test), "Your card computes right answers.",
                      "It is prepared, too.");
 }
 
@@ -315,11 +326,11 @@ Ending Wizard::start() {
 /// The launcher, or a shipped app's own.
 std::optional<Path> Wizard::program_to_start() const {
   if (!view_.is_window()) return std::nullopt;
-  const State state = load_state(env_.root);
-  std::optional<BundleIndex> index;
+  const components::State state = components::load_state(env_.root);
+  std::optional<bundle::BundleIndex> index;
   // If it cannot be read, a problem says so.
-  try_to([&] { index = read_runtime_index(env_.root, state); });
-  return index && index->app ? env_.root / (index->app->name + ".cmd") : launcher_of(env_, state);
+  try_to([&] { index = observe::read_runtime_index(env_.root, state); });
+  return index && index->app ? env_.root / (index->app->name + ".cmd") : operations::launcher_of(env_, state);
 }
 
 void Wizard::work(const std::string& heading, const std::function<void(Reporter&)>& run,
@@ -328,8 +339,8 @@ void Wizard::work(const std::string& heading, const std::function<void(Reporter&
   view_.carry_out({heading, downloads, run});
 }
 
-Fetcher Wizard::fetcher(Reporter& reporter, bool is_dry_run) const {
-  FetchSettings network = settings_.network;
+fetch::Fetcher Wizard::fetcher(Reporter& reporter, bool is_dry_run) const {
+  fetch::FetchSettings network = settings_.network;
   network.fill_cache = !is_dry_run;
   return {real_disk(), std::move(network), reporter};
 }
@@ -339,4 +350,4 @@ Ending Wizard::nothing_changed() const {
   return view_.is_window() ? Ending() : Ending{.details = {"Nothing was changed."}};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::wizard

@@ -5,20 +5,20 @@
 #include "report/wording.hpp"
 #include "wizard/view.hpp"
 
-namespace zludapack {
+namespace zludapack::wizard {
 
 struct WizardSettings {
   InstallRequest request;
-  Catalog catalog;
-  FetchSettings network;
+  catalog::Catalog catalog;
+  fetch::FetchSettings network;
 };
 
 /// Where the steps have led. Nothing is in it if the user has left.
 struct Ending {
   std::string heading;
   std::string text;
-  Lines details;
-  std::optional<Problem> cause;  ///< why the app cannot run; with a `refusal` if the work itself failed
+  report::Lines details;
+  std::optional<assess::Problem> cause;  ///< why the app cannot run; with a `refusal` if the work itself failed
 };
 
 class Wizard {
@@ -43,23 +43,23 @@ class Wizard {
                                const std::vector<std::pair<std::string, std::string>>& choices);
   std::optional<Ending> offer_choices();
   Ending set_up(Request request);
-  Ending offer_first_start(const InstallResult& result);
+  Ending offer_first_start(const operations::InstallResult& result);
   Ending perform(const Request& request);
-  Ending test(const SelfTestRequest& request);
+  Ending test(const observe::SelfTestRequest& request);
   Ending start();
   std::optional<Path> program_to_start() const;
   void work(const std::string& heading, const std::function<void(Reporter&)>& run, const Strings& downloads = {}) const;
-  Fetcher fetcher(Reporter& reporter, bool is_dry_run = false) const;
+  fetch::Fetcher fetcher(Reporter& reporter, bool is_dry_run = false) const;
   Ending nothing_changed() const;
 
   View& view_;
   WizardSettings settings_;
   Request last_;  ///< the one that a fix may repeat or add to
-  Environment env_;
+  python::Environment env_;
   std::string name_;
 };
 
 /// In a window, for the folders that were dropped on the program, if any. Returns the exit code.
 int run_window(const Strings& dropped, const std::function<WizardSettings()>& read_settings);
 
-}  // namespace zludapack
+}  // namespace zludapack::wizard

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "error/error.hpp"
+#include "files/writing.hpp"
 #include "fuzz/parsers.hpp"
 #include "platform/disk.hpp"
 #include "platform/system.hpp"

@@ -31,8 +31,8 @@ void check_seal(const Path& file, const std::string& signer) {
     throw Error(Fault::BadData, "bad-signature", "its seal is wrong", "get it again");
 }
 
-Download download_of(const std::string& url, Arguments& given) {
-  Download download{"the file", url, Digest::parse(given["pin"]), parse_number(given["size"]), 8 * kGiB};
+fetch::Download download_of(const std::string& url, Arguments& given) {
+  fetch::Download download{"the file", url, Digest::parse(given["pin"]), parse_number(given["size"]), 8 * kGiB};
   if (const auto digest = Digest::parse(given["published"])) download.published = {*digest, given["page"]};
   if (const std::string name = given["signer"]; !name.empty())
     download.signer = {name, [name](const Path& file) { check_seal(file, name); }};
@@ -45,14 +45,14 @@ void run(const Strings& words) {
   Arguments given;
   for (const auto& word : words) given[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
   Printer printer;
-  const Fetcher fetcher(real_disk(),
-                        {.cache_folder = Path(given["cache"]),
-                         .offline = given.contains("offline"),
-                         .fill_cache = !given.contains("dry"),
-                         .mirror = given["mirror"],
-                         .retries = 0,
-                         .http = {.certificates = Path(given["cacert"])}},
-                        printer);
+  const fetch::Fetcher fetcher(real_disk(),
+                               {.cache_folder = Path(given["cache"]),
+                                .offline = given.contains("offline"),
+                                .fill_cache = !given.contains("dry"),
+                                .mirror = given["mirror"],
+                                .retries = 0,
+                                .http = {.certificates = Path(given["cacert"])}},
+                               printer);
   if (words.at(0) == "page") {
     const auto page = fetcher.read_page(words.at(1));
     fmt::print("url: {}\ntext: {}\n", page ? page->url : "none", page ? page->text : "");
@@ -60,8 +60,8 @@ void run(const Strings& words) {
     const auto size = fetcher.bytes_to_fetch(download_of(words.at(1), given));
     fmt::print("size: {}\n", size ? std::to_string(*size) : "unknown");
   } else {
-    const Fetched file = fetcher.fetch_file(download_of(words.at(1), given));
-    fmt::print("trust: {}\npath: {}\nsha256: {}\n", name_of(file.trust), file.path.display(), file.sha256.hex());
+    const fetch::Fetched file = fetcher.fetch_file(download_of(words.at(1), given));
+    fmt::print("trust: {}\npath: {}\nsha256: {}\n", fetch::name_of(file.trust), file.path.display(), file.sha256.hex());
   }
 }
 

@@ -8,8 +8,8 @@
 namespace zludapack {
 namespace {
 
-const Catalog& catalog() {
-  static const Catalog embedded = make_catalog(std::nullopt);
+const catalog::Catalog& catalog() {
+  static const catalog::Catalog embedded = catalog::make_catalog(std::nullopt);
   return embedded;
 }
 
@@ -21,9 +21,10 @@ struct Pc {
   std::string python = "3.11";
 };
 
-Observation observation_of(const Pc& pc) {
-  Observation seen{.env = {.root = Path("/app/venv"), .layout = Layout::Venv, .python_version = Version(pc.python)}};
-  seen.torch = Torch{.build = build_of_label(pc.torch).value(), .record = Record()};
+observe::Observation observation_of(const Pc& pc) {
+  observe::Observation seen{
+      .env = {.root = Path("/app/venv"), .layout = python::Layout::Venv, .python_version = Version(pc.python)}};
+  seen.torch = python::Torch{.build = python::build_of_label(pc.torch).value(), .record = python::Record()};
   seen.packages = {{"torch", pc.torch}};
   seen.machine.is_windows = true;
   std::vector<DisplayAdapter> adapters;
@@ -31,9 +32,9 @@ Observation observation_of(const Pc& pc) {
     const std::string device = "PCI\\VEN_" + id.substr(0, 4) + "&DEV_" + id.substr(5);
     adapters.push_back({"card", device, id.starts_with("1002") ? "Advanced Micro Devices" : "other", "31.0"});
   }
-  seen.machine.cards = identify_cards(adapters, catalog().cards, catalog().gpus.integrated);
+  seen.machine.cards = hip::identify_cards(adapters, catalog().cards, catalog().gpus.integrated);
   for (const auto& sdk : pc.sdks) {
-    SdkView view{{Path("/sdk/" + sdk[0]), Version(sdk[0])}, {}, kernel_files(sdk[2]), true};
+    observe::SdkView view{{Path("/sdk/" + sdk[0]), Version(sdk[0])}, {}, hip::kernel_files(sdk[2]), true};
     if (sdk[1] != "-") view.seen.gpus = {{0, "card", sdk[1]}};
     seen.machine.sdks.push_back(view);
   }
@@ -41,12 +42,12 @@ Observation observation_of(const Pc& pc) {
 }
 
 /// What is to be done, or else every reason to refuse.
-std::string outcome_of(const InstallRequest& request, const Observation& seen) {
-  const Assessment assessment = assess(request, seen, catalog());
-  const InstallPlan& plan = assessment.plan;
+std::string outcome_of(const InstallRequest& request, const observe::Observation& seen) {
+  const assess::Assessment assessment = assess::assess(request, seen, catalog());
+  const assess::InstallPlan& plan = assessment.plan;
   Strings words;
   for (const auto& problem : assessment.problems) {
-    if (problem.severity == Severity::Error) words.emplace_back(problem.code.name());
+    if (problem.severity == assess::Severity::Error) words.emplace_back(problem.code.name());
   }
   if (assessment.refusal()) return join(words, ", ");
   words.push_back((plan.sdk_to_unpack ? "get SDK " : "use SDK ") + plan.sdk.value().sdk.version.str());
@@ -59,31 +60,33 @@ std::string outcome_of(const InstallRequest& request, const Observation& seen) {
 
 std::string outcome_of(const InstallRequest& request, const Pc& pc) { return outcome_of(request, observation_of(pc)); }
 
-Observation with_app(Observation seen, const std::string& name, const std::string& version = "") {
-  const Profile& profile = *std::ranges::find(catalog().profiles, name, &Profile::name);
-  seen.app = App{profile, Path("/app"), profile.scripts[0], Version(version)};
+observe::Observation with_app(observe::Observation seen, const std::string& name, const std::string& version = "") {
+  const catalog::Profile& profile = *std::ranges::find(catalog().profiles, name, &catalog::Profile::name);
+  seen.app = apps::App{profile, Path("/app"), profile.scripts[0], Version(version)};
   return seen;
 }
 
 /// As a plain install of that release would have left it.
-Observation with_install(Observation seen, const std::string& release = "3.9.5") {
-  const SdkView& sdk = seen.machine.sdks.at(0);
-  seen.installed = Step{catalog().select(release, sdk.sdk.major()), {.hip_path = sdk.sdk.path.str()}};
+observe::Observation with_install(observe::Observation seen, const std::string& release = "3.9.5") {
+  const observe::SdkView& sdk = seen.machine.sdks.at(0);
+  seen.installed = components::Step{catalog().select(release, sdk.sdk.major()), {.hip_path = sdk.sdk.path.str()}};
   seen.bound_sdk = sdk.sdk.path;
   return seen;
 }
 
 /// What an examination adds, where every file is as it was installed.
-Observation examined(Observation seen) {
+observe::Observation examined(observe::Observation seen) {
   if (!seen.installed) return seen;
-  const SdkView& sdk = seen.machine.sdks.at(0);
-  seen.zluda = FoundZluda{Origin::Install, seen.installed->build, seen.installed->choices, {}, {}, sdk};
-  if (seen.torch.value().build.cuda == kTorchCuda) seen.inspection = Inspection{.kernels = sdk.kernels};
+  const observe::SdkView& sdk = seen.machine.sdks.at(0);
+  seen.zluda =
+      observe::FoundZluda{observe::Origin::Install, seen.installed->build, seen.installed->choices, {}, {}, sdk};
+  if (seen.torch.value().build.cuda == catalog::kTorchCuda)
+    seen.inspection = observe::Inspection{.kernels = sdk.kernels};
   return seen;
 }
 
-template <typename Change>
-Observation changed(Observation seen, const Change& change) {
+template <typename Edit>
+observe::Observation changed(observe::Observation seen, const Edit& change) {
   change(seen);
   return seen;
 }
@@ -151,17 +154,18 @@ Pc rx6800(const std::string& torch = "2.7.1+cu118") { return {{kRx6800Id}, {{"6.
 
 Pc rx580(const std::string& torch) { return {{kRx580Id}, {{"5.7", "gfx803", "gfx803"}}, torch}; }
 
-Observation comfyui(const std::string& version, const Pc& pc) {
+observe::Observation comfyui(const std::string& version, const Pc& pc) {
   return with_app(observation_of(pc), "ComfyUI", version);
 }
 
 TEST_CASE("The app and the earlier install narrow the choice") {
   const InstallRequest all{.is_auto = true, .accepts_amd_terms = true};
   const Pc two_sdks{{kRx6800Id}, {{"5.7", "gfx1030", "gfx1030"}, {"6.2", "gfx1030", "gfx1030"}}};
-  const Observation without_torch = changed(observation_of(rx6800()), [](Observation& seen) { seen.torch.reset(); });
+  const observe::Observation without_torch =
+      changed(observation_of(rx6800()), [](observe::Observation& seen) { seen.torch.reset(); });
   struct Row {
     InstallRequest request;
-    Observation seen;
+    observe::Observation seen;
     std::string outcome;
   };
   for (const auto& [request, seen, outcome] : std::vector<Row>{
@@ -176,7 +180,7 @@ TEST_CASE("The app and the earlier install narrow the choice") {
            {all, with_install(observation_of(two_sdks)), "use SDK 5.7, ROCm 5"},
            {{.upgrade = true}, with_install(observation_of(two_sdks)), "use SDK 6.2, ROCm 6"},
        }) {
-    CAPTURE(seen.app.value_or(App()).name(), seen.machine.sdk_versions());
+    CAPTURE(seen.app.value_or(apps::App()).name(), seen.machine.sdk_versions());
     CHECK(outcome_of(request, seen) == outcome);
   }
 }
@@ -187,13 +191,13 @@ TEST_CASE("The torch that advice names is the one that following it installs") {
     for (const char* torch :
          {"2.0.1+cpu", "2.1.0+cu121", "2.3.0+cu118", "2.4.0+cu124", "2.7.1+cu118", "2.9.1+cu130", "2.5.1+rocm6.2"}) {
       for (const char* version : {"0.7.0", "0.33.0", "0.45.0"}) {
-        const Observation seen = comfyui(version, pc_with(torch));
-        const Problems problems = assess(seen, catalog());
+        const observe::Observation seen = comfyui(version, pc_with(torch));
+        const assess::Problems problems = assess::assess(seen, catalog());
         const FixStep& advice = problems.at(0).fix.steps.at(0);
         if (!advice.request || !advice.request->install.torch) continue;
         CAPTURE(torch, version, advice.text);
-        const Assessment then = assess(advice.request->install, seen, catalog());
-        CHECK_FALSE(has_error(then.problems));
+        const assess::Assessment then = assess::assess(advice.request->install, seen, catalog());
+        CHECK_FALSE(assess::has_error(then.problems));
         CHECK(has_text(advice.text, " " + then.plan.torch_swap.value().wheels.at(0).version + " "));
         ++followed;
       }
@@ -203,12 +207,12 @@ TEST_CASE("The torch that advice names is the one that following it installs") {
 }
 
 TEST_CASE("install, status, doctor and the window give one problem, with one fix") {
-  const Observation sound = with_install(comfyui("0.33.0", rx6800()));
+  const observe::Observation sound = with_install(comfyui("0.33.0", rx6800()));
   const auto on_pc = [&](const auto& change) {
-    return changed(sound, [&](Observation& seen) { change(seen.machine); });
+    return changed(sound, [&](observe::Observation& seen) { change(seen.machine); });
   };
   struct Row {
-    Observation seen;
+    observe::Observation seen;
     Code code;
     std::string fix;
     std::string button;  ///< empty if the user has to do it
@@ -226,56 +230,58 @@ TEST_CASE("install, status, doctor and the window give one problem, with one fix
             "Put in a PyTorch that fits"},
            {with_install(comfyui("0.33.0", rx6800("2.5.1+rocm6.2"))), "torch-rocm", "--torch 2.5.1",
             "Put in a PyTorch that fits"},
-           {changed(sound, [](Observation& it) { it.packages.push_back({"torchvision", "0.16.0+cu118"}); }),
+           {changed(sound, [](observe::Observation& it) { it.packages.push_back({"torchvision", "0.16.0+cu118"}); }),
             "package-unfit", "--torch auto", "Put in a PyTorch that fits"},
-           {changed(sound, [](Observation& it) { it.is_unfinished = true; }), "requirements-missing", "--auto",
+           {changed(sound, [](observe::Observation& it) { it.is_unfinished = true; }), "requirements-missing", "--auto",
             "Fix it"},
-           {changed(sound, [](Observation& it) { it.lacks_vc_runtime = true; }), "vc-runtime-missing", "vc_redist",
-            "Install it"},
-           {on_pc([](Machine& pc) { pc.sdks[0].seen.gpus.clear(); }), "gpu-missing", "Adrenalin",
+           {changed(sound, [](observe::Observation& it) { it.lacks_vc_runtime = true; }), "vc-runtime-missing",
+            "vc_redist", "Install it"},
+           {on_pc([](observe::Machine& pc) { pc.sdks[0].seen.gpus.clear(); }), "gpu-missing", "Adrenalin",
             "Install AMD's current Adrenalin driver"},
-           {on_pc([](Machine& pc) { pc.cards[0].amd_driver.clear(); }), "driver-missing", "Adrenalin",
+           {on_pc([](observe::Machine& pc) { pc.cards[0].amd_driver.clear(); }), "driver-missing", "Adrenalin",
             "Install AMD's current Adrenalin driver"},
-           {on_pc([](Machine& pc) { pc.sdks[0].driver_lacks = {"rocm_kpack.dll"}; }), "driver-incomplete",
+           {on_pc([](observe::Machine& pc) { pc.sdks[0].driver_lacks = {"rocm_kpack.dll"}; }), "driver-incomplete",
             "another version", "Install another version of AMD's Adrenalin driver"},
-           {on_pc([](Machine& pc) { pc.has_smart_app_control = true; }), "smart-app-control", "App & browser control",
-            ""},
-           {on_pc(
-                [](Machine& pc) { pc.sdks[0].sdk.version = Version("6.4"), pc.sdks[0].seen.gpus[0].gfx = "gfx1032"; }),
+           {on_pc([](observe::Machine& pc) { pc.has_smart_app_control = true; }), "smart-app-control",
+            "App & browser control", ""},
+           {on_pc([](observe::Machine& pc) {
+              pc.sdks[0].sdk.version = Version("6.4"), pc.sdks[0].seen.gpus[0].gfx = "gfx1032";
+            }),
             "rocblas-kernels-missing", "--rocblas auto", "Get what this card needs"},
            {changed(with_install(observation_of({{kRx6800Id}, {{"6.1", "gfx1030", "gfx1030"}}}), "3.8.4"),
-                    [](Observation& it) { it.machine.drivers = {"32.0.21001.9024"}; }),
+                    [](observe::Observation& it) { it.machine.drivers = {"32.0.21001.9024"}; }),
             "driver-too-new", "--release 3.9.5", "Fix it"},
        }) {
     CAPTURE(code.name());
-    const auto words_in = [wanted = code](const Problems& problems) {
-      const auto found = std::ranges::find(problems, wanted, &Problem::code);
+    const auto words_in = [wanted = code](const assess::Problems& problems) {
+      const auto found = std::ranges::find(problems, wanted, &assess::Problem::code);
       REQUIRE(found != problems.end());
-      return describe_problems({*found});
+      return report::describe_problems({*found});
     };
-    const Examination found{.seen = examined(seen), .problems = assess(examined(seen), catalog())};
-    const Assessment planned = assess({}, seen, catalog());
-    const Lines of_doctor = words_in({root_causes(found.problems).at(0)});
+    const operations::Examination found{.seen = examined(seen), .problems = assess::assess(examined(seen), catalog())};
+    const assess::Assessment planned = assess::assess({}, seen, catalog());
+    const report::Lines of_doctor = words_in({assess::root_causes(found.problems).at(0)});
     CHECK(has_text(join(of_doctor, "\n"), fix));
     CHECK(words_in(planned.problems) == of_doctor);
-    CHECK(words_in(problems_left(found.problems, planned)) == of_doctor);
+    CHECK(words_in(assess::problems_left(found.problems, planned)) == of_doctor);
     const bool is_of_install = code.topic() == Topic::Install || code.topic() == Topic::Fit;
-    CHECK(words_in(is_of_install ? problems_of_install(found.problems) : found.problems) == of_doctor);
+    CHECK(words_in(is_of_install ? assess::problems_of_install(found.problems) : found.problems) == of_doctor);
 
-    const Page page = menu_page(found, "ComfyUI", true);
+    const wizard::Page page = wizard::menu_page(found, "ComfyUI", true);
     CHECK(page.heading == std::string(code.heading()) + ".");
     CHECK_FALSE(std::ranges::search(page.details, of_doctor).empty());
     CHECK(page.options.at(0).label == (button.empty() ? "Repair it, and add what is missing" : button));
     CHECK_FALSE(has_text(join(page.text, " "), " --"));
   }
-  CHECK_FALSE(has_error(assess(examined(sound), catalog())));
+  CHECK_FALSE(assess::has_error(assess::assess(examined(sound), catalog())));
 }
 
 TEST_CASE("A fix that adds to the failed command becomes a whole request for the window") {
   const Request failed{Operation::Uninstall, Path("/app")};
   const Fix fix = to_force("to discard it").or_else(to_pass("name it with", {"--gfx", "gfx1030"}));
-  CHECK(in_words(fix) == "to discard it, pass --force; or name it with --gfx gfx1030");
-  const Page page = problem_page({"file-changed", Severity::Error, "it has changed", with_failed_request(fix, failed)});
+  CHECK(report::in_words(fix) == "to discard it, pass --force; or name it with --gfx gfx1030");
+  const wizard::Page page = wizard::problem_page(
+      {"file-changed", assess::Severity::Error, "it has changed", with_failed_request(fix, failed)});
   REQUIRE(page.options.size() == 1);
   CHECK(*page.options[0].steps.at(0).request == Request{Operation::Uninstall, Path("/app"), {}, true});
   CHECK_FALSE(page.is_first_usual);

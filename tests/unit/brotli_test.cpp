@@ -25,9 +25,9 @@ std::string sample(size_t size, unsigned seed) {
   return text.substr(0, size);
 }
 
-std::string compressed(const std::string& text, const BrotliSettings& settings) {
+std::string compressed(const std::string& text, const archive::BrotliSettings& settings) {
   StringSink out;
-  BrotliWriter writer(out, settings);
+  archive::BrotliWriter writer(out, settings);
   writer.write(text);
   writer.finish();
   return out.text;
@@ -41,10 +41,10 @@ std::string by_stock_decoder(const std::string& packed, size_t size) {
 }
 
 std::string by_our_decoder(const std::string& packed, unsigned jobs) {
-  return read_all(*read_brotli(bytes_of(packed), jobs), kGiB, "");
+  return read_all(*archive::read_brotli(bytes_of(packed), jobs), kGiB, "");
 }
 
-void require_round_trip(const std::string& text, BrotliSettings settings) {
+void require_round_trip(const std::string& text, archive::BrotliSettings settings) {
   INFO(text.size() << " bytes at quality " << settings.quality << " in chunks of " << settings.chunk_size);
   const std::string packed = compressed(text, settings);
   settings.jobs = 3;

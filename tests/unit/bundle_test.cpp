@@ -15,19 +15,22 @@ class TwoBundles {
     for (const std::string package : {"a", "b", "c"}) {
       for (const std::string file : {"one.py", "two/two.py"}) {
         const std::string text = fmt::format("information about the development of {}/{}\n", package, file);
-        base_.add(bundled_site_packages() / package / file, {text.size(), std::nullopt, [this, package, text] {
-                                                               opened.push_back(package);
-                                                               return stream_of(bytes_of(text));
-                                                             }});
+        base_.add(python::bundled_site_packages() / package / file, {text.size(), std::nullopt, [this, package, text] {
+                                                                       opened.push_back(package);
+                                                                       return stream_of(bytes_of(text));
+                                                                     }});
       }
     }
   }
 
-  WrittenBundle write(StringSink& out, const std::string& extra, const EarlierBundle* earlier = nullptr) {
+  bundle::WrittenBundle write(StringSink& out, const std::string& extra,
+                              const bundle::EarlierBundle* earlier = nullptr) {
     opened.clear();
-    BundleContents contents{base_, {.is_runtime = true}};
-    if (!extra.empty()) contents.files.add(bundled_site_packages() / extra, Content::of_text(std::string(999, 'x')));
-    return write_bundle(out, std::move(contents), {.quality = 2, .jobs = 2}, earlier, [](uint64_t, uint64_t) {});
+    bundle::BundleContents contents{base_, {.is_runtime = true}};
+    if (!extra.empty())
+      contents.files.add(python::bundled_site_packages() / extra, Content::of_text(std::string(999, 'x')));
+    return bundle::write_bundle(out, std::move(contents), {.quality = 2, .jobs = 2}, earlier,
+                                [](uint64_t, uint64_t) {});
   }
 
   /// Returns the packages that the second bundle read, once for each file.
@@ -35,10 +38,10 @@ class TwoBundles {
     StringSink first;
     StringSink alone;
     StringSink second;
-    WrittenRuns runs = write(first, first_extra).runs;
-    const EarlierBundle earlier{EarlierChunks(bytes_of(first.text)), std::move(runs)};
-    const StreamMap expected = write(alone, second_extra).map;
-    const StreamMap map = write(second, second_extra, &earlier).map;
+    bundle::WrittenRuns runs = write(first, first_extra).runs;
+    const bundle::EarlierBundle earlier{archive::EarlierChunks(bytes_of(first.text)), std::move(runs)};
+    const bundle::StreamMap expected = write(alone, second_extra).map;
+    const bundle::StreamMap map = write(second, second_extra, &earlier).map;
     REQUIRE((second.text == alone.text));
     CHECK(map.headers == expected.headers);
     CHECK(map.index_offset == expected.index_offset);
@@ -69,9 +72,9 @@ TEST_CASE("the next bundle reads a package again that has moved within the first
 TEST_CASE("the next bundle takes nothing from one that has changed since it was written") {
   TwoBundles bundles(100);
   StringSink first;
-  WrittenRuns runs = bundles.write(first, "").runs;
+  bundle::WrittenRuns runs = bundles.write(first, "").runs;
   first.text[5] ^= 1;
-  const EarlierBundle earlier{EarlierChunks(bytes_of(first.text)), std::move(runs)};
+  const bundle::EarlierBundle earlier{archive::EarlierChunks(bytes_of(first.text)), std::move(runs)};
   StringSink second;
   CHECK_THROWS_WITH(bundles.write(second, "", &earlier), "the bundle before this one changed after it was written");
 }

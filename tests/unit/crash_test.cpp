@@ -15,7 +15,7 @@ namespace {
 
 /// Files by path from the environment, and folders by a path that ends in a slash. `../` is the app's folder.
 using Snapshot = std::map<std::string, std::string>;
-using Deed = std::function<void(Workspace&)>;
+using Deed = std::function<void(operations::Workspace&)>;
 
 constexpr std::array kMishaps{Mishap::FailOnce, Mishap::FailFromThenOn, Mishap::Kill, Mishap::PowerCut,
                               Mishap::Brownout};
@@ -24,13 +24,14 @@ constexpr std::string_view kLauncher = "../start-with-zluda.cmd";
 
 Snapshot torch(const std::string& version, const std::string& edition, const std::string& cuda = "11.8") {
   Snapshot tree{{"Lib/site-packages/torch/version.py", fmt::format("__version__ = '{}'\ncuda = '{}'", version, cuda)}};
-  std::vector<RecordRow> rows{RecordRow::of("torch/version.py", Content::of_text(tree.begin()->second))};
+  std::vector<python::RecordRow> rows{
+      python::RecordRow::of("torch/version.py", Content::of_text(tree.begin()->second))};
   for (const std::string name : {"cublas64_11.dll", "nvrtc64_112_0.dll"}) {
     const std::string bytes = fmt::format("NVIDIA's {} {}", edition, name);
     tree[std::string(kLib) + name] = bytes;
-    rows.push_back(RecordRow::of("torch/lib/" + name, Content::of_text(bytes)));
+    rows.push_back(python::RecordRow::of("torch/lib/" + name, Content::of_text(bytes)));
   }
-  tree[fmt::format("Lib/site-packages/torch-{}.dist-info/RECORD", version)] = format_record(rows);
+  tree[fmt::format("Lib/site-packages/torch-{}.dist-info/RECORD", version)] = python::format_record(rows);
   return tree;
 }
 
@@ -40,39 +41,40 @@ Snapshot venv(const std::string& edition = "first") {
   return tree;
 }
 
-Goal goal_of(const std::string& release, const Choices& choices = {.hook = false}) {
-  Build build{.release = release, .rocm = 6, .torch_cuda = {"11.8"}, .launch = {.optional = {"nccl.dll"}}};
+components::Goal goal_of(const std::string& release, const components::Choices& choices = {.hook = false}) {
+  catalog::Build build{.release = release, .rocm = 6, .torch_cuda = {"11.8"}, .launch = {.optional = {"nccl.dll"}}};
   build.aliases = {{"cublas.dll", "cublas64_11.dll", ""},
                    {"nvrtc.dll", "nvrtc64_112_0.dll", release == "old" ? "" : "nvrtc_cuda.dll"}};
   FileSet files;
   for (const char* name : {"cublas.dll", "nvrtc.dll", "nccl.dll"})
     files.add(RelPath(name), Content::of_text(fmt::format("zluda {} {}", release, name)));
-  return {with_aliases(build, files, ""), choices};
+  return {catalog::with_aliases(build, files, ""), choices};
 }
 
-Deed installing(const std::string& release, const Choices& choices = {.hook = false}) {
-  return [goal = goal_of(release, choices)](Workspace& workspace) { reach(workspace, goal); };
+Deed installing(const std::string& release, const components::Choices& choices = {.hook = false}) {
+  return [goal = goal_of(release, choices)](operations::Workspace& workspace) { operations::reach(workspace, goal); };
 }
 
 /// Swaps torch 2.7.1 for a 2.6.0 that needs new folders, sets an extension aside, and writes the launcher.
-void swapping(Workspace& workspace) {
+void swapping(operations::Workspace& workspace) {
   Snapshot files = torch("2.6.0", "swapped");
   files["Library/bin/mkl.dll"] = "mkl";
-  LaidOutWheel wheel;
+  torch::LaidOutWheel wheel;
   for (const auto& [name, bytes] : files) wheel.files.add(RelPath(name), Content::of_text(bytes));
-  Goal goal = goal_of("new");
+  components::Goal goal = goal_of("new");
   goal.launcher = "our launcher";
   goal.app = "..";
-  goal.torch = {
-      {.wheels = {{"torch", "2.6.0"}}, .extensions = {{"xformers", "1"}}}, read_packages(workspace.env()), {wheel}};
-  reach(workspace, goal);
+  goal.torch = {{.wheels = {{"torch", "2.6.0"}}, .extensions = {{"xformers", "1"}}},
+                torch::read_packages(workspace.env()),
+                {wheel}};
+  operations::reach(workspace, goal);
 }
 
 Snapshot venv_to_swap() {
   Snapshot tree = venv();
   tree["Lib/site-packages/xformers/_C.pyd"] = "for the old torch";
   tree["Lib/site-packages/xformers-1.dist-info/RECORD"] =
-      format_record({RecordRow::of("xformers/_C.pyd", Content::of_text("for the old torch"))});
+      python::format_record({python::RecordRow::of("xformers/_C.pyd", Content::of_text("for the old torch"))});
   tree[std::string(kLauncher)] = "the user's launcher";
   return tree;
 }
@@ -136,7 +138,7 @@ class Bench {
   std::string run(FaultyDisk& faulty, const Deed& action, bool force = false) {
     std::string code;
     try {
-      Workspace workspace(faulty, {.root = root_}, {.force = force}, warnings);
+      operations::Workspace workspace(faulty, {.root = root_}, {.force = force}, warnings);
       action(workspace);
     } catch (const Error& error) {
       code = error.code().name();
@@ -152,7 +154,7 @@ class Bench {
   }
 
   Snapshot recovered() { return after(nothing); }
-  static void nothing(Workspace& /*workspace*/) {}
+  static void nothing(operations::Workspace& /*workspace*/) {}
 
   Warnings warnings;
 
@@ -178,11 +180,11 @@ std::string differences(Snapshot first, Snapshot second) {
     for (auto& [name, bytes] : *tree) {
       if (const size_t hash = bytes.rfind(R"("listing": ")"); hash != std::string::npos) bytes.erase(hash, 77);
       if (!name.ends_with("/listing")) continue;
-      Listing listing = parse_listing(bytes);
+      change::Listing listing = change::parse_listing(bytes);
       for (auto* files : {&listing.old_files, &listing.other_files, &listing.new_files}) {
         for (auto& file : *files) file.modified = 0;
       }
-      bytes = format_listing(listing);
+      bytes = change::format_listing(listing);
     }
   }
   Snapshot differing;
@@ -263,7 +265,9 @@ TEST_CASE("after any fault, the next run leaves the tree wholly old or wholly ne
   SECTION("repair") {
     bench.after(installing("new"));
     bench.write(venv("second"));
-    sweep(bench, "repair", [catalog = load_catalog({})](Workspace& workspace) { repair_install(workspace, catalog); });
+    sweep(bench, "repair", [catalog = catalog::load_catalog({})](operations::Workspace& workspace) {
+      operations::repair_install(workspace, catalog);
+    });
   }
 }
 
@@ -315,24 +319,24 @@ TEST_CASE("after any fault in a swap of torch, the tree and the launcher are who
 }
 
 /// A version of an app as `pack` lays it out, with its files in memory.
-class VersionAtHand final : public AppVersion {
+class VersionAtHand final : public ship::AppVersion {
  public:
   VersionAtHand(const std::string& version, const std::string& zluda, Snapshot files) {
     files.merge(torch("2.7." + version, "edition " + version));
-    files[app_identity_path().str()] = format_app_identity({"paint"});
+    files[components::app_identity_path().str()] = components::format_app_identity({"paint"});
     files[std::string(kLib) + "c10.dll"] = "c10 " + version;
     files["Lib/site-packages/torch-2.7." + version + ".dist-info/RECORD"] +=
-        format_record({RecordRow::of("torch/lib/c10.dll", Content::of_text("c10 " + version))});
-    RuntimeBase base;
+        python::format_record({python::RecordRow::of("torch/lib/c10.dll", Content::of_text("c10 " + version))});
+    pack::RuntimeBase base;
     for (const auto& [name, bytes] : files) base.files.add(RelPath(name), Content::of_text(bytes));
     Reporter silent;
-    contents_ = runtime_contents(base, goal_of(zluda).zluda, {}, silent);
+    contents_ = pack::runtime_contents(base, goal_of(zluda).zluda, {}, silent);
     contents_.index.app = {"paint", version};
     contents_.index.files = contents_.files.records();
   }
 
-  const BundleIndex& index() override { return contents_.index; }
-  Content index_file() override { return Content::of_text(format_index(contents_.index).read()); }
+  const bundle::BundleIndex& index() override { return contents_.index; }
+  Content index_file() override { return Content::of_text(bundle::format_index(contents_.index).read()); }
   std::vector<Content> fetch(const std::vector<const FileRecord*>& files) override {
     std::vector<Content> found;
     found.reserve(files.size());
@@ -348,19 +352,21 @@ class VersionAtHand final : public AppVersion {
   }
 
   Snapshot unpacked() {
-    Snapshot tree{{std::string(kIndexName), index_file().read()}};
+    Snapshot tree{{std::string(bundle::kIndexName), index_file().read()}};
     for (const auto& [path, content] : contents_.files) tree[path.str()] = content.read();
     return tree;
   }
 
  private:
-  BundleContents contents_;
+  bundle::BundleContents contents_;
 };
 
 TEST_CASE("after any fault in an update, the app is wholly the old version or the new one", "[sweep]") {
   VersionAtHand first("1", "new", {{"app/main.py", "first"}, {"app/gone/old.py", "old"}, {"app/Tools/a.py", "a"}});
   VersionAtHand second("2", "newer", {{"app/main.py", "second"}, {"app/gone", "now a file"}, {"app/tools/a.py", "a"}});
-  const Deed updating = [&](Workspace& workspace) { update_app(workspace, open_app_tree(workspace), second); };
+  const Deed updating = [&](operations::Workspace& workspace) {
+    operations::update_app(workspace, operations::open_app_tree(workspace), second);
+  };
   Bench bench;
   bench.write(first.unpacked());
   bench.write({{"app/model.ckpt", "the user's"}});
@@ -377,8 +383,9 @@ TEST_CASE("an update keeps the settings of a newer hook that this program does n
   second.add_hook_setting(R"("later": 1)");
   Bench bench;
   bench.write(first.unpacked());
-  const Snapshot updated =
-      bench.after([&](Workspace& workspace) { update_app(workspace, open_app_tree(workspace), second); });
+  const Snapshot updated = bench.after([&](operations::Workspace& workspace) {
+    operations::update_app(workspace, operations::open_app_tree(workspace), second);
+  });
   CHECK(has_text(updated.at("Lib/site-packages/_zludapack/config.json"), R"("later": 1)"));
 }
 

@@ -58,7 +58,7 @@ TEST_CASE("each parser accepts its seeds, and answers any damage to them with an
 
 TEST_CASE("a DLL's ordinals and forwarders are read") {
   const auto parsers = all_parsers();
-  const PeImage image = read_pe(*bytes_of(std::ranges::find(parsers, "pe", &Parser::name)->seeds[0]));
+  const pe::PeImage image = pe::read_pe(*bytes_of(std::ranges::find(parsers, "pe", &Parser::name)->seeds[0]));
   CHECK(image.imports.at(0).symbols == Strings{"g", "#7"});
   CHECK(image.find_export("f") == "b.g");
   CHECK(image.find_export("#1") == "b.g");
@@ -67,7 +67,7 @@ TEST_CASE("a DLL's ordinals and forwarders are read") {
 
 TEST_CASE("a fix keeps each of its alternatives") {
   const Fix fix = Fix("a").or_else("b").or_else(Fix("c").or_else("d")).or_else({});
-  CHECK(in_words(fix) == "a; or b; or c; or d");
+  CHECK(report::in_words(fix) == "a; or b; or c; or d");
 }
 
 TEST_CASE("markers are evaluated for CPython on 64-bit Windows") {
@@ -78,24 +78,24 @@ TEST_CASE("markers are evaluated for CPython on 64-bit Windows") {
         "'win' in sys_platform", "python_version ~= '3.10'", "'dev' in dependency_groups", "'a' not in extras",
         "python_full_version > '3.12.10rc1'", "'3.9' < python_version"}) {
     INFO(marker);
-    CHECK(marker_holds(marker, python, {{"dev"}}));
+    CHECK(python::marker_holds(marker, python, {{"dev"}}));
   }
   for (const char* marker :
        {"platform_system == 'Linux'", "python_full_version < '3.12.9'", "python_full_version ~= '3.11.0'",
         "os_name == 'posix' and (extra == '' or os_name == 'nt')", "'de' in dependency_groups"}) {
     INFO(marker);
-    CHECK_FALSE(marker_holds(marker, python, {{"dev"}}));
+    CHECK_FALSE(python::marker_holds(marker, python, {{"dev"}}));
   }
   for (const char* marker : {"", "os_name", "colour == 'red'", "(os_name == 'nt'", "os_name == 'nt' nonsense"}) {
-    CHECK_THROWS_AS(marker_holds(marker, python), Error);
+    CHECK_THROWS_AS(python::marker_holds(marker, python), Error);
   }
-  CHECK(meets_specifiers(python, ">=3.9, !=3.11.*, <4"));
-  CHECK_FALSE(meets_specifiers(python, ">=3.9,<3.12"));
+  CHECK(python::meets_specifiers(python, ">=3.9, !=3.11.*, <4"));
+  CHECK_FALSE(python::meets_specifiers(python, ">=3.9,<3.12"));
 }
 
 TEST_CASE("wheels rank as pip ranks them") {
   const auto fit = [](const std::string& tags) {
-    return WheelName::parse("a-1-" + tags + ".whl").value().fit(Version("3.12.10"));
+    return python::WheelName::parse("a-1-" + tags + ".whl").value().fit(Version("3.12.10"));
   };
   const Strings best_first{"cp312-cp312-win_amd64", "cp311-abi3-win_amd64", "cp38-abi3-win_amd64",
                            "py3-none-win_amd64",    "py312-none-any",       "py2.py3-none-any"};
@@ -108,14 +108,14 @@ TEST_CASE("wheels rank as pip ranks them") {
 }
 
 TEST_CASE("Python's own files are read as they come") {
-  const TorchBuild build =
-      parse_torch_version("__version__ = \"2.2.1+cu118\"\r\ncuda = '11.8'\r\nhip: Optional[str] = None\r\n");
+  const python::TorchBuild build =
+      python::parse_torch_version("__version__ = \"2.2.1+cu118\"\r\ncuda = '11.8'\r\nhip: Optional[str] = None\r\n");
   CHECK((build.version == "2.2.1+cu118" && build.cuda == "11.8" && build.hip.empty()));
   const std::string row = "\"a,\"\"b\"\".txt\",sha256=x,12\n";
-  CHECK(Record(row).find("A,\"B\".txt")->size == 12);
-  CHECK(format_record(Record(row).rows()) == row);
-  CHECK(with_import_site(".\r\n#import site\r\n") == "no-user-site\r\n.\r\nimport site\r\n");
-  CHECK(with_import_site("a.zip\r\n.") == "no-user-site\r\na.zip\r\n.\r\nimport site\r\n");
+  CHECK(python::Record(row).find("A,\"B\".txt")->size == 12);
+  CHECK(python::format_record(python::Record(row).rows()) == row);
+  CHECK(python::with_import_site(".\r\n#import site\r\n") == "no-user-site\r\n.\r\nimport site\r\n");
+  CHECK(python::with_import_site("a.zip\r\n.") == "no-user-site\r\na.zip\r\n.\r\nimport site\r\n");
 }
 
 TEST_CASE("globs, versions and text") {
@@ -132,17 +132,17 @@ TEST_CASE("globs, versions and text") {
 
 TEST_CASE("Windows' proxy settings") {
   const ProxySettings settings{"http=plain:80;https=secure:443", "*.corp;<local>"};
-  CHECK(proxy_for(settings, "https://example.invalid/a") == "secure:443");
-  CHECK(proxy_for(settings, "https://files.corp/a").empty());
-  CHECK(proxy_for(settings, "http://files/a").empty());
-  CHECK(proxy_for({"all:8080", ""}, "https://example.invalid/a") == "all:8080");
+  CHECK(fetch::proxy_for(settings, "https://example.invalid/a") == "secure:443");
+  CHECK(fetch::proxy_for(settings, "https://files.corp/a").empty());
+  CHECK(fetch::proxy_for(settings, "http://files/a").empty());
+  CHECK(fetch::proxy_for({"all:8080", ""}, "https://example.invalid/a") == "all:8080");
 }
 
 TEST_CASE("an archive's limits hold for the sum of its files, and for folders that it only implies") {
-  EntryChecker checker({4, 10, 15});
+  archive::EntryChecker checker({4, 10, 15});
   checker.add_file(RelPath("a"), 10);
-  CHECK_THROWS_AS(EntryChecker(checker).add_file(RelPath("b"), 6), Error);
-  CHECK_THROWS_AS(EntryChecker(checker).add_file(RelPath("b/c/d/e"), 0), Error);
+  CHECK_THROWS_AS(archive::EntryChecker(checker).add_file(RelPath("b"), 6), Error);
+  CHECK_THROWS_AS(archive::EntryChecker(checker).add_file(RelPath("b/c/d/e"), 0), Error);
   CHECK(checker.add_file(RelPath("b/c/d"), 5).size() == 2);
 }
 
@@ -153,17 +153,18 @@ TEST_CASE("versions are spelled and ordered as PEP 440 has it") {
       ' ');
   for (size_t i = 1; i < ascending.size(); ++i) {
     INFO(ascending[i]);
-    CHECK((PackageVersion::parse(ascending[i - 1]).value() < PackageVersion::parse(ascending[i]).value()));
-    CHECK(PackageVersion::parse(ascending[i]).value().normal_form() == ascending[i]);
+    CHECK((python::PackageVersion::parse(ascending[i - 1]).value() <
+           python::PackageVersion::parse(ascending[i]).value()));
+    CHECK(python::PackageVersion::parse(ascending[i]).value().normal_form() == ascending[i]);
   }
-  CHECK(PackageVersion::parse(" V01.2-Preview_3-4.DEV+A_b ").value().normal_form() == "1.2rc3.post4.dev0+a.b");
-  CHECK((PackageVersion::parse("1") == PackageVersion::parse("1.0.0")));
+  CHECK(python::PackageVersion::parse(" V01.2-Preview_3-4.DEV+A_b ").value().normal_form() == "1.2rc3.post4.dev0+a.b");
+  CHECK((python::PackageVersion::parse("1") == python::PackageVersion::parse("1.0.0")));
   for (const char* text : {"", "a", "1.", "1..2", "-1", "1.0x", "1+", "1+a..b", "1!", "1.0 final", "99999999999"})
-    CHECK_FALSE(PackageVersion::parse(text).has_value());
+    CHECK_FALSE(python::PackageVersion::parse(text).has_value());
   for (const char* met : {"a", "a==2.7.1", "a (==2.7.1+cu118)", "a~=2.5", "a==2.*,!=2.6.*", "a>2.7.1rc1", "a @ file:x"})
-    CHECK(Requirement(met).is_met_by("2.7.1+cu118"));
+    CHECK(python::Requirement(met).is_met_by("2.7.1+cu118"));
   for (const char* unmet : {"a==2.7.1+cu128", "a~=2.5.0", "a>2.7.1", "a>=2,<2.7.1", "a[b]!=2.7.*"})
-    CHECK_FALSE(Requirement(unmet).is_met_by("2.7.1+cu118"));
+    CHECK_FALSE(python::Requirement(unmet).is_met_by("2.7.1+cu118"));
 }
 
 TEST_CASE("An address loses every part that can hold a token") {

@@ -32,7 +32,7 @@ class Scratch {
     try_to([&] { remove_tree(real_disk(), env.root); });
   }
 
-  Environment env{.root = temporary_folder() / temporary_name()};
+  python::Environment env{.root = temporary_folder() / temporary_name()};
   Path staging = env.root / "staging";
 };
 
@@ -40,7 +40,7 @@ class Scratch {
 Strings texts_of(const std::vector<RelPath>& paths) {
   Strings texts;
   for (const auto& path : paths) {
-    const auto inside = path.below(bundled_site_packages());
+    const auto inside = path.below(python::bundled_site_packages());
     texts.push_back(inside ? inside->str() : "/" + path.str());
   }
   std::ranges::sort(texts);
@@ -51,12 +51,12 @@ Strings texts_of(const std::vector<RelPath>& paths) {
 std::string wheel_of(Files files, const Files& changes = {}) {
   files["a-1.dist-info/METADATA"] = "Name: a\nVersion: 1\n";
   files["a-1.dist-info/WHEEL"] = "Wheel-Version: 1.0\n";
-  std::vector<RecordRow> rows;
-  for (const auto& [name, text] : files) rows.push_back(RecordRow::of(name, Content::of_text(text)));
-  files["a-1.dist-info/RECORD"] = format_record(rows);
+  std::vector<python::RecordRow> rows;
+  for (const auto& [name, text] : files) rows.push_back(python::RecordRow::of(name, Content::of_text(text)));
+  files["a-1.dist-info/RECORD"] = python::format_record(rows);
   for (const auto& [name, text] : changes) files[name] = text;
   StringSink out;
-  ArchiveWriter writer(out, {.container = Container::Zip, .level = 1});
+  archive::ArchiveWriter writer(out, {.container = archive::Container::Zip, .level = 1});
   for (const auto& [name, text] : files) writer.add({RelPath(name), Content::of_text(text)});
   writer.finish();
   return out.text;
@@ -64,9 +64,9 @@ std::string wheel_of(Files files, const Files& changes = {}) {
 
 std::vector<FileRecord> stage(const std::string& bytes, const Path& folder, Disk& disk = real_disk()) {
   Reporter silent;
-  const LaidOutWheel wheel = open_wanted_wheel(bytes_of(bytes), "a.whl", {"a", "1"});
+  const torch::LaidOutWheel wheel = torch::open_wanted_wheel(bytes_of(bytes), "a.whl", {"a", "1"});
   TreeWriter writer(disk, folder.parent(), 1);
-  stage_wheel(wheel, writer, RelPath(folder.name()), silent);
+  torch::stage_wheel(wheel, writer, RelPath(folder.name()), silent);
   writer.finish();
   return wheel.files.records();
 }
@@ -103,14 +103,14 @@ TEST_CASE("installed packages are read, and found in the fewest paths") {
       {"/Scripts/xf.exe", ""},
       {"/Scripts/python.exe", ""},
   });
-  const auto installed = read_packages(scratch.env);
+  const auto installed = torch::read_packages(scratch.env);
   Strings seen;
   for (const auto& package : installed)
     seen.push_back(package.name + "|" + package.version + "|" + join(package.requirements, ","));
   CHECK(seen == Strings{"torch||", "other||", "torch|2.9.1+cu130|sympy", "xformers|1|torch==2.9.1"});
 
   const auto paths = [&](const std::string& name) {
-    return texts_of(paths_of_packages(scratch.env, installed, {name}));
+    return texts_of(torch::paths_of_packages(scratch.env, installed, {name}));
   };
   CHECK(paths("torch") == Strings{"/Scripts/torchrun.exe", "Torch-2.1.0.dist-info", "__pycache__/lone.pyc", "lone.py",
                                   "nvfuser", "tests/mine.py", "tests/torch", "torch", "torch-2.9.1.dist-info"});
@@ -130,11 +130,11 @@ TEST_CASE("a wheel is staged as it will lie, and placed in the fewest moves") {
   const auto staged = stage(wheel, scratch.staging);
   CHECK(staged == scan_folder(scratch.staging).records());
   CHECK(read_text(scratch.staging / "Lib/site-packages/a/lib/large.dll") == large);
-  const Record record(*read_text(scratch.staging / "Lib/site-packages/a-1.dist-info/RECORD"));
+  const python::Record record(*read_text(scratch.staging / "Lib/site-packages/a-1.dist-info/RECORD"));
   CHECK(record.rows().size() == staged.size());
-  CHECK(record.find("../../Library/bin/m.dll")->hash == record_hash(sha256_of("3")));
+  CHECK(record.find("../../Library/bin/m.dll")->hash == python::record_hash(sha256_of("3")));
 
-  const auto moves = fewest_moves(staged, scratch.env.root, {RelPath("Lib/site-packages/a")});
+  const auto moves = torch::fewest_moves(staged, scratch.env.root, {RelPath("Lib/site-packages/a")});
   CHECK(texts_of(moves) == Strings{"/Library/bin/m.dll", "a", "a-1.dist-info", "shared/a", "shared/both.py"});
 }
 
@@ -148,8 +148,8 @@ TEST_CASE("a staged wheel survives a power cut") {
 
 TEST_CASE("a file that changes after it was hashed is refused, unless it was spooled") {
   const Scratch scratch(Files{{"a.whl", wheel_of({{"a.py", "first"}})}, {"a.py", "first"}});
-  const Content spooled =
-      *load_archive(open_file(scratch.env.site() / "a.whl"), "a.whl", kZipLimits).find(RelPath("a.py"));
+  const Content spooled = *archive::load_archive(open_file(scratch.env.site() / "a.whl"), "a.whl", archive::kZipLimits)
+                               .find(RelPath("a.py"));
   Content on_disk = Content::of_file(scratch.env.site() / "a.py", 5);
   on_disk.sha256 = on_disk.digest();
   for (const char* name : {"a.whl", "a.py"}) write_file(real_disk(), scratch.env.site() / name, bytes_of("other"));

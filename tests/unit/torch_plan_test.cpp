@@ -8,28 +8,28 @@
 namespace zludapack {
 namespace {
 
-TorchFacts facts_with(const std::string& users) {
-  return read_torch({TomlValue::parse(users, "mine.toml"),
-                     TomlValue::parse(embedded_files().at("manifests/torch.toml"), "torch.toml")});
+catalog::TorchFacts facts_with(const std::string& users) {
+  return catalog::read_torch({TomlValue::parse(users, "mine.toml"),
+                              TomlValue::parse(embedded_files().at("manifests/torch.toml"), "torch.toml")});
 }
 
-const TorchFacts& facts() {
-  static const TorchFacts embedded = facts_with("");
+const catalog::TorchFacts& facts() {
+  static const catalog::TorchFacts embedded = facts_with("");
   return embedded;
 }
 
-TorchSwap swap_to(const std::string& version, const std::vector<InstalledPackage>& installed) {
-  return choose_packages(facts(), *std::ranges::find(facts().releases, version, &TorchRelease::version),
-                         Version("3.12.10"), installed);
+torch::TorchSwap swap_to(const std::string& version, const std::vector<torch::InstalledPackage>& installed) {
+  return torch::choose_packages(facts(), *std::ranges::find(facts().releases, version, &catalog::TorchRelease::version),
+                                Version("3.12.10"), installed);
 }
 
-std::string wheels_of(const TorchSwap& swap) {
+std::string wheels_of(const torch::TorchSwap& swap) {
   Strings names;
   for (const auto& wheel : swap.wheels) names.push_back(wheel.package + " " + wheel.version);
   return join(names, ", ");
 }
 
-std::vector<InstalledPackage> app_with(std::vector<InstalledPackage> packages) {
+std::vector<torch::InstalledPackage> app_with(std::vector<torch::InstalledPackage> packages) {
   packages.insert(
       packages.end(),
       {{"torch", "2.9.1+cu130"}, {"typing-extensions", "4.15.0"}, {"sympy", "1.14.0"}, {"mpmath", "1.3.0"}});
@@ -75,9 +75,9 @@ TEST_CASE("a torch is chosen by the request, the Python, the card and the app") 
       {"", "", "", "3.12", "", "", "usage"},
   };
   for (const auto& [request, installed, cuda, python, card, app, expected] : cases) {
-    TorchQuestion question{request, std::nullopt, Version(python), Version(card), Version(app)};
-    if (!installed.empty()) question.installed = TorchBuild{installed, cuda};
-    const TorchChoice choice = choose_torch(facts(), question);
+    torch::TorchQuestion question{request, std::nullopt, Version(python), Version(card), Version(app)};
+    if (!installed.empty()) question.installed = python::TorchBuild{installed, cuda};
+    const torch::TorchChoice choice = torch::choose_torch(facts(), question);
     const std::string answer = choice.problem   ? std::string(choice.problem->code().name())
                                : choice.release ? choice.release->version
                                                 : "leave";
@@ -90,7 +90,7 @@ TEST_CASE("every release has a pinned wheel of each companion, for each of its P
   for (const auto& release : facts().releases) {
     for (const auto& python : release.pythons) {
       INFO(release.version + " in Python " + python);
-      const TorchSwap swap = choose_packages(facts(), release, Version(python), {});
+      const torch::TorchSwap swap = torch::choose_packages(facts(), release, Version(python), {});
       REQUIRE(swap.wheels.size() == 3 + release.companions.size());
       for (const auto& wheel : swap.wheels) CHECK((!wheel.is_companion || (wheel.pin && wheel.pin->size)));
     }
@@ -113,7 +113,7 @@ TEST_CASE("a swap brings only the wheels that are needed") {
 }
 
 TEST_CASE("a swap sets extensions aside, and names the packages that want other versions") {
-  const TorchSwap swap =
+  const torch::TorchSwap swap =
       swap_to("2.2.1", app_with({
                            {"xformers", "0.0.33", {"torch==2.9.1"}},
                            {"unheard-of", "1.0+cu130torch2.9", {"torch"}},
@@ -135,14 +135,14 @@ TEST_CASE("a swap sets extensions aside, and names the packages that want other 
 
 TEST_CASE("the user's manifest comes first, and its faults are named") {
   const std::string name = "torch-2.7.1+cu118-cp312-cp312-win_amd64.whl";
-  const TorchFacts mine = facts_with(
+  const catalog::TorchFacts mine = facts_with(
       "[[torch]]\nversion = '2.7.1'\npython = ['3.14']\ntorchvision = '0.22.1'\ntorchaudio = '2.7.1'\n"
       "[[torch]]\nrange = '>=2'\ncompanions = [{ name = 'SymPy', needs = '>=9' }]\n"
       "[[wheel]]\nname = '" +
       replace_all(upper(name), "+", "%2B") + "'\nsha256 = '" + Digest().hex() + "'");
   CHECK(mine.releases.back().pythons == Strings{"3.14"});
   CHECK(mine.find_pin(name)->sha256 == Digest());
-  CHECK_THROWS_WITH(choose_packages(mine, mine.releases.back(), Version("3.14"), {}),
+  CHECK_THROWS_WITH(torch::choose_packages(mine, mine.releases.back(), Version("3.14"), {}),
                     "torch needs sympy>=9, and the catalogue pins no such wheel for Python 3.14");
   for (const auto& [text, complaint] : {std::pair("[[torch]]\nrange = '>9, new'", "version specifiers"),
                                         {"[[wheel]]\nname = 'torch.zip'", "a wheel's file name"}}) {
@@ -162,8 +162,8 @@ TEST_CASE("an index page gives a wheel's URL and its own hash") {
     try {
       std::string text = replace_all(page, "FILE", "torch-VERSION%2Bcu118-cp312-cp312-win_amd64.whl");
       text = replace_all(replace_all(text, "VERSION", Version(version).str()), "HASH", "sha256=" + hash);
-      const auto wheel = find_wheel(text, index_page_url("https://example.org/whl/cu118/", "torch"), {"torch", version},
-                                    Version("3.12.1"), facts());
+      const auto wheel = torch::find_wheel(text, torch::index_page_url("https://example.org/whl/cu118/", "torch"),
+                                           {"torch", version}, Version("3.12.1"), facts());
       CHECK(wheel.name == "torch-" + version + "-cp312-cp312-win_amd64.whl");
       return wheel.url.substr(0, wheel.url.rfind('/')) + " " + wheel.sha256.hex().substr(0, 4) +
              (wheel.is_pinned ? " pinned" : "");

@@ -9,7 +9,7 @@
 #include "platform/files.hpp"
 #include "platform/posix/native.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 class PosixFile final : public OutputFile {
@@ -121,4 +121,4 @@ void SafeDisk::sync_tree(const Path& folder) {
   if (::syncfs(handle.get()) != 0) throw last_error("write", folder);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -10,7 +10,7 @@
 #include "platform/posix/native.hpp"
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 class File final : public ScratchFile {
@@ -104,4 +104,4 @@ std::unique_ptr<ScratchFile> make_scratch_file() {
   return std::make_unique<File>(std::move(file), Path(name));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -1,7 +1,7 @@
 #include "platform/installers.hpp"
 #include "error/error.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 SignatureVerdict check_authenticode(const Path& file) {
   throw Error(Fault::Unsuitable, "needs-windows", "only Windows can check the signature of " + file.display(),
@@ -20,4 +20,4 @@ std::unique_ptr<MsiDatabase> open_msi(const Path& file) {
 
 bool lay_out_msi(const Path& /*file*/, const Path& /*folder*/) { return false; }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -4,7 +4,7 @@
 
 #include <system_error>
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 OsCause cause_of(int number) {
@@ -58,4 +58,4 @@ Descriptor open_descriptor(const Path& path, int flags, std::string_view verb) {
   return file;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -9,7 +9,7 @@
 #include "error/error.hpp"
 #include "util/path.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 /// The error that `errno` describes.
 OsError last_error(std::string_view verb, const Path& path, int number = errno);
@@ -35,4 +35,4 @@ class Descriptor {
 
 Descriptor open_descriptor(const Path& path, int flags, std::string_view verb);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

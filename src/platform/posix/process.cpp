@@ -9,7 +9,7 @@
 
 #include "platform/posix/native.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 class PosixChild final : public Child {
@@ -80,4 +80,4 @@ std::unique_ptr<Child> spawn(const Command& command) {
   return std::make_unique<PosixChild>(id, std::move(reading));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -9,7 +9,7 @@
 #include "platform/system.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 extern "C" void on_interrupt(int signal) {
@@ -93,4 +93,4 @@ std::vector<DisplayAdapter> display_adapters() { return {}; }
 
 SystemProxy system_proxy_for(const std::string& /*url*/) { return {}; }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -10,7 +10,7 @@
 
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 bool write_to(Stream stream, std::string_view text) {
   std::FILE* file = stream == Stream::Out ? stdout : stderr;
@@ -43,4 +43,4 @@ std::optional<size_t> terminal_width(Stream stream) {
   return is_known && size.ws_col > 0 ? std::optional<size_t>(size.ws_col) : std::nullopt;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -1,6 +1,6 @@
 #include "platform/window.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 bool leave_console_for_window() { return false; }
 DialogAnswer show_dialog(const Dialog& /*dialog*/) { return {}; }
@@ -9,4 +9,4 @@ void copy_to_clipboard(const std::string& /*text*/) {}
 void open_on_desktop(const std::string& /*target*/) {}
 void make_desktop_shortcut(const std::string& /*name*/, const Path& /*program*/) {}
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -8,7 +8,7 @@
 #include <softpub.h>
 #include <wintrust.h>
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 std::string problem_of(LONG status) {
@@ -94,4 +94,4 @@ SignatureVerdict check_authenticode(const Path& file) {
   return {answer.status == ERROR_SUCCESS ? "" : problem_of(answer.status), answer.organisation};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

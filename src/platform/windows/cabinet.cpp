@@ -10,7 +10,7 @@
 // This needs windows.h first.
 #include <fdi.h>
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 #define CABINET(name) system_function<decltype(name)>(L"cabinet.dll", #name)
@@ -127,4 +127,4 @@ class CabinetReader final : public Interface {
 
 void read_cabinets(Strings names, const CabinetVisitor& visitor) { CabinetReader(std::move(names), visitor).read(); }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -8,7 +8,7 @@
 #include "platform/window.hpp"
 #include "util/url.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 using Microsoft::WRL::ComPtr;
@@ -97,4 +97,4 @@ void make_desktop_shortcut(const std::string& name, const Path& program) {
   }
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -6,7 +6,7 @@
 #include "platform/windows/native.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 class WindowsFile final : public OutputFile {
@@ -179,4 +179,4 @@ void SafeDisk::sync_tree(const Path& folder) {
   flush_file(files.back(), true);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -10,7 +10,7 @@
 // This needs windows.h first.
 #include <setupapi.h>
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 constexpr GUID kDisplayClass{0x4d36e968, 0xe325, 0x11ce, {0xbf, 0xc1, 0x08, 0x00, 0x2b, 0xe1, 0x03, 0x18}};
@@ -67,4 +67,4 @@ std::vector<DisplayAdapter> display_adapters() {
   return adapters;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

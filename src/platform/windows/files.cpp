@@ -5,7 +5,7 @@
 #include "platform/system.hpp"
 #include "platform/windows/native.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 class File final : public ScratchFile {
@@ -154,4 +154,4 @@ std::unique_ptr<ScratchFile> make_scratch_file() {
   return std::make_unique<File>(std::move(file), path);
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

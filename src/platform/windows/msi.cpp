@@ -10,7 +10,7 @@
 // This needs windows.h first.
 #include <msiquery.h>
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 // Looked up once, since a table has thousands of rows.
@@ -129,4 +129,4 @@ bool lay_out_msi(const Path& file, const Path& folder) {
              .exit_code == 0;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -7,7 +7,7 @@
 #include "platform/files.hpp"
 #include "util/threads.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 OsCause cause_of(DWORD number) {
@@ -121,4 +121,4 @@ Handle open_handle(const Path& path, DWORD access, DWORD sharing, DWORD disposit
   return Handle(CreateFileW(name.c_str(), access, sharing, nullptr, disposition, flags, nullptr));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -9,7 +9,7 @@
 #include "error/error.hpp"
 #include "platform/system.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 
 inline constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 
@@ -60,4 +60,4 @@ class Handle {
 
 Handle open_handle(const Path& path, DWORD access, DWORD sharing, DWORD disposition, DWORD flags = 0);
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

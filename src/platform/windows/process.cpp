@@ -2,7 +2,7 @@
 
 #include "platform/windows/native.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 class WindowsChild final : public Child {
@@ -100,4 +100,4 @@ std::unique_ptr<Child> spawn(const Command& command) {
   return std::make_unique<WindowsChild>(std::move(job), Handle(started.hProcess), std::move(reading));
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

@@ -13,7 +13,7 @@
 #include <restartmanager.h>
 #include <shellapi.h>
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 BOOL WINAPI on_interrupt(DWORD event) {
@@ -197,4 +197,4 @@ std::optional<BusyFile> find_busy_file(const std::vector<Path>& files) {
   return std::nullopt;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

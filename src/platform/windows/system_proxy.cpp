@@ -11,7 +11,7 @@
 // This needs windows.h first.
 #include <winhttp.h>
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 std::string take(wchar_t* text) {
@@ -65,4 +65,4 @@ SystemProxy system_proxy_for(const std::string& url) {
   return proxy;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

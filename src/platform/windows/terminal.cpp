@@ -6,7 +6,7 @@
 
 #include "platform/windows/native.hpp"
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 HANDLE handle_of(Stream stream) { return GetStdHandle(stream == Stream::Out ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE); }
@@ -58,4 +58,4 @@ std::optional<std::string> read_line() {
   return size > 0 ? std::optional(narrow({line.data(), size})) : std::nullopt;
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform

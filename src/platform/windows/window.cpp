@@ -6,7 +6,7 @@
 // This needs windows.h first.
 #include <commctrl.h>
 
-namespace zludapack {
+namespace zludapack::inline platform {
 namespace {
 
 constexpr int kFirstButton = 100;
@@ -109,4 +109,4 @@ DialogAnswer show_dialog(const Dialog& dialog) {
   return {pressed - kFirstButton, is_ticked != FALSE};
 }
 
-}  // namespace zludapack
+}  // namespace zludapack::inline platform
