@@ -15,6 +15,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${ZLUDAPACK_WERROR}>:-Werror> -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(NOT WIN32)
+  # So that a test can ask the linker what an assessment reaches.
+  add_compile_options(-ffunction-sections -fdata-sections)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC reports these inside its own std::string and std::optional (its bugs 105329 and 80635).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)

@@ -5,7 +5,6 @@
 #include "platform/disk.hpp"
 #include "python/app_python.hpp"
 #include "python/requirement.hpp"
-#include "python/start_script.hpp"
 
 namespace zludapack::apps {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "catalog/profiles.hpp"
-#include "error/error.hpp"
 #include "python/environment.hpp"
+#include "python/start_script.hpp"
 
 namespace zludapack::apps {
 
@@ -41,5 +41,11 @@ Fix first_run_fix(const App& app);
 std::optional<Error> own_zluda_problem(const App& app);
 /// "app-needs-newer-torch", if the app cannot start on `newest`, the newest torch that `card` runs.
 std::optional<Error> old_torch_problem(const App& app, const Version& newest, const std::string& card);
+
+/// The folder that the user would drop: the innermost that holds both the app and its Python.
+Path launcher_folder(const App& app, const python::Environment& env);
+
+/// The bytes of the launcher. It holds relative paths only, so the folder can move.
+std::string launcher_text(const App& app, const python::Environment& env);
 
 }  // namespace zludapack::apps

@@ -1,4 +1,4 @@
-#include "apps/launcher.hpp"
+#include "apps/app.hpp"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,6 @@
-#include "archive/brotli_index.hpp"
+#include "archive/brotli.hpp"
 
 #include "error/error.hpp"
-#include "util/hash.hpp"
-#include "util/stream.hpp"
-#include "util/text.hpp"
 
 namespace zludapack::archive {
 namespace {

@@ -1,11 +1,6 @@
-#include "archive/brotli_memory.hpp"
+#include "archive/brotli.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cstdlib>
-#include <mutex>
-
-#include "util/text.hpp"
 
 namespace zludapack::archive {
 namespace {

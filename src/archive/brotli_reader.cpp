@@ -1,15 +1,10 @@
-#include "archive/brotli_reader.hpp"
+#include "archive/brotli.hpp"
 
 #include <brotli/decode.h>
 
 #include <utility>
 
-#include "archive/brotli_index.hpp"
-#include "archive/brotli_memory.hpp"
 #include "error/error.hpp"
-#include "util/stream.hpp"
-#include "util/text.hpp"
-#include "util/threads.hpp"
 
 namespace zludapack::archive {
 namespace {

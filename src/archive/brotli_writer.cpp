@@ -1,16 +1,13 @@
-#include "archive/brotli_writer.hpp"
+#include "archive/brotli.hpp"
 
 #include <brotli/encode.h>
 #include <fmt/format.h>
 
-#include <array>
 #include <csetjmp>
 #include <utility>
 
-#include "archive/brotli_memory.hpp"
 #include "error/error.hpp"
 #include "platform/disk.hpp"
-#include "util/text.hpp"
 
 namespace zludapack::archive {
 namespace {

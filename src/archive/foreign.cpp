@@ -1,8 +1,4 @@
-#include "archive/foreign.hpp"
-
-#include <array>
-
-#include "util/text.hpp"
+#include "archive/archive.hpp"
 
 namespace zludapack::archive {
 namespace {

@@ -1,13 +1,10 @@
-#include "archive/reader.hpp"
+#include "archive/archive.hpp"
 
 #include <fmt/format.h>
 
-#include "archive/brotli_reader.hpp"
-#include "archive/foreign.hpp"
+#include "archive/brotli.hpp"
 #include "archive/libarchive.hpp"
-#include "error/error.hpp"
 #include "platform/system.hpp"
-#include "util/threads.hpp"
 
 namespace zludapack::archive {
 namespace {

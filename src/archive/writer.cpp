@@ -1,7 +1,6 @@
-#include "archive/writer.hpp"
+#include "archive/archive.hpp"
 
 #include "archive/libarchive.hpp"
-#include "error/error.hpp"
 #include "platform/system.hpp"
 
 namespace zludapack::archive {

@@ -1,10 +1,7 @@
-#include "archive/zip_directory.hpp"
+#include "archive/archive.hpp"
 
 #include <fmt/format.h>
 #include <isa-l/igzip_lib.h>
-
-#include "error/error.hpp"
-#include "util/stream.hpp"
 
 namespace zludapack::archive {
 namespace {

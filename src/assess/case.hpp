@@ -2,7 +2,6 @@
 #pragma once
 
 #include "assess/assessment.hpp"
-#include "torch/choice.hpp"
 
 namespace zludapack::assess {
 

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include "assess/case.hpp"
-#include "components/goal.hpp"
 
 namespace zludapack::assess {
 namespace {

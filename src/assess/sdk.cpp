@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "assess/case.hpp"
-#include "sdk/installer.hpp"
+#include "sdk/store.hpp"
 
 namespace zludapack::assess {
 namespace {

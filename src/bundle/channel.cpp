@@ -1,4 +1,4 @@
-#include "bundle/channel.hpp"
+#include "bundle/writer.hpp"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,6 @@
 
 #include "catalog/build_json.hpp"
 #include "catalog/shipping.hpp"
-#include "files/file_set.hpp"
 #include "python/requirement.hpp"
 
 namespace zludapack::bundle {

@@ -3,7 +3,6 @@
 // `zludapack.json`, format 1: the last entry of a bundle. docs/bundles.md describes the keys.
 
 #include "catalog/build.hpp"
-#include "files/file_set.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack::bundle {

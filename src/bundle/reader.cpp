@@ -5,17 +5,12 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <atomic>
 #include <utility>
 
-#include "archive/brotli_index.hpp"
+#include "archive/brotli.hpp"
 #include "archive/parts.hpp"
 #include "fetch/trust.hpp"
-#include "files/writing.hpp"
-#include "platform/disk.hpp"
-#include "platform/files.hpp"
-#include "util/threads.hpp"
 
 namespace zludapack::bundle {
 namespace {

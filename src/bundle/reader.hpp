@@ -1,8 +1,7 @@
 #pragma once
 
-#include "archive/reader.hpp"
+#include "archive/archive.hpp"
 #include "bundle/index.hpp"
-#include "error/error.hpp"
 #include "platform/disk.hpp"
 #include "util/progress.hpp"
 

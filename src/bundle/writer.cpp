@@ -2,13 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <span>
-
-#include "archive/brotli_index.hpp"
-#include "archive/brotli_writer.hpp"
-#include "archive/writer.hpp"
-#include "bundle/index.hpp"
-#include "error/error.hpp"
+#include "archive/archive.hpp"
 
 namespace zludapack::bundle {
 namespace {

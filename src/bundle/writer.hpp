@@ -1,12 +1,13 @@
-// The layout of a runtime's tar. It goes package by package, so that a change touches few chunks of the stream.
 #pragma once
 
-#include "archive/brotli_writer.hpp"
+#include "archive/brotli.hpp"
+#include "archive/parts.hpp"
 #include "bundle/index.hpp"
-#include "files/file_set.hpp"
 #include "util/progress.hpp"
 
 namespace zludapack::bundle {
+
+// The layout of a runtime's tar. It goes package by package, so that a change touches few chunks of the stream.
 
 struct PlacedFile {
   const FileEntry* file;
@@ -77,5 +78,20 @@ void write_zip(Sink& out, const std::vector<FileEntry>& files, const BundleSetti
 
 /// Throws if the format has no such quality.
 int quality_for(const BundleSettings& settings);
+
+// The channel file, format 1. docs/shipping.md describes the keys.
+
+/// Names an app's latest bundle for one ROCm version, with the hashes that let any part of it be checked alone.
+struct Channel {
+  std::string app;
+  std::string version;
+  int rocm = 0;
+  std::vector<archive::WrittenFile> parts;  ///< one, unless the bundle is split
+  StreamMap map;
+};
+
+std::string channel_name(const std::string& app, int rocm);
+std::string format_channel(const Channel& channel);
+Channel parse_channel(std::string_view text, const std::string& name);
 
 }  // namespace zludapack::bundle

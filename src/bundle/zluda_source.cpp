@@ -4,8 +4,6 @@
 
 #include "archive/parts.hpp"
 #include "bundle/reader.hpp"
-#include "platform/system.hpp"
-#include "util/threads.hpp"
 #include "util/url.hpp"
 
 namespace zludapack::bundle {

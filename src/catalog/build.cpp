@@ -1,7 +1,5 @@
 #include "catalog/build.hpp"
 
-#include "util/path.hpp"
-
 namespace zludapack::catalog {
 
 bool Build::loads_with(const Version& sdk) const {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "error/error.hpp"
 #include "util/url.hpp"
 
 namespace zludapack::catalog {

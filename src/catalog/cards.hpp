@@ -1,10 +1,8 @@
 // The manifests' `[[card]]` and `[[kernels]]` tables. docs/cards.md describes the keys.
 #pragma once
 
-#include "hip/cards.hpp"
-#include "util/hash.hpp"
+#include "hip/hip.hpp"
 #include "util/toml.hpp"
-#include "util/version.hpp"
 
 namespace zludapack::catalog {
 

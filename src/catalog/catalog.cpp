@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "error/error.hpp"
-
 namespace zludapack::catalog {
 namespace {
 

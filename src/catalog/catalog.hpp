@@ -1,12 +1,9 @@
 #pragma once
 
-#include "catalog/build.hpp"
 #include "catalog/cards.hpp"
 #include "catalog/profiles.hpp"
 #include "catalog/shipping.hpp"
 #include "catalog/torch.hpp"
-#include "hip/gpu.hpp"
-#include "util/toml.hpp"
 
 namespace zludapack::catalog {
 
@@ -79,5 +76,18 @@ struct Catalog {
   /// Every CUDA version that some build serves.
   Strings torch_cuda() const;
 };
+
+// Manifests, format 1. docs/manifest.md describes the keys.
+
+struct ManifestText {
+  std::string text;
+  Path file;
+};
+
+Catalog load_catalog(const std::optional<Path>& user_manifest);
+Catalog make_catalog(const std::optional<ManifestText>& user_manifest);
+
+/// A `[[build]]` table, ready to paste.
+std::string manifest_entry(const Build& build);
 
 }  // namespace zludapack::catalog

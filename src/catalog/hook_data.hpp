@@ -2,8 +2,6 @@
 #pragma once
 
 #include "catalog/catalog.hpp"
-#include "util/text.hpp"
-#include "util/version.hpp"
 
 namespace zludapack::catalog {
 

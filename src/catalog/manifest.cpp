@@ -1,12 +1,10 @@
-#include "catalog/manifest.hpp"
+#include "catalog/catalog.hpp"
 
 #include <fmt/format.h>
 
 #include <sstream>
 
-#include "error/error.hpp"
 #include "util/embedded.hpp"
-#include "util/toml.hpp"
 #include "util/toml_library.hpp"
 #include "util/url.hpp"
 

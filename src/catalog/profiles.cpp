@@ -1,7 +1,6 @@
 #include "catalog/profiles.hpp"
 
 #include "catalog/hook_data.hpp"
-#include "util/path.hpp"
 
 namespace zludapack::catalog {
 namespace {

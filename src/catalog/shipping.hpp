@@ -3,7 +3,6 @@
 // The tables `[app]`, `[[slim]]` and `[leave_out]` of a manifest.
 
 #include "catalog/build.hpp"
-#include "util/path.hpp"
 #include "util/toml.hpp"
 
 namespace zludapack::catalog {

@@ -1,6 +1,5 @@
 #include "catalog/torch.hpp"
 
-#include "error/error.hpp"
 #include "python/requirement.hpp"
 #include "python/wheel.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "archive/reader.hpp"
+#include "archive/archive.hpp"
 #include "pe/image.hpp"
 #include "util/url.hpp"
 

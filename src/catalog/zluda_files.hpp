@@ -2,7 +2,6 @@
 
 #include "catalog/catalog.hpp"
 #include "fetch/fetcher.hpp"
-#include "files/file_set.hpp"
 
 namespace zludapack::catalog {
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "platform/disk.hpp"
 #include "util/threads.hpp"
 
 namespace zludapack::change {

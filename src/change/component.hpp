@@ -1,7 +1,6 @@
 #pragma once
 
 #include <future>
-#include <map>
 
 #include "change/gate.hpp"
 #include "python/record.hpp"

@@ -2,7 +2,6 @@
 // it moves to `saved-by-zludapack` in the root, where nothing is ever deleted or overwritten.
 #pragma once
 
-#include <map>
 #include <unordered_map>
 
 #include "change/tree.hpp"

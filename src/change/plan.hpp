@@ -1,8 +1,5 @@
 #pragma once
 
-#include <map>
-#include <set>
-
 #include "change/component.hpp"
 
 namespace zludapack::change {

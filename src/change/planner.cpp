@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "archive/writer.hpp"
+#include "archive/archive.hpp"
 #include "util/threads.hpp"
 
 namespace zludapack::change {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "python/environment.hpp"
 #include "python/wheel.hpp"
 #include "util/threads.hpp"

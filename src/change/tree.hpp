@@ -10,7 +10,6 @@
 // Paths are relative to the environment's root, but for those below `@app`, which stands for the app's folder.
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "error/error.hpp"

@@ -1,5 +1,4 @@
 #include "cli/command.hpp"
-#include "operations/storage.hpp"
 
 namespace zludapack::cli {
 namespace {

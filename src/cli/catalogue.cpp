@@ -1,10 +1,7 @@
 // The commands `list`, `fetch`, `pin` and `licenses`.
 #include "bundle/zluda_source.hpp"
-#include "catalog/manifest.hpp"
-#include "catalog/zluda_files.hpp"
 #include "cli/command.hpp"
 #include "util/embedded.hpp"
-#include "util/url.hpp"
 
 namespace zludapack::cli {
 namespace {

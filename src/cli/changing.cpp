@@ -1,8 +1,5 @@
 // The commands that change an install which is there: `repair`, `rollback`, `uninstall`, `prune` and `update`.
-#include "catalog/manifest.hpp"
 #include "cli/command.hpp"
-#include "operations/steps.hpp"
-#include "report/changes.hpp"
 
 namespace zludapack::cli {
 namespace {

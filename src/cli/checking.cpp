@@ -1,7 +1,6 @@
 // The commands `status`, `doctor` and `warm`.
 #include "catalog/hook_data.hpp"
 #include "cli/command.hpp"
-#include "report/findings.hpp"
 #include "util/embedded.hpp"
 
 namespace zludapack::cli {

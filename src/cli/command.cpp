@@ -1,8 +1,5 @@
 #include "cli/command.hpp"
 
-#include "components/state.hpp"
-#include "report/changes.hpp"
-
 namespace zludapack::cli {
 namespace {
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "cli/flags.hpp"
 #include "cli/options.hpp"
-#include "util/json.hpp"
 #include "wizard/wizard.hpp"
 
 namespace zludapack::cli {

@@ -2,8 +2,6 @@
 // file.
 #pragma once
 
-#include <deque>
-#include <functional>
 #include <variant>
 
 #include "change/planner.hpp"

@@ -3,7 +3,6 @@
 
 #include "catalog/hook_data.hpp"
 #include "cli/command.hpp"
-#include "report/changes.hpp"
 
 namespace zludapack::cli {
 namespace {

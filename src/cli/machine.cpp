@@ -1,6 +1,5 @@
 // The commands `detect` and `env`.
 #include "cli/command.hpp"
-#include "hip/rocm.hpp"
 
 namespace zludapack::cli {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "cli/command.hpp"
 #include "platform/window.hpp"
-#include "report/recorder.hpp"
 
 namespace zludapack::cli {
 namespace {

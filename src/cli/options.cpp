@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "catalog/manifest.hpp"
-
 namespace zludapack::cli {
 
 void EnvironmentArgument::declare(Flags& flags) {

@@ -3,7 +3,6 @@
 
 #include "cli/command.hpp"
 #include "pack/packer.hpp"
-#include "util/url.hpp"
 
 namespace zludapack::cli {
 namespace {

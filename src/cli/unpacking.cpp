@@ -1,10 +1,7 @@
 // The commands `unpack` and `verify`.
-#include "catalog/manifest.hpp"
 #include "cli/command.hpp"
-#include "operations/examine.hpp"
 #include "pack/checksums.hpp"
 #include "python/wheel.hpp"
-#include "ship/source.hpp"
 
 namespace zludapack::cli {
 namespace {

@@ -3,13 +3,11 @@
 // An install is a list of components. Each has a file of its own here, and a line in goal.cpp's list. No other code
 // knows a component's type.
 
-#include "apps/launcher.hpp"
+#include "apps/app.hpp"
 #include "bundle/index.hpp"
 #include "catalog/zluda_files.hpp"
-#include "change/planner.hpp"
 #include "components/state.hpp"
-#include "python/torch.hpp"
-#include "torch/stage.hpp"
+#include "torch/swap.hpp"
 
 namespace zludapack::components {
 

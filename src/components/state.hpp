@@ -5,7 +5,7 @@
 #include "catalog/build.hpp"
 #include "change/replacement.hpp"
 #include "fetch/minisign.hpp"
-#include "hip/gpu.hpp"
+#include "hip/hip.hpp"
 #include "request/request.hpp"
 #include "util/json.hpp"
 
@@ -23,7 +23,7 @@ struct Choices {
   std::optional<hip::Gpu> gpu;       ///< only where there are several; `index` is for HIP_VISIBLE_DEVICES
   bool is_integrated_first = false;  ///< HIP's device 0 is an integrated GPU, and `gpu` is another
   std::string rocblas;               ///< the kernel pack's name, or empty
-  std::string adapt;                 ///< as in catalog/adapt.hpp; empty for the defaults
+  std::string adapt;                 ///< as in catalog/hook_data.hpp; empty for the defaults
   /// The versions of torch and its family that the hook keeps pip from replacing.
   std::map<std::string, std::string> kept_packages;
   std::map<std::string, std::string> profiles;  ///< the user's own, as TOML by name

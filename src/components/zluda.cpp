@@ -1,4 +1,3 @@
-#include "bundle/index.hpp"
 #include "components/goal.hpp"
 
 namespace zludapack::components {

@@ -2,10 +2,7 @@
 
 #include <utility>
 
-#include "error/error.hpp"
 #include "files/writing.hpp"
-#include "platform/files.hpp"
-#include "util/threads.hpp"
 
 namespace zludapack::fetch {
 

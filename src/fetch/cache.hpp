@@ -6,8 +6,6 @@
 
 #include "files/file_set.hpp"
 #include "platform/disk.hpp"
-#include "platform/files.hpp"
-#include "util/hash.hpp"
 #include "util/progress.hpp"
 
 namespace zludapack::fetch {

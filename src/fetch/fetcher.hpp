@@ -3,7 +3,6 @@
 #include "fetch/cache.hpp"
 #include "fetch/http.hpp"
 #include "fetch/trust.hpp"
-#include "platform/system.hpp"
 
 namespace zludapack::fetch {
 

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <memory>
 #include <utility>
 
 #include "util/embedded.hpp"

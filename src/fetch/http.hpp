@@ -1,11 +1,6 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
-#include <optional>
-
 #include "platform/system.hpp"
-#include "util/path.hpp"
 #include "util/progress.hpp"
 
 namespace zludapack::fetch {

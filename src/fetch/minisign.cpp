@@ -7,7 +7,6 @@
 
 #include "error/error.hpp"
 #include "platform/system.hpp"
-#include "util/stream.hpp"
 
 namespace zludapack::fetch {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "platform/system.hpp"
 #include "util/threads.hpp"
 #include "util/url.hpp"
 

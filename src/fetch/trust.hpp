@@ -2,9 +2,6 @@
 
 // What is to be downloaded, and why it may be believed. docs/downloads.md gives the rules in words.
 
-#include <functional>
-
-#include "error/error.hpp"
 #include "platform/files.hpp"
 #include "util/progress.hpp"
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "error/error.hpp"
-#include "util/text.hpp"
 #include "util/threads.hpp"
 
 namespace zludapack::inline files {

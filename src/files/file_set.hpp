@@ -4,7 +4,6 @@
 #include <map>
 
 #include "platform/files.hpp"
-#include "util/stream.hpp"
 
 namespace zludapack::inline files {
 

@@ -3,8 +3,6 @@
 #include <utility>
 
 #include "platform/files.hpp"
-#include "util/text.hpp"
-#include "util/threads.hpp"
 
 namespace zludapack::inline files {
 namespace {

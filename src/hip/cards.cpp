@@ -1,8 +1,6 @@
-#include "hip/cards.hpp"
+#include "hip/hip.hpp"
 
 #include <fmt/format.h>
-
-#include "hip/gpu.hpp"
 
 namespace zludapack::hip {
 namespace {

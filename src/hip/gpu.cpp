@@ -1,14 +1,10 @@
-#include "hip/gpu.hpp"
+#include "hip/hip.hpp"
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "error/error.hpp"
 #include "files/writing.hpp"
-#include "platform/disk.hpp"
 #include "platform/process.hpp"
-#include "platform/system.hpp"
 
 namespace zludapack::hip {
 namespace {

@@ -1,11 +1,10 @@
-#include "hip/rocm.hpp"
+#include "hip/hip.hpp"
 
 #include <fmt/format.h>
 
 #include "error/error.hpp"
 #include "platform/disk.hpp"
 #include "platform/process.hpp"
-#include "platform/system.hpp"
 
 namespace zludapack::hip {
 namespace {

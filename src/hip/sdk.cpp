@@ -1,11 +1,10 @@
-#include "hip/sdk.hpp"
+#include "hip/hip.hpp"
 
 #include <fmt/format.h>
 
 #include <map>
 
 #include "platform/disk.hpp"
-#include "platform/system.hpp"
 
 namespace zludapack::hip {
 namespace {

@@ -1,6 +1,4 @@
 // The ZLUDA that an environment has, however it came there, and what would become of `import torch`.
-#include "change/transaction.hpp"
-#include "components/goal.hpp"
 #include "observe/observation.hpp"
 #include "sdk/store.hpp"
 

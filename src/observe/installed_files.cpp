@@ -1,4 +1,4 @@
-#include "observe/installed_files.hpp"
+#include "observe/app_files.hpp"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,8 @@
-#include "observe/kernel_pack.hpp"
+#include "observe/app_files.hpp"
 
 #include <fmt/format.h>
 
-#include <set>
-
-#include "archive/reader.hpp"
+#include "archive/archive.hpp"
 #include "catalog/zluda_files.hpp"
 
 namespace zludapack::observe {

@@ -3,7 +3,7 @@
 #include "bundle/index.hpp"
 #include "change/tree.hpp"
 #include "files/writing.hpp"
-#include "hip/sdk.hpp"
+#include "hip/hip.hpp"
 #include "util/json.hpp"
 
 namespace zludapack::observe {

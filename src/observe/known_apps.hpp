@@ -2,8 +2,6 @@
 // of its environment's path. They are only notes, and one that cannot be read counts as absent.
 #pragma once
 
-#include <map>
-
 #include "platform/disk.hpp"
 #include "python/environment.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "hip/gpu.hpp"
+#include "hip/hip.hpp"
 #include "pe/image.hpp"
 
 namespace zludapack::observe {

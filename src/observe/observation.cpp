@@ -4,7 +4,6 @@
 
 #include "catalog/hook_data.hpp"
 #include "change/shared_store.hpp"
-#include "components/goal.hpp"
 #include "python/app_python.hpp"
 #include "python/venv.hpp"
 

@@ -1,17 +1,12 @@
 // All that an assessment goes by. Whatever it needs of the disk, the registry or another program is read here.
 #pragma once
 
-#include "apps/app.hpp"
-#include "catalog/catalog.hpp"
 #include "components/goal.hpp"
-#include "observe/installed_files.hpp"
-#include "observe/kernel_pack.hpp"
+#include "observe/app_files.hpp"
 #include "observe/known_apps.hpp"
 #include "observe/loader.hpp"
 #include "observe/machine.hpp"
-#include "observe/payload.hpp"
 #include "python/advice.hpp"
-#include "python/torch.hpp"
 
 namespace zludapack::observe {
 

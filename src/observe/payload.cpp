@@ -1,4 +1,4 @@
-#include "observe/payload.hpp"
+#include "observe/app_files.hpp"
 
 #include <fmt/format.h>
 

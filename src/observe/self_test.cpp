@@ -14,7 +14,6 @@
 #include "catalog/hook_data.hpp"
 #include "files/writing.hpp"
 #include "platform/process.hpp"
-#include "platform/system.hpp"
 #include "util/embedded.hpp"
 
 namespace zludapack::observe {

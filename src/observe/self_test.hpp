@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "platform/disk.hpp"
 #include "python/environment.hpp"
 #include "util/progress.hpp"

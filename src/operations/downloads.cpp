@@ -1,11 +1,8 @@
-#include "operations/downloads.hpp"
+#include "operations/operations.hpp"
 
 #include <fmt/format.h>
 
 #include "bundle/zluda_source.hpp"
-#include "sdk/installer.hpp"
-#include "torch/index_page.hpp"
-#include "util/url.hpp"
 
 namespace zludapack::operations {
 namespace {

@@ -1,4 +1,4 @@
-#include "operations/examine.hpp"
+#include "operations/operations.hpp"
 
 namespace zludapack::operations {
 

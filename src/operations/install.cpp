@@ -1,17 +1,11 @@
-#include "operations/install.hpp"
+#include "operations/operations.hpp"
 
 #include <fmt/format.h>
 
 #include "bundle/zluda_source.hpp"
 #include "catalog/hook_data.hpp"
 #include "change/shared_store.hpp"
-#include "components/goal.hpp"
-#include "operations/examine.hpp"
-#include "operations/steps.hpp"
 #include "python/venv.hpp"
-#include "sdk/installer.hpp"
-#include "sdk/store.hpp"
-#include "util/url.hpp"
 
 namespace zludapack::operations {
 namespace {

@@ -1,9 +1,6 @@
-#include "operations/steps.hpp"
+#include "operations/operations.hpp"
 
 #include <fmt/format.h>
-
-#include "change/transaction.hpp"
-#include "operations/examine.hpp"
 
 namespace zludapack::operations {
 namespace {

@@ -1,10 +1,8 @@
-#include "operations/storage.hpp"
+#include "operations/operations.hpp"
 
 #include <fmt/format.h>
 
 #include "change/shared_store.hpp"
-#include "observe/observation.hpp"
-#include "sdk/store.hpp"
 
 namespace zludapack::operations {
 namespace {

@@ -1,13 +1,6 @@
-#include "operations/update.hpp"
+#include "operations/operations.hpp"
 
 #include <fmt/format.h>
-
-#include <set>
-
-#include "change/transaction.hpp"
-#include "components/goal.hpp"
-#include "operations/examine.hpp"
-#include "operations/steps.hpp"
 
 namespace zludapack::operations {
 namespace {

@@ -1,13 +1,11 @@
-#include "pack/app_files.hpp"
+#include "pack/contents.hpp"
 
 #include <fmt/format.h>
 
-#include "bundle/index.hpp"
 #include "components/goal.hpp"
 #include "pe/image.hpp"
 #include "python/wheel.hpp"
 #include "util/embedded.hpp"
-#include "util/json.hpp"
 
 namespace zludapack::pack {
 namespace {

@@ -4,9 +4,6 @@
 
 #include <cctype>
 
-#include "error/error.hpp"
-#include "platform/files.hpp"
-
 namespace zludapack::pack {
 namespace {
 

@@ -4,9 +4,6 @@
 
 #include "catalog/hook_data.hpp"
 #include "components/goal.hpp"
-#include "pack/exclusions.hpp"
-#include "python/requirement.hpp"
-#include "python/torch.hpp"
 
 namespace zludapack::pack {
 namespace {

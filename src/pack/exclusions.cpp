@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "bundle/index.hpp"
-#include "error/error.hpp"
 #include "fetch/minisign.hpp"
 #include "pe/image.hpp"
 #include "platform/disk.hpp"

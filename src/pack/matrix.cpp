@@ -1,8 +1,6 @@
-#include "pack/matrix.hpp"
+#include "pack/packer.hpp"
 
 #include <fmt/format.h>
-
-#include "error/error.hpp"
 
 namespace zludapack::pack {
 namespace {

@@ -1,14 +1,10 @@
-#include "pack/packages.hpp"
+#include "pack/contents.hpp"
 
 #include <fmt/format.h>
 
-#include <set>
-
-#include "archive/reader.hpp"
-#include "python/requirement.hpp"
+#include "archive/archive.hpp"
 #include "python/torch.hpp"
 #include "python/wheel.hpp"
-#include "util/threads.hpp"
 #include "util/url.hpp"
 
 namespace zludapack::pack {

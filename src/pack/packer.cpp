@@ -2,12 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <mutex>
-
-#include "bundle/channel.hpp"
 #include "pack/checksums.hpp"
-#include "pack/contents.hpp"
-#include "pack/packages.hpp"
 #include "util/embedded.hpp"
 
 namespace zludapack::pack {

@@ -1,13 +1,9 @@
-#include "pack/runtime_base.hpp"
+#include "pack/contents.hpp"
 
 #include <fmt/format.h>
 
-#include "archive/reader.hpp"
-#include "catalog/zluda_files.hpp"
-#include "pack/exclusions.hpp"
-#include "pack/packages.hpp"
+#include "archive/archive.hpp"
 #include "pe/image.hpp"
-#include "python/environment.hpp"
 #include "python/venv.hpp"
 #include "util/url.hpp"
 

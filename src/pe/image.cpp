@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "error/error.hpp"
-#include "util/stream.hpp"
 
 namespace zludapack::pe {
 namespace {

@@ -2,10 +2,7 @@
 
 // Reading the file system. Whatever changes it goes through `Disk`.
 
-#include <optional>
-
 #include "util/hash.hpp"
-#include "util/path.hpp"
 #include "util/text.hpp"
 
 namespace zludapack::inline platform {

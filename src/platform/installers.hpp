@@ -1,11 +1,7 @@
 // Signatures, cabinets and MSIs, which only Windows' own code reads.
 #pragma once
 
-#include <functional>
-
 #include "platform/disk.hpp"
-#include "util/path.hpp"
-#include "util/stream.hpp"
 #include "util/text.hpp"
 
 namespace zludapack::inline platform {

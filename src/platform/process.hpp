@@ -3,7 +3,6 @@
 #include <chrono>
 #include <functional>
 #include <map>
-#include <optional>
 
 #include "util/path.hpp"
 #include "util/stream.hpp"

@@ -1,13 +1,12 @@
-// What differs between the platforms, apart from files, processes and the terminal.
 #pragma once
-
-#include <optional>
 
 #include "util/path.hpp"
 #include "util/stream.hpp"
 #include "util/text.hpp"
 
 namespace zludapack::inline platform {
+
+// What differs between the platforms, apart from files, processes and the terminal.
 
 extern const char kPathListSeparator;
 
@@ -55,8 +54,6 @@ struct ProxySettings {
   std::string servers;  ///< "host:port", or "http=host:port;https=host:port"
   std::string bypass;   ///< patterns between semicolons
 };
-/// The proxy in Windows' Internet settings, which libcurl does not read.
-std::optional<ProxySettings> system_proxy();
 
 struct BusyFile {
   Path path;
@@ -95,5 +92,25 @@ Path typed_path(std::string_view text);
 
 /// The text with the user's home folder and name replaced in its paths.
 std::string hide_user(std::string text);
+
+enum class Stream { Out, Err };
+
+/// Writes UTF-8 so that it arrives whole on a console, in a pipe or in a file. Returns false if it cannot.
+bool write_to(Stream stream, std::string_view text);
+/// Whether the stream is a terminal that takes ANSI colours and cursor moves.
+bool is_terminal(Stream stream);
+
+/// In characters. Nothing if the stream is no terminal.
+std::optional<size_t> terminal_width(Stream stream);
+/// Whether the window was opened for this program alone, as after a double click, and will close with it.
+bool owns_its_window();
+void wait_for_key();
+
+/// Whether standard input is a terminal.
+bool has_keyboard();
+/// So that an Enter that was pressed during a long wait answers nothing.
+void drop_typed_keys();
+/// Nothing at the end of the input, or on Ctrl-C.
+std::optional<std::string> read_line();
 
 }  // namespace zludapack::inline platform

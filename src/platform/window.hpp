@@ -3,7 +3,6 @@
 // Windows' own dialogs, and the desktop. Elsewhere there is no window, and the rest is never called.
 
 #include <functional>
-#include <optional>
 
 #include "util/path.hpp"
 #include "util/text.hpp"

@@ -4,7 +4,6 @@
 
 #include "platform/disk.hpp"
 #include "platform/system.hpp"
-#include "python/torch.hpp"
 
 namespace zludapack::python {
 namespace {

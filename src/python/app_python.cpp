@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "error/error.hpp"
 #include "platform/disk.hpp"
 #include "platform/system.hpp"
 #include "python/start_script.hpp"

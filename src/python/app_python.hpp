@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 // Where an app keeps its Python:
 //
 //   in its folder            ComfyUI\venv, or ComfyUI_windows_portable\python_embeded

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
 #include "error/error.hpp"
 #include "platform/disk.hpp"
 #include "platform/system.hpp"

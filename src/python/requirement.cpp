@@ -4,7 +4,6 @@
 
 #include <charconv>
 #include <climits>
-#include <map>
 #include <utility>
 
 #include "error/error.hpp"

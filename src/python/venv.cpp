@@ -2,12 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
-#include "archive/reader.hpp"
-#include "error/error.hpp"
+#include "archive/archive.hpp"
 #include "files/writing.hpp"
-#include "platform/files.hpp"
 #include "platform/process.hpp"
 #include "python/requirement.hpp"
 #include "python/wheel.hpp"

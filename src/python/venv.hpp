@@ -1,8 +1,5 @@
 #pragma once
 
-#include <map>
-
-#include "files/file_set.hpp"
 #include "platform/disk.hpp"
 #include "python/environment.hpp"
 #include "util/progress.hpp"

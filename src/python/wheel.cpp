@@ -2,13 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <map>
 #include <utility>
 
-#include "archive/foreign.hpp"
-#include "archive/writer.hpp"
-#include "archive/zip_directory.hpp"
-#include "error/error.hpp"
+#include "archive/archive.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack::python {

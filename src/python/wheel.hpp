@@ -1,6 +1,5 @@
 #pragma once
 
-#include "files/file_set.hpp"
 #include "python/record.hpp"
 #include "util/version.hpp"
 

@@ -1,4 +1,4 @@
-#include "report/changes.hpp"
+#include "report/report.hpp"
 
 namespace zludapack::report {
 namespace {

@@ -1,6 +1,5 @@
-#include "report/findings.hpp"
+#include "report/report.hpp"
 
-#include "report/changes.hpp"
 #include "util/embedded.hpp"
 
 namespace zludapack::report {

@@ -1,4 +1,4 @@
-#include "report/recorder.hpp"
+#include "report/report.hpp"
 
 namespace zludapack::report {
 

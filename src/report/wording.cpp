@@ -1,6 +1,4 @@
-#include "report/wording.hpp"
-
-#include "util/url.hpp"
+#include "report/report.hpp"
 
 namespace zludapack::report {
 namespace {

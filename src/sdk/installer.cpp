@@ -1,14 +1,11 @@
-#include "sdk/installer.hpp"
+#include "sdk/store.hpp"
 
 #include <fmt/format.h>
 #include <zlib.h>
 
-#include "catalog/manifest.hpp"
+#include "catalog/catalog.hpp"
 #include "fetch/trust.hpp"
-#include "platform/files.hpp"
 #include "platform/installers.hpp"
-#include "platform/system.hpp"
-#include "util/stream.hpp"
 
 namespace zludapack::sdk {
 namespace {

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include "files/file_set.hpp"
-#include "platform/files.hpp"
-#include "platform/installers.hpp"
-#include "sdk/installer.hpp"
+#include "sdk/store.hpp"
 
 namespace zludapack::sdk {
 namespace {

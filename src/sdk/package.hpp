@@ -2,10 +2,8 @@
 
 // One of the MSIs in AMD's installer. Its cabinets know files only by key; its tables say where each belongs.
 
-#include <functional>
 #include <map>
 
-#include "platform/disk.hpp"
 #include "platform/installers.hpp"
 
 namespace zludapack::sdk {

@@ -2,13 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "archive/reader.hpp"
+#include "archive/archive.hpp"
 #include "change/shared_store.hpp"
 #include "files/writing.hpp"
-#include "platform/files.hpp"
-#include "sdk/installer.hpp"
 #include "sdk/package.hpp"
-#include "util/threads.hpp"
 
 namespace zludapack::sdk {
 namespace {

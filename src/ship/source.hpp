@@ -2,8 +2,8 @@
 
 // Getting at what a maker has published: a channel file, and a whole bundle.
 
-#include "bundle/channel.hpp"
 #include "bundle/reader.hpp"
+#include "bundle/writer.hpp"
 #include "fetch/fetcher.hpp"
 #include "fetch/minisign.hpp"
 #include "util/url.hpp"

@@ -1,8 +1,6 @@
-#include "torch/choice.hpp"
+#include "torch/swap.hpp"
 
 #include <fmt/format.h>
-
-#include <set>
 
 namespace zludapack::torch {
 namespace {

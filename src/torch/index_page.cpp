@@ -1,10 +1,7 @@
-#include "torch/index_page.hpp"
+#include "torch/swap.hpp"
 
 #include <fmt/format.h>
 
-#include <map>
-
-#include "error/error.hpp"
 #include "python/wheel.hpp"
 #include "util/url.hpp"
 

@@ -1,10 +1,6 @@
-#include "torch/packages.hpp"
-
-#include <map>
-#include <set>
+#include "torch/swap.hpp"
 
 #include "python/wheel.hpp"
-#include "util/threads.hpp"
 
 namespace zludapack::torch {
 namespace {

@@ -1,12 +1,10 @@
-#include "torch/stage.hpp"
+#include "torch/swap.hpp"
 
 #include <fmt/format.h>
 
 #include <atomic>
-#include <map>
 
 #include "python/requirement.hpp"
-#include "python/torch.hpp"
 #include "python/wheel.hpp"
 
 namespace zludapack::torch {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "error/error.hpp"
 #include "python/requirement.hpp"
 #include "python/wheel.hpp"
 

@@ -1,17 +1,53 @@
+// What it takes to give an environment another torch, in the order of its steps.
 #pragma once
 
-// What it takes to give an environment another torch, in the order of its steps:
-//
-//   choose_torch                      which release, if any                    torch/choice.hpp
-//   read_packages, choose_packages    which wheels come, which packages go     torch/packages.hpp, and here
-//   index_page_url, find_wheel        where each wheel is, and its hash        torch/index_page.hpp
-//   stage_wheel, fewest_moves         its files, and what to move in           torch/stage.hpp
-//   paths_of_packages                 what to move out                         torch/packages.hpp
-
 #include "catalog/torch.hpp"
-#include "torch/packages.hpp"
+#include "files/writing.hpp"
+#include "python/torch.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack::torch {
+
+// Which torch an environment should have. Nothing here reads the disk or the network.
+
+struct TorchQuestion {
+  std::string request = "auto";  ///< or a version: "2.7.1", "2.7.1+cu118", or "2.7" for its last patch
+  std::optional<python::TorchBuild> installed;
+  Version python;
+  Version card_newest;  ///< empty for no limit; "2.3" allows every 2.3.x
+  Version app_least;    ///< empty for no limit
+  Version app_prefers;  ///< for an app that has no torch; empty for the newest
+};
+
+/// With neither a release nor a problem, torch stays as it is.
+struct TorchChoice {
+  const catalog::TorchRelease* release = nullptr;  ///< one of the facts' own
+  /// By code: `usage` (not a version), `torch-rocm`, `torch-version` (no such build), `torch-python` (none for this
+  /// Python), `torch-card` (none for both Python and card), `torch-app` (the app needs a newer one than those).
+  std::optional<Error> problem;
+  /// A version that was named is taken even if it is past the card's limit or the app's. This then says so.
+  std::string warning;
+};
+
+TorchChoice choose_torch(const catalog::TorchFacts& facts, const TorchQuestion& question);
+
+// What is installed in an environment's own site-packages, as pip would see it.
+
+/// One `.dist-info` or `.egg-info`. A broken upgrade can leave two for one package.
+struct InstalledPackage {
+  std::string name;      ///< normalised
+  std::string version;   ///< empty if its metadata is gone
+  Strings requirements;  ///< as `Requires-Dist` spells them
+  std::string info;      ///< its name in site-packages
+};
+
+std::vector<InstalledPackage> read_packages(const python::Environment& env);
+
+/// The fewest paths that hold these packages, from the environment's root and spelled as on disk: each folder of
+/// site-packages that no other package has a file in, and single files elsewhere. All exist, and none lies in another.
+/// A package with no RECORD, or with no metadata at all, is found by the names that such a package has.
+std::vector<RelPath> paths_of_packages(const python::Environment& env, const std::vector<InstalledPackage>& installed,
+                                       const Strings& names);
 
 struct WantedWheel {
   std::string package;  ///< normalised
@@ -56,5 +92,47 @@ std::vector<Misfit> find_misfits(const catalog::TorchFacts& facts, const std::st
 /// The swap that replaces those alone, if there are any.
 std::optional<TorchSwap> choose_refitting(const catalog::TorchFacts& facts, const std::string& torch,
                                           const Version& python, const std::vector<InstalledPackage>& installed);
+
+// A package's page on a PEP 503 index: one `<a href="FILE#sha256=HEX">` for each file.
+
+struct IndexedWheel {
+  std::string name;
+  std::string url;  ///< absolute, without its fragment
+  Digest sha256;
+  /// Otherwise the hash is the page's, and is worth only as much as the way that the page came.
+  bool is_pinned = false;
+};
+
+/// `index` may or may not end in a slash.
+std::string index_page_url(const std::string& index, const std::string& package);
+/// For a mirror that is one page of all its wheels.
+std::string flat_page_url(const std::string& index);
+bool lists_wheels(std::string_view page);
+
+/// The wheel that suits this Python best; a pinned one comes first. `page_url` is where the page was found, after any
+/// redirect. Throws `wheel-missing` if the page has none, and `unpinned` if neither a pin nor its link has a hash.
+IndexedWheel find_wheel(std::string_view page, const std::string& page_url, const WantedWheel& wanted,
+                        const Version& python, const catalog::TorchFacts& facts);
+
+// Lays wheels out in a folder of their own, from where a few renames put them into an environment.
+
+/// The files that installing a wheel gives, by their paths from the environment's root. Their hashes are those that
+/// its RECORD promises, and none has been read yet.
+struct LaidOutWheel {
+  std::string name;
+  std::string package;
+  FileSet files;
+};
+
+/// Throws unless it is the wanted one inside, too.
+LaidOutWheel open_wanted_wheel(const Bytes& wheel, const std::string& name, const WantedWheel& wanted);
+
+/// Writes its files below a folder of the writer, each checked against its hash.
+void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& folder, Reporter& reporter);
+
+/// The fewest renames that put files in place: whole folders of site-packages, and single files in a folder that stays
+/// and outside site-packages. `leaving` is what will have been moved out of `root` by then.
+std::vector<RelPath> fewest_moves(const std::vector<FileRecord>& files, const Path& root,
+                                  const std::vector<RelPath>& leaving);
 
 }  // namespace zludapack::torch

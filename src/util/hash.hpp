@@ -1,8 +1,6 @@
 #pragma once
 
 #include <array>
-#include <compare>
-#include <optional>
 
 #include "util/path.hpp"
 #include "util/stream.hpp"

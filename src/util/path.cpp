@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "error/error.hpp"
 #include "util/text.hpp"
 

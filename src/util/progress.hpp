@@ -1,10 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <deque>
-#include <optional>
-#include <string>
 
 #include "error/error.hpp"
 #include "util/path.hpp"

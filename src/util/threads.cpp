@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
-#include <thread>
-#include <vector>
 
 #include "error/error.hpp"
 

@@ -6,7 +6,6 @@
 #include <sstream>
 #include <utility>
 
-#include "error/error.hpp"
 #include "util/toml_library.hpp"
 
 namespace zludapack::inline util {

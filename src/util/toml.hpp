@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
 #include "error/error.hpp"
 #include "util/text.hpp"
 

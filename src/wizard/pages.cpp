@@ -1,7 +1,4 @@
-#include "wizard/pages.hpp"
-
-#include "report/changes.hpp"
-#include "report/findings.hpp"
+#include "wizard/wizard.hpp"
 
 namespace zludapack::wizard {
 namespace {

@@ -1,6 +1,5 @@
 #include "platform/window.hpp"
-#include "report/wording.hpp"
-#include "wizard/view.hpp"
+#include "wizard/wizard.hpp"
 
 namespace zludapack::wizard {
 namespace {

@@ -1,8 +1,6 @@
 // What the window adds to the wizard: a choice among apps, and a page for each problem on the way.
 #include "platform/window.hpp"
-#include "report/findings.hpp"
 #include "util/embedded.hpp"
-#include "wizard/pages.hpp"
 #include "wizard/wizard.hpp"
 
 namespace zludapack::wizard {

@@ -1,8 +1,7 @@
 #include <utility>
 
 #include "platform/window.hpp"
-#include "report/recorder.hpp"
-#include "wizard/view.hpp"
+#include "wizard/wizard.hpp"
 
 namespace zludapack::wizard {
 namespace {

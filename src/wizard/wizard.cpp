@@ -2,14 +2,10 @@
 
 #include <ranges>
 
-#include "operations/steps.hpp"
 #include "platform/process.hpp"
 #include "platform/window.hpp"
 #include "python/app_python.hpp"
 #include "python/venv.hpp"
-#include "report/changes.hpp"
-#include "report/findings.hpp"
-#include "wizard/pages.hpp"
 
 namespace zludapack::wizard {
 namespace {

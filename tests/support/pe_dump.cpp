@@ -7,7 +7,7 @@
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   for (const auto& file : zludapack::start_process(argc, argv)) {
-    const zludapack::PeImage image = pe::read_pe(*open_file(zludapack::Path(file)));
+    const zludapack::pe::PeImage image = zludapack::pe::read_pe(*open_file(zludapack::Path(file)));
     for (const auto& [dll, symbols] : image.imports) {
       for (const auto& symbol : symbols) fmt::print("import {} {}\n", dll, symbol);
     }

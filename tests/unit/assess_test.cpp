@@ -1,9 +1,9 @@
 // An assessment is pure, so its cases are a table: what was seen and asked, and what must follow.
 
-#include "catalog/manifest.hpp"
-#include "report/wording.hpp"
+#include "catalog/catalog.hpp"
+#include "report/report.hpp"
 #include "testing.hpp"
-#include "wizard/pages.hpp"
+#include "wizard/wizard.hpp"
 
 namespace zludapack {
 namespace {

@@ -2,8 +2,7 @@
 
 #include <random>
 
-#include "archive/brotli_reader.hpp"
-#include "archive/brotli_writer.hpp"
+#include "archive/brotli.hpp"
 #include "error/error.hpp"
 #include "unit/testing.hpp"
 

@@ -1,6 +1,6 @@
 #include "catalog/cards.hpp"
 
-#include "catalog/manifest.hpp"
+#include "catalog/catalog.hpp"
 #include "unit/testing.hpp"
 
 namespace zludapack {

@@ -2,9 +2,8 @@
 
 #include <climits>
 
-#include "catalog/manifest.hpp"
-#include "operations/steps.hpp"
-#include "operations/update.hpp"
+#include "catalog/catalog.hpp"
+#include "operations/operations.hpp"
 #include "pack/contents.hpp"
 #include "unit/faulty_disk.hpp"
 #include "unit/testing.hpp"
@@ -250,11 +249,11 @@ TEST_CASE("after any fault, the next run leaves the tree wholly old or wholly ne
   SECTION("rollback") {
     bench.after(installing("old"));
     bench.after(installing("new"));
-    sweep(bench, "rollback", rollback);
+    sweep(bench, "rollback", operations::rollback);
   }
   SECTION("uninstall") {
     bench.after(installing("new", {}));
-    sweep(bench, "uninstall", uninstall);
+    sweep(bench, "uninstall", operations::uninstall);
   }
   SECTION("takeover") {
     bench.write({{std::string(kLib) + "cublas64_11.dll", "zluda new cublas.dll"},
@@ -290,13 +289,13 @@ TEST_CASE("a swap of torch is undone by rollback and uninstall, and made lasting
     std::erase_if(tree, [](const auto& entry) { return entry.first.starts_with(".zludapack/"); });
     return tree;
   };
-  CHECK(without_state(bench.after(rollback)) == without_state(before));
-  CHECK(bench.after(uninstall) == pristine);
+  CHECK(without_state(bench.after(operations::rollback)) == without_state(before));
+  CHECK(bench.after(operations::uninstall) == pristine);
   bench.reset(swapped);
-  CHECK(bench.after(uninstall) == pristine);
+  CHECK(bench.after(operations::uninstall) == pristine);
   bench.reset(swapped);
-  CHECK_FALSE(bench.after(prune).contains(".zludapack/aside/"));
-  const Snapshot pruned = bench.after(uninstall);
+  CHECK_FALSE(bench.after(operations::prune).contains(".zludapack/aside/"));
+  const Snapshot pruned = bench.after(operations::uninstall);
   bench.reset({});
   bench.write(torch("2.6.0", "swapped"));
   bench.write({{"pyvenv.cfg", ""}, {"Library/bin/mkl.dll", "mkl"}, {std::string(kLauncher), "the user's launcher"}});
@@ -312,9 +311,9 @@ TEST_CASE("after any fault in a swap of torch, the tree and the launcher are who
   SECTION("after it") {
     bench.after(swapping);
     bench.write({{"Lib/site-packages/torch/models/mine.ckpt", "the user's, in the new torch"}});
-    SECTION("rollback") { sweep(bench, "rollback of a swap", rollback); }
-    SECTION("uninstall") { sweep(bench, "uninstall of a swap", uninstall); }
-    SECTION("prune") { sweep(bench, "prune", prune); }
+    SECTION("rollback") { sweep(bench, "rollback of a swap", operations::rollback); }
+    SECTION("uninstall") { sweep(bench, "uninstall of a swap", operations::uninstall); }
+    SECTION("prune") { sweep(bench, "prune", operations::prune); }
   }
 }
 
@@ -373,7 +372,7 @@ TEST_CASE("after any fault in an update, the app is wholly the old version or th
   SECTION("update") { sweep(bench, "update", updating); }
   SECTION("rollback") {
     bench.after(updating);
-    sweep(bench, "rollback of an update", rollback);
+    sweep(bench, "rollback of an update", operations::rollback);
   }
 }
 
@@ -407,12 +406,12 @@ TEST_CASE("a torch that pip lays down between a killed swap and the recovery sta
     INFO((is_undoing ? "rollback" : "swap") << " killed at call " << at);
     bench.reset(start);
     FaultyDisk disk = bench.disk(Mishap::Kill, at);
-    bench.run(disk, is_undoing ? Deed(rollback) : Deed(swapping));
+    bench.run(disk, is_undoing ? Deed(operations::rollback) : Deed(swapping));
     Snapshot tree = bench.read();
     std::erase_if(tree, [](const auto& entry) { return entry.first.starts_with("Lib/site-packages/torch-"); });
     bench.reset(tree);
     bench.write(pips);
-    const Snapshot left = bench.after(uninstall);
+    const Snapshot left = bench.after(operations::uninstall);
     REQUIRE(torch_in(left) == pips);
     REQUIRE(left.at(std::string(kLauncher)) == "the user's launcher");
     REQUIRE_FALSE(left.contains(".zludapack/"));
@@ -432,9 +431,9 @@ TEST_CASE("pip may run between a kill and the recovery", "[sweep]") {
     INFO(edition << " torch, killed at call " << at);
     bench.reset(start);
     FaultyDisk disk = bench.disk(Mishap::Kill, at);
-    bench.run(disk, was_installed ? uninstall : installing("new"));
+    bench.run(disk, was_installed ? operations::uninstall : installing("new"));
     bench.write(venv(edition));
-    REQUIRE(differences(bench.after(uninstall), pips) == "");
+    REQUIRE(differences(bench.after(operations::uninstall), pips) == "");
     if (!disk.struck()) break;
   }
 }
@@ -448,14 +447,14 @@ TEST_CASE("NVIDIA's DLLs come back after a kill, though torch's RECORD has been 
     REQUIRE(tree.erase("Lib/site-packages/torch-2.7.1.dist-info/RECORD") == 1);
     return tree;
   };
-  const Snapshot expected = without_record(bench.after(uninstall));
+  const Snapshot expected = without_record(bench.after(operations::uninstall));
   for (int at = 1;; at += stride("ZLUDAPACK_FAULT_STRIDE", 1)) {
     INFO("killed at call " << at);
     bench.reset(start);
     FaultyDisk disk = bench.disk(Mishap::Kill, at);
     bench.run(disk, installing("new"));
     bench.reset(without_record(bench.read()));
-    REQUIRE(bench.after(uninstall) == expected);
+    REQUIRE(bench.after(operations::uninstall) == expected);
     if (!disk.struck()) break;
   }
 }
@@ -491,7 +490,7 @@ TEST_CASE("a scanner that removes a new file fails the install only if the file 
   if (victim == "nccl.dll") {
     CHECK(code.empty());
     CHECK(has_text(bench.warnings.text, "nccl.dll was removed as soon as it was written"));
-    bench.after(uninstall);
+    bench.after(operations::uninstall);
   } else {
     CHECK(code == "antivirus");
   }

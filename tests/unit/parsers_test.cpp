@@ -2,14 +2,14 @@
 
 #include <random>
 
-#include "archive/reader.hpp"
+#include "archive/archive.hpp"
 #include "error/error.hpp"
 #include "fetch/http.hpp"
 #include "pe/image.hpp"
 #include "python/requirement.hpp"
 #include "python/torch.hpp"
 #include "python/wheel.hpp"
-#include "report/wording.hpp"
+#include "report/report.hpp"
 #include "unit/testing.hpp"
 #include "util/threads.hpp"
 #include "util/url.hpp"

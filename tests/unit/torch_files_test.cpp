@@ -1,10 +1,8 @@
 #include <climits>
 
-#include "archive/reader.hpp"
-#include "archive/writer.hpp"
+#include "archive/archive.hpp"
 #include "python/record.hpp"
-#include "torch/packages.hpp"
-#include "torch/stage.hpp"
+#include "torch/swap.hpp"
 #include "unit/faulty_disk.hpp"
 #include "unit/testing.hpp"
 #include "util/stream.hpp"

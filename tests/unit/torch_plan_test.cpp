@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
-#include "torch/choice.hpp"
-#include "torch/index_page.hpp"
+#include "torch/swap.hpp"
 #include "unit/testing.hpp"
 #include "util/embedded.hpp"
 

@@ -1,4 +1,4 @@
-#include "platform/terminal.hpp"
+#include "platform/system.hpp"
 
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -7,8 +7,6 @@
 
 #include <array>
 #include <cstdio>
-
-#include "platform/system.hpp"
 
 namespace zludapack::inline platform {
 

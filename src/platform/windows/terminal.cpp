@@ -1,4 +1,4 @@
-#include "platform/terminal.hpp"
+#include "platform/system.hpp"
 
 #include <conio.h>
 

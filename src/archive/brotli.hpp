@@ -1,13 +1,72 @@
 #pragma once
 
+#include <cstddef>
 #include <map>
 
-#include "archive/brotli_index.hpp"
-#include "archive/brotli_reader.hpp"
+#include "util/hash.hpp"
 #include "util/text.hpp"
 #include "util/threads.hpp"
 
 namespace zludapack::archive {
+
+// A stream of ours is a row of chunks that each decode alone, and ends with a metadata block that lists them.
+// Other decoders skip that block. It holds, in little-endian order:
+//
+//   for each chunk   u32 packed size, u32 plain size, the first 8 bytes of the packed bytes' SHA-256
+//   then             u32 number of chunks, u8 window bits, 8 such bytes over all of the above, "ZLUDAIX1"
+//
+// The byte 03 follows, and ends the stream. The last chunk can end in a metadata block of its own, which holds a u64
+// mark for each other chunk and then "ZLUDAMK1". A mark tells what a chunk was made from; see `chunk_mark`.
+
+inline constexpr size_t kMaxChunks = 65536;
+inline constexpr size_t kMaxChunkSize = size_t{40} << 20U;
+
+struct BrotliChunk {
+  uint32_t packed_size = 0;
+  uint32_t plain_size = 0;
+  uint64_t checksum = 0;
+  Digest sha256;  ///< of the packed bytes; the stream itself holds only the checksum
+};
+
+struct BrotliIndex {
+  int window_bits = 0;
+  std::vector<BrotliChunk> chunks;
+};
+
+uint64_t chunk_checksum(const Digest& sha256);
+inline uint64_t chunk_checksum(std::string_view packed) { return chunk_checksum(sha256_of(packed)); }
+/// The bytes that follow the last chunk.
+std::string end_of_stream(const BrotliIndex& index);
+/// Nothing for a stream that another program wrote. Throws if the index is damaged.
+std::optional<BrotliIndex> read_brotli_index(const RandomAccess& stream);
+
+std::string marks_block(const std::vector<uint64_t>& marks);
+/// Empty if the stream has none.
+std::vector<uint64_t> read_marks(const RandomAccess& stream, const BrotliIndex& index);
+
+// malloc and free for brotli. Each chunk has a coder of its own, and fresh pages for its window of 16 MiB would cost
+// more than decoding a small chunk does. So a block of that size waits for the next coder.
+
+/// Null if there is no memory.
+void* allocate_for_brotli(void* unused, size_t size) noexcept;
+void release_for_brotli(void* unused, void* block) noexcept;
+
+/// Decodes any brotli stream: one of ours on `jobs` threads, checking each chunk; another's from start to end.
+/// The source throws if the stream is damaged, is cut off, or has bytes left over.
+std::unique_ptr<Source> read_brotli(Bytes stream, unsigned jobs);
+
+/// Where a chunk stands in its stream, as far as that matters to its bytes.
+struct ChunkPlace {
+  int window_bits = 0;
+  uint64_t plain_offset = 0;
+
+  /// How far back the stream reaches there.
+  uint64_t reach() const { return std::min<uint64_t>(plain_offset, (1U << static_cast<unsigned>(window_bits)) - 16); }
+};
+
+/// Decodes one chunk alone, piece by piece. Throws unless it gives exactly `plain_size` bytes.
+void decode_chunk(std::string_view packed, const ChunkPlace& place, uint64_t plain_size,
+                  const std::function<void(std::string_view)>& receive);
 
 struct MarkedChunk {
   uint64_t mark = 0;
