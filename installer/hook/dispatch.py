@@ -68,7 +68,7 @@ def replace(operator: Any, key: str, kernel: Kernel) -> None:
 
 
 def wrap(operator: Any, own_key: str, keys: list[str], wrapper: Callable[[Kernel], Kernel]) -> None:
-    """Puts a kernel round torch's own, which is under `own_key`, and round those that other groups have put there."""
+    """Puts a kernel around torch's own, which is under `own_key`, and around those that other groups have put there."""
 
     def outermost(*args: Any, **kwargs: Any) -> Any:
         return kernels[-1](*args, **kwargs)

@@ -1,4 +1,4 @@
-// The manifests' `[[card]]` and `[[kernels]]` tables. docs/cards.md describes the keys.
+// The manifests' `[[card]]` and `[[kernels]]` tables. docs/manifest.md describes the keys.
 #pragma once
 
 #include "hip/hip.hpp"

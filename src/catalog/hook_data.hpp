@@ -37,7 +37,7 @@ struct PackageRules {
 
 PackageRules package_rules();
 
-// The cases of the self-test and the warm-up, from installer/checks.json. docs/adapting.md describes its keys.
+// The checks of the self-test, from installer/checks.json.
 
 struct Check {
   std::string name;

@@ -11,7 +11,7 @@ struct TorchNeed {
   Version least;
 };
 
-/// A manifest's `[[profile]]`: how to know an app, and how to start it. docs/apps.md describes the keys.
+/// A manifest's `[[profile]]`: how to know an app, and how to start it. docs/manifest.md describes the keys.
 /// Paths are relative to the folder of the app's code.
 struct Profile {
   std::string name;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The `[[torch]]` and `[[wheel]]` tables of the manifests. docs/torch.md describes their keys.
+// The `[[torch]]` and `[[wheel]]` tables of the manifests. docs/manifest.md describes their keys.
 
 #include "util/hash.hpp"
 #include "util/toml.hpp"

@@ -75,13 +75,13 @@ void Transaction::perform(const std::function<void()>& rounds, const ComponentSo
   } catch (const std::exception&) {
     const InterruptShield shield;
     if (!try_to_clean_up([&] { undo(load_rounds(journal_path(0), journal_path), components, false); }))
-      reporter_.warn("the change could not be undone yet; the next zludapack command here does that first");
+      reporter_.warn("the change could not be undone yet; the next change here does that first");
     throw;
   }
   try {
     finish(rounds_);
   } catch (const Error& error) {
-    reporter_.warn(fmt::format("the change is complete, and the next command here will tidy up: {}", error.what()));
+    reporter_.warn(fmt::format("the change is complete, and the next one here will tidy up: {}", error.what()));
   }
 }
 
@@ -255,7 +255,7 @@ void Round::undo_take(const Take& take, Survey& survey, bool force) {
     if (!is_there(slot(take.slot)) || python::record_hash(found) == take.recorded_hash) return;
     if (!force) {
       throw Error(Fault::Unsuitable, "file-changed",
-                  fmt::format("{} changed after an interrupted {}, and is in the way of its original", path.display(),
+                  fmt::format("{} changed after an interrupted {}, so its original cannot be restored", path.display(),
                               plan_.command),
                   to_force("copy it if you want to keep it; to discard it"));
     }

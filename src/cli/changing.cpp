@@ -77,7 +77,7 @@ class UninstallCommand final : public Subcommand {
  public:
   Help help() const override {
     return {"uninstall",
-            "Undo every install, and leave no trace",
+            "Undo every install, and keep your own files",
             {{"Take ZLUDA out of an app", R"(C:\ComfyUI)"},
              {"See first what that would change", R"(C:\ComfyUI --dry-run)"},
              {"Also remove the venv that zludapack made for it", R"(C:\ComfyUI --remove-venv)"}}};

@@ -7,14 +7,6 @@
 
 namespace zludapack::inline files {
 
-/// A file with no lasting name in the system's temporary folder. It is gone when the process is.
-class ScratchFile : public RandomAccess {
- public:
-  virtual void append(std::string_view bytes) = 0;
-};
-
-std::unique_ptr<ScratchFile> make_scratch_file();
-
 /// Keeps what passed once so that it can be read again: in memory while that is little, then in a scratch file.
 class Spool final : public RandomAccess {
  public:

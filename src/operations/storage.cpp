@@ -93,7 +93,7 @@ uint64_t remove_unpacked(Disk& disk, Stored kind, const std::string& version, bo
   if (contains(versions, version)) return store.remove(version);
   throw Error(Fault::Unsuitable, "not-found",
               fmt::format("there is no Python {} in {}", version, observe::user_python_folder().display()),
-              versions.empty() ? "leave it at that: zludapack has unpacked none"
+              versions.empty() ? "nothing is to be done, since zludapack has unpacked none"
                                : "give one that is there: " + join(versions, ", "));
 }
 

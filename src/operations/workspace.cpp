@@ -99,7 +99,7 @@ Workspace::Workspace(Disk& disk, python::Environment env, ChangeOptions options,
   } else if (interrupted) {
     throw Error(Fault::Unsuitable, "interrupted",
                 fmt::format("an interrupted {} has to be settled first, and --dry-run writes nothing", *interrupted),
-                "run the command without --dry-run");
+                to_pass("run the command without", {"--dry-run"}));
   }
 }
 

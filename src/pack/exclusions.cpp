@@ -96,9 +96,10 @@ Strings remove_package(FileSet& files, const std::string& package) {
   for (const auto& info : info_folders_of(files, package)) {
     const Content* text = files.find(info / "RECORD");
     if (text == nullptr) {
-      throw Error(Fault::Unsuitable, "bad-base",
-                  fmt::format("the base's {} has no RECORD, so its files cannot be told and replaced", info.name()),
-                  "remove that package's folders from the base, or leave its wheel out");
+      throw Error(
+          Fault::Unsuitable, "bad-base",
+          fmt::format("the base's {} has no RECORD, so its files cannot be identified and replaced", info.name()),
+          "remove that package's folders from the base, or leave its wheel out");
     }
     const python::Record record(text->read());
     std::vector<RelPath> owned;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading the file system. Whatever changes it goes through `Disk`.
+// Reading the file system. Whatever changes it for good goes through `Disk`.
 
 #include "util/hash.hpp"
 #include "util/text.hpp"
@@ -35,6 +35,14 @@ Path real_path(const Path& path);
 bool is_link_to(const Path& path, FileKind kind);
 uint64_t hard_link_count(const Path& path);
 Bytes open_file(const Path& path);
+
+/// A file with no lasting name in the system's temporary folder. It is gone when the process is.
+class ScratchFile : public RandomAccess {
+ public:
+  virtual void append(std::string_view bytes) = 0;
+};
+
+std::unique_ptr<ScratchFile> make_scratch_file();
 
 /// These three follow links.
 bool exists(const Path& path);

@@ -143,7 +143,7 @@ FetchedBundle fetch_bundle(const std::string& url, const Voucher& voucher, const
   const auto trust = trust_in(voucher, url_local_path(url) ? Strings{url} : Strings());
   if (!trust) {
     throw Error(Fault::Usage, "unpinned",
-                fmt::format("nothing vouches for {}, so a download cannot be verified", shown(url)),
+                fmt::format("there is no hash or key for {}, so a download cannot be verified", shown(url)),
                 to_pass("pass its maker's public key with", {"--key", "KEY"})
                     .or_else(to_pass("its hash with", {"--sha256", "HASH"})));
   }

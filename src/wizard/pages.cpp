@@ -25,7 +25,7 @@ std::string label_of(const Request& request) {
   if (install.sdk && !install.is_auto) return "Get the HIP SDK";
   if (install.rocblas_auto && !install.is_auto) return "Get what this card needs";
   constexpr std::array kLabels{
-      "Fix it",           "Repair it", "Undo the last change", "Undo it all", "Give up the kept copy", "Update it",
+      "Fix it",           "Repair it", "Undo the last change", "Undo it all", "Delete the damaged backup", "Update it",
       "Prepare the card", "Look again"};
   return kLabels.at(static_cast<size_t>(request.operation));
 }

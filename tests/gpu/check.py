@@ -1,4 +1,4 @@
-"""Checks the hook's changes to torch on an NVIDIA card. docs/adapting.md says what it needs, and what it printed."""
+"""Checks the hook's changes to torch on an NVIDIA card. docs/performance.md says what it needs, and what it printed."""
 
 import argparse
 import collections

@@ -6,7 +6,6 @@
 
 #include <filesystem>
 
-#include "files/file_set.hpp"
 #include "platform/posix/native.hpp"
 #include "platform/system.hpp"
 

@@ -20,7 +20,6 @@ extern "C" void on_interrupt(int signal) {
 
 }  // namespace
 
-const char kPathSeparator = '/';
 const char kPathListSeparator = ':';
 
 Strings start_process(int argc, char** argv) {
@@ -55,17 +54,6 @@ Path own_program() { return Path("/proc/self/exe"); }
 
 std::string user_name() { return variable("USER").value_or(""); }
 
-std::string unicode_lower(std::string_view text) {
-  if (!is_utf8(text)) return lower(text);
-  std::wstring wide = widen(text);
-  // Windows compares by upper case. Letters that would turn into ASCII ones (the dotless i) stay apart there.
-  for (wchar_t& c : wide) {
-    const wint_t folded = std::towlower(std::towupper(static_cast<wint_t>(c)));
-    if (c < 0x80 || folded >= 0x80) c = static_cast<wchar_t>(folded);
-  }
-  return narrow(wide);
-}
-
 std::string shell_word(std::string_view text) {
   return is_word(text, "/._-+:=,@") ? std::string(text) : "'" + replace_all(std::string(text), "'", "'\\''") + "'";
 }
@@ -94,3 +82,20 @@ std::vector<DisplayAdapter> display_adapters() { return {}; }
 SystemProxy system_proxy_for(const std::string& /*url*/) { return {}; }
 
 }  // namespace zludapack::inline platform
+
+namespace zludapack::inline util {
+
+const char kPathSeparator = '/';
+
+std::string unicode_lower(std::string_view text) {
+  if (!is_utf8(text)) return lower(text);
+  std::wstring wide = widen(text);
+  // Windows compares by upper case. Letters that would turn into ASCII ones (the dotless i) stay apart there.
+  for (wchar_t& c : wide) {
+    const wint_t folded = std::towlower(std::towupper(static_cast<wint_t>(c)));
+    if (c < 0x80 || folded >= 0x80) c = static_cast<wchar_t>(folded);
+  }
+  return narrow(wide);
+}
+
+}  // namespace zludapack::inline util

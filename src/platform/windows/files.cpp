@@ -1,6 +1,5 @@
 #include "platform/files.hpp"
 
-#include "files/file_set.hpp"
 #include "platform/disk.hpp"
 #include "platform/system.hpp"
 #include "platform/windows/native.hpp"

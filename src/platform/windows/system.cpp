@@ -90,7 +90,6 @@ bool is_held(const Path& file) {
 
 }  // namespace
 
-const char kPathSeparator = '\\';
 const char kPathListSeparator = ';';
 
 Strings start_process(int /*argc*/, char** /*argv*/) {
@@ -135,13 +134,6 @@ Path own_program() {
 }
 
 std::string user_name() { return variable("USERNAME").value_or(""); }
-
-std::string unicode_lower(std::string_view text) {
-  std::wstring wide = widen(text);
-  CharUpperBuffW(wide.data(), static_cast<DWORD>(wide.size()));
-  CharLowerBuffW(wide.data(), static_cast<DWORD>(wide.size()));
-  return narrow(wide);
-}
 
 std::string shell_word(std::string_view text) {
   if (is_word(text, "\\/._-+:=@")) return std::string(text);
@@ -198,3 +190,16 @@ std::optional<BusyFile> find_busy_file(const std::vector<Path>& files) {
 }
 
 }  // namespace zludapack::inline platform
+
+namespace zludapack::inline util {
+
+const char kPathSeparator = '\\';
+
+std::string unicode_lower(std::string_view text) {
+  std::wstring wide = widen(text);
+  CharUpperBuffW(wide.data(), static_cast<DWORD>(wide.size()));
+  CharLowerBuffW(wide.data(), static_cast<DWORD>(wide.size()));
+  return narrow(wide);
+}
+
+}  // namespace zludapack::inline util
