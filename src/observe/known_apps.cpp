@@ -32,7 +32,13 @@ std::optional<KnownApp> read_note(const Path& file) {
 
 }  // namespace
 
-bool KnownApp::is_set_up() const { return is_file(environment / change::state_path("state.json")); }
+bool KnownApp::is_set_up() const { return !is_absent() && is_file(environment / change::state_path("state.json")); }
+
+bool KnownApp::is_absent() const {
+  Strings names;
+  try_to([&] { names = names_in(environment); });
+  return names.empty();
+}
 
 std::vector<KnownApp> known_apps() {
   std::vector<KnownApp> apps;

@@ -16,8 +16,8 @@ struct KnownApp {
   std::string card;                         ///< the label of the one that it was set up for
 
   bool is_set_up() const;
-  /// It was moved or deleted, or its drive is not plugged in.
-  bool is_absent() const { return !is_folder(environment); }
+  /// It was moved or deleted, or its drive is locked or not plugged in.
+  bool is_absent() const;
   bool operator==(const KnownApp&) const = default;
 };
 

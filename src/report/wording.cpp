@@ -121,9 +121,7 @@ size_t start_of_command(const std::string& line) {
   return colon == std::string::npos ? line.size() : colon + 2;
 }
 
-size_t width_of(std::string_view text) {
-  return static_cast<size_t>(std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; }));
-}
+size_t width_of(std::string_view text) { return widen(text).size(); }
 
 }  // namespace
 

@@ -222,6 +222,8 @@ Ending Wizard::offer_first_start(const operations::InstallResult& result) {
 
 Ending Wizard::perform(const Request& request) {
   last_ = request;
+  if (request.operation != Operation::Install && request.environment != env_.root)
+    env_ = python::find_environment(request.environment);
   const catalog::Catalog& catalog = settings_.catalog;
   Ending ending;
   const auto change = [&](const std::string& heading, const std::function<void(operations::Workspace&)>& operation) {

@@ -34,7 +34,8 @@ def as_rx_580(pc):
 
 def the_one_problem(pc, folder):
     """What each command says, which has to be the same."""
-    lists = [pc.run(command, folder, "--json", code=None).json["problems"] for command in ("install", "status", "doctor")]
+    commands = ("install", "status", "doctor")
+    lists = [pc.run(command, folder, "--json", code=None).json["problems"] for command in commands]
     (problem,) = lists[0]
     assert lists == [[problem]] * 3
     return problem
@@ -111,7 +112,7 @@ def test_device_0_means_the_same_card_to_doctor_and_the_hook(pc, flags, seen):
     assert pc.findings("doctor", env, variables=zero) == []
 
 
-PROFILE = '[[profile]]\nname = "Easel"\nscripts = ["easel.py"]\nflags = ["--say=\\u00e9"]\n'
+PROFILE = '[[profile]]\nname = "Chevalet \\u00e9"\nscripts = ["easel.py"]\nflags = ["--open"]\n'
 
 
 @pytest.mark.on("linux")
@@ -131,7 +132,7 @@ def test_a_later_install_keeps_the_users_profile(ready, is_in_state):
     for flags in (["--adapt=+topk"], ["--mode", "preload", "--launcher"]):
         ready.run("install", env, *flags)
         first = json.loads((env / SITE / "_zludapack/catalogue.json").read_text())["profiles"][0]
-        assert (first["name"], first["flags"]) == ("Easel", ["--say=é"])
+        assert (first["name"], first["flags"]) == ("Chevalet é", ["--open"])
 
 
 @pytest.mark.on("linux")
@@ -142,7 +143,8 @@ def test_finding_an_app_takes_as_many_looks_as_it_has_neighbours(pc):
             write_tree(top / f"clone{number}", apps.comfyui())
         trace = top.with_suffix(".txt")
         env = pc.env(f"{count}/venv")
-        pc.execute(shutil.which("strace"), "-e", "%file", "-o", trace, pc.host.program, "install", env, "--rocm", 6, "--launcher", code=5)
+        install = [pc.host.program, "install", env, "--rocm", 6, "--launcher"]
+        pc.execute(shutil.which("strace"), "-e", "%file", "-o", trace, *install, code=5)
         return len(trace.read_text().splitlines())
 
     assert looks_beside(60) < 4 * looks_beside(20)
