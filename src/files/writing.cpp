@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "error/error.hpp"
 #include "platform/files.hpp"
 
 namespace zludapack::inline files {

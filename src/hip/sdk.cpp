@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "error/error.hpp"
 #include "platform/disk.hpp"
 
 namespace zludapack::hip {

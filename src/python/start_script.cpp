@@ -1,5 +1,6 @@
 #include "python/start_script.hpp"
 
+#include "error/error.hpp"
 #include "platform/disk.hpp"
 #include "platform/system.hpp"
 

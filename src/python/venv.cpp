@@ -7,6 +7,7 @@
 #include "platform/process.hpp"
 #include "python/requirement.hpp"
 #include "python/wheel.hpp"
+#include "util/url.hpp"
 
 namespace zludapack::python {
 namespace {

@@ -174,4 +174,5 @@ def test_an_assessment_reads_nothing(pc):
     relocations = subprocess.run(["objdump", "-r", reached], capture_output=True, text=True, check=True).stdout
     called = set(re.findall(r"R_X86_64_PLT32 +(\w+)", relocations))
     assert len(roots) > 20 and "memcpy" in called
-    assert called & {"open", "stat", "lstat", "opendir", "realpath", "getenv", "posix_spawn", "curl_easy_perform"} == set()
+    system = {"open", "stat", "lstat", "opendir", "realpath", "getenv", "posix_spawn", "curl_easy_perform"}
+    assert called & system == set()

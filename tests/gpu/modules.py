@@ -57,7 +57,7 @@ def modules_of(job):
 
 spec = importlib.util.spec_from_file_location("self_test", FOLDER.parent / "self_test.py")
 self_test = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(probe)
+spec.loader.exec_module(self_test)
 self_test.tell = lambda *words: None
 
 
