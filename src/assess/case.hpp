@@ -57,6 +57,8 @@ std::optional<hip::Card> card_to_serve(const Case& c);
 /// The one choice of torch, for an install and for the advice that leads to it.
 torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
                              const std::optional<python::TorchBuild>& installed);
+/// What `--torch auto` would do, but that a ROCm torch counts as one to replace.
+torch::TorchChoice advised_torch(const Case& c);
 /// How to give the app a torch that ZLUDA serves, and that suits the app and the card.
 Fix way_to_fitting_torch(const Case& c);
 /// How to move it to a later release that suits them. Empty if there is none.

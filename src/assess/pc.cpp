@@ -74,10 +74,12 @@ void check_card(Case& c) {
   // A new driver can spell the name in another way, and a card with the same target needs nothing else.
   if (c.kept_step() == nullptr || old.empty() || cards.empty() || !cards[0].model || has_text(old, cards[0].model->gfx))
     return;
-  c.warn("card-changed",
-         fmt::format("your card has changed: this was set up for the {}, and the PC now has the {}", old,
-                     cards[0].label()),
-         c.install({.upgrade = true, .is_auto = true}, "to set it up for the new one, run"));
+  const auto obstacle = advised_torch(c).problem;
+  c.warn(
+      "card-changed",
+      fmt::format("your card has changed: this was set up for the {}, and the PC now has the {}", old,
+                  cards[0].label()),
+      obstacle ? obstacle->fix() : c.install({.upgrade = true, .is_auto = true}, "to set it up for the new one, run"));
 }
 
 void check_driver(Case& c) {

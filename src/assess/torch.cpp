@@ -21,13 +21,6 @@ std::optional<python::TorchBuild> present_torch(const Case& c) {
   return c.seen.torch ? std::optional(c.seen.torch->build) : std::nullopt;
 }
 
-/// `auto` leaves a ROCm torch alone, so advice replaces that one by naming a version.
-torch::TorchChoice advised_torch(const Case& c) {
-  auto torch = present_torch(c);
-  if (torch && torch->is_rocm()) torch = python::TorchBuild{Version(torch->version).str()};
-  return torch_for(c, std::string(kAuto), torch);
-}
-
 Fix way_by_pip(const Case& c, const catalog::TorchRelease& release) {
   Strings requirements{fmt::format("torch=={}{}", release.version, catalog::kTorchLabel)};
   for (const auto& [name, version] :
@@ -91,6 +84,13 @@ torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
       return {.problem = std::move(problem)};
   }
   return torch::choose_torch(c.catalog.torch, question);
+}
+
+/// `auto` leaves a ROCm torch alone, so advice replaces that one by naming a version.
+torch::TorchChoice advised_torch(const Case& c) {
+  auto torch = present_torch(c);
+  if (torch && torch->is_rocm()) torch = python::TorchBuild{Version(torch->version).str()};
+  return torch_for(c, std::string(kAuto), torch);
 }
 
 Fix way_to_fitting_torch(const Case& c) {

@@ -158,6 +158,11 @@ bool Evidence::covers(const std::string& path, const FileInfo& info, const std::
   if (info.kind != FileKind::File) return false;
   const std::string key = fold_case(path);
   if (is_bytecode(key) || is_bookkeeping(key)) return true;
+  // pip moves a package aside under a name that starts with a tilde, and a kill leaves it there.
+  constexpr std::string_view kStash = "lib/site-packages/~";
+  for (const char letter : std::string_view(key.starts_with(kStash) ? "abcdefghijklmnopqrstuvwxyz_" : "")) {
+    if (covers(std::string(key).replace(kStash.size() - 1, 1, 1, letter), info, hash)) return true;
+  }
   const auto [first, last] = hashes_.equal_range(key);
   return first != last &&
          std::any_of(first, last, [digest = hash()](const auto& each) { return each.second == digest; });

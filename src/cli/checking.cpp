@@ -144,7 +144,7 @@ class WarmCommand final : public Subcommand {
  public:
   Help help() const override {
     return {"warm",
-            "Have ZLUDA compile what an app will use, on all cores, and check each result",
+            "Prepare the card for an app, and check that it computes right answers",
             {{"Spare an app the long wait of its first run", R"(C:\ComfyUI)"},
              {"Prepare only what a chat model needs", R"(C:\chat\venv --for text)"}}};
   }

@@ -43,7 +43,7 @@ class InstallCommand final : public Subcommand {
  public:
   Help help() const override {
     return {"install",
-            "Set up ZLUDA in a Python environment that has torch",
+            "Set up an app without questions, or add only ZLUDA to it",
             {{"See all that an app needs, with the size of each download",
               R"(C:\ComfyUI --auto --accept-amd-terms --dry-run)"},
              {"Do all of that", R"(C:\ComfyUI --auto --accept-amd-terms)"},

@@ -214,7 +214,7 @@ class MatrixCommand final : public Subcommand {
  public:
   Help help() const override {
     return {"matrix",
-            "Print the cells that pack would build, for GitHub Actions",
+            "List the bundles that pack would build, for GitHub Actions",
             {{"Print the cells for two ROCm versions in two formats", "--rocm 5,6 --format tar.br,zip"}}};
   }
 

@@ -23,11 +23,21 @@ std::optional<KnownApp> read_note(const Path& file) {
       app.downloads[entry.at("sha256").get<Digest>()] = entry.value("name", "");
     app.warmed_on = optional_at<Strings>(json, "warmed_on");
     app.card = json.value("card", "");
+    if (json.contains("state")) app.state = optional_at<Digest>(json, "state");
     return app;
   };
   std::optional<KnownApp> app;
   try_to([&] { app = read_json(read_text(file).value_or(""), read, bad_archive); });
   return app;
+}
+
+std::optional<Digest> hash_of_state(const KnownApp& app) {
+  return app.is_set_up() ? std::optional(hash_file(app.environment / change::state_path("state.json"))) : std::nullopt;
+}
+
+bool is_on_present_drive(const Path& path) {
+  return is_folder(path) ||
+         (path.parent() != path && path.parent().is_absolute() && is_on_present_drive(path.parent()));
 }
 
 }  // namespace
@@ -64,10 +74,23 @@ bool is_remembered(const python::Environment& env) { return is_file(note_of(env.
 void remember_app(Disk& disk, const KnownApp& app) {
   Json json = {{"format", 1},      {"environment", app.environment.str()}, {"folder", app.folder.str()},
                {"name", app.name}, {"downloads", Json::array()},           {"warmed_on", or_null(app.warmed_on)},
-               {"card", app.card}};
+               {"card", app.card}, {"state", or_null(hash_of_state(app))}};
   for (const auto& [sha256, name] : app.downloads) json["downloads"].push_back({{"sha256", sha256}, {"name", name}});
   make_folders(disk, notes_folder());
   write_file(disk, note_of(app.environment), bytes_of(dump_json(json) + "\n"));
+}
+
+void adopt_app(Disk& disk, KnownApp app) {
+  const auto state = hash_of_state(app);
+  const std::vector<KnownApp> known = known_apps();
+  // One on a drive that is not there may be what this is a copy of.
+  const auto old = std::ranges::find_if(known, [&](const KnownApp& each) {
+    return state && each.state == state && each.is_absent() && is_on_present_drive(each.environment);
+  });
+  if (old != known.end())
+    std::tie(app.downloads, app.warmed_on, app.card) = std::tie(old->downloads, old->warmed_on, old->card);
+  remember_app(disk, app);
+  if (old != known.end()) forget_app(disk, *old);
 }
 
 void forget_app(Disk& disk, const KnownApp& app) {

@@ -14,6 +14,7 @@ struct KnownApp {
   std::map<Digest, std::string> downloads;  ///< what each one that its installs took was
   std::optional<Strings> warmed_on;         ///< the display drivers at its last self-test that passed
   std::string card;                         ///< the label of the one that it was set up for
+  std::optional<Digest> state;              ///< the hash of its state, by which it is known again after a move
 
   bool is_set_up() const;
   /// It was moved or deleted, or its drive is locked or not plugged in.
@@ -27,6 +28,8 @@ std::vector<KnownApp> known_apps();
 KnownApp recall_app(const python::Environment& env);
 bool is_remembered(const python::Environment& env);
 void remember_app(Disk& disk, const KnownApp& app);
+/// For one that has no note. If it is an absent app that has moved, that app's note becomes its own.
+void adopt_app(Disk& disk, KnownApp app);
 void forget_app(Disk& disk, const KnownApp& app);
 
 }  // namespace zludapack::observe

@@ -95,6 +95,9 @@ class Installer {
 
  private:
   void look() {
+    if (windows_system_folder() && !workspace_.options().dry_run && !workspace_.state().steps.empty() &&
+        !observe::is_remembered(env_))
+      try_to([&] { observe::adopt_app(workspace_.disk(), observe::recall_app(env_)); });
     seen_ = observe::observe_environment(env_, workspace_.state(), catalog_);
     read_inputs();
     look_at_pc();
@@ -254,7 +257,7 @@ class Installer {
     // A plain install has not chosen again for a new card.
     const auto& cards = seen_.machine.cards;
     if (!cards.empty() && cards[0].model && (known.card.empty() || request_.upgrade)) known.card = cards[0].label();
-    if (known != seen_.note || !observe::is_remembered(env_)) observe::remember_app(workspace_.disk(), known);
+    observe::remember_app(workspace_.disk(), known);
   }
 
   Workspace& workspace_;

@@ -393,13 +393,13 @@ UpdateResult update(Workspace& workspace, const UpdateOptions& options, const ca
 RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Fetcher* fetcher,
                     const std::optional<std::string>& from) {
   const python::Environment& env = workspace.env();
-  const auto problems_left = [&](observe::Depth depth) {
-    return assess::problems_of_files(examine(env, catalog, depth).problems);
-  };
   if (fetcher == nullptr) {
     RepairResult result{{repair_install(workspace, catalog)}};
-    // NVIDIA's files are not ours to bring back.
-    if (!workspace.options().dry_run) result.problems = problems_left(observe::Depth::Quick);
+    // NVIDIA's files and the SDK's are not the install's to bring back.
+    if (!workspace.options().dry_run) result.problems = examine(env, catalog).problems;
+    std::erase_if(result.problems, [](const assess::Problem& each) {
+      return each.severity != assess::Severity::Error || each.code == "hook-disabled";
+    });
     return result;
   }
   const ship::AppTree tree = open_app_tree(workspace);
@@ -411,7 +411,7 @@ RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const
   if (!version) return result;
   version->give_up();
   result.downloaded = version->downloaded();
-  result.problems = problems_left(observe::Depth::Everything);
+  result.problems = assess::problems_of_files(examine(env, catalog, observe::Depth::Everything).problems);
   Request again{.operation = Operation::Repair, .environment = env.root, .downloads = true};
   const auto damage = std::ranges::find_if(
       result.problems, [&](const assess::Problem& each) { return is_same_fix(each.fix, to_do(again)); });

@@ -16,16 +16,25 @@ void Recorder::warn(const std::string& problem, const Fix& fix) {
 }
 
 void Recorder::saved(const Path& root, const Strings& paths, bool is_dry_run) {
-  constexpr size_t kMostShown = 10;
-  if (paths.empty()) return;
   const std::scoped_lock lock(mutex_);
-  saved_paths_.insert(saved_paths_.end(), paths.begin(), paths.end());
-  const Path folder = root / split(paths[0], '/').front();
-  saved_lines_.push_back(fmt::format("{} {} that you added or changed, in {}", is_dry_run ? "Would save" : "Saved",
-                                     count_of(paths.size(), "file"), folder.display()));
-  for (size_t i = 0; i < std::min(paths.size(), kMostShown); ++i)
-    saved_lines_.push_back("   " + Path(paths[i].substr(paths[i].find('/') + 1)).display());
-  if (paths.size() > kMostShown) saved_lines_.push_back(fmt::format("   and {} more", paths.size() - kMostShown));
+  is_dry_run_ = is_dry_run;
+  for (const auto& path : paths) {
+    saved_paths_.push_back(path);
+    saved_names_[root / path.substr(0, path.find('/'))].push_back(Path(path.substr(path.find('/') + 1)).display());
+  }
+}
+
+Lines Recorder::saved_lines(bool has_names) const {
+  constexpr size_t kMostShown = 10;
+  Lines lines;
+  for (const auto& [folder, names] : saved_names_) {
+    lines.say("{} {} that you added or changed, in {}", is_dry_run_ ? "Would save" : "Saved",
+              count_of(names.size(), "file"), folder.display());
+    if (!has_names) continue;
+    for (const auto& name : names | std::views::take(kMostShown)) lines.push_back("   " + name);
+    if (names.size() > kMostShown) lines.say("   and {} more", names.size() - kMostShown);
+  }
+  return lines;
 }
 
 void Recorder::progress(const Progress& progress) {

@@ -83,7 +83,8 @@ class Recorder : public Reporter {
   const Strings& warnings() const { return warnings_; }
   /// They belong to the result of whatever runs, even if that fails.
   const Strings& saved_paths() const { return saved_paths_; }
-  const Lines& saved_lines() const { return saved_lines_; }
+  /// One line for each folder that they were saved in, and below it the first names if it `has_names`.
+  Lines saved_lines(bool has_names = true) const;
 
  protected:
   virtual void show_warning(const std::string& /*line*/) {}
@@ -96,7 +97,8 @@ class Recorder : public Reporter {
  private:
   Strings warnings_;
   Strings saved_paths_;
-  Lines saved_lines_;
+  std::map<Path, Strings> saved_names_;
+  bool is_dry_run_ = false;
   std::map<std::pair<Phase, std::string>, Pace> paces_;
 };
 

@@ -82,6 +82,8 @@ Page plan_page(const operations::InstallResult& result, const std::string& app, 
     page.text.emplace_back("It goes on from where the earlier setup stopped.");
   report::Lines list = report::describe_plan(result, !is_window);
   for (const auto& problem : result.assessment.problems) {
+    // What the hook sees to by itself needs no decision.
+    if (problem.code == "package-hidden") continue;
     page.text.push_back(report::as_sentence(problem.message));
     // A tip must not look like something that has to be fixed first.
     if (problem.severity == assess::Severity::Info) {
@@ -125,7 +127,12 @@ Page ready_page(const operations::InstallResult& result, const std::string& app,
     if (problem.code == "launcher-taken") page.text.back() += " It stays as it is.";
   }
   if (!can_start) {
-    page.text.emplace_back("Start it as you always do.");
+    const python::Environment& env = result.seen.env;
+    page.text.push_back(
+        env.is_made_by_us
+            ? "zludapack does not know how this app starts, so follow its README. Where that says \"python\", use " +
+                  env.python.display()
+            : "Start it as you always do.");
     return page;
   }
   page.options.push_back({"start", "Start it now", "Its first picture or answer can then take 30 minutes"});
@@ -151,7 +158,7 @@ Page menu_page(const operations::Examination& found, const std::string& app, boo
   page.details = details;
 
   if (!is_led_by_problem && can_start) page.options.push_back({"start", "Start it"});
-  if (!has_new_card) page.options.push_back({"repair", "Repair it, and add what is missing"});
+  if (!has_new_card) page.options.push_back({"repair", "Run the setup again", "Adds whatever the app lacks"});
   if (found.seen.payload.app) page.options.push_back({"get", "Get its latest version"});
   if (!has_new_card) page.options.push_back({"test", "Test it on the GPU", "This also prepares the card"});
   if (found.kept.size > 0 && !has_new_card)
@@ -212,7 +219,7 @@ Page clearing_page(const std::string& heading, const std::vector<operations::Sto
         fmt::format("zludapack keeps {} of downloads and other things that no app needs to run. Setting up another app "
                     "would download them again.",
                     format_size(unused)));
-    page.options.push_back({"remove", "Remove them", "Frees " + format_size(unused)});
+    page.options.push_back({"remove", "Remove the downloads", "Frees " + format_size(unused)});
   }
   if (absent_apps.empty()) {
     page.question = join(page.text, " ") + " Remove them?";

@@ -47,7 +47,7 @@ class WindowView final : public View {
  public:
   Answer ask(const Page& page) override {
     Strings text = page.text;
-    if (!saved_.empty()) text.push_back(saved_[0] + ".");
+    for (const auto& line : std::exchange(saved_folders_, {})) text.push_back(line + ".");
     Strings details = std::exchange(saved_, {});
     details.insert(details.end(), page.details.begin(), page.details.end());
     for (const auto& warning : std::exchange(warnings_, {})) details.push_back("warning: " + warning);
@@ -86,7 +86,8 @@ class WindowView final : public View {
       show_dialog({.heading = printable(work.heading), .text = poll().text, .poll = poll, .cancel = cancel});
     result.wait();
     clear_interrupt();
-    saved_.insert(saved_.end(), keeper.saved_lines().begin(), keeper.saved_lines().end());
+    saved_.add(keeper.saved_lines());
+    saved_folders_.add(keeper.saved_lines(false));
     warnings_ = keeper.warnings();
     result.get();
   }
@@ -95,7 +96,8 @@ class WindowView final : public View {
 
  private:
   /// The next page tells of the files that were saved, and has the warnings among its details.
-  Strings saved_, warnings_;
+  report::Lines saved_, saved_folders_;
+  Strings warnings_;
 };
 
 }  // namespace

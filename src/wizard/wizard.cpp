@@ -112,7 +112,7 @@ bool Wizard::find_app(Path& folder) {
         // One that was moved or copied still needs its SDK and its Python.
         const bool needs_stores = !state.steps.empty() || (env_.is_made_by_us && !env_.is_planned);
         if (needs_stores && windows_system_folder() && !observe::is_remembered(env_))
-          try_to([&] { observe::remember_app(real_disk(), note); });
+          try_to([&] { observe::adopt_app(real_disk(), note); });
       });
       return true;
     } catch (const python::SeveralChoices& several) {
@@ -304,7 +304,7 @@ Ending Wizard::offer_to_clear(const std::string& heading, Ending so_far) {
   work("Removing them", [&](Reporter& reporter) {
     operations::remove_unused_items(real_disk(), cache, option->word == "forget", reporter);
   });
-  return {"Done.", "They are removed.", {"They are removed."}};
+  return {"Done.", "The downloads are removed.", {"The downloads are removed."}};
 }
 
 Ending Wizard::test(const observe::SelfTestRequest& request) {

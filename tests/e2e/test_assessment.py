@@ -77,6 +77,13 @@ def test_advice_names_the_torch_that_it_installs(ready):
     assert re.search(r"change it to (\S+)", fix)[1] == versions_in(env)["torch"] == "2.7.1+cu118"
 
 
+def test_repair_names_a_problem_that_is_not_its_to_fix(ready):
+    env = ready.installed()
+    (ready.sdk_folder / "bin/rocsparse.dll").unlink()
+    result = ready.run("repair", env)
+    assert "rocsparse.dll is missing" in result.line("warning: ") and "Nothing needed" not in result.out
+
+
 def with_version(major, minor):
     return struct.pack("<IIHHHH", 0xFEEF04BD, 0x10000, minor, major, 0, 0)
 

@@ -41,6 +41,8 @@ def used_app(pc):
     pc.run("install", folder, *OWN_PYTHON)
     write_tree(put(folder / "venv", wheel("brush", "1"), wheel("easel", "2")), MINE)
     write_tree(folder / "venv" / SAVED, SAVED_EARLIER)
+    # As a pip that was killed leaves it. It is not the user's.
+    shutil.copytree(folder / "venv" / SITE / "easel", folder / "venv" / SITE / "~asel")
     return folder, {**before, **amd.inside(SAVED, {**MINE, **SAVED_EARLIER})}
 
 

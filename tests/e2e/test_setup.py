@@ -138,6 +138,10 @@ def test_a_new_card_is_named_and_one_repair_sets_the_app_up_for_it(pc):
         pc.host.run("reg", "add", rf"{DISPLAY}\0010", "/v", name, "/d", value, "/f")
     pc.set_gpus(sdk, [RX_7900])
     assert pc.findings("doctor", folder)[0] == ("card-changed", "error")
+    pc.host.run("reg", "add", rf"{DISPLAY}\0010", "/v", "MatchingDeviceId", "/d", r"PCI\VEN_1002&DEV_67DF", "/f")
+    assert pc.run("doctor", folder, "--json", code=1).json["problems"][0]["fix"].startswith("get ComfyUI")
+    pc.host.run("reg", "add", rf"{DISPLAY}\0010", "/v", "MatchingDeviceId", "/d", r"PCI\VEN_1002&DEV_744C", "/f")
+
     user = Terminal(pc, folder)
     user.answer("Type 1 or u, or just press Enter to leave:", "1")
     assert "your card has changed" in user.text
@@ -171,3 +175,4 @@ def test_what_an_absent_app_may_need_stays_and_a_drop_registers_a_moved_one(pc):
     assert dropper.close_window() == 0
     stored = pc.run("cache", "--json").json
     assert [item["used_by"] for item in stored["sdks"] + stored["pythons"]] == [[pc.path(moved)]] * 2
+    assert stored["sdks"][0]["perhaps_used_by"] == []

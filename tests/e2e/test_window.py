@@ -106,8 +106,8 @@ def test_a_double_click_lists_the_apps_and_a_button_fixes_an_error(pc, user):
     user.sees("A file has changed.")
     user.presses("Go on, and discard those changes")
     user.sees("Remove the rest too?")
-    user.presses("Remove them")
-    user.sees("They are removed.")
+    user.presses("Remove the downloads")
+    user.sees("The downloads are removed.")
     user.presses("Close")
     assert user.is_done() == 0 and snapshot(folder) == before and pc.run("cache", "--json").json["entries"] == []
 

@@ -270,7 +270,7 @@ TEST_CASE("install, status, doctor and the window give one problem, with one fix
     const wizard::Page page = wizard::menu_page(found, "ComfyUI", true);
     CHECK(page.heading == std::string(code.heading()) + ".");
     CHECK_FALSE(std::ranges::search(page.details, of_doctor).empty());
-    CHECK(page.options.at(0).label == (button.empty() ? "Repair it, and add what is missing" : button));
+    CHECK(page.options.at(0).label == (button.empty() ? "Run the setup again" : button));
     CHECK_FALSE(has_text(join(page.text, " "), " --"));
   }
   CHECK_FALSE(assess::has_error(assess::assess(examined(sound), catalog())));
