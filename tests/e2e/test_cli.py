@@ -24,14 +24,15 @@ def keys_of(value, prefix=""):
 
 def keys_by_command(pc):
     pc.sdk(gpus=[IGPU, RX_6800])
-    env, bundle = pc.env(), "dist/win32-x64-rocm6.tar.br"
+    env, bundle = pc.env(), "plain/win32-x64-rocm6.tar.br"
     maker = Maker(pc)
     maker.publish("1.0")
     app = maker.unpack()
     commands = [
         ["install", env, "--release", "3.8.4", "--ignore-compatibility"],
         *([name, env] for name in ("status", "doctor", "repair", "prune", "uninstall", "rollback")),
-        *([name] for name in ("detect", "env", "list", "fetch", "cache", "matrix", "pack")),
+        *([name] for name in ("detect", "env", "list", "fetch", "cache", "matrix")),
+        ["pack", "-o", "plain"],
         ["verify", bundle],
         ["unpack", bundle, "out"],
         ["pin", pc.server.url + asset()],

@@ -3,6 +3,7 @@
 import itertools
 import json
 import shutil
+import signal
 import tarfile
 from pathlib import Path
 
@@ -157,6 +158,7 @@ def test_the_next_transaction_migrates_an_older_state_which_still_rolls_back(pc,
 
 
 @pytest.mark.on("linux")
+@pytest.mark.once
 @pytest.mark.parametrize("name, origin", [("swapped", "venv"), ("updated", "app")])
 def test_a_kill_at_any_move_of_a_migration_leaves_a_tree_that_rolls_back(pc, name, origin):
     stored = opened(pc, "halfway-2")
@@ -165,6 +167,7 @@ def test_a_kill_at_any_move_of_a_migration_leaves_a_tree_that_rolls_back(pc, nam
         tree = shutil.copytree(stored / name, stored / "tree")
         tracer = ["strace", "-o", "trace", "-e", "trace=/^rename", "-e", f"inject=/^rename:signal=KILL:when={number}"]
         code = pc.execute(*tracer, pc.host.program, "repair", tree, code=None).code
+        assert code in (0, -signal.SIGKILL)
         pc.run("rollback", tree)
         assert outside_state(files_of(tree)) == outside_state(files_of(stored / origin)), f"after move {number}"
         shutil.rmtree(tree)

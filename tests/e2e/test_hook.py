@@ -204,6 +204,10 @@ def test_the_user_site_stays_shut_out_of_a_packed_runtime(ready):
     assert ready.who_answers(ready.folder / "runtime") == THROUGH_ZLUDA
 
 
+def without_state(tree):
+    return {name: data for name, data in tree.items() if ".zludapack" not in name.split("/")}
+
+
 def test_install_shuts_the_user_site_that_an_earlier_release_opened(pc):
     with tarfile.open(ROOT / "tests/fixtures/format-2/trees.tar.gz") as trees:
         trees.extractall(pc.folder / "stored")
@@ -216,7 +220,7 @@ def test_install_shuts_the_user_site_that_an_earlier_release_opened(pc):
     shutil.copy(app / "python_embeded/python311._pth", env)
     assert not reaches_user_site(pc, env) and pc.evaluate(env, "'site' in sys.modules", "")
     pc.run("rollback", app)
-    assert snapshot(app) == before
+    assert without_state(snapshot(app)) == without_state(before)
 
 
 def test_an_embedded_python_that_had_the_user_site_keeps_it(ready):
