@@ -5,6 +5,7 @@
 #include "bundle/zluda_source.hpp"
 #include "catalog/hook_data.hpp"
 #include "change/shared_store.hpp"
+#include "operations/new_torch.hpp"
 #include "python/venv.hpp"
 
 namespace zludapack::operations {
@@ -213,14 +214,8 @@ class Installer {
 
   void get_torch() {
     if (!plan_.torch_swap) return;
-    components::NewTorch& torch = goal_.torch.emplace(components::NewTorch{*plan_.torch_swap, seen_.packages});
-    uint64_t size = 0;
-    for (const auto& download : wheel_downloads(request_, torch.swap, env_, catalog_, fetcher_)) {
-      const torch::WantedWheel& wanted = torch.swap.wheels[torch.wheels.size()];
-      torch.wheels.push_back(torch::open_wanted_wheel(fetch(download).bytes, url_file_name(download.url), wanted));
-      size += torch.wheels.back().files.total_size();
-    }
-    require_space({{env_.root, size}}, "the new torch");
+    goal_.torch = fetch_torch(*plan_.torch_swap, wheel_downloads(request_, *plan_.torch_swap, env_, catalog_, fetcher_),
+                              seen_, fetcher_, downloads_);
   }
 
   void complete_goal() {
