@@ -155,8 +155,9 @@ FileSet read_entries(const Bytes& zip, const std::shared_ptr<const std::string>&
     widen(entry, record.substr(kEntrySize + name_size, extra_size));
     if (entry.offset > zip->size()) throw damaged("a file lies past its end");
     checker.add_file(path, entry.size);
-    files.add(path, {entry.size, std::nullopt,
-                     [zip, entry, name] { return std::make_unique<EntrySource>(zip, entry, name); }});
+    files.add(path,
+              {entry.size, std::nullopt, [zip, entry, name] { return std::make_unique<EntrySource>(zip, entry, name); },
+               false, entry.offset});
   }
   return files;
 }

@@ -54,6 +54,12 @@ void check_installed_files(Case& c) {
             c.repair());
 
   const Fix reinstall = c.seen.torch_tool.reinstall_torch(torch);
+  if (!files.overwritten.empty()) {
+    c.error("file-changed",
+            fmt::format("torch's {} overwritten, here or in another app that shares torch's large files",
+                        list_with_verb(files.overwritten, "was", "were")),
+            c.repair().or_else(reinstall.then(c.repair())));
+  }
   const auto& lost = c.seen.inspection->lost_original;
   if (lost && files.put_back_by_pip.empty() && (c.seen.installed || !c.machine.variable("ZLUDA_NVRTC_LIB"))) {
     const Operation next = c.seen.installed                       ? Operation::Repair

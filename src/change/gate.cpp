@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "platform/system.hpp"
 #include "python/environment.hpp"
 #include "python/wheel.hpp"
 #include "util/threads.hpp"
@@ -106,6 +107,25 @@ std::vector<Candidate> find_users_files(const Tree& tree, Trash trash) {
   return files;
 }
 
+bool may_be_another_apps(const Path& file) {
+  return inspect(file).size >= kSmallestLinkedFile && hard_link_count(file) > 1;
+}
+
+/// Windows only says that access is denied, if another app has loaded a DLL that this is a link to.
+void remove_judged(Disk& disk, const Path& root, const RelPath& judged) {
+  try {
+    remove_tree(disk, root / judged);
+  } catch (const OsError& error) {
+    if (error.cause() != OsCause::Denied) throw;
+    std::vector<Path> linked;
+    for (const auto& file : DiskTree({root}).walk(judged)) {
+      if (may_be_another_apps(root / judged / file.path)) linked.push_back(root / judged / file.path);
+    }
+    require_unused(linked);
+    throw;
+  }
+}
+
 constexpr std::string_view kListingHeader = "zludapack listing 1";
 constexpr std::array kPathLists{std::pair{"left", &Listing::left}, std::pair{"arrived", &Listing::arrived},
                                 std::pair{"folder", &Listing::folders}};
@@ -168,10 +188,22 @@ bool Evidence::covers(const std::string& path, const FileInfo& info, const std::
          std::any_of(first, last, [digest = hash()](const auto& each) { return each.second == digest; });
 }
 
+void require_unused(const std::vector<Path>& files, const Fix& fix) {
+  const auto busy = find_busy_file(files);
+  if (!busy) return;
+  const Fix usual = may_be_another_apps(busy->path)
+                        ? "close your app and the other apps that share its torch, then try again"
+                        : "close your app and every Python window of this environment, then try again";
+  throw Error(Fault::Busy, "in-use",
+              fmt::format("{} is in use by {}", busy->path.display(),
+                          busy->programs.empty() ? "a running program" : join_some(busy->programs)),
+              fix.empty() ? usual : fix);
+}
+
 uint64_t Gate::clear(Trash trash) const {
   const Path folder = root_ / trash.folder;
-  const Path judged(folder.str() + std::string(kJudgedEnding));
-  remove_tree(disk_, judged);
+  const RelPath judged(trash.folder.str() + std::string(kJudgedEnding));
+  remove_judged(disk_, root_, judged);
   if (inspect(folder).kind == FileKind::Missing) return 0;
 
   Strings saved;
@@ -194,9 +226,9 @@ uint64_t Gate::clear(Trash trash) const {
   }
   for (const auto& path : changed) disk_.sync_folder(path);
   // The evidence goes with the rest, so one rename records that all of it has been judged.
-  disk_.rename(folder, judged);
+  disk_.rename(folder, root_ / judged);
   disk_.sync_folder(folder.parent());
-  remove_tree(disk_, judged);
+  remove_judged(disk_, root_, judged);
   return size;
 }
 

@@ -62,6 +62,9 @@ struct Trash {
   Evidence evidence;
 };
 
+/// Throws if a program holds any of the files. One that has loaded a DLL holds it under all of its names.
+void require_unused(const std::vector<Path>& files, const Fix& fix = {});
+
 /// The only way to delete in an environment, an SDK or a Python. No other code in this folder has a `Disk`.
 class Gate {
  public:

@@ -60,6 +60,10 @@ Plan read_journal(const Json& json, const Components& components) {
   return plan;
 }
 
+bool is_staging(const std::string& name) {
+  return name == staging_folder().name() || name == staging_folder().name() + std::string(kJudgedEnding);
+}
+
 Trash::Rule delete_if(bool is_ours) { return is_ours ? Trash::Rule::Delete : Trash::Rule::ByEvidence; }
 
 /// The journal of format 2 moved each thing to a name of its own, without a word of what it was.
@@ -145,7 +149,7 @@ Trash trash_in_work(const Tree& tree, const std::vector<Plan>& rounds) {
   Trash trash{work_folder()};
   for (const auto& name : tree.names_in(work_folder())) {
     // "wheels" and "waiting" are from format 2. No wheel has been in the tree before there is a journal.
-    if (name == staging_folder().name() || trim(name, "0123456789.").empty() || matches_glob("journal*.json", name) ||
+    if (is_staging(name) || trim(name, "0123456789.").empty() || matches_glob("journal*.json", name) ||
         matches_glob("undone-*.json", name) || name.ends_with("-waiting") || (name == "wheels" && rounds.empty())) {
       trash.parts[name] = {.rule = Trash::Rule::Delete};
     } else if (name.ends_with(kReplacementEnding)) {

@@ -80,6 +80,18 @@ KnownPackages old_and_new_packages(const Listing& listing) {
 
 }  // namespace
 
+Staging staging_of(const std::vector<FileEntry>& files) {
+  return [&files](TreeWriter& writer, const RelPath& folder, Reporter& /*reporter*/) {
+    Arrivals arrivals;
+    for (const auto& file : files) {
+      writer.write(folder / file.path, [&](Sink& sink) { file.content.copy_to(sink, file.path.display()); });
+      arrivals.files.push_back({file.path, file.content.size, file.content.digest()});
+      arrivals.paths.push_back(file.path);
+    }
+    return arrivals;
+  };
+}
+
 void require_consent(const VersionChange& app, const Strings& users, bool force) {
   if (users.empty() || force) return;
   throw Error(Fault::Unsuitable, "file-changed",
@@ -186,12 +198,16 @@ void Rounds::withdraw_from(const std::vector<RelPath>& paths) {
 Replacement Rounds::replace(const ReplacementOrder& order, const std::string& name) {
   const Roots& roots = transaction_.roots();
   TreeWriter writer(transaction_.disk(), roots.of(staging_folder()), 1);
-  const Arrivals arrivals = order.stage(writer, RelPath("new"), transaction_.reporter());
+  const auto arrivals = order.stage(writer, RelPath("new"), transaction_.reporter());
+  if (!arrivals) {
+    transaction_.discard_staged(RelPath("new"));
+    return replace(order, name);
+  }
   withdraw_from(order.leaving);
 
   // Only now, so that an edit that was saved during the download counts too.
   Strings users = order.users;
-  const Listing listing = list(order, arrivals, users);
+  const Listing listing = list(order, *arrivals, users);
   if (order.policy.protects_edits) require_consent(order.packages.at(0), users, options_.force);
   const std::string text = format_listing(listing);
   writer.write(RelPath("listing"), [&](Sink& sink) { sink.write(text); });

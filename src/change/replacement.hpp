@@ -24,6 +24,11 @@ struct Arrivals {
   std::vector<RelPath> paths;  ///< the files and whole folders that hold them
 };
 
+/// Writes what arrives, below that folder of the writer. If it returns nothing, it is called again on an empty one.
+using Staging = std::function<std::optional<Arrivals>(TreeWriter&, const RelPath& folder, Reporter&)>;
+/// For single files, which have their hashes. It refers to the list.
+Staging staging_of(const std::vector<FileEntry>& files);
+
 /// The rules by which a replacement is made and undone.
 struct ReplacementPolicy {
   bool moves_single_files = false;  ///< the folders stay, with whatever else is in them
@@ -46,8 +51,7 @@ struct ReplacementOrder {
   Evidence replaceable;          ///< for the single files among them
   Strings users;                 ///< names for what is known to be the user's among them
   std::vector<RelPath> folders_out_of_use;
-  /// Writes what arrives, below that folder of the writer.
-  std::function<Arrivals(TreeWriter&, const RelPath& folder, Reporter&)> stage;
+  Staging stage;
 };
 
 /// Throws unless there is nothing of the user's in the way of the app's new version, or `force` is given.

@@ -85,6 +85,10 @@ void Transaction::perform(const std::function<void()>& rounds, const ComponentSo
   }
 }
 
+void Transaction::discard_staged(const RelPath& part) const {
+  gate_.clear({staging_folder(), {{part.str(), {.rule = Trash::Rule::Delete}}}});
+}
+
 void Transaction::preview_removal(const std::vector<RelPath>& paths, Trash trash) {
   Plan removal{.new_folders = {trash.folder}};
   for (const auto& path : paths) removal.moves.push_back({path, trash.folder / path});
@@ -132,15 +136,6 @@ void Transaction::finish(const std::vector<Plan>& rounds) {
   for (const auto& plan : rounds) Round(gate_, roots_.env, plan, 0).tidy(places_);
   gate_.clear(trash_in_work(on_disk_, rounds));
   gate_.drop(roots_.of(committed_path()), committed_path().str());
-}
-
-void require_unused(const std::vector<Path>& files, const Fix& fix) {
-  if (const auto busy = find_busy_file(files)) {
-    throw Error(Fault::Busy, "in-use",
-                fmt::format("{} is in use by {}", busy->path.display(),
-                            busy->programs.empty() ? "a running program" : join_some(busy->programs)),
-                fix.empty() ? "close your app and every Python window of this environment, then try again" : fix);
-  }
 }
 
 Error scanned_away(const RelPath& new_file) {

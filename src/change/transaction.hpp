@@ -38,6 +38,8 @@ class Transaction {
   /// it, or left that to the next `recover`.
   void perform(const std::function<void()>& rounds, const ComponentSource& components);
   void run(Plan plan);
+  /// Removes the staging folder, which holds only that.
+  void discard_staged(const RelPath& part) const;
   /// After a dry run: reports what the gate would save if these paths were then moved into the trash's folder.
   void preview_removal(const std::vector<RelPath>& paths, Trash trash);
   /// Finishes or undoes an interrupted run. `force` may discard a file that the user has since put in the way.
@@ -56,9 +58,6 @@ class Transaction {
   std::optional<PlannedTree> planned_;
   std::vector<Plan> rounds_;
 };
-
-/// Throws if a program holds any of the files.
-void require_unused(const std::vector<Path>& files, const Fix& fix = {});
 
 Error scanned_away(const RelPath& new_file);
 

@@ -16,6 +16,7 @@ struct NewTorch {
   torch::TorchSwap swap;
   std::vector<torch::InstalledPackage> installed;  ///< what `swap` was chosen for
   std::vector<torch::LaidOutWheel> wheels;
+  torch::Lenders lenders;
 };
 
 /// Other files for a shipped app.

@@ -15,16 +15,7 @@ class ShippedAppComponent final : public GoalComponent {
   std::optional<change::ReplacementOrder> replacement(const Goal& goal) const override {
     if (!goal.app_files) return std::nullopt;
     change::ReplacementOrder order = goal.app_files->order;
-    order.stage = [&files = goal.app_files->arriving](TreeWriter& writer, const RelPath& folder,
-                                                      Reporter& /*reporter*/) {
-      change::Arrivals arrivals;
-      for (const auto& file : files) {
-        writer.write(folder / file.path, [&](Sink& sink) { file.content.copy_to(sink, file.path.display()); });
-        arrivals.files.push_back({file.path, file.content.size, file.content.digest()});
-        arrivals.paths.push_back(file.path);
-      }
-      return arrivals;
-    };
+    order.stage = change::staging_of(goal.app_files->arriving);
     return order;
   }
 

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "components/goal.hpp"
 
 namespace zludapack::components {
@@ -39,13 +41,16 @@ class TorchComponent final : public GoalComponent {
     };
     for (const auto& wheel : torch.swap.wheels) add(wheel.package, wheel.version);
     for (const auto& extension : torch.swap.extensions) add(extension.name, "");
-    order.stage = [&torch, root = scene().env.root, leaving = order.leaving](TreeWriter& writer, const RelPath& folder,
-                                                                             Reporter& reporter) {
-      change::Arrivals arrivals;
-      for (const auto& wheel : torch.wheels) {
-        torch::stage_wheel(wheel, writer, folder, reporter);
-        std::ranges::move(wheel.files.records(), std::back_inserter(arrivals.files));
+    order.stage = [&torch, wheels = std::make_shared<std::vector<torch::LaidOutWheel>>(torch.wheels),
+                   root = scene().env.root,
+                   leaving = order.leaving](TreeWriter& writer, const RelPath& folder,
+                                            Reporter& reporter) -> std::optional<change::Arrivals> {
+      // torch is the first, and the last to arrive.
+      for (auto& wheel : std::views::reverse(*wheels)) {
+        if (!torch::stage_wheel(wheel, torch.lenders, writer, folder, reporter)) return std::nullopt;
       }
+      change::Arrivals arrivals;
+      for (const auto& wheel : *wheels) std::ranges::move(wheel.files.records(), std::back_inserter(arrivals.files));
       arrivals.paths = torch::fewest_moves(arrivals.files, root, leaving);
       std::erase_if(arrivals.paths, std::not_fn(is_of_a_package));
       return arrivals;

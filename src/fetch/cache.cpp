@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "files/writing.hpp"
+#include "platform/system.hpp"
 
 namespace zludapack::fetch {
 
@@ -77,8 +78,13 @@ std::optional<std::string> Cache::recall(const std::string& subject) const {
   return read_text(notes_ / sha256_of(subject).hex(), 32 * kMiB);
 }
 
-Partial::Partial(Disk& disk, const Path& path, const std::string& label, Reporter& reporter)
-    : disk_(disk), path_(path), size_(inspect(path).size) {
+Path usual_cache_folder() {
+  const auto named = variable("ZLUDAPACK_CACHE_DIR");
+  return named ? absolute(typed_path(*named)) : user_cache_folder();
+}
+
+Partial::Partial(Disk& disk, const Path& path, const std::string& label, Reporter& reporter, Onlooker onlooker)
+    : disk_(disk), path_(path), onlooker_(std::move(onlooker)), size_(inspect(path).size) {
   if (size_ > 0) hash_with_progress(open_file(path), *hash_, label, reporter);
 }
 
@@ -90,6 +96,7 @@ void Partial::append(std::string_view bytes) {
 }
 
 void Partial::discard() {
+  if (size_ > 0) onlooker_.lost();
   file_.reset();
   if (path_) disk_.remove_file(*path_);
   spool_ = std::make_shared<Spool>();

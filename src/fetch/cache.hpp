@@ -4,6 +4,7 @@
 // <cache>/notes/<sha256>     a text that was learned about a URL or an entry, named by the hash of its subject
 #pragma once
 
+#include "fetch/trust.hpp"
 #include "files/file_set.hpp"
 #include "platform/disk.hpp"
 #include "util/progress.hpp"
@@ -49,15 +50,27 @@ class Cache {
   Path notes_;
 };
 
+/// The one that no flag has overruled.
+Path usual_cache_folder();
+
+/// Is told how much of a file can be read, before anything has verified it.
+struct Onlooker {
+  std::function<void(const Download& source, const Path& file, uint64_t arrived, uint64_t size)> grown =
+      [](const Download&, const Path&, uint64_t, uint64_t) {};
+  /// Those bytes were wrong, and their file is about to be removed or replaced.
+  std::function<void()> lost = [] {};
+};
+
 /// A download under way, hashed as it comes.
 class Partial {
  public:
   /// Kept only for this run.
   explicit Partial(Disk& disk) : disk_(disk) {}
   /// In a file that a later run can resume. Hashes what an earlier one left there.
-  Partial(Disk& disk, const Path& path, const std::string& label, Reporter& reporter);
+  Partial(Disk& disk, const Path& path, const std::string& label, Reporter& reporter, Onlooker onlooker);
 
   const std::optional<Path>& path() const { return path_; }
+  const Onlooker& onlooker() const { return onlooker_; }
   uint64_t size() const { return size_; }
   /// Whether a failed check could be our doing: it was resumed, or ended with no length to go by.
   bool is_in_doubt = false;
@@ -71,6 +84,7 @@ class Partial {
  private:
   Disk& disk_;
   std::optional<Path> path_;
+  Onlooker onlooker_;
   std::unique_ptr<OutputFile> file_;
   std::shared_ptr<Spool> spool_ = std::make_shared<Spool>();
   std::unique_ptr<Sha256> hash_ = std::make_unique<Sha256>();

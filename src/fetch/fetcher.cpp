@@ -24,8 +24,8 @@ class CachedDownload {
         fills_cache_(settings.fill_cache),
         reporter_(reporter) {}
 
-  Fetched fetch() {
-    if (auto fetched = naming_antivirus([&] { return from_cache(); })) return *fetched;
+  Fetched fetch(const Onlooker& onlooker) {
+    if (auto fetched = naming_antivirus([&] { return from_cache(onlooker); })) return *fetched;
     warn_of_loss();
     if (receiver_.is_out_of_reach())
       throw receiver_.error_for({"it is not in the cache, and --offline is set", false, "leave out --offline"});
@@ -34,8 +34,8 @@ class CachedDownload {
     const auto lock = cache_.lock(disk_, key_, reporter_);
     return naming_antivirus([&] {
       // Another run may have completed it while this one waited.
-      const auto fetched = from_cache();
-      return fetched ? *fetched : into_cache();
+      const auto fetched = from_cache(onlooker);
+      return fetched ? *fetched : into_cache(onlooker);
     });
   }
 
@@ -58,24 +58,26 @@ class CachedDownload {
     return trust_.sha256 ? trust_.sha256 : Digest::parse(cache_.recall(subject()).value_or(""));
   }
 
-  std::optional<Fetched> from_cache() {
+  std::optional<Fetched> from_cache(const Onlooker& onlooker) {
     const auto digest = known_hash();
     const Path path = cache_.file_of(digest.value_or(key_));
     const FileInfo info = inspect(path);
     if (!digest || info.kind != FileKind::File || info.modified == damaged_as_of_) return std::nullopt;
     const Bytes bytes = open_file(path);
+    onlooker.grown(download_, path, bytes->size(), bytes->size());
     Sha256 hash;
     hash_with_progress(bytes, hash, download_.label, reporter_);
     if (hash.finish() != digest) {
       damaged_as_of_ = info.modified;
+      onlooker.lost();
       return std::nullopt;
     }
     reporter_.note(fmt::format("Verified {} from the cache, by {}", download_.label, trust_.proof));
     return Fetched{bytes, path, *digest, trust_.kind};
   }
 
-  Fetched into_cache() const {
-    Fetched fetched = receive_verified(Partial(disk_, cache_.part_of(key_), download_.label, reporter_));
+  Fetched into_cache(const Onlooker& onlooker) const {
+    Fetched fetched = receive_verified(Partial(disk_, cache_.part_of(key_), download_.label, reporter_, onlooker));
     fetched.path = cache_.file_of(fetched.sha256);
     // No sync: an entry that a power cut damages fails its hash, and is fetched again.
     disk_.replace(cache_.part_of(key_), fetched.path);
@@ -212,14 +214,14 @@ std::string receive_page(const Receiver& receiver, const std::string& url, Disk&
 
 }  // namespace
 
-Fetched Fetcher::fetch_file(const Download& download) const {
+Fetched Fetcher::fetch_file(const Download& download, const Onlooker& onlooker) const {
   try {
-    return CachedDownload(with_hash_from_github(download, *this), cache_, disk_, settings_, reporter_).fetch();
+    return CachedDownload(with_hash_from_github(download, *this), cache_, disk_, settings_, reporter_).fetch(onlooker);
   } catch (const Error& error) {
     if (error.fault() != Fault::Network || download.second_url.empty() || settings_.offline) throw;
     reporter_.note(fmt::format("{} does not answer; trying {}", url_host(download.url), url_host(download.second_url)));
     try {
-      return CachedDownload(at_second_url(download), cache_, disk_, settings_, reporter_).fetch();
+      return CachedDownload(at_second_url(download), cache_, disk_, settings_, reporter_).fetch(onlooker);
     } catch (const Error& second) {
       if (second.fault() != Fault::Network) throw;
     }

@@ -26,7 +26,7 @@ class Fetcher {
       : disk_(disk), settings_(std::move(settings)), cache_(settings_.cache_folder), reporter_(reporter) {}
 
   /// From the cache, or else downloaded into it. Either way the file is hashed once.
-  Fetched fetch_file(const Download& download) const;
+  Fetched fetch_file(const Download& download, const Onlooker& onlooker = {}) const;
   Bytes fetch(const Download& download) const { return fetch_file(download).bytes; }
   /// Whatever the server has now, unverified and past the cache. For pinning.
   Bytes fetch_fresh(const Download& download) const;
@@ -44,6 +44,7 @@ class Fetcher {
   const Cache& cache() const { return cache_; }
   const FetchSettings& settings() const { return settings_; }
   Disk& disk() const { return disk_; }
+  Reporter& reporter() const { return reporter_; }
   Fetcher reporting_to(Reporter& reporter) const { return {disk_, settings_, reporter}; }
 
  private:

@@ -100,6 +100,7 @@ HttpResult Receiver::try_once(Partial& partial) const {
   asked.receive = [&](std::string_view bytes) {
     require_within_limit(partial.size() + bytes.size());
     partial.append(bytes);
+    if (announced && partial.path()) partial.onlooker().grown(download_, *partial.path(), partial.size(), *announced);
     reporter_.progress(
         {Phase::Download, download_.label, partial.size(), announced.value_or(download_.size.value_or(0))});
   };

@@ -39,6 +39,7 @@ struct Content {
   std::function<std::unique_ptr<Source>()> open;
   /// Its bytes were hashed on their way into a spool, where nobody else can change them.
   bool is_spooled = false;
+  uint64_t position = 0;  ///< of its bytes in a zip
 
   static Content of_bytes(const Bytes& bytes, const std::optional<Digest>& sha256 = std::nullopt);
   static Content of_text(std::string text);

@@ -42,6 +42,8 @@ class TreeWriter {
   void add(const RelPath& path, uint64_t size, Source& source);
   /// Writes on the caller's thread. Several threads may call it at once.
   void write(const RelPath& path, const std::function<void(Sink&)>& fill);
+  /// Gives another file a second name here. Returns false if the drive will not.
+  bool link(const RelPath& path, const Path& existing) { return disk_.link(existing, place_for(path)); }
   /// For a caller that is handed the bytes, and closes the file itself.
   std::unique_ptr<OutputFile> create(const RelPath& path) { return disk_.create(place_for(path)); }
   /// Returns once all files would survive a power cut.

@@ -60,6 +60,7 @@ struct FileFaults {
   Strings missing;
   Strings missing_but_optional;
   Strings lost_backups;
+  Strings overwritten;  ///< large binaries of torch, which other apps may share
   bool has_changed_backup = false;
   bool pip_has_lost_backup = false;
 

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "components/goal.hpp"
+#include "observe/shared_files.hpp"
 
 namespace zludapack::observe {
 namespace {
@@ -74,6 +75,8 @@ FileFaults compare_files(const python::Environment& env, const components::State
           .push_back(change::display_name(path));
   }
   if (faults.put_back_by_pip.empty()) compare_backups(env, state, components, depth, faults);
+  for (const auto& file : find_overwritten_files(env, state, torch, depth))
+    faults.overwritten.push_back(file.path.name());
   return faults;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "bundle/zluda_source.hpp"
+#include "observe/shared_files.hpp"
 
 namespace zludapack::operations {
 namespace {
@@ -99,8 +100,13 @@ std::vector<ListedDownload> list_downloads(const InstallRequest& request, const 
     add(Kind::Kernels, download_of(*plan.pack_to_fetch, plan.pack_gfx), kSmallArchiveGrowth);
   if (const auto& swap = plan.torch_swap) {
     const auto wheels = wheel_downloads(request, *swap, env, catalog, fetcher);
-    for (size_t i = 0; i < wheels.size(); ++i)
-      add(Kind::Wheel, wheels[i], kWheelGrowth).package = swap->wheels[i].package;
+    for (size_t i = 0; i < wheels.size(); ++i) {
+      ListedDownload& listed = add(Kind::Wheel, wheels[i], kWheelGrowth);
+      listed.package = swap->wheels[i].package;
+      if (listed.package != "torch") continue;
+      const uint64_t linked = observe::find_other_torches(env, observe::Reach::Link).sizes[swap->wheels[i].version];
+      listed.unpacked -= std::min(listed.unpacked, linked);
+    }
   }
   Reporter silent;
   if (request.build.from) {

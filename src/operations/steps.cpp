@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "observe/shared_files.hpp"
+#include "operations/new_torch.hpp"
+
 namespace zludapack::operations {
 namespace {
 
@@ -90,7 +93,11 @@ ChangeResult remove_venv(Workspace& workspace) {
   if (env.is_planned) {
     workspace.lock();
   } else {
-    change::require_unused({env.python, locate(env.root, "Scripts/pythonw.exe")});
+    std::vector<Path> programs{env.python, locate(env.root, "Scripts/pythonw.exe")};
+    // Another app may have loaded those that it shares.
+    const Path lib = locate(env.site(), "torch/lib");
+    for (const auto& name : list_folder(lib, "*.dll")) programs.push_back(lib / name);
+    change::require_unused(programs);
     result = workspace.change_to({.command = "uninstall", .removes_venv = true});
   }
   if (!workspace.options().dry_run) try_to([&] { observe::forget_app(workspace.disk(), app); });
@@ -117,7 +124,22 @@ ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalo
   }
   if (const auto problem = step.choices.mode == Mode::Replace ? assess::sharing_problem(env, *torch) : std::nullopt)
     throw Error(*problem);
-  return workspace.change_to({.command = "repair", .steps = workspace.state().steps, .may_forget_lost_backups = true});
+
+  const auto overwritten = observe::find_overwritten_files(env, workspace.state(), *torch, observe::Depth::Full);
+  const auto copies = find_sound_copies(overwritten, env, fetch::Cache(fetch::usual_cache_folder()));
+  if (copies.size() < overwritten.size()) {
+    workspace.reporter().warn("neither another app nor the cache has all of torch's overwritten files",
+                              python::PackageTool(env, "torch").reinstall_torch(torch->build));
+  }
+  Destination destination{.command = "repair", .steps = workspace.state().steps, .may_forget_lost_backups = true};
+  // They are copied and not linked, so that whatever wrote through the link cannot do so again.
+  if (!copies.empty() && !workspace.options().dry_run)
+    destination.replacements.push_back({.policy = change::kRepairPolicy, .stage = change::staging_of(copies)});
+  ChangeResult result = workspace.change_to(destination);
+  for (const auto& copy : copies)
+    result.changes.push_back({change::Change::Kind::Restore, copy.path, {.place = "of torch", .lists_names = true}});
+  result.changed = result.changed || !copies.empty();
+  return result;
 }
 
 }  // namespace zludapack::operations

@@ -60,6 +60,11 @@ std::string temporary_name() {
 
 uint64_t free_space(const Path& folder) { return drive_for(folder).free; }
 
+bool can_link(const Path& one, const Path& other) {
+  const Drive drive = drive_for(one);
+  return drive.has_links && !drive.id.empty() && drive.id == drive_for(other).id;
+}
+
 void require_space(const std::vector<SpaceNeed>& needs, const std::string& work) {
   std::map<std::string, uint64_t> sums;
   std::vector<Drive> drives;

@@ -5,6 +5,7 @@
 
 #include "util/path.hpp"
 #include "util/stream.hpp"
+#include "util/text.hpp"
 
 namespace zludapack::inline platform {
 
@@ -19,6 +20,8 @@ class OutputFile : public Sink {
 /// An OS lock. It ends with this object or with the process, and takes its file away with it.
 class FileLock : public Interface {};
 
+inline constexpr uint64_t kSmallestLinkedFile = kMiB;
+
 /// The changes to the disk that destroy nothing. Code that works among the user's files is given no more than this.
 class SafeDisk : public Interface {
  public:
@@ -26,6 +29,8 @@ class SafeDisk : public Interface {
   virtual std::unique_ptr<OutputFile> create(const Path& path) = 0;
   /// Fails if `to` exists, and never copies.
   virtual void rename(const Path& from, const Path& to) = 0;
+  /// A hard link, to a file of at least `kSmallestLinkedFile`. Returns false if none can be made, for whatever reason.
+  virtual bool link(const Path& existing, const Path& path) = 0;
   /// Returns whether it was missing.
   virtual bool make_folder(const Path& path) = 0;
   /// Removes it only if it is there and empty.
@@ -63,6 +68,7 @@ std::string temporary_name();
 struct Drive {
   std::string id;  ///< the same for all folders that share their space
   uint64_t free = UINT64_MAX;
+  bool has_links = true;
 };
 
 /// The drive of a folder that exists.
@@ -71,6 +77,9 @@ Drive drive_of(const Path& folder);
 /// How many bytes this user may still write into a folder, which need not exist yet.
 /// UINT64_MAX if the drive does not tell.
 uint64_t free_space(const Path& folder);
+
+/// Whether hard links can be expected to work between two folders, which need not exist yet.
+bool can_link(const Path& one, const Path& other);
 
 struct SpaceNeed {
   Path folder;

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
+#include <queue>
+#include <utility>
 
 #include "python/requirement.hpp"
 #include "python/wheel.hpp"
@@ -21,7 +22,9 @@ FileSet with_promised_hashes(const FileSet& wheel) {
   FileSet files;
   for (const auto& [path, content] : wheel) {
     const python::RecordRow* row = record.find(path.str());
-    files.add(path, {content.size, row != nullptr ? python::parse_record_hash(row->hash) : std::nullopt, content.open});
+    Content promised = content;
+    if (row != nullptr) promised.sha256 = python::parse_record_hash(row->hash);
+    files.add(path, std::move(promised));
   }
   return files;
 }
@@ -43,38 +46,106 @@ void require_wanted(const FileSet& wheel, const std::string& name, const WantedW
   if (cuda != catalog::kTorchCuda) refuse(cuda.empty() ? "a torch without CUDA" : "a torch for CUDA " + cuda);
 }
 
-}  // namespace
+/// Hands out a wheel's files: the largest that has begun to arrive, so that no core is left alone with one at the end.
+class FileQueue {
+ public:
+  explicit FileQueue(const LaidOutWheel& wheel) : arrival_(wheel.arrival.get()) {
+    for (const auto& file : wheel.files) coming_.push_back(&file);
+    std::ranges::sort(coming_, std::greater(), [](const FileEntry* file) { return file->content.position; });
+  }
 
-LaidOutWheel open_wanted_wheel(const Bytes& wheel, const std::string& name, const WantedWheel& wanted) {
-  const FileSet files = with_promised_hashes(python::open_wheel(wheel, name));
-  LaidOutWheel laid_out{name, wanted.package, python::lay_out_wheel(files, name)};
-  require_wanted(files, name, wanted);
-  return laid_out;
-}
+  const FileEntry& take() {
+    const std::scoped_lock lock(mutex_);
+    const uint64_t arrived = arrival_ != nullptr ? arrival_->arrived() : UINT64_MAX;
+    for (; !coming_.empty() && (begun_.empty() || coming_.back()->content.position < arrived); coming_.pop_back())
+      begun_.emplace(coming_.back()->content.size / kMiB, coming_.size(), coming_.back());
+    const FileEntry* file = std::get<const FileEntry*>(begun_.top());
+    begun_.pop();
+    return *file;
+  }
 
-void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& folder, Reporter& reporter) {
-  std::vector<const FileEntry*> files;
-  for (const auto& file : wheel.files) files.push_back(&file);
-  // The largest first, so that no core is left alone with one at the end.
-  std::ranges::stable_sort(files, std::greater(), [](const FileEntry* file) { return file->content.size / kMiB; });
+ private:
+  const fetch::Arrival* arrival_;
+  std::mutex mutex_;
+  std::vector<const FileEntry*> coming_;  ///< the next is last
+  std::priority_queue<std::tuple<uint64_t, size_t, const FileEntry*>> begun_;
+};
+
+void unpack(const LaidOutWheel& wheel, const Lenders& lenders, TreeWriter& writer, const RelPath& folder,
+            Reporter& reporter) {
   const uint64_t total = wheel.files.total_size();
   std::atomic<uint64_t> done = 0;
-  // More threads than cores, since making a file also waits for the disk. A small wheel needs none.
-  parallel_for(files.size(), total < kMiB ? 1 : 2 * default_jobs(), [&](size_t index) {
-    const FileEntry& file = *files[index];
+  const auto advance = [&](uint64_t bytes) {
+    done += bytes;
+    // There is one line for progress, and the download is what the user waits for.
+    if (!wheel.arrival || wheel.arrival->has_ended())
+      reporter.progress({Phase::Unpack, wheel.wanted.package, done, total});
+  };
+  const auto lay_down = [&](const FileEntry& file) {
+    const Digest digest = file.content.digest();
+    const auto others = lenders.find({file.path, file.content.size, digest});
+    if (others && writer.link(folder / file.path, *others)) return advance(file.content.size);
     writer.write(folder / file.path, [&](Sink& output) {
       const auto input = file.content.open();
       Sha256 hash(&output);
       for (auto block = input->next(); !block.empty(); block = input->next()) {
         check_interrupt();
         hash.write(block);
-        reporter.progress({Phase::Unpack, wheel.package, done += block.size(), total});
+        advance(block.size());
       }
-      if (hash.finish() != file.content.digest())
+      if (hash.finish() != digest)
         throw bad_archive(fmt::format("\"{}\" does not match its RECORD", python::record_path(file.path)))
             .within(wheel.name);
     });
+  };
+  FileQueue queue(wheel);
+  std::atomic<bool> has_failed = false;
+  // More threads than cores, since making a file also waits for the disk. A small wheel needs none.
+  parallel_for(wheel.files.size(), total < kMiB ? 1 : 2 * default_jobs(), [&](size_t /*index*/) {
+    // After one has failed, the others must not wait for the rest of the download.
+    const StopSignal signal(has_failed);
+    try {
+      if (!has_failed) lay_down(queue.take());
+    } catch (...) {
+      if (!has_failed.exchange(true)) throw;
+    }
   });
+}
+
+/// A hash that RECORD does not give would come from reading the file again, which shows nothing.
+bool have_same_hashes(const FileSet& early, const FileSet& verified) {
+  auto other = verified.begin();
+  for (const auto& [path, content] : early) {
+    if (other == verified.end() || !content.sha256 || content.sha256 != (*other).content.sha256 ||
+        path != (*other).path)
+      return false;
+    ++other;
+  }
+  return other == verified.end();
+}
+
+}  // namespace
+
+LaidOutWheel open_wanted_wheel(const Bytes& wheel, const std::string& name, const WantedWheel& wanted) {
+  const FileSet files = with_promised_hashes(python::open_wheel(wheel, name));
+  LaidOutWheel laid_out{name, wanted, python::lay_out_wheel(files, name)};
+  require_wanted(files, name, wanted);
+  return laid_out;
+}
+
+bool stage_wheel(LaidOutWheel& wheel, const Lenders& lenders, TreeWriter& writer, const RelPath& folder,
+                 Reporter& reporter) {
+  if (!wheel.arrival) {
+    unpack(wheel, lenders, writer, folder, reporter);
+    return true;
+  }
+  wheel.arrival->watch();
+  const auto failure = failure_of([&] { unpack(wheel, lenders, writer, folder, reporter); });
+  if (failure && failure->fault() != Fault::BadData) throw Error(*failure);
+  // Each file has matched the hash that it was promised. That counts only if the verified wheel promises the same.
+  const LaidOutWheel early =
+      std::exchange(wheel, open_wanted_wheel(wheel.arrival->wait().bytes, wheel.name, wheel.wanted));
+  return !failure && have_same_hashes(early.files, wheel.files);
 }
 
 std::vector<RelPath> fewest_moves(const std::vector<FileRecord>& files, const Path& root,

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "catalog/torch.hpp"
+#include "fetch/arrival.hpp"
 #include "files/writing.hpp"
-#include "python/torch.hpp"
+#include "torch/sharing.hpp"
 #include "util/progress.hpp"
 
 namespace zludapack::torch {
@@ -120,15 +121,19 @@ IndexedWheel find_wheel(std::string_view page, const std::string& page_url, cons
 /// its RECORD promises, and none has been read yet.
 struct LaidOutWheel {
   std::string name;
-  std::string package;
+  WantedWheel wanted;
   FileSet files;
+  /// Null once the wheel is verified. Until then, nothing vouches even for those hashes.
+  std::shared_ptr<fetch::Arrival> arrival;
 };
 
 /// Throws unless it is the wanted one inside, too.
 LaidOutWheel open_wanted_wheel(const Bytes& wheel, const std::string& name, const WantedWheel& wanted);
 
-/// Writes its files below a folder of the writer, each checked against its hash.
-void stage_wheel(const LaidOutWheel& wheel, TreeWriter& writer, const RelPath& folder, Reporter& reporter);
+/// Writes or links its files below a folder of the writer, each checked against its hash, and leaves the wheel
+/// verified. Returns false if the verified wheel is not what had been arriving: what was written is then of no use.
+[[nodiscard]] bool stage_wheel(LaidOutWheel& wheel, const Lenders& lenders, TreeWriter& writer, const RelPath& folder,
+                               Reporter& reporter);
 
 /// The fewest renames that put files in place: whole folders of site-packages, and single files in a folder that stays
 /// and outside site-packages. `leaving` is what will have been moved out of `root` by then.

@@ -1,7 +1,7 @@
 #include "util/threads.hpp"
 
 #include <algorithm>
-#include <atomic>
+#include <utility>
 
 #include "error/error.hpp"
 
@@ -10,6 +10,7 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 thread_local int shields = 0;
+thread_local const std::atomic<bool>* stop_flag = nullptr;
 
 }  // namespace
 
@@ -18,7 +19,7 @@ bool request_interrupt() { return !interrupted.exchange(true); }
 void clear_interrupt() { interrupted = false; }
 
 void check_interrupt() {
-  if (interrupted && shields == 0) {
+  if ((interrupted || (stop_flag != nullptr && *stop_flag)) && shields == 0) {
     throw Error(Fault::Interrupted, "cancelled", "stopped at your request", "try again when you are ready");
   }
 }
@@ -34,6 +35,10 @@ void pause_for(std::chrono::milliseconds time) {
 InterruptShield::InterruptShield() { ++shields; }
 
 InterruptShield::~InterruptShield() { --shields; }
+
+StopSignal::StopSignal(const std::atomic<bool>& flag) : outer_(std::exchange(stop_flag, &flag)) {}
+
+StopSignal::~StopSignal() { stop_flag = outer_; }
 
 unsigned default_jobs() {
   // Each job holds buffers of tens of megabytes, and past this many the disk is the limit.

@@ -1,6 +1,7 @@
 // Work on several threads, and Ctrl-C.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -27,6 +28,18 @@ class InterruptShield {
   InterruptShield(const InterruptShield&) = delete;
   InterruptShield& operator=(const InterruptShield&) = delete;
   ~InterruptShield();
+};
+
+/// While one lives, this thread also takes the flag for a Ctrl-C: for work whose result nobody wants any more.
+class StopSignal {
+ public:
+  explicit StopSignal(const std::atomic<bool>& flag);
+  StopSignal(const StopSignal&) = delete;
+  StopSignal& operator=(const StopSignal&) = delete;
+  ~StopSignal();
+
+ private:
+  const std::atomic<bool>* outer_;
 };
 
 unsigned default_jobs();

@@ -1,15 +1,22 @@
 """install --torch, on stand-in wheels from a loopback index."""
 
+import functools
 import json
+import random
 import shutil
+import signal
+import threading
+import time
+import zipfile
 
 import pytest
 
 from support import apps
 from support.bare_pc import bodies_sent
 from support.pc import LIB, SITE, pip_uninstall, release_files, snapshot
-from support.samples import write_tree
-from support.torch_index import NATIVE, Index, family, fit_companions, put, torch, versions_in, wheel
+from support.samples import sha256, write_tree, zip_of
+from support.server import Handler
+from support.torch_index import NATIVE, PREFIX, Index, family, fit_companions, put, torch, versions_in, wheel
 
 pytestmark = pytest.mark.sanitized
 OLD = "2.9.1+cu130"
@@ -276,3 +283,107 @@ def test_a_second_swap_keeps_no_second_copy_of_the_same_old_torch(ready, index):
     ready.run("install", env, "--torch", "auto")
     ready.run("uninstall", env)
     assert versions_in(env)["torch"] == OLD and not (env / "saved-by-zludapack").exists()
+
+
+@functools.cache
+def large_torch(marker="true"):
+    """Large enough to be unpacked as it comes, with its marker first. Returns the wheel and its bytes."""
+    files = {name: data for name, data in torch("2.7.0+cu118").files.items() if "-info/" not in name}
+    files = {"torch/marker.py": marker, "torch/lib/noise.bin": random.Random(1).randbytes(17 << 20), **files}
+    made = wheel("torch", "2.7.0+cu118", files, tag=NATIVE)
+    return made, zip_of(made.files, method=zipfile.ZIP_STORED)
+
+
+class LargeSwap:
+    def __init__(self, pc, index):
+        (self.wheel, self.data), self.pc = large_torch(), pc
+        self.env, self.path = app(pc, version="2.7.0+cu128"), f"{PREFIX}/{self.wheel.name}"
+        self.before, self.command = snapshot(self.env), ("install", self.env, "--torch", "auto")
+        self.cached = pc.cache / "v1" / sha256(self.data)
+        pc.server.add(self.path, self.data)
+        pin = f'name = "{self.wheel.name}"\nsha256 = "{sha256(self.data)}"\nsize = {len(self.data)}\n'
+        pc.add_to_manifest(f"\n[[wheel]]\n{pin}")
+
+    def start_and_stall(self):
+        """Returns once a file has been unpacked from the first half of the wheel."""
+        self.pc.server.scripts[self.path] = [Handler.stall]
+        process = self.pc.start(*self.command)
+        deadline = time.monotonic() + 25
+        while not (self.env / ".zludapack/work/staging/new" / SITE / "torch/marker.py").exists():
+            assert time.monotonic() < deadline and process.poll() is None
+            time.sleep(0.01)
+        assert not (self.env / SITE / "torch/marker.py").exists()
+        return process
+
+    def is_done(self):
+        files = {name: data for name, data in self.wheel.files.items() if name.endswith(("marker.py", "noise.bin"))}
+        expected = {name: data.encode() if isinstance(data, str) else data for name, data in files.items()}
+        is_tidy = not (self.env / ".zludapack/work").exists() and not (self.env / "saved-by-zludapack").exists()
+        return is_tidy and {name: (self.env / SITE / name).read_bytes() for name in files} == expected
+
+
+@pytest.fixture
+def large(ready, index):
+    return LargeSwap(ready, index)
+
+
+def test_a_large_wheel_is_unpacked_as_it_comes(ready, large):
+    process = large.start_and_stall()
+    ready.server.release.set()
+    assert process.wait(60) == 0
+    assert large.is_done() and large.cached.read_bytes() == large.data
+    assert process.stderr.read().decode().count("Downloaded and verified torch 2.7.0") == 1
+
+
+def test_a_wheel_that_was_unpacked_and_then_fails_its_hash_changes_nothing(ready, large):
+    ready.server.add(large.path, large_torch("fake")[1])
+    process = large.start_and_stall()
+    ready.server.release.set()
+    assert process.wait(60) == 3 and b"is not the expected file" in process.stderr.read()
+    assert snapshot(large.env) == large.before
+
+
+@pytest.mark.on("linux")
+@pytest.mark.parametrize("code", [130, -9], ids=["Ctrl-C", "kill"])
+def test_a_swap_that_is_stopped_during_its_download_goes_on_from_there(ready, large, code):
+    process = large.start_and_stall()
+    process.send_signal(signal.SIGINT) if code == 130 else process.kill()
+    assert process.wait(20) == code
+    assert code != 130 or snapshot(large.env) == large.before
+    ready.server.requests.clear()
+    ready.run(*large.command)
+    assert large.is_done() and large.path.replace("+", "%2B") not in bodies_sent(ready)
+
+
+@pytest.mark.parametrize("marker", ["fake", "tru!"], ids=["with a RECORD to match", "damaged"])
+@pytest.mark.parametrize("ending", ["", ".part"], ids=["entry", "part"])
+def test_nothing_stays_of_wrong_bytes_in_the_cache(ready, large, marker, ending):
+    wrong = large_torch(marker)[1] if marker == "fake" else large.data.replace(b"marker.pytrue", b"marker.pytru!")
+    assert wrong != large.data
+    write_tree(large.cached.parent, {large.cached.name + ending: wrong[: 1 << 20] if ending else wrong})
+    ready.run(*large.command)
+    assert large.is_done()
+
+
+@pytest.mark.on("linux")
+def test_a_large_wheel_also_comes_from_a_server_that_sends_no_parts(ready, large):
+    ready.server.scripts[large.path] = [Handler.stall, lambda it: (it.server.release.set(), it.answer(200, it.data))]
+    ready.run(*large.command)
+    assert large.is_done() and ready.server.scripts[large.path] == []
+
+
+@pytest.mark.on("linux")
+def test_wheels_are_fetched_side_by_side(ready, index):
+    wheels = family("2.7.1+cu118")
+    together = threading.Barrier(len(wheels), timeout=25)
+
+    def once_all_are_asked_for(handler):
+        if handler.command == "GET":
+            together.wait()
+        handler.serve()
+
+    for each in wheels:
+        ready.server.scripts[f"{PREFIX}/{each.name}"] = [once_all_are_asked_for] * 9
+    said = ready.run("install", app(ready), "--torch", "auto").err
+    assert not together.broken
+    assert [line.split()[3] for line in said.splitlines() if "verified torch" in line] == list(NEW)

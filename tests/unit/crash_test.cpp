@@ -152,6 +152,7 @@ class Bench {
     return read();
   }
 
+  const Path& root() const { return root_; }
   Snapshot recovered() { return after(nothing); }
   static void nothing(operations::Workspace& /*workspace*/) {}
 
@@ -314,6 +315,40 @@ TEST_CASE("after any fault in a swap of torch, the tree and the launcher are who
     SECTION("rollback") { sweep(bench, "rollback of a swap", operations::rollback); }
     SECTION("uninstall") { sweep(bench, "uninstall of a swap", operations::uninstall); }
     SECTION("prune") { sweep(bench, "prune", operations::prune); }
+  }
+}
+
+TEST_CASE("no fault in a swap that links, or in undoing it, harms the other app", "[sweep]") {
+  const std::string large(kSmallestLinkedFile, 'x');
+  const RelPath dll(std::string(kLib) + "large.dll");
+  Bench other;
+  other.write({{dll.str(), large}});
+  const Path lent = other.root() / dll;
+  const FileInfo before = inspect(lent);
+  const Deed linking = [&](operations::Workspace& workspace) {
+    torch::LaidOutWheel wheel;
+    for (const auto& [name, bytes] : torch("2.6.0", "swapped")) wheel.files.add(RelPath(name), Content::of_text(bytes));
+    // It has no bytes, so only a link can lay it down.
+    wheel.files.add(dll, {large.size(), sha256_of(large), {}});
+    components::Goal goal = goal_of("new");
+    goal.torch = {
+        {.wheels = {{"torch", "2.6.0"}}}, torch::read_packages(workspace.env()), {wheel}, {{{sha256_of(large), lent}}}};
+    operations::reach(workspace, goal);
+  };
+  Bench bench;
+  bench.write(venv());
+  const bool is_undoing = GENERATE(false, true);
+  const Snapshot pristine = bench.read();
+  for (int at = 1;; at += 3 * stride("ZLUDAPACK_FAULT_STRIDE", 1)) {
+    INFO((is_undoing ? "rollback" : "swap") << " cut off at call " << at);
+    if (is_undoing) bench.after(linking);
+    REQUIRE(hard_link_count(lent) == (is_undoing ? 2 : 1));
+    FaultyDisk disk = bench.disk(kMishaps.at(static_cast<size_t>(at) % kMishaps.size()), at);
+    bench.run(disk, is_undoing ? Deed(operations::rollback) : linking);
+    REQUIRE(differences(bench.after(operations::uninstall), pristine) == "");
+    bench.reset(pristine);
+    REQUIRE((inspect(lent).modified == before.modified && read_file(lent, kGiB) == large));
+    if (!disk.struck()) break;
   }
 }
 

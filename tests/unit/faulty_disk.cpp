@@ -27,6 +27,7 @@ class FaultyDisk::File final : public OutputFile {
 };
 
 void FaultyDisk::call(const std::function<void()>& effect) {
+  const std::scoped_lock lock(mutex_);
   ++calls_;
   const bool fails = mishap_ == Mishap::FailOnce ? calls_ == at_ : calls_ >= at_;
   if (!fails || (calls_ == at_ && kills())) effect();
@@ -72,6 +73,15 @@ void FaultyDisk::rename(const Path& from, const Path& to) {
     log({from, to}, [this, here = to, back = from] { move(here, back); });
   });
   if (after_rename) after_rename(to);
+}
+
+bool FaultyDisk::link(const Path& existing, const Path& path) {
+  bool made = false;
+  call([&] {
+    made = has_links && real_disk().link(existing, path);
+    if (made) log({path}, [path] { real_disk().remove_file(path); });
+  });
+  return made;
 }
 
 void FaultyDisk::remove_file(const Path& path) {

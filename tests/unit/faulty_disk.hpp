@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <set>
 
 #include "error/error.hpp"
@@ -25,6 +26,7 @@ class FaultyDisk final : public Disk {
   std::unique_ptr<OutputFile> append(const Path& path) override;
   void rename(const Path& from, const Path& to) override;
   void replace(const Path& from, const Path& to) override;
+  bool link(const Path& existing, const Path& path) override;
   void remove_file(const Path& path) override;
   bool make_folder(const Path& path) override;
   void remove_folder(const Path& path) override;
@@ -36,6 +38,7 @@ class FaultyDisk final : public Disk {
   /// Leaves the disk as the next start of the machine would find it.
   void reboot();
 
+  bool has_links = true;
   /// Runs after each rename, for tests that play an antivirus or the user.
   std::function<void(const Path&)> after_rename;
 
@@ -52,6 +55,7 @@ class FaultyDisk final : public Disk {
   void move(const Path& from, const Path& to);
   bool kills() const { return mishap_ != Mishap::FailOnce && mishap_ != Mishap::FailFromThenOn; }
 
+  std::mutex mutex_;  ///< a large wheel is staged on several threads
   Path attic_;
   Mishap mishap_;
   int at_;

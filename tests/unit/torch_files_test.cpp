@@ -60,11 +60,13 @@ std::string wheel_of(Files files, const Files& changes = {}) {
   return out.text;
 }
 
-std::vector<FileRecord> stage(const std::string& bytes, const Path& folder, Disk& disk = real_disk()) {
+std::vector<FileRecord> stage(const std::string& bytes, const Path& folder, Disk& disk = real_disk(),
+                              const torch::Lenders& lenders = {}) {
   Reporter silent;
-  const torch::LaidOutWheel wheel = torch::open_wanted_wheel(bytes_of(bytes), "a.whl", {"a", "1"});
+  torch::LaidOutWheel wheel = torch::open_wanted_wheel(bytes_of(bytes), "a.whl", {"a", "1"});
   TreeWriter writer(disk, folder.parent(), 1);
-  torch::stage_wheel(wheel, writer, RelPath(folder.name()), silent);
+  const bool is_staged = torch::stage_wheel(wheel, lenders, writer, RelPath(folder.name()), silent);
+  REQUIRE(is_staged);
   writer.finish();
   return wheel.files.records();
 }
@@ -134,6 +136,25 @@ TEST_CASE("a wheel is staged as it will lie, and placed in the fewest moves") {
 
   const auto moves = torch::fewest_moves(staged, scratch.env.root, {RelPath("Lib/site-packages/a")});
   CHECK(texts_of(moves) == Strings{"/Library/bin/m.dll", "a", "a-1.dist-info", "shared/a", "shared/both.py"});
+}
+
+TEST_CASE("a large binary is linked from an app that truly has it, and else is written") {
+  const std::string large(kMiB, 'x');
+  const Scratch other(Files{{"sound.dll", large}, {"edited.dll", std::string(kMiB, 'y')}});
+  torch::Lenders lenders{.aliases = {{"nvrtc.dll", "aliased.dll", "kept.dll"}}};
+  for (const char* name : {"gone.dll", "edited.dll", "sound.dll"})
+    lenders.files.emplace(sha256_of(large), other.env.site() / name);
+  const Scratch scratch;
+  FaultyDisk disk(scratch.env.site(), Mishap::PowerCut, INT_MAX);
+  disk.has_links = GENERATE(true, false);
+  const std::string name =
+      GENERATE("torch/lib/a.dll", "torch/lib/Aliased.dll", "torch/kept.dll", "torch/a.py", "a.dll");
+  INFO(name);
+  const auto staged = stage(wheel_of({{name, large}}), scratch.staging, disk, lenders);
+  disk.reboot();
+  CHECK(staged == scan_folder(scratch.staging).records());
+  CHECK(hard_link_count(other.env.site() / "sound.dll") == (disk.has_links && name == "torch/lib/a.dll" ? 2 : 1));
+  CHECK(hard_link_count(other.env.site() / "edited.dll") == 1);
 }
 
 TEST_CASE("a staged wheel survives a power cut") {

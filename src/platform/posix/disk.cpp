@@ -66,6 +66,10 @@ class PosixDisk final : public Disk {
     }
   }
 
+  bool link(const Path& existing, const Path& path) override {
+    return ::link(existing.str().c_str(), path.str().c_str()) == 0;
+  }
+
   void remove_file(const Path& path) override {
     if (::unlink(path.str().c_str()) != 0 && errno != ENOENT) throw last_error("remove", path);
   }

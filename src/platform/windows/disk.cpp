@@ -91,6 +91,10 @@ class WindowsDisk final : public Disk {
 
   void replace(const Path& from, const Path& to) override { move(from, to, MOVEFILE_REPLACE_EXISTING); }
 
+  bool link(const Path& existing, const Path& path) override {
+    return CreateHardLinkW(long_form(path).c_str(), long_form(existing).c_str(), nullptr) != FALSE;
+  }
+
   void remove_file(const Path& path) override {
     if (!delete_entry(path)) throw last_error("remove", path);
   }
@@ -148,7 +152,9 @@ void flush_file(const Path& path, bool whole_way) {
 void gather_files(const Path& folder, std::vector<Path>& files) {
   for (const auto& [name, info] : read_folder(folder)) {
     if (info.kind == FileKind::Folder) gather_files(folder / name, files);
-    if (info.kind == FileKind::File) files.push_back(folder / name);
+    // We have not written a linked file, and must not open it for writing: another app may load it.
+    if (info.kind == FileKind::File && (info.size < kSmallestLinkedFile || hard_link_count(folder / name) < 2))
+      files.push_back(folder / name);
   }
 }
 
@@ -166,7 +172,9 @@ Drive drive_of(const Path& folder) {
   ULARGE_INTEGER space{};
   if (GetDiskFreeSpaceExW(name.c_str(), &space, nullptr, nullptr) == FALSE) return {};
   GetVolumePathNameW(name.c_str(), root.data(), static_cast<DWORD>(root.size()));
-  return {"volume " + fold_case(narrow(root.c_str())), space.QuadPart};
+  std::array<wchar_t, MAX_PATH + 1> format{};
+  GetVolumeInformationW(root.c_str(), nullptr, 0, nullptr, nullptr, nullptr, format.data(), MAX_PATH);
+  return {"volume " + fold_case(narrow(root.c_str())), space.QuadPart, !has_text(narrow(format.data()), "FAT")};
 }
 
 // Only an administrator may flush a whole volume. So each file is written out, and the last empties the drive's cache.

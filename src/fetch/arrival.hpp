@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <shared_mutex>
+
+#include "fetch/fetcher.hpp"
+#include "util/threads.hpp"
+
+namespace zludapack::fetch {
+
+/// A file that is being fetched on a thread of its own, and can be read meanwhile. Destroying it stops that thread.
+///
+/// What is read here has NOT been verified, and may not even be of the file that `wait` returns in the end.
+/// A read waits for its bytes, and throws `bad-archive` if the fetch has thrown them away.
+class Arrival final : public RandomAccess {
+ public:
+  /// It keeps its notes and its progress to itself until it is watched, so that several can share one reporter.
+  Arrival(const Fetcher& fetcher, Download download);
+  ~Arrival() override;
+
+  void watch(bool is_watched = true);
+  /// Waits for the first bytes. False if the file is small, is whole by now, or cannot be read early.
+  bool is_worth_reading_early();
+  /// Until this is called, a read of what is yet to come asks the server for that part, and does not wait.
+  void stop_skipping_ahead() { skips_ahead_ = false; }
+  /// How many bytes from the start can be read without waiting.
+  uint64_t arrived() const;
+  bool has_ended() const;
+  /// Watches it to its end, and throws what the fetch threw.
+  Fetched wait();
+
+  uint64_t size() const override;
+  size_t read_at(uint64_t offset, std::span<char> buffer) const override;
+
+ private:
+  class Relay;
+
+  void run(const Download& download);
+  void wait_until(const std::function<bool()>& condition) const;
+  size_t read_ahead(uint64_t offset, std::span<char> buffer) const;
+
+  std::unique_ptr<Relay> relay_;
+  Fetcher fetcher_;
+  std::atomic<bool> stops_ = false;
+  std::atomic<bool> skips_ahead_ = true;
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  Download source_;  ///< with the address that has answered
+  uint64_t arrived_ = 0;
+  uint64_t size_ = 0;
+  bool is_lost_ = false;
+  std::optional<Fetched> fetched_;
+  std::exception_ptr failure_;
+
+  /// Windows cannot replace a file that is open, so no read may still hold it once it is lost.
+  mutable std::shared_mutex file_mutex_;
+  Bytes file_;
+
+  mutable std::mutex parts_mutex_;
+  mutable std::map<uint64_t, std::string> parts_;  ///< those that were skipped to, by offset
+
+  std::future<void> thread_;
+};
+
+}  // namespace zludapack::fetch
