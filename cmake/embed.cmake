@@ -1,6 +1,7 @@
 # Writes the manifests, the hook, the self-test, an app's launchers and the licences into a source file, embedded_source.
 # An edit to one runs CMake again.
 file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS LICENSE manifests/*.toml installer/hook/*.py
+     installer/hook/check/*.py installer/errors.json
      installer/hook/*.json installer/hook.pth installer/self_test.py installer/checks.json installer/app/*.py installer/app/*.cmd installer/app/*.pth)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
 

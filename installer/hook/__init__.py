@@ -60,7 +60,7 @@ def notice(name: str) -> None:
     else:
         from . import packages
 
-        packages.hide_if_unfit(name)
+        packages.prepare(name)
 
 
 def adapt_torch(groups: str | None = None, key: str = "CUDA") -> list[str]:

@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Any, Dict
 
-from . import first_run, notes, settings
+from . import crash, first_run, notes, settings
 
 Profile = Dict[str, Any]
 # A word of a variable such as COMMANDLINE_ARGS, with its quotes.
@@ -126,8 +126,22 @@ def apply_profile(profile: Profile, folder: str, launchers: list[str] | None) ->
         notes.say(" ".join(sentences))
 
 
+def watch_for_crash(is_known: bool) -> None:
+    """Only the app itself, and none of the other scripts that run on its Python."""
+    config = settings.read_config()
+    root = os.path.normpath(os.path.join(notes.HERE, config["root"]))
+    # A known app has yet to read this variable. Its children must not take it for their own.
+    is_launched = not is_known and os.environ.pop("ZLUDAPACK_LAUNCHED", "")
+    scripts = [os.sep + os.path.normpath(name).lower() for name in ("start-app.py", config.get("start")) if name]
+    is_app = is_known or is_launched or os.path.abspath(sys.argv[0]).lower().endswith(tuple(scripts))
+    state = os.path.join(root, ".zludapack")
+    if is_app and "ZLUDAPACK_HOOK_CHECK" not in os.environ and os.path.isfile(os.path.join(state, "state.json")):
+        crash.watch(state)
+
+
 def prepare_script() -> None:
     app = find_app(sys.argv[0], settings.read_data("catalogue.json")["profiles"])
+    watch_for_crash(app is not None)
     if not app or app[0]["own_zluda"]:
         return
     launchers = launchers_arguments()

@@ -9,10 +9,10 @@ namespace zludapack::apps {
 /// One copy of an app that the catalogue knows, or that starts through uv.
 struct App {
   catalog::Profile profile;
-  Path folder;  ///< where its code is
-  std::string script;
-  Version version;   ///< empty if it does not tell
-  Strings packages;  ///< those of torchvision and torchaudio that this copy needs
+  Path folder;         ///< where its code is
+  std::string script;  ///< as in apps/start.hpp; empty if it is not known
+  Version version;     ///< empty if it does not tell
+  Strings packages;    ///< those of torchvision and torchaudio that this copy needs
   /// The launcher calls these, and then Python unless there is a `start_script`.
   std::vector<Path> settings;
   std::optional<Path> start_script;
@@ -44,6 +44,9 @@ std::optional<Error> old_torch_problem(const App& app, const Version& newest, co
 
 /// The folder that the user would drop: the innermost that holds both the app and its Python.
 Path launcher_folder(const App& app, const python::Environment& env);
+
+/// Where the launcher leaves the exit code of a failure, in the environment's `.zludapack`.
+inline constexpr std::string_view kExitCodeName = "exit-code.json";
 
 /// The bytes of the launcher. It holds relative paths only, so the folder can move.
 std::string launcher_text(const App& app, const python::Environment& env);

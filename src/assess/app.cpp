@@ -12,15 +12,17 @@ bool is_far_from_app(const python::Environment& env) {
          env.root.parent() != env.app_folder->parent();
 }
 
+/// For a venv of ours, a launcher that knows no script opens a command window.
 bool can_be_launched(const observe::Observation& seen) {
-  return seen.app && (!seen.app->script.empty() || seen.app->start_script);
+  return seen.app && (!seen.app->script.empty() || seen.app->start_script || seen.env.is_made_by_us);
 }
 
 std::optional<Error> launcher_problem(const observe::Observation& seen) {
   if (!can_be_launched(seen)) {
     return Error(Fault::Unsuitable, "app-unknown",
                  fmt::format("no app that zludapack knows runs on the Python in {}", seen.env.root.display()),
-                 "leave out --launcher, and start your app as usual");
+                 Fix("leave out --launcher, and start your app as usual")
+                     .or_else(to_pass("name its script, as in", {"--start", "app.py"})));
   }
   const Path folder = apps::launcher_folder(*seen.app, seen.env);
   const auto way = change::way_to_app(seen.env.root, folder);
@@ -40,12 +42,12 @@ std::optional<Error> launcher_problem(const observe::Observation& seen) {
 /// Unasked, it only renews an installed one.
 void choose_launcher(Case& c) {
   const observe::Observation& seen = c.seen;
-  if (!c.request.launcher &&
-      (!(c.request.is_auto || seen.has_launcher()) || !can_be_launched(seen) || is_far_from_app(c.env)))
+  const bool is_wanted = c.request.is_auto || c.request.start || c.env.is_planned;
+  if (!c.request.launcher && (!(is_wanted || seen.has_launcher()) || !can_be_launched(seen) || is_far_from_app(c.env)))
     return;
   if (const auto problem = launcher_problem(seen)) {
     if (c.request.launcher) return c.refuse(*problem);
-    if (c.request.is_auto) c.warn(problem->code(), problem->what(), problem->fix());
+    if (is_wanted) c.warn(problem->code(), problem->what(), problem->fix());
     return;
   }
   const apps::App& app = seen.app.value();

@@ -10,9 +10,10 @@ namespace {
 
 /// A cause stands before its effects.
 constexpr std::array kChecks{
-    check_python,  check_card,   check_payload_files, check_torch,   check_torch_limits, check_installed_files,
-    check_hook,    check_driver, check_sdk,           check_loading, check_gpu,          check_kernels,
-    check_windows, check_origin, check_packages,      check_app,     check_kept_copies,  check_first_run};
+    check_python,  check_card,       check_payload_files, check_torch,   check_torch_limits, check_installed_files,
+    check_hook,    check_driver,     check_sdk,           check_loading, check_gpu,          check_kernels,
+    check_windows, check_origin,     check_packages,      check_app,     check_kept_copies,  check_first_run,
+    check_start,   check_newer_zluda};
 
 components::Choices settle_choices(const InstallRequest& request, const observe::Observation& seen) {
   components::Choices choices = seen.installed ? seen.installed->choices : components::Choices();
@@ -22,6 +23,11 @@ components::Choices settle_choices(const InstallRequest& request, const observe:
   choices.rocblas = seen.pack && !request.no_rocblas ? seen.pack->name : "";
   for (const auto& profile : seen.profiles) {
     if (!profile.users_text.empty()) choices.profiles[profile.name] = profile.users_text;
+  }
+  choices.start = seen.start;
+  for (const auto& package : request.unhide) {
+    if (package == "none") choices.unhidden.clear();
+    if (package != "none") choices.unhidden.insert(package);
   }
   if (request.upgrade) {
     choices.hip_path.clear();

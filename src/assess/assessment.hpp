@@ -94,6 +94,10 @@ Problems problems_left(Problems now, const Assessment& before);
 /// One problem for each way in which checks went wrong. If none did, a note that says so.
 Problems assess_self_test(const observe::SelfTest& test, const observe::Observation& seen, std::chrono::seconds limit);
 
+/// None after a pass.
+Problems assess_start_check(const observe::StartCheck& check, const observe::Observation& seen,
+                            const catalog::Catalog& catalog);
+
 /// Nothing tells which Python an app is for.
 class PythonUnknown : public Error {
  public:

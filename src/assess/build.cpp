@@ -221,6 +221,19 @@ const catalog::Build* other_build(const Case& c) {
   return fits.empty() || c.has_origin(observe::Origin::Wheel) ? nullptr : fits[0].build;
 }
 
+void check_newer_zluda(Case& c) {
+  if (!c.has_origin(observe::Origin::Install) || c.seen.is_shipped || has_error(c.problems)) return;
+  const catalog::Build& present = c.seen.zluda->build;
+  const catalog::Build* best = other_build(c);
+  // A ZLUDA from elsewhere may have no number.
+  if (best == nullptr || best->rocm != present.rocm || Version(present.release).empty() ||
+      Version(best->release) <= Version(present.release))
+    return;
+  c.inform("newer-zluda",
+           fmt::format("there is a newer ZLUDA: {}, where the app has {}", best->release, present.release),
+           way_to_build(c, *best));
+}
+
 Fix way_to_build(const Case& c, const catalog::Build& build) {
   InstallRequest request = c.request;
   const auto& before = c.seen.installed ? c.seen.installed->build : c.plan.build;

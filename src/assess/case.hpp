@@ -47,7 +47,7 @@ Chooser choose_torch_swap, choose_sdk, choose_build, choose_launcher, bind_sdk, 
 using Checker = void(Case&);
 Checker check_python, check_torch, check_torch_limits, check_packages;
 Checker check_payload_files, check_installed_files, check_kept_copies, check_hook, check_origin, check_loading;
-Checker check_app;
+Checker check_app, check_start, check_newer_zluda;
 Checker check_card, check_driver, check_sdk, check_gpu, check_kernels, check_windows, check_first_run;
 
 /// From `--gfx`; else the GPU that was asked for or bound; else the best that Windows lists or an SDK sees.

@@ -48,6 +48,7 @@ void check_hidden_packages(Case& c) {
     const auto rule = std::ranges::find_if(rules.hidden, [&](const catalog::HidingRule& each) {
       return each.package == package.name && each.holds(Version(package.version), Version(torch));
     });
+    if (contains(c.plan.choices.unhidden, package.name)) continue;
     const std::string name = trim(package.name + " " + package.version);
     if (rule != rules.hidden.end()) {
       const std::string what = contains(rule->module, '.') ? fmt::format("{} of {}", rule->module, name) : name;

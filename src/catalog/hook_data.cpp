@@ -76,7 +76,23 @@ PackageRules package_rules() {
     rules.hidden.push_back({rule.value("package", ""), rule.value("module", ""), rule.value("why", ""),
                             Version(rule.value("since", "")), Version(rule.value("needs_torch", ""))});
   }
+  for (const auto& moved : json.at("moved").items()) rules.moved.push_back(moved.key());
   return rules;
+}
+
+std::optional<KnownError> known_error_in(const std::string& error) {
+  using Action = KnownError::Action;
+  static const std::map<std::string, Action> actions{
+      {"", Action::None}, {"hook", Action::Hook}, {"newer-torch", Action::NewerTorch}, {"self-test", Action::SelfTest}};
+  const auto is_in_error = [lowered = lower(error)](const std::string& text) { return has_text(lowered, lower(text)); };
+  for (const auto& known : parse_json(embedded_files().at("installer/errors.json"))) {
+    if (std::ranges::none_of(known.at("texts").get<Strings>(), is_in_error)) continue;
+    return KnownError{
+        known.value("cause", ""),         known.value("package", ""), actions.at(known.value("action", "")),
+        known.value("advice", ""),        known.value("link", ""),    known.value("then", ""),
+        known.value("command", Strings())};
+  }
+  return std::nullopt;
 }
 
 const Strings& kinds_of_work() {

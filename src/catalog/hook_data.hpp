@@ -33,9 +33,23 @@ struct HidingRule {
 struct PackageRules {
   std::vector<HidingRule> hidden;
   Strings off_the_card;  ///< packages that load, and cannot use ZLUDA
+  Strings moved;         ///< modules that the hook supplies under their old names
 };
 
 PackageRules package_rules();
+
+/// An error that apps end with, from installer/errors.json. Its fix is a `package`, an `action`, or else the rest.
+struct KnownError {
+  enum class Action { None, Hook, NewerTorch, SelfTest };
+  std::string cause;
+  std::string package;  ///< a requirement to install
+  Action action = Action::None;
+  std::string advice, link, then;
+  Strings command;  ///< another way
+};
+
+/// The first of which the error has one of the `texts`.
+std::optional<KnownError> known_error_in(const std::string& error);
 
 // The checks of the self-test, from installer/checks.json.
 

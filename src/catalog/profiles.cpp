@@ -75,7 +75,7 @@ Profile read_profile(const TomlValue& table) {
       split("name work scripts files link first_run own_zluda packages listed_packages torch needs_torch least_torch "
             "version_file python requirements needs_git "
             "last_for_older_torch flag_files flags one_of harmful_flags launcher_flags embedded_flags python_flag "
-            "flags_variable off_card_flags embedded_options settings start_script",
+            "flags_variable off_card_flags embedded_options settings start_script check_modules",
             ' '));
   Profile profile;
   profile.name = table.at("name").text();
@@ -111,6 +111,9 @@ Profile read_profile(const TomlValue& table) {
   profile.off_card_flags = read_flags(table, "off_card_flags", "-_.: ");
   profile.embedded_options = table.find("embedded_options") ? read_flags(table, "embedded_options") : Strings{"-s"};
   profile.settings = read_paths(table, "settings", true);
+  profile.check_modules = table.texts_at("check_modules");
+  if (!std::ranges::all_of(profile.check_modules, [](const std::string& name) { return is_word(name, "_."); }))
+    table.at("check_modules").fail("must hold names of modules, such as \"gradio\"");
   read_start_script(table, profile);
   return profile;
 }

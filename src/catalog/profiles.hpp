@@ -31,6 +31,7 @@ struct Profile {
   std::vector<TorchNeed> torch_needs;
   std::string version_file;
   std::string work = "all";  ///< for `warm`
+  Strings check_modules;     ///< for the start check, where the script leads to them only once the app runs
 
   // The hook alone goes by these.
   Strings flag_files;

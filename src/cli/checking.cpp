@@ -88,7 +88,8 @@ class DoctorCommand final : public Subcommand {
 
   void declare(Flags& flags) override {
     environment_.declare(flags);
-    flags.toggle("--probe", runs_self_test_, "Also run the self-test, which compares the GPU's results with the CPU's");
+    flags.toggle("--probe", runs_self_test_, "Also run the start check, and the self-test of the GPU's results");
+    flags.toggle("--no-start-check", skips_start_check_, "Do not check that the app's imports load");
     flags.toggle("--report", reports_, "Run the self-test, and print the text for a bug report");
     self_test_.declare(flags);
     manifest_.declare(flags);
@@ -111,14 +112,21 @@ class DoctorCommand final : public Subcommand {
     const operations::SelfTestResult tested =
         tests ? operations::test_card(real_disk(), env, self_test_.request("all"), catalog, reporter)
               : operations::SelfTestResult();
+    const auto limit = self_test_.seconds ? std::chrono::seconds(*self_test_.seconds) : observe::kStartCheckLimit;
+    const operations::StartResult start =
+        tests && !skips_start_check_ ? operations::check_start(real_disk(), found.seen, catalog, reporter, limit)
+                                     : operations::StartResult();
     assess::Problems problems = found.problems;
+    if (start.verdict != observe::StartCheck::Verdict::NotRun)
+      std::erase_if(problems, [](const assess::Problem& earlier) { return earlier.code == "app-cannot-start"; });
     problems.insert(problems.end(), tested.problems.begin(), tested.problems.end());
+    problems.insert(problems.end(), start.problems.begin(), start.problems.end());
     problems = assess::root_causes(problems);
 
     Reply reply{.json = {{"findings", findings_json(problems, report::Audience::Public)},
                          {"problems", problems_json(problems, report::Audience::Public)}},
                 .found_problem = assess::has_error(problems)};
-    if (tests) reply.json["probe"] = self_test_json(tested.test);
+    if (tests) reply.json.update({{"probe", self_test_json(tested.test)}, {"start_check", start_check_json(start)}});
     if (reports_) {
       reply.lines = report::bug_report(found.seen, problems, tested.test);
       reply.json["report"] = join(reply.lines, "\n");
@@ -129,6 +137,7 @@ class DoctorCommand final : public Subcommand {
     reply.lines.add(report::describe_versions(found.seen));
     reply.lines.add(report::describe_self_test(tested.test, output.verbose));
     reply.lines.add(report::describe_problems(problems, report::Audience::Public));
+    if (start.has_passed()) reply.lines.say("All that the app imports at its start has loaded.");
     if (!reply.found_problem) reply.lines.say("Found nothing that stops it from starting.");
     return reply;
   }
@@ -137,6 +146,7 @@ class DoctorCommand final : public Subcommand {
   ManifestOption manifest_;
   bool runs_self_test_ = false;
   bool reports_ = false;
+  bool skips_start_check_ = false;
   SelfTestOptions self_test_;
 };
 

@@ -41,7 +41,14 @@ Json installed_json(const components::Step* step) {
           {"hip_path", text_or_null(choices.hip_path)},
           {"gpu", components::gpu_json(choices.gpu)},
           {"rocblas", text_or_null(choices.rocblas)},
-          {"launcher", step->find(components::launcher_path()) != nullptr}};
+          {"launcher", step->find(components::launcher_path()) != nullptr},
+          {"start", text_or_null(choices.start)},
+          {"unhidden", choices.unhidden}};
+}
+
+Json start_check_json(const operations::StartResult& result) {
+  constexpr std::array kVerdicts{"not-run", "passed", "failed", "unsure"};
+  return kVerdicts.at(static_cast<size_t>(result.verdict));
 }
 
 Reply reply_to_change(const operations::ChangeResult& result, const operations::Workspace& workspace,

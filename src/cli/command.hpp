@@ -42,6 +42,7 @@ Json findings_json(const assess::Problems& problems, report::Audience audience =
 Json problems_json(assess::Problems problems, report::Audience audience = report::Audience::User);
 /// Null if nothing is installed.
 Json installed_json(const components::Step* step);
+Json start_check_json(const operations::StartResult& result);
 /// The changes to the files and the packages. The command adds its own last words.
 Reply reply_to_change(const operations::ChangeResult& result, const operations::Workspace& workspace,
                       const OutputOptions& output);

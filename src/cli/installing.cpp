@@ -13,6 +13,12 @@ bool is_gfx_target(const std::string& text) {
          digits.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
+Strings hidden_packages() {
+  std::set<std::string> names;
+  for (const auto& rule : catalog::package_rules().hidden) names.insert(rule.package);
+  return {names.begin(), names.end()};
+}
+
 /// The options that both take.
 void declare_sources(Flags& flags, InstallRequest& request) {
   const auto gfx = [](const std::string& text) {
@@ -23,6 +29,10 @@ void declare_sources(Flags& flags, InstallRequest& request) {
   };
   flags.parsed("--gfx TARGET", request.gfx, gfx, "a target such as gfx1030",
                "The card's target, where it cannot be detected");
+  flags
+      .text("--start SCRIPT|module:function", request.start, "How the app starts, for its launcher and the start check")
+      .checked(names_a_path, "a script such as app.py, or module:function");
+  flags.toggle("--no-start-check", request.skips_start_check, "Do not check that the app's imports load");
   flags
       .parsed("--torch-index URL", request.torch_index, url, "a URL that starts with https://",
               "Get torch from this package index")
@@ -75,6 +85,9 @@ class InstallCommand final : public Subcommand {
     flags.text("--adapt GROUPS", request_.adapt, "Change what the hook adapts in torch, as in --adapt=+topk,-fft")
         .checked(catalog::is_adapt_choice,
                  "all, none, default, or groups with + or - before them: " + join(catalog::adapt_groups(), ", "));
+    flags.texts("--unhide PACKAGE", request_.unhide, "Let the app import a package that the hook hides")
+        .checked([](const std::string& name) { return name == "none" || contains(hidden_packages(), name); },
+                 "none, or one of " + join(hidden_packages(), ", "));
     flags.path("--hip-path DIR", request_.hip_path, "Use this HIP SDK").excludes("--sdk");
     flags.number("--gpu N", request_.gpu, 0, 63, "Use this GPU, as `zludapack detect` numbers them");
     flags.path("--rocblas auto|PACK", request_.rocblas,
@@ -109,6 +122,8 @@ class InstallCommand final : public Subcommand {
     Reply reply = reply_to_change(*result.change, workspace, output);
     reply.json.update({{"problems", problems_json(result.problems)}, {"downloads", downloads_json(result.downloads)}});
     reply.lines.add(report::last_words(result, Operation::Rollback));
+    reply.json["start_check"] = start_check_json(result.start);
+    reply.found_problem = result.start.has_failed();
     return reply;
   }
 

@@ -25,6 +25,8 @@ std::string hook_config(const std::string& root, const catalog::ZludaFiles& zlud
                  {"rocblas", choices.rocblas.empty() ? Json() : Json(kernel_pack_folder())}};
   if (choices.gpu) config["integrated_first"] = choices.is_integrated_first;
   if (!choices.kept_packages.empty()) config["torch"] = choices.kept_packages;
+  if (!choices.start.empty()) config["start"] = choices.start;
+  if (!choices.unhidden.empty()) config["unhidden"] = choices.unhidden;
   if (!preloaded_aliases.empty()) config["preloaded_aliases"] = preloaded_aliases;
   std::string text = dump_json(config) + "\n";
   change::require_readable([&] { build_in_hook_config(text); });
@@ -33,7 +35,9 @@ std::string hook_config(const std::string& root, const catalog::ZludaFiles& zlud
 
 std::string hook_pth(std::string_view module) {
   std::set<std::string> watched;
-  for (const auto& rule : catalog::package_rules().hidden) watched.insert(split(rule.module, '.').at(0));
+  const catalog::PackageRules rules = catalog::package_rules();
+  for (const auto& rule : rules.hidden) watched.insert(split(rule.module, '.').at(0));
+  for (const auto& moved : rules.moved) watched.insert(split(moved, '.').at(0));
   const std::string text = replace_all(std::string(embedded_files().at("installer/hook.pth")), "MODULE", module);
   return replace_all(text, "WATCHED", join({watched.begin(), watched.end()}, "\", \""));
 }
@@ -103,7 +107,8 @@ FileSet hook_files(const bundle::HookNames& names, const std::string& root, cons
   const RelPath module{std::string(names.module)};
   FileSet files;
   for (const auto& [name, text] : embedded_files()) {
-    if (name.starts_with(kHookSource))
+    // Its subfolder is the start check, which runs from a copy.
+    if (name.starts_with(kHookSource) && is_bare_name(name.substr(kHookSource.size())))
       files.add(module / name.substr(kHookSource.size()), Content::of_text(std::string(text)));
   }
   files.add(module / "config.json", Content::of_text(hook_config(root, goal.zluda, goal.choices, preloaded_aliases)));

@@ -108,6 +108,8 @@ Json step_json(const Step& step) {
   if (!choices.kept_packages.empty()) json["kept_packages"] = choices.kept_packages;
   if (choices.is_integrated_first) json["integrated_first"] = true;
   if (!choices.profiles.empty()) json["profiles"] = choices.profiles;
+  if (!choices.start.empty()) json["start"] = choices.start;
+  if (!choices.unhidden.empty()) json["unhidden"] = choices.unhidden;
   return json;
 }
 
@@ -125,6 +127,8 @@ Step read_step(const Json& json, const change::Components& components) {
   }
   step.choices.is_integrated_first = json.value("integrated_first", false);
   json.value("profiles", Json::object()).get_to(step.choices.profiles);
+  step.choices.start = json.value("start", "");
+  json.value("unhidden", Json::array()).get_to(step.choices.unhidden);
   json.value("kept_packages", Json::object()).get_to(step.choices.kept_packages);
   for (const auto& [package, version] : step.choices.kept_packages) {
     if (!is_keepable(package, version)) throw bad_archive("it keeps a package that is not torch's");

@@ -27,6 +27,8 @@ struct Choices {
   /// The versions of torch and its family that the hook keeps pip from replacing.
   std::map<std::string, std::string> kept_packages;
   std::map<std::string, std::string> profiles;  ///< the user's own, as TOML by name
+  std::string start;                            ///< as in apps/start.hpp; empty if a profile or a usual name tells
+  std::set<std::string> unhidden;               ///< packages that the hook does not hide
 
   bool operator==(const Choices&) const = default;
 };

@@ -278,7 +278,9 @@ Observation observe_as_it_is(Observation seen, const components::State& state, c
   if (seen.zluda && !python::torch_problem(env, seen.torch, seen.zluda->build.torch_cuda, ""))
     seen.inspection = inspect_zluda(seen, state, catalog, depth);
   seen.payload = observe_payload(env, state, depth);
-  if (depth != Depth::AfterChange) seen.damaged_copy = find_damaged_copy(env, state);
+  if (depth == Depth::AfterChange) return seen;
+  seen.damaged_copy = find_damaged_copy(env, state);
+  seen.last_start = read_last_start(env.root);
   return seen;
 }
 

@@ -40,6 +40,16 @@ bool is_on_present_drive(const Path& path) {
          (path.parent() != path && path.parent().is_absolute() && is_on_present_drive(path.parent()));
 }
 
+uint64_t size_of_folder(const Path& folder) {
+  check_interrupt();
+  uint64_t size = 0;
+  try_to([&] {
+    for (const auto& [name, info] : read_folder(folder))
+      size += info.kind == FileKind::Folder ? size_of_folder(folder / name) : info.size;
+  });
+  return size;
+}
+
 }  // namespace
 
 bool KnownApp::is_set_up() const { return !is_absent() && is_file(environment / change::state_path("state.json")); }
@@ -49,6 +59,8 @@ bool KnownApp::is_absent() const {
   try_to([&] { names = names_in(environment); });
   return names.empty();
 }
+
+uint64_t KnownApp::size() const { return size_of_folder(environment); }
 
 std::vector<KnownApp> known_apps() {
   std::vector<KnownApp> apps;

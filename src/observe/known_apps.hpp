@@ -19,6 +19,8 @@ struct KnownApp {
   bool is_set_up() const;
   /// It was moved or deleted, or its drive is locked or not plugged in.
   bool is_absent() const;
+  /// Of its environment: its Python's packages, and what is kept for undoing. It reads every folder there.
+  uint64_t size() const;
   bool operator==(const KnownApp&) const = default;
 };
 

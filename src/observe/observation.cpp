@@ -62,8 +62,9 @@ std::vector<catalog::Profile> profiles_of(const python::Environment& env, const 
   return profiles;
 }
 
-void observe_app(Observation& seen, const components::State& state) {
+void observe_app(Observation& seen, const components::State& state, const std::optional<std::string>& start) {
   seen.app = apps::recognise_app(seen.profiles, seen.env);
+  observe_start(seen, start);
   if (!seen.app) return;
   if (seen.env.is_planned) seen.is_unfinished = !requirement_files(*seen.app).empty();
   seen.lacks_git = seen.app->profile.needs_git && (seen.env.is_planned || seen.is_unfinished) &&
@@ -80,7 +81,8 @@ void observe_app(Observation& seen, const components::State& state) {
 
 Observation observe_environment(const python::Environment& env, const components::State& state,
                                 const catalog::Catalog& catalog,
-                                const std::optional<std::vector<torch::InstalledPackage>>& known_packages) {
+                                const std::optional<std::vector<torch::InstalledPackage>>& known_packages,
+                                const std::optional<std::string>& start) {
   const components::Step* step = state.current();
   Observation seen{.env = env,
                    .real_root = real_path(env.root),
@@ -109,7 +111,7 @@ Observation observe_environment(const python::Environment& env, const components
   if (const auto hook = components::find_wheel_hook(env))
     seen.wheel_tool.emplace(env.that_installs(*hook), "zluda_runtime");
   observe_vc_runtime(seen);
-  observe_app(seen, state);
+  observe_app(seen, state, start);
   return seen;
 }
 

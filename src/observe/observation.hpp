@@ -4,6 +4,7 @@
 #include "components/goal.hpp"
 #include "observe/app_files.hpp"
 #include "observe/known_apps.hpp"
+#include "observe/last_start.hpp"
 #include "observe/loader.hpp"
 #include "observe/machine.hpp"
 #include "python/advice.hpp"
@@ -80,6 +81,8 @@ struct Observation {
 
   std::vector<catalog::Profile> profiles;  ///< the user's, given now or recorded, and then the built-in ones
   std::optional<apps::App> app;
+  std::string start;         ///< for `Choices`
+  Strings start_candidates;  ///< of an app without a profile
   bool lacks_git = false;
   std::string recorded_app;         ///< as in `Roots`
   bool has_users_launcher = false;  ///< a file of the user's has the launcher's name
@@ -101,15 +104,20 @@ struct Observation {
   std::optional<Inspection> inspection;
   PayloadFacts payload;
   std::optional<DamagedCopy> damaged_copy;
+  std::optional<StartFailure> last_start;
 
   bool has_launcher() const { return installed && installed->find(components::launcher_path()) != nullptr; }
 };
 
 /// The environment and its app. An install adds the machine, and what its request names.
-/// `known_packages` spares a second reading of those that have not changed.
+/// `known_packages` spares a second reading of those that have not changed. `start` overrules the recorded one.
 Observation observe_environment(const python::Environment& env, const components::State& state,
                                 const catalog::Catalog& catalog,
-                                const std::optional<std::vector<torch::InstalledPackage>>& known_packages = {});
+                                const std::optional<std::vector<torch::InstalledPackage>>& known_packages = {},
+                                const std::optional<std::string>& start = {});
+
+/// Gives `seen.app` its script. Whatever has a start is an app, so this may also make one.
+void observe_start(Observation& seen, const std::optional<std::string>& typed);
 
 /// Adds the machine, and how all is now. It runs nothing from the environment, and no hipInfo that `earlier` has asked.
 Observation observe_as_it_is(Observation seen, const components::State& state, const catalog::Catalog& catalog,

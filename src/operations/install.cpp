@@ -99,7 +99,7 @@ class Installer {
     if (windows_system_folder() && !workspace_.options().dry_run && !workspace_.state().steps.empty() &&
         !observe::is_remembered(env_))
       try_to([&] { observe::adopt_app(workspace_.disk(), observe::recall_app(env_)); });
-    seen_ = observe::observe_environment(env_, workspace_.state(), catalog_);
+    seen_ = observe::observe_environment(env_, workspace_.state(), catalog_, std::nullopt, request_.start);
     read_inputs();
     look_at_pc();
   }
@@ -241,6 +241,11 @@ class Installer {
     now = observe::observe_as_it_is(std::move(now), state, catalog_, observe::Depth::AfterChange, seen_.machine);
     result_.problems = assess::problems_left(assess::assess(now, catalog_), result_.assessment);
     result_.launcher = launcher_of(env, state);
+    if (!request_.checks_start() || assess::has_error(result_.problems)) return;
+    // Whoever runs the setup again does so to start afresh.
+    observe::forget_last_start(workspace_.disk(), env.root);
+    result_.start = check_start(workspace_.disk(), now, catalog_, reporter_);
+    std::ranges::copy(result_.start.problems, std::back_inserter(result_.problems));
   }
 
   void remember() const {

@@ -36,6 +36,18 @@ std::vector<ListedDownload> list_downloads(const InstallRequest& request, const 
 std::vector<SpaceNeed> space_for(const std::vector<ListedDownload>& downloads, const python::Environment& env,
                                  const fetch::Fetcher& fetcher);
 
+struct StartResult {
+  observe::StartCheck::Verdict verdict{};
+  assess::Problems problems;
+
+  bool has_passed() const { return verdict == observe::StartCheck::Verdict::Passed; }
+  bool has_failed() const { return verdict == observe::StartCheck::Verdict::Failed; }
+};
+
+/// The start check, where it can run. The environment keeps a failure, for `status` and the window.
+StartResult check_start(Disk& disk, const observe::Observation& seen, const catalog::Catalog& catalog,
+                        Reporter& reporter, std::chrono::seconds limit = observe::kStartCheckLimit);
+
 struct InstallResult {
   bool is_dry_run = false;
   observe::Observation seen;  ///< before the change
@@ -47,6 +59,7 @@ struct InstallResult {
   std::optional<ChangeResult> change;
   assess::Problems problems;  ///< those that are left after the change
   std::optional<Path> launcher;
+  StartResult start;  ///< its problems are among those above
 };
 
 /// The environment to install into, which may be a venv that is still to be made.

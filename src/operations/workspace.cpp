@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "components/goal.hpp"
+#include "observe/last_start.hpp"
 #include "python/app_python.hpp"
 #include "python/venv.hpp"
 
@@ -174,8 +175,9 @@ void Workspace::release() noexcept {
   if (options_.dry_run) return;
   lock_.reset();
   try_to_clean_up([&] {
-    if (inspect(env_.root / change::kStateFolder).kind == FileKind::Folder)
-      disk_.remove_folder(env_.root / change::kStateFolder);
+    if (inspect(env_.root / change::kStateFolder).kind != FileKind::Folder) return;
+    if (!is_file(env_.root / change::state_path("state.json"))) observe::forget_last_start(disk_, env_.root);
+    disk_.remove_folder(env_.root / change::kStateFolder);
   });
 }
 
@@ -222,6 +224,8 @@ ChangeResult Workspace::change_to(const Destination& destination) {
     reporter_.warn(fmt::format("--force {} your changes to {}", options_.dry_run ? "would discard" : "has discarded",
                                join_some(result.discards, change::kMostNamed)));
   }
+  // It was of the environment as that was before.
+  if (result.changed && !options_.dry_run) try_to([&] { observe::forget_last_start(disk_, env_.root); });
   if (destination.removes_venv) remove_venv(change);
   result.has_removed_venv = destination.removes_venv;
   result.changed = result.changed || destination.removes_venv;

@@ -44,6 +44,8 @@ std::optional<Path> pick_folder(const std::string& title);
 void copy_to_clipboard(const std::string& text);
 /// As a double click would: a program starts in its own folder, and a link opens in the browser.
 void open_on_desktop(const std::string& target);
+/// One that stays open in `folder`, after it has run a batch file there.
+void open_command_window(const Path& folder, const RelPath& script);
 /// It takes the first name that is free, unless one leads to that program already.
 void make_desktop_shortcut(const std::string& name, const Path& program);
 

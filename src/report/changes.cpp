@@ -65,6 +65,8 @@ void say_changes(Lines& lines, const std::vector<change::Change>& changes, bool 
 std::string how_to_start(const operations::InstallResult& result, const components::Step& step) {
   const python::Environment& env = result.seen.env;
   if (!result.launcher && env.is_made_by_us) return "your app with " + env.python.display();
+  if (result.launcher && result.seen.app && result.seen.app->script.empty() && !result.seen.app->start_script)
+    return fmt::format("it as its README says, in the command window that {} opens", result.launcher->display());
   if (!result.launcher) return step.choices.hook ? "your app as usual" : "your app through your own launcher";
   const auto& app = result.seen.app;
   const bool needs_it = env.is_made_by_us || (app && (app->uv_script || !app->off_card_flags.empty()));
@@ -149,7 +151,12 @@ Lines last_words(const operations::InstallResult& result, Operation undo) {
     lines.say("{} is already installed{}.", step.build.label(), had_packages ? "; nothing changed" : "");
   if (result.is_dry_run) return lines;
   if (change.changed) lines.say("Installed {}.", label_after(step, change.before));
-  if (assess::has_error(result.problems)) {
+  const std::string app = result.seen.app ? result.seen.app->name() : "Your app";
+  if (result.start.has_passed()) lines.say("{} is ready: all that it imports at its start has loaded.", app);
+  if (result.start.has_failed()) {
+    lines.say("{} is installed, but cannot start. To check again: {}", app,
+              in_words(to_install(root, {.is_auto = true})));
+  } else if (assess::has_error(result.problems)) {
     lines.say("Your app cannot use the GPU yet: do as the warnings say. To check again: {}",
               in_words(to_do({Operation::Doctor, root})));
   } else if (change.changed || !had_packages) {

@@ -19,6 +19,9 @@ Lines describe_status(const operations::Examination& found) {
   if (choices.gpu) lines.say("  GPU:      {}", choices.gpu->label());
   if (!choices.rocblas.empty()) lines.say("  kernels:  {}", choices.rocblas);
   if (found.launcher) lines.say("  launcher: {}", found.launcher->display());
+  if (!choices.start.empty()) lines.say("  start:    {}", choices.start);
+  if (!choices.unhidden.empty())
+    lines.say("  unhidden: {}", join({choices.unhidden.begin(), choices.unhidden.end()}, ", "));
   if (!found.kept.names.empty()) {
     lines.say("  kept:     {}, for undoing", join_some(found.kept.names));
     lines.say("            That takes {}. To free it: {}", format_size(found.kept.size),

@@ -37,6 +37,9 @@ Strings options_of(const InstallRequest& request) {
   flag("--no-rocblas", request.no_rocblas);
   option("--gfx", request.gfx, std::identity());
   flag("--launcher", request.launcher);
+  option("--start", request.start, std::identity());
+  flag("--no-start-check", request.skips_start_check);
+  for (const auto& package : request.unhide) words.insert(words.end(), {"--unhide", package});
   flag("--ignore-compatibility", request.ignore_compatibility);
   return words;
 }
@@ -101,6 +104,14 @@ bool starts_absolute_path(std::string_view text, size_t at) {
   const std::string_view rest = text.substr(at);
   const bool has_drive = rest.size() > 2 && rest[1] == ':' && (rest[2] == '\\' || rest[2] == '/');
   return has_drive || rest.starts_with("\\\\") || (rest.size() > 1 && rest[0] == '/' && rest[1] != ' ');
+}
+
+/// The length of one that starts here, as Python's errors quote them. 0 if none does.
+size_t quoted_relative_path(std::string_view text, size_t at) {
+  const size_t end = at > 1 && text.substr(at - 2, 2) == " '" ? text.find('\'', at) : std::string_view::npos;
+  if (end == std::string_view::npos) return 0;
+  const std::string_view quoted = text.substr(at, end - at);
+  return quoted.find_first_of("/\\") != std::string_view::npos && !is_url(quoted) ? quoted.size() : 0;
 }
 
 /// What follows a path's last separator, unless it may be a name that the user gave.
@@ -175,6 +186,9 @@ std::string without_private_parts(std::string_view text) {
       const std::string_view path = line.substr(at, line.find('"', at + 1) - at);
       shown += std::string(kPathPlaceholder) + harmless_end(path);
       at += path.size();
+    } else if (const size_t length = quoted_relative_path(line, at)) {
+      shown += kPathPlaceholder;
+      at += length;
     } else {
       shown += line[at++];
     }

@@ -3,6 +3,7 @@
 
 #include "error/error.hpp"
 #include "util/hash.hpp"
+#include "util/text.hpp"
 
 namespace zludapack::inline request {
 
@@ -41,9 +42,13 @@ struct InstallRequest {
   bool no_rocblas = false;
   std::optional<std::string> gfx;
   bool launcher = false;
+  std::optional<std::string> start;  ///< as it was typed
+  bool skips_start_check = false;
+  Strings unhide;  ///< packages to add to the recorded ones; "none" takes those away
   bool ignore_compatibility = false;
 
   bool goes_beyond_zluda() const { return torch || sdk || sdk_file || rocblas_auto || launcher; }
+  bool checks_start() const { return (is_auto || start || !unhide.empty()) && !skips_start_check; }
   bool operator==(const InstallRequest&) const = default;
 };
 

@@ -19,6 +19,8 @@ std::string label_of(const Request& request) {
   const InstallRequest& install = request.install;
   if (request.force) return "Go on, and discard those changes";
   if (request.downloads) return "Download the lost files";
+  if (!install.unhide.empty()) return "Let the app use " + join(install.unhide, " and ");
+  if (install.build.release) return "Change to ZLUDA " + *install.build.release;
   if (request.self_test_seconds) return "Test it again, with more time";
   if (install.upgrade) return "Set it up for this card";
   if (install.torch && !install.is_auto) return "Put in a PyTorch that fits";
@@ -61,6 +63,10 @@ void add_way(const std::vector<FixStep>& way, Page& page) {
     page.text.push_back(report::as_sentence((is_alternative ? "or " : "") + join(by_hand, ", then ")));
 }
 
+Option command_window() {
+  return {"window", "Open a command window for it", "There, python and pip are the app's own"};
+}
+
 /// Enter must not give anything up.
 bool gives_something_up(const FixStep& step) {
   return step.request && (step.request->force || step.request->operation == Operation::Prune ||
@@ -83,7 +89,7 @@ Page plan_page(const operations::InstallResult& result, const std::string& app, 
   report::Lines list = report::describe_plan(result, !is_window);
   for (const auto& problem : result.assessment.problems) {
     // What the hook sees to by itself needs no decision.
-    if (problem.code == "package-hidden") continue;
+    if (problem.code == "package-hidden" || problem.code == "start-unknown") continue;
     page.text.push_back(report::as_sentence(problem.message));
     // A tip must not look like something that has to be fixed first.
     if (problem.severity == assess::Severity::Info) {
@@ -103,6 +109,26 @@ Page plan_page(const operations::InstallResult& result, const std::string& app, 
   return page;
 }
 
+Page fix_page(const operations::InstallResult& result, const Request& request) {
+  const std::string label = label_of(request);
+  return {.heading = label + "?",
+          .text = {trim(cost_of(result))},
+          .details = report::describe_plan(result, false),
+          .question = trim(report::space_in_words(result.space) + " Go on?"),
+          .options = {{"set", label}}};
+}
+
+Page start_page(const std::string& app, const Strings& candidates) {
+  std::vector<std::pair<std::string, std::string>> choices;
+  choices.reserve(candidates.size() + 1);
+  for (const auto& candidate : candidates) choices.emplace_back(candidate, "");
+  choices.emplace_back("None of these, or I do not know", "");
+  Page page = choice_page(fmt::format("What starts {}? Its README should say.", app), choices);
+  page.text = {"You can change this later."};
+  page.details = {page.heading};
+  return page;
+}
+
 Page terms_page(const catalog::SdkRelease& release) {
   return {.heading = "Do you accept AMD's terms?",
           .text = {"ZLUDA needs AMD's HIP SDK, which is AMD's software. It is unpacked for you alone, and your display "
@@ -115,7 +141,7 @@ Page terms_page(const catalog::SdkRelease& release) {
 }
 
 Page ready_page(const operations::InstallResult& result, const std::string& app, bool can_start) {
-  Page page{.heading = app + " is ready.",
+  Page page{.heading = app + (result.start.has_passed() ? " is ready." : " is installed."),
             .details = report::describe_change(result.change.value(), false, false),
             .question = "Prepare and test the card now? It spares the app's first run up to 30 minutes.",
             .options = {{"warm", can_start ? "Prepare the card, then start it" : "Prepare the card",
@@ -127,20 +153,17 @@ Page ready_page(const operations::InstallResult& result, const std::string& app,
     if (problem.code == "launcher-taken") page.text.back() += " It stays as it is.";
   }
   if (!can_start) {
-    const python::Environment& env = result.seen.env;
-    page.text.push_back(
-        env.is_made_by_us
-            ? "zludapack does not know how this app starts, so follow its README. Where that says \"python\", use " +
-                  env.python.display()
-            : "Start it as you always do.");
+    if (!result.launcher) page.text.emplace_back("Start it as you always do.");
     return page;
   }
-  page.options.push_back({"start", "Start it now", "Its first picture or answer can then take 30 minutes"});
+  if (!assess::has_code(result.problems, "start-unknown"))
+    page.options.push_back({"start", "Start it now", "Its first picture or answer can then take 30 minutes"});
+  if (result.seen.env.is_made_by_us) page.options.push_back(command_window());
   page.tick_box = "Put a shortcut on the desktop";
   return page;
 }
 
-Page menu_page(const operations::Examination& found, const std::string& app, bool can_start) {
+Page menu_page(const operations::Examination& found, const std::string& app, bool can_start, uint64_t size) {
   assess::Problems problems = assess::root_causes(found.problems);
   std::erase_if(problems, [](const assess::Problem& problem) { return problem.severity == assess::Severity::Info; });
   const bool has_new_card = assess::has_code(problems, "card-changed");
@@ -157,7 +180,19 @@ Page menu_page(const operations::Examination& found, const std::string& app, boo
   details.add(report::describe_problems(problems));
   page.details = details;
 
-  if (!is_led_by_problem && can_start) page.options.push_back({"start", "Start it"});
+  const bool has_only_crashed = is_led_by_problem && !has_new_card && problems[0].code == "app-crashed";
+  if (can_start && (!is_led_by_problem || has_only_crashed))
+    page.options.push_back({"start", has_only_crashed ? "Start it again" : "Start it"});
+  if (can_start && found.seen.env.is_made_by_us) page.options.push_back(command_window());
+  if (found.seen.start_candidates.size() > 1)
+    page.options.push_back({"choose", "Choose what starts it", found.seen.app->script});
+  if (!is_led_by_problem) page.text.push_back(fmt::format("Its Python and packages take {}.", format_size(size)));
+  for (const auto& problem : found.problems) {
+    if (problem.code != "newer-zluda" || is_led_by_problem) continue;
+    page.text.push_back(report::as_sentence(problem.message));
+    page.options.push_back(
+        {"newer", label_of(*problem.fix.steps.at(0).request), "Its first run is then slow again", problem.fix.steps});
+  }
   if (!has_new_card) page.options.push_back({"repair", "Run the setup again", "Adds whatever the app lacks"});
   if (found.seen.payload.app) page.options.push_back({"get", "Get its latest version"});
   if (!has_new_card) page.options.push_back({"test", "Test it on the GPU", "This also prepares the card"});

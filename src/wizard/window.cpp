@@ -42,7 +42,7 @@ class Window {
       // Each time, since the user may have corrected a manifest.
       WizardSettings settings = read_settings_();
       catalog_ = settings.catalog;
-      wizard_ = std::make_unique<Wizard>(*view_, std::move(settings));
+      wizard_ = std::make_unique<Wizard>(*view_, std::move(settings), wizard_->answers());
       while (!folder_) {
         if (!choose_app()) return;
       }
@@ -57,11 +57,14 @@ class Window {
     std::vector<std::pair<std::string, std::string>> choices;
     choices.reserve(folders.size());
     for (const auto& folder : folders) choices.emplace_back(folder.name(), folder.display());
-    for (const auto& app : folders.empty() ? observe::known_apps() : std::vector<observe::KnownApp>()) {
-      if (!app.is_set_up()) continue;
-      folders.push_back(app.environment);
-      choices.emplace_back(app.name, "Set up in " + app.folder.display());
-    }
+    const auto add_known_apps = [&](Reporter&) {
+      for (const auto& app : observe::known_apps()) {
+        if (!app.is_set_up() || choices.size() == kMostApps) continue;
+        folders.push_back(app.environment);
+        choices.emplace_back(app.name, fmt::format("{} in {}", format_size(app.size()), app.folder.display()));
+      }
+    };
+    if (folders.empty()) view_->carry_out({"Looking at your apps", {}, add_known_apps});
     choices.resize(std::min(choices.size(), kMostApps));
     Page page = choice_page("Which app do you want to run on your AMD card?", choices);
     page.text = {"zludapack sets up a PyTorch app, such as ComfyUI. It asks before it changes anything."};

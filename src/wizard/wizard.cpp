@@ -92,7 +92,8 @@ Ending Wizard::take_steps(Path& folder) {
   const components::State state = components::load_state(env_.root);
   // A runtime comes installed, but for no PC in particular.
   const bool is_set_up = !state.steps.empty() && (!state.shipped || !state.current()->choices.hip_path.empty());
-  if (!is_set_up || python::is_unfinished(env_)) return set_up(last_);
+  if (answers_.request) return set_up(*answers_.request);
+  if (!is_set_up || python::is_unfinished(env_) || last_.install.start) return set_up(last_);
   while (true) {
     if (auto ending = offer_choices()) return *ending;
   }
@@ -100,7 +101,8 @@ Ending Wizard::take_steps(Path& folder) {
 
 /// Returns false if the user leaves.
 bool Wizard::find_app(Path& folder) {
-  last_ = {Operation::Install, folder, settings_.request};
+  if (answers_.folder != folder) answers_ = {};
+  last_ = {Operation::Install, folder, answers_.request ? answers_.request->install : settings_.request};
   while (true) {
     try {
       work("Looking at " + folder.name(), [&](Reporter&) {
@@ -114,6 +116,7 @@ bool Wizard::find_app(Path& folder) {
         if (needs_stores && windows_system_folder() && !observe::is_remembered(env_))
           try_to([&] { observe::adopt_app(real_disk(), note); });
       });
+      answers_.folder = folder;
       return true;
     } catch (const python::SeveralChoices& several) {
       const std::vector<Path>& folders = *several.choices;
@@ -149,14 +152,28 @@ std::optional<size_t> Wizard::choose(const std::string& heading,
 /// Nothing, if they are to be offered again.
 std::optional<Ending> Wizard::offer_choices() {
   operations::Examination found;
-  work("Looking at " + name_,
-       [&](Reporter&) { found = operations::examine(env_, settings_.catalog, observe::Depth::Full); });
-  const Page page = menu_page(found, name_, program_to_start().has_value());
+  uint64_t size = 0;
+  work("Looking at " + name_, [&](Reporter&) {
+    found = operations::examine(env_, settings_.catalog, observe::Depth::Full);
+    size = observe::KnownApp{env_.root}.size();
+  });
+  const Page page = menu_page(found, name_, program_to_start().has_value(), size);
   const Option* option = ask(page);
   if (option == nullptr) return nothing_changed();
-  if (!option->steps.empty()) return follow(option->steps);
+  const Request again{Operation::Install, env_.root, settings_.request};
+  if (!option->steps.empty()) {
+    auto ending = follow(option->steps);
+    // Only the start check tells whether another program's command has helped.
+    return ending || !found.seen.last_start || option->steps.back().command.empty() ? ending : set_up(again);
+  }
   if (option->word == "start") return start();
-  if (option->word == "repair") return set_up({Operation::Install, env_.root, settings_.request});
+  if (option->word == "window") return open_window();
+  if (option->word == "choose") {
+    last_ = {Operation::Install, env_.root};
+    if (!ask_for_start(found.seen.start_candidates)) return nothing_changed();
+    return last_.install.start ? std::optional(set_up(last_)) : std::nullopt;
+  }
+  if (option->word == "repair") return set_up(again);
   if (option->word == "test") return test({"all"});
   if (option->word == "get") return perform({Operation::Update, env_.root});
   if (option->word == "free") return perform({Operation::Prune, env_.root});
@@ -168,8 +185,46 @@ std::optional<Ending> Wizard::offer_choices() {
       {.operation = Operation::Uninstall, .environment = env_.root, .removes_venv = option->word == "remove"});
 }
 
+bool Wizard::ask_for_start(const Strings& candidates) {
+  const Strings shown(candidates.begin(),
+                      candidates.begin() + std::min<std::ptrdiff_t>(std::ssize(candidates), kMostChoices));
+  const Page page = start_page(name_, shown);
+  const Option* option = ask(page);
+  if (option == nullptr) return false;
+  answers_.has_skipped_start = option == &page.options.back();
+  if (!answers_.has_skipped_start) last_.install.start = shown.at(static_cast<size_t>(option - page.options.data()));
+  return true;
+}
+
+/// Asks whatever the user has not answered yet.
+bool Wizard::agrees_to(const operations::InstallResult& plan) {
+  const observe::Observation& seen = plan.seen;
+  const bool lacks_start =
+      assess::has_code(plan.assessment.problems, "start-unknown") && !seen.start_candidates.empty();
+  if (lacks_start && !answers_.has_skipped_start && !ask_for_start(seen.start_candidates)) return false;
+  require_space(plan.space, "this");
+  const bool is_first = !seen.installed || seen.installed->choices.hip_path.empty();
+  bool must_ask = (is_first || seen.is_unfinished) && !answers_.agreed_downloads;
+  Strings downloads = answers_.agreed_downloads.value_or(Strings());
+  for (const auto& listed : plan.downloads) {
+    if (contains(downloads, listed.download.label)) continue;
+    downloads.push_back(listed.download.label);
+    // Whoever presses the button of a fix has agreed to all but a download.
+    must_ask = must_ask || listed.to_fetch != 0 || last_.install.is_auto;
+  }
+  const bool is_fix = !is_first && !last_.install.is_auto;
+  if (must_ask && ask(is_fix ? fix_page(plan, last_) : plan_page(plan, name_, view_.is_window())) == nullptr)
+    return false;
+  answers_.agreed_downloads = downloads;
+  if (const auto& sdk = plan.assessment.plan.sdk_to_unpack; sdk && !last_.install.accepts_amd_terms) {
+    if (ask(terms_page(*sdk->release)) == nullptr) return false;
+    last_.install.accepts_amd_terms = true;
+  }
+  return true;
+}
+
 Ending Wizard::set_up(Request request) {
-  last_ = request;
+  answers_.request = last_ = request;
   operations::InstallResult result;
   const auto run_install = [&](InstallRequest asked, bool is_dry_run, Reporter& reporter) {
     operations::Workspace workspace(real_disk(), env_, {is_dry_run, request.force}, reporter);
@@ -182,15 +237,8 @@ Ending Wizard::set_up(Request request) {
     run_install(request.install, true, silent);
   });
   if (result.assessment.refusal()) return refusal_of(result.assessment);
-  const auto& installed = result.seen.installed;
-  if (!result.downloads.empty() || !installed || installed->choices.hip_path.empty() || result.seen.is_unfinished) {
-    require_space(result.space, "this");
-    if (ask(plan_page(result, name_, view_.is_window())) == nullptr) return nothing_changed();
-  }
-  if (const auto& sdk = result.assessment.plan.sdk_to_unpack) {
-    if (ask(terms_page(*sdk->release)) == nullptr) return nothing_changed();
-    last_.install.accepts_amd_terms = true;
-  }
+  if (!agrees_to(result)) return nothing_changed();
+  answers_.request = last_;
   Strings downloads;
   for (const auto& listed : result.downloads) downloads.push_back(listed.download.label);
   work(
@@ -202,6 +250,8 @@ Ending Wizard::set_up(Request request) {
       downloads);
   env_.is_planned = false;
   if (result.assessment.refusal()) return refusal_of(result.assessment);
+  // After a failed start check, trying again is running that again.
+  if (!result.start.has_failed()) answers_ = {answers_.folder};
   if (!assess::has_error(result.problems)) return offer_first_start(result);
   report::Lines details = report::describe_change(result.change.value(), false, false);
   details.add(report::last_words(result, Operation::Uninstall));
@@ -216,6 +266,7 @@ Ending Wizard::offer_first_start(const operations::InstallResult& result) {
   if (wants_shortcut && program) make_desktop_shortcut(is_bare_name(name_) ? name_ : "App", *program);
   if (option == nullptr) return {};
   if (option->word == "start") return start();
+  if (option->word == "window") return open_window();
   Ending ending = test({});
   return ending.cause || !program ? ending : start();
 }
@@ -224,6 +275,7 @@ Ending Wizard::perform(const Request& request) {
   last_ = request;
   if (request.operation != Operation::Install && request.environment != env_.root)
     env_ = python::find_environment(request.environment);
+  if (request.operation == Operation::Uninstall || request.operation == Operation::Rollback) answers_ = {};
   const catalog::Catalog& catalog = settings_.catalog;
   Ending ending;
   const auto change = [&](const std::string& heading, const std::function<void(operations::Workspace&)>& operation) {
@@ -318,6 +370,11 @@ Ending Wizard::test(const observe::SelfTestRequest& request) {
 
 Ending Wizard::start() {
   open_on_desktop(program_to_start().value().display());
+  return {};
+}
+
+Ending Wizard::open_window() const {
+  open_command_window(env_.root.parent(), RelPath(env_.root.name()) / "Scripts/activate.bat");
   return {};
 }
 

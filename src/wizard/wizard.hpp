@@ -55,11 +55,15 @@ std::unique_ptr<View> make_window_view();
 // The wording of the wizard's pages.
 
 Page plan_page(const operations::InstallResult& result, const std::string& app, bool is_window);
+/// In place of the plan, for a fix that has something to download.
+Page fix_page(const operations::InstallResult& result, const Request& request);
+/// Its options are numbered from 1, and the last stands for no script.
+Page start_page(const std::string& app, const Strings& candidates);
 Page terms_page(const catalog::SdkRelease& release);
 /// `can_start` is whether there is a program to start the app with.
 Page ready_page(const operations::InstallResult& result, const std::string& app, bool can_start);
-/// For an app that is set up.
-Page menu_page(const operations::Examination& found, const std::string& app, bool can_start);
+/// For an app that is set up, and whose environment takes `size`.
+Page menu_page(const operations::Examination& found, const std::string& app, bool can_start, uint64_t size);
 /// Headed by the cause, with a button for each fix that zludapack can carry out itself.
 Page problem_page(const assess::Problem& cause);
 Page undo_page(const std::string& app, bool has_own_venv);
@@ -84,9 +88,20 @@ struct Ending {
   std::optional<assess::Problem> cause;  ///< why the app cannot run; with a `refusal` if the work itself failed
 };
 
+/// What the user has said of a setup that has not ended well yet. It outlasts a wizard, so that none asks again.
+struct Answers {
+  Path folder;
+  std::optional<Request> request;  ///< as the answers have completed it
+  bool has_skipped_start = false;
+  std::optional<Strings> agreed_downloads;  ///< their labels
+};
+
 class Wizard {
  public:
-  Wizard(View& view, WizardSettings settings) : view_(view), settings_(std::move(settings)) {}
+  Wizard(View& view, WizardSettings settings, Answers answers = {})
+      : view_(view), settings_(std::move(settings)), answers_(std::move(answers)) {}
+
+  const Answers& answers() const { return answers_; }
 
   /// The plan, the work and the first start, or the choices for an app that is set up. `folder` becomes the app's own
   /// where it held several.
@@ -106,10 +121,13 @@ class Wizard {
                                const std::vector<std::pair<std::string, std::string>>& choices);
   std::optional<Ending> offer_choices();
   Ending set_up(Request request);
+  bool ask_for_start(const Strings& candidates);
+  bool agrees_to(const operations::InstallResult& plan);
   Ending offer_first_start(const operations::InstallResult& result);
   Ending perform(const Request& request);
   Ending test(const observe::SelfTestRequest& request);
   Ending start();
+  Ending open_window() const;
   std::optional<Path> program_to_start() const;
   void work(const std::string& heading, const std::function<void(Reporter&)>& run, const Strings& downloads = {}) const;
   fetch::Fetcher fetcher(Reporter& reporter, bool is_dry_run = false) const;
@@ -117,6 +135,7 @@ class Wizard {
 
   View& view_;
   WizardSettings settings_;
+  Answers answers_;
   Request last_;  ///< the one that a fix may repeat or add to
   python::Environment env_;
   std::string name_;

@@ -1,5 +1,7 @@
 """The window of a double click or a drop, under Wine on a virtual display."""
 
+import re
+
 import pytest
 
 from support import apps
@@ -39,19 +41,15 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
     write_tree(folder, {"main.py": script + "; os.mkdir('ended')"})
     before = snapshot(folder)
 
-    def agree_to_all():
-        plan = user.sees("Set up ComfyUI for your AMD Radeon RX 6600?")
-        user.presses("Set it up")
-        user.sees("Do you accept AMD's terms?")
-        user.presses("I accept AMD's terms")
-        return plan
-
     def stall_a_download(handler):
         (Handler.stall if handler.command == "GET" and "Range" not in handler.headers else Handler.serve)(handler)
 
     pc.server.scripts["/sdk-6.4.exe"] = [stall_a_download] * 3
     user.drops(folder)
-    plan = agree_to_all()
+    plan = user.sees("Set up ComfyUI for your AMD Radeon RX 6600?")
+    user.presses("Set it up")
+    user.sees("Do you accept AMD's terms?")
+    user.presses("I accept AMD's terms")
     assert "It downloads" in plan and "AMD's own PyTorch" in plan and "pip install" not in plan
     user.sees("Downloading HIP SDK 6.4 (1 of")
     user.presses("Cancel")
@@ -59,7 +57,6 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
     assert snapshot(folder) == before and bodies_sent(pc) == ["/sdk-6.4.exe"]
     pc.server.release.set()
     user.presses("Go on")
-    agree_to_all()
 
     page = user.sees("One of the app's packages could not be installed.")
     assert "brush" in page and "zludapack install" not in page and "command" not in page
@@ -70,8 +67,6 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
     assert "SECRET" not in page + report + (folder / "venv/zludapack-pip.log").read_text()
     pc.server.add(f"/SECRET/{brush.name}", brush.data)
     user.presses("Try again")
-    user.sees("It goes on from where the earlier setup stopped")
-    user.presses("Set it up")
 
     user.sees("ComfyUI is ready.")
     user.presses("Put a shortcut on the desktop", stays=True)
@@ -89,7 +84,7 @@ def test_a_double_click_lists_the_apps_and_a_button_fixes_an_error(pc, user):
     pc.run("install", folder, "--auto")
     write_tree(env, {"zluda/nvcuda.dll": "mine"})
     user.drops()
-    user.sees("Which app")
+    assert re.search(r"[\d.]+ [kM]B in .*ComfyUI portable", user.sees("Which app"))
     user.presses("ComfyUI")
     assert "nvcuda.dll" in user.sees("A file has changed.")
     user.presses("Details", stays=True)
@@ -158,3 +153,40 @@ def test_a_second_app_gets_a_shortcut_of_its_own_and_freeing_asks_first(pc, user
     assert "torch 2.8.0+cu128" in user.sees("of old files?")
     user.presses("Close")
     assert user.is_done() == 0 and snapshot(folder) == before
+
+
+def test_clicks_lead_through_a_refusal_a_failed_start_check_and_a_crash(pc, user):
+    make_bare(pc)
+    pc.sdk("6.4", [RX_6600])
+    offer_pythons(pc)
+    offer_packages(pc, wheel("xformers", "0.0.22"))
+    script = "import subprocess, xformers\nsubprocess.run(['ffmpeg'])"
+    files = {"requirements.txt": "xformers", ".python-version": "3.11", "music_app.py": script, "sound_app.py": ""}
+    folder = write_tree(pc.folder / "Private tool", {**files, "venv/mine": "", "venv-zluda/mine": ""})
+    user.drops(folder)
+    user.sees("There is no free name for the app's Python.")
+    (folder / "venv").rename(folder / "mine")
+    user.presses("Try again")
+    user.sees("What starts Private tool?")
+    user.presses("music_app.py")
+    user.sees("Set up Private tool")
+    user.presses("Set it up")
+
+    for button in ("Try again", "Let the app use xformers"):
+        page = user.sees("The app cannot start.")
+        assert "it needs xformers" in page and "ready" not in page
+        user.presses(button)
+    user.sees("Private tool is ready.")
+    assert "Open a command window for it" in user.page["buttons"]
+    user.presses("Close")
+    assert user.is_done() == 0
+
+    pc.execute("cmd", "/c", r".\start-with-zluda.cmd", cwd=folder, code=1, input=b"\r\n")
+    user.drops(folder)
+    assert "needs the program FFmpeg" in user.sees("The app failed when it last ran.")
+    assert {"Get FFmpeg", "Start it again"} <= user.page["buttons"].keys()
+    write_tree(folder / "venv/Scripts", {"activate.bat": "@cd >opened.txt\r\n@mkdir ended\r\n@exit\r\n"})
+    user.presses("Open a command window for it")
+    assert user.is_done() == 0
+    wait_until_there(folder / "ended")
+    assert (folder / "opened.txt").read_text().strip() == pc.path(folder)

@@ -37,7 +37,8 @@ class Hooked:
         self.root = made.rename(folder / "moved to é app")
         self.site = next(self.root.glob("lib/*/site-packages"))
         shutil.copytree(HOOK, self.site / "_zludapack")
-        watched = {rule["module"].split(".")[0] for rule in json.loads((HOOK / "packages.json").read_text())["hidden"]}
+        rules = json.loads((HOOK / "packages.json").read_text())
+        watched = {name.split(".")[0] for name in [*(rule["module"] for rule in rules["hidden"]), *rules["moved"]]}
         line = (ROOT / "installer/hook.pth").read_text().replace("MODULE", "_zludapack").replace("win32", sys.platform)
         write_tree(self.site, {"zludapack.pth": line.replace("WATCHED", '", "'.join(watched))})
         self.sdk = write_tree(folder / "sdk", {**samples.sdk("6.2"), "bin/hipInfo.exe": HIP_INFO})

@@ -54,3 +54,26 @@ def test_an_extension_is_hidden_from_code_that_loads_it_by_its_path(hooked):
     question = "cuda.problem", "from comfy_kitchen.backends import cuda"
     assert hooked.evaluate(*question) == "ModuleNotFoundError"
     assert hooked.evaluate(*question, ZLUDAPACK_ADAPT="-packages") == "ImportError"
+
+
+@pytest.mark.parametrize("torch, is_seen", [("2.3.1", False), ("2.7.1", True)])
+def test_comfy_kitchen_is_hidden_wholly_from_a_torch_that_is_too_old(hooked, torch, is_seen):
+    write_tree(hooked.site, {**wheel("comfy-kitchen", "0.2.7").files, **samples.torch(torch + "+cu118")})
+    assert hooked.evaluate("sees('comfy_kitchen')", SEES) == [is_seen] * 2
+
+
+def test_one_package_can_be_let_through_with_all_of_its_modules(hooked):
+    for name in ("xformers", "flash_attn", "flash_attn_2_cuda"):
+        write_tree(hooked.site, {f"{name}.py": ""})
+    hooked.configure(unhidden=["flash-attn"])
+    answers = hooked.evaluate("[sees(name)[1] for name in ('xformers', 'flash_attn', 'flash_attn_2_cuda')]", SEES)
+    assert answers == [False, True, True]
+
+
+def test_a_module_that_torchvision_has_moved_is_found_under_its_old_name(hooked):
+    question = "gray", "from torchvision.transforms.functional_tensor import rgb_to_grayscale as gray"
+    folder = write_tree(hooked.site / "torchvision", {"__init__.py": "", "transforms/__init__.py": ""}) / "transforms"
+    write_tree(folder, {"_functional_tensor.py": "rgb_to_grayscale = 'moved'"})
+    assert hooked.evaluate(*question) == "moved"
+    write_tree(folder, {"functional_tensor.py": "rgb_to_grayscale = 'its own'"})
+    assert hooked.evaluate(*question) == "its own"

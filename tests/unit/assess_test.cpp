@@ -267,7 +267,7 @@ TEST_CASE("install, status, doctor and the window give one problem, with one fix
     const bool is_of_install = code.topic() == Topic::Install || code.topic() == Topic::Fit;
     CHECK(words_in(is_of_install ? assess::problems_of_install(found.problems) : found.problems) == of_doctor);
 
-    const wizard::Page page = wizard::menu_page(found, "ComfyUI", true);
+    const wizard::Page page = wizard::menu_page(found, "ComfyUI", true, 0);
     CHECK(page.heading == std::string(code.heading()) + ".");
     CHECK_FALSE(std::ranges::search(page.details, of_doctor).empty());
     CHECK(page.options.at(0).label == (button.empty() ? "Run the setup again" : button));

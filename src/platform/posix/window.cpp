@@ -7,6 +7,7 @@ DialogAnswer show_dialog(const Dialog& /*dialog*/) { return {}; }
 std::optional<Path> pick_folder(const std::string& /*title*/) { return std::nullopt; }
 void copy_to_clipboard(const std::string& /*text*/) {}
 void open_on_desktop(const std::string& /*target*/) {}
+void open_command_window(const Path& /*folder*/, const RelPath& /*script*/) {}
 void make_desktop_shortcut(const std::string& /*name*/, const Path& /*program*/) {}
 
 }  // namespace zludapack::inline platform

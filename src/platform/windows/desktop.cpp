@@ -5,6 +5,7 @@
 #include <wrl/client.h>
 
 #include "platform/files.hpp"
+#include "platform/system.hpp"
 #include "platform/window.hpp"
 #include "util/url.hpp"
 
@@ -20,6 +21,24 @@ Path take_path(wchar_t* name) {
   Path path(narrow(name));
   CoTaskMemFree(name);
   return path;
+}
+
+void open_in_shell(const std::string& target, const std::string& arguments, const Path& place) {
+  start_com();
+  const std::wstring file = widen(target);
+  const std::wstring parameters = widen(arguments);
+  const std::wstring folder = widen(place.display());
+  SHELLEXECUTEINFOW request{.cbSize = sizeof request,
+                            .fMask = SEE_MASK_NOASYNC | SEE_MASK_FLAG_NO_UI,
+                            .lpFile = file.c_str(),
+                            .lpParameters = parameters.empty() ? nullptr : parameters.c_str(),
+                            .lpDirectory = folder.empty() ? nullptr : folder.c_str(),
+                            .nShow = SW_SHOWNORMAL};
+  // The program would inherit this one's silence about its faults.
+  const UINT mode = SetErrorMode(0);
+  const DWORD failure = ShellExecuteExW(&request) == FALSE ? GetLastError() : ERROR_SUCCESS;
+  SetErrorMode(mode);
+  if (failure != ERROR_SUCCESS) throw last_error("open", Path(target), failure);
 }
 
 }  // namespace
@@ -55,19 +74,11 @@ void copy_to_clipboard(const std::string& text) {
 }
 
 void open_on_desktop(const std::string& target) {
-  start_com();
-  const std::wstring file = widen(target);
-  const std::wstring folder = is_url(target) ? L"" : widen(Path(target).parent().display());
-  SHELLEXECUTEINFOW request{.cbSize = sizeof request,
-                            .fMask = SEE_MASK_NOASYNC | SEE_MASK_FLAG_NO_UI,
-                            .lpFile = file.c_str(),
-                            .lpDirectory = folder.empty() ? nullptr : folder.c_str(),
-                            .nShow = SW_SHOWNORMAL};
-  // The program would inherit this one's silence about its faults.
-  const UINT mode = SetErrorMode(0);
-  const DWORD failure = ShellExecuteExW(&request) == FALSE ? GetLastError() : ERROR_SUCCESS;
-  SetErrorMode(mode);
-  if (failure != ERROR_SUCCESS) throw last_error("open", Path(target), failure);
+  open_in_shell(target, "", is_url(target) ? Path() : Path(target).parent());
+}
+
+void open_command_window(const Path& folder, const RelPath& script) {
+  open_in_shell((windows_system_folder().value() / "cmd.exe").display(), "/k \"" + script.display() + "\"", folder);
 }
 
 void make_desktop_shortcut(const std::string& name, const Path& program) {
