@@ -2,7 +2,7 @@
 # An edit to one runs CMake again.
 file(GLOB embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS LICENSE manifests/*.toml installer/hook/*.py
      installer/hook/check/*.py installer/errors.json
-     installer/hook/*.json installer/hook.pth installer/self_test.py installer/checks.json installer/app/*.py installer/app/*.cmd installer/app/*.pth)
+     installer/hook/*.json installer/hook.pth installer/*.py installer/checks.json installer/app/*.py installer/app/*.cmd installer/app/*.pth)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
 
 set(entries "      {\"THIRD-PARTY-NOTICES.txt\", R\"embedded(${notices})embedded\"},\n")

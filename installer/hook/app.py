@@ -95,6 +95,8 @@ def flags_to_add(profile: Profile, known: set[str], given: set[str], is_launched
 
 
 def apply_profile(profile: Profile, folder: str, launchers: list[str] | None) -> None:
+    for name, value in profile.get("variables", {}).items():
+        os.environ.setdefault(name, value)
     unwanted = profile["harmful_flags"] + (profile["off_card_flags"] if launchers is not None else [])
     dropped: list[str] = []
 

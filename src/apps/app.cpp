@@ -4,7 +4,7 @@
 
 #include "platform/disk.hpp"
 #include "python/app_python.hpp"
-#include "python/requirement.hpp"
+#include "python/project.hpp"
 
 namespace zludapack::apps {
 namespace {
@@ -22,11 +22,12 @@ Version read_app_version(const Path& file) {
   return quote == std::string::npos ? Version() : Version(code.substr(quote + 1));
 }
 
-Strings needed_packages(const catalog::Profile& profile, const Path& folder) {
+/// For an environment whose packages uv does not resolve.
+Strings likely_packages(const catalog::Profile& profile, const Path& folder) {
   Strings packages = profile.packages;
-  for (const auto& line : split(read_text(locate(folder, "requirements.txt")).value_or(""), '\n')) {
-    const std::string name = python::Requirement(line).package;
-    if (contains(profile.listed_packages, name) && !contains(packages, name)) packages.push_back(name);
+  for (const auto& [file, text] : python::requirement_texts(folder, profile.requirements)) {
+    std::ranges::copy_if(profile.listed_packages, std::back_inserter(packages),
+                         [&](const std::string& name) { return has_text(lower(text), name); });
   }
   return packages;
 }
@@ -74,27 +75,19 @@ std::optional<App> app_in(const std::vector<catalog::Profile>& profiles, const P
   for (const auto& profile : profiles) {
     const auto script = std::ranges::find_if(profile.scripts, is_there);
     if (script == profile.scripts.end() || !std::ranges::all_of(profile.files, is_there)) continue;
-    App app{.profile = profile, .folder = folder, .script = *script};
+    App app{.profile = profile, .folder = folder, .script = *script, .has_profile = true};
     if (!profile.version_file.empty()) app.version = read_app_version(locate(folder, profile.version_file));
-    app.packages = needed_packages(profile, folder);
+    app.packages = likely_packages(profile, folder);
     return app;
   }
   return std::nullopt;
 }
 
-std::optional<App> app_without_profile(const Path& folder) {
-  const auto requirements = read_text(locate(folder, "requirements.txt"));
-  if (!requirements) return std::nullopt;
+App app_without_profile(const Path& folder) {
   App app{.folder = folder, .script = python::usual_script_in(folder).value_or("")};
   app.profile = {
       .name = printable(folder.name()), .python = {}, .packages = {"torchvision"}, .listed_packages = {"torchaudio"}};
-  app.packages = needed_packages(app.profile, folder);
-  for (const auto& line : split(*requirements, '\n')) {
-    const python::Requirement wanted(line);
-    if (wanted.package == "torch" && wanted.specifiers.size() == 1 && wanted.specifiers[0].starts_with("=="))
-      app.profile.torch = Version(wanted.specifiers[0].substr(2));
-    app.profile.needs_git = app.profile.needs_git || (has_text(line, "git+") && !line.starts_with('#'));
-  }
+  app.packages = likely_packages(app.profile, folder);
   return app;
 }
 
@@ -147,7 +140,7 @@ std::optional<App> recognise_app(const std::vector<catalog::Profile>& profiles, 
 
 std::optional<App> app_to_give_python(const std::vector<catalog::Profile>& profiles, const Path& folder) {
   auto app = app_in(profiles, folder);
-  return app ? app : app_without_profile(folder);
+  return app ? app : python::holds_code(folder) ? std::optional(app_without_profile(folder)) : std::nullopt;
 }
 
 Strings python_specifiers_in(const Path& folder) {

@@ -12,13 +12,14 @@ struct App {
   Path folder;         ///< where its code is
   std::string script;  ///< as in apps/start.hpp; empty if it is not known
   Version version;     ///< empty if it does not tell
-  Strings packages;    ///< those of torchvision and torchaudio that this copy needs
+  Strings packages;    ///< those of torchvision and torchaudio that this copy seems to need
   /// The launcher calls these, and then Python unless there is a `start_script`.
   std::vector<Path> settings;
   std::optional<Path> start_script;
   std::optional<Path> uv_script;  ///< one that starts it with `uv run`
   /// Each flag that would keep it off the card, with the script that has it.
   std::vector<std::pair<std::string, Path>> off_card_flags;
+  bool has_profile = false;
 
   const std::string& name() const { return profile.name; }
   bool brings_zluda() const { return !profile.own_zluda.empty(); }
@@ -28,7 +29,7 @@ struct App {
 
 /// The app in a folder that a user would drop: the folder itself, or else its one subfolder that is an app.
 std::optional<App> recognise_app(const std::vector<catalog::Profile>& profiles, const Path& folder);
-/// The app whose code is in this very folder. One without a profile counts if it has a `requirements.txt`.
+/// The app whose code is in this very folder. One without a profile counts if it holds Python code.
 std::optional<App> app_to_give_python(const std::vector<catalog::Profile>& profiles, const Path& folder);
 /// The versions of Python that an app's own files ask for, as specifiers. None if they do not say.
 Strings python_specifiers_in(const Path& folder);

@@ -63,10 +63,6 @@ void check_app(Case& c) {
   const apps::App& app = *c.seen.app;
   if (const auto own = apps::own_zluda_problem(app))
     c.warn(own->code(), fmt::format("{}, so it does not need zludapack's", own->what()), own->fix());
-  if (c.seen.lacks_git) {
-    c.warn("git-missing", fmt::format("{} needs git to fetch some of its parts, and this PC has none", app.name()),
-           to_get("install Git for Windows first", "https://git-scm.com/download/win"));
-  }
   const Fix use_launcher =
       c.plan.launcher || c.seen.has_launcher() ? fmt::format("start it with {}", python::kLauncherName) : Fix();
   if (app.uv_script) {

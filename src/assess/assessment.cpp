@@ -10,10 +10,10 @@ namespace {
 
 /// A cause stands before its effects.
 constexpr std::array kChecks{
-    check_python,  check_card,       check_payload_files, check_torch,   check_torch_limits, check_installed_files,
-    check_hook,    check_driver,     check_sdk,           check_loading, check_gpu,          check_kernels,
-    check_windows, check_origin,     check_packages,      check_app,     check_kept_copies,  check_first_run,
-    check_start,   check_newer_zluda};
+    check_python,          check_requirements, check_card,       check_payload_files, check_torch,   check_torch_limits,
+    check_installed_files, check_hook,         check_driver,     check_sdk,           check_loading, check_gpu,
+    check_kernels,         check_windows,      check_origin,     check_packages,      check_app,     check_kept_copies,
+    check_first_run,       check_start,        check_newer_zluda};
 
 components::Choices settle_choices(const InstallRequest& request, const observe::Observation& seen) {
   components::Choices choices = seen.installed ? seen.installed->choices : components::Choices();

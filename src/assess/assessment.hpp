@@ -60,6 +60,10 @@ struct InstallPlan {
   const catalog::KernelPackSource* pack_to_fetch = nullptr;
   std::string pack_gfx;  ///< that the pack is for
   std::optional<torch::TorchSwap> torch_swap;
+  /// The torch that the app's packages have to be resolved for, before the plan is whole.
+  const catalog::TorchRelease* torch_to_resolve = nullptr;
+  bool overrules_app = false;             ///< the user has named that torch, now or earlier
+  std::optional<resolve::Lock> packages;  ///< for uv to install
   std::optional<LauncherFile> launcher;
   Strings notes;  ///< what was found and chosen, and why
 

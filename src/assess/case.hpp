@@ -25,6 +25,10 @@ struct Case {
   Fix install(InstallRequest changes = {}, std::string text = "") const {
     return to_install(env.root, std::move(changes), std::move(text));
   }
+  /// The request with other choices. A venv that is only planned cannot be named.
+  Fix again(InstallRequest changed, std::string text) const {
+    return to_install(env.is_planned ? env.root.parent() : env.root, std::move(changed), std::move(text));
+  }
   Fix repair(bool force = false) const { return to_do({Operation::Repair, env.root, {}, force}); }
 
   void error(Code code, std::string message, Fix fix) {
@@ -47,7 +51,7 @@ Chooser choose_torch_swap, choose_sdk, choose_build, choose_launcher, bind_sdk, 
 using Checker = void(Case&);
 Checker check_python, check_torch, check_torch_limits, check_packages;
 Checker check_payload_files, check_installed_files, check_kept_copies, check_hook, check_origin, check_loading;
-Checker check_app, check_start, check_newer_zluda;
+Checker check_app, check_requirements, check_start, check_newer_zluda;
 Checker check_card, check_driver, check_sdk, check_gpu, check_kernels, check_windows, check_first_run;
 
 /// From `--gfx`; else the GPU that was asked for or bound; else the best that Windows lists or an SDK sees.
@@ -57,6 +61,11 @@ std::optional<hip::Card> card_to_serve(const Case& c);
 /// The one choice of torch, for an install and for the advice that leads to it.
 torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
                              const std::optional<python::TorchBuild>& installed);
+/// Whether the request has uv see to the app's packages.
+bool resolves_packages(const Case& c);
+/// Puts the app's packages for that torch into the plan, or else asks for them to be resolved. Returns those of
+/// torch's three that they need, if that is known.
+std::optional<Strings> choose_requirements(Case& c, const catalog::TorchRelease& release);
 /// What `--torch auto` would do, but that a ROCm torch counts as one to replace.
 torch::TorchChoice advised_torch(const Case& c);
 /// How to give the app a torch that ZLUDA serves, and that suits the app and the card.

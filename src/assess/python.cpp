@@ -111,7 +111,10 @@ python::Environment choose_environment(const InstallRequest& request, const obse
   const python::Environment& env = *folder.env;
   if (!request.python || (request.python != kAuto && is_named(env.python_version, *request.python))) return env;
   if (request.python == kAuto) {
-    if (!app || env.is_made_by_us || env.for_linux || folder.has_state || !needs_other_python(request, folder, catalog))
+    // On Linux, a venv for Linux is the user's working one.
+    const bool is_of_no_use = !folder.can_run && folder.machine.is_windows;
+    if (!app || env.is_made_by_us || folder.has_state ||
+        (!is_of_no_use && (env.for_linux || !needs_other_python(request, folder, catalog))))
       return env;
   } else if (!app || env.is_made_by_us) {
     throw Error(
@@ -135,7 +138,7 @@ void check_python(Case& c) {
                       .or_else("have your app make its venv again"));
   }
   if (seen.is_unfinished && !c.request.python)
-    c.error("requirements-missing", "pip has not yet installed all of the app's packages",
+    c.error("requirements-missing", "the app's packages are not all installed yet",
             c.install({.is_auto = true}, "to go on, run"));
 }
 

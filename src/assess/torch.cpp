@@ -38,13 +38,12 @@ Fix leave_torch_alone(const python::Environment& env) {
   return to_install(env.root, {.mode = Mode::Preload}, "leave torch's files alone with");
 }
 
-void check_hidden_packages(Case& c) {
-  const std::string& torch = c.seen.torch.value().build.version;
+void check_hidden_packages(Case& c, const std::string& torch, const std::vector<torch::InstalledPackage>& packages) {
   const catalog::PackageRules rules = catalog::package_rules();
   const bool hides =
       !c.has_origin(observe::Origin::Script) && c.plan.choices.hook &&
       catalog::is_adapted("packages", c.plan.choices.adapt + "," + c.machine.variable("ZLUDAPACK_ADAPT").value_or(""));
-  for (const auto& package : c.seen.packages) {
+  for (const auto& package : packages) {
     const auto rule = std::ranges::find_if(rules.hidden, [&](const catalog::HidingRule& each) {
       return each.package == package.name && each.holds(Version(package.version), Version(torch));
     });
@@ -74,14 +73,22 @@ torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
   const auto& card = c.plan.card;
   // A runtime's maker chose its torch.
   if (c.seen.is_shipped && installed && installed->cuda == catalog::kTorchCuda && wanted == kAuto) return {};
-  const torch::TorchQuestion question{wanted,
-                                      installed,
-                                      c.env.python_version,
-                                      card ? card->model.value().newest_torch : Version(),
-                                      app ? app->least_torch() : Version(),
-                                      app ? app->profile.torch : Version()};
+  torch::TorchQuestion question{wanted,
+                                installed,
+                                c.env.python_version,
+                                card ? card->model.value().newest_torch : Version(),
+                                app ? app->least_torch() : Version(),
+                                app ? app->profile.torch : Version(),
+                                card ? card->model.value().best_torch : Version()};
+  if (app) question.app = app->name();
+  if (card) question.card = "the " + card->label();
+  if (const auto& requirements = c.seen.requirements) {
+    // What the user has overruled stays so, until the app's files change.
+    const resolve::Lock* lock = requirements->current();
+    if (lock == nullptr || !lock->overrules_app || wanted != kAuto) question.demands = requirements->demands;
+  }
   if (app && card && wanted == kAuto) {
-    if (auto problem = apps::old_torch_problem(*app, question.card_newest, "the " + card->label()))
+    if (auto problem = apps::old_torch_problem(*app, question.card_newest, question.card))
       return {.problem = std::move(problem)};
   }
   return torch::choose_torch(c.catalog.torch, question);
@@ -133,17 +140,34 @@ void choose_torch_swap(Case& c) {
   auto& swap = c.plan.torch_swap;
   c.is_torch_refused = true;
   const torch::TorchChoice choice = torch_for(c, *c.request.torch, present_torch(c));
-  if (choice.problem) throw Error(*choice.problem);
+  if (choice.problem) {
+    Fix fix = choice.problem->fix();
+    if (choice.nearest != nullptr) {
+      InstallRequest anyway = c.request;
+      anyway.torch = choice.nearest->version;
+      fix = fix.or_else(c.again(anyway, "to see whether it starts on that one all the same, run")
+                            .on_button("Try it with PyTorch " + *anyway.torch));
+    }
+    throw choice.problem->with_fix(fix);
+  }
   if (!choice.warning.empty()) c.warn("torch-untried", choice.warning);
   const auto sharing = seen.torch ? swap_problem(*seen.torch) : std::nullopt;
+  const catalog::TorchRelease* release = choice.release != nullptr || !seen.torch
+                                             ? choice.release
+                                             : c.catalog.torch.find_release(seen.torch->build.version);
+  auto needs = release != nullptr && resolves_packages(c) ? choose_requirements(c, *release) : std::nullopt;
+  // Elsewhere, uv installs nothing.
+  const bool has_companions = !needs || !c.machine.is_windows;
   if (choice.release != nullptr) {
     if (sharing) throw sharing->with_fix(sharing->fix().or_else(way_by_pip(c, *choice.release)));
-    const bool knows_needs = seen.app && (!seen.app->script.empty() || c.env.is_made_by_us);
-    swap = torch::choose_packages(c.catalog.torch, *choice.release, c.env.python_version, seen.packages,
-                                  knows_needs ? std::optional(seen.app->packages) : std::nullopt);
+    if (!needs && seen.app && (seen.app->has_profile || c.env.is_made_by_us)) needs = seen.app->packages;
+    swap = torch::choose_packages(c.catalog.torch, *choice.release, c.env.python_version, seen.packages, needs,
+                                  has_companions);
   } else if (seen.torch && !sharing && !seen.is_shipped) {
-    swap = torch::choose_refitting(c.catalog.torch, seen.torch->build.version, c.env.python_version, seen.packages);
+    swap = torch::choose_refitting(c.catalog.torch, seen.torch->build.version, c.env.python_version, seen.packages,
+                                   needs.value_or(Strings()), has_companions);
   }
+  if (swap && !has_companions) swap->objections.clear();
   c.is_torch_refused = false;
 
   auto& kept = c.plan.choices.kept_packages = {};
@@ -204,6 +228,11 @@ void check_packages(Case& c) {
     c.warn("package-objects", fmt::format("{} {} asks for {}, and may not work", package, version, requirement),
            "if it fails, look for an older version of it");
   }
+  if (const auto& lock = c.plan.packages) {
+    std::vector<torch::InstalledPackage> coming;
+    for (const auto& package : lock->packages) coming.push_back({package.name, package.version});
+    return check_hidden_packages(c, lock->torch, coming);
+  }
   // Another torch brings other packages.
   if (c.plan.torch_swap || !seen.torch || seen.torch->build.cuda != catalog::kTorchCuda) return;
   const python::TorchBuild& torch = seen.torch->build;
@@ -224,7 +253,7 @@ void check_packages(Case& c) {
               fix);
     }
   }
-  check_hidden_packages(c);
+  check_hidden_packages(c, torch.version, seen.packages);
 }
 
 std::optional<Error> sharing_problem(const python::Environment& env, const python::Torch& torch) {

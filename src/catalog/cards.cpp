@@ -22,15 +22,17 @@ Strings read_sdk_versions(const TomlValue& list) {
 }
 
 hip::CardModel read_card(const TomlValue& table) {
-  table.allow_keys({"gfx", "pci", "hip", "newest_torch"});
+  table.allow_keys({"gfx", "pci", "hip", "newest_torch", "best_torch"});
   hip::CardModel model{.gfx = read_target(table.at("gfx")), .hip = read_sdk_versions(table.at("hip"))};
   for (const auto& item : table.items_at("pci")) {
     const std::string& id = model.pci_ids.emplace_back(lower(item.text()));
     if (id.size() != 4 || !trim(id, "0123456789abcdef").empty()) item.fail("must hold device ids such as \"73ff\"");
   }
-  if (const auto torch = table.find("newest_torch")) {
-    if (!is_version(torch->text(), 3)) torch->fail("must be a full version, such as \"2.3.1\"");
-    model.newest_torch = Version(torch->text());
+  for (const auto& [key, version] :
+       {std::pair("newest_torch", &model.newest_torch), {"best_torch", &model.best_torch}}) {
+    *version = Version(table.text_at(key));
+    if (table.find(key) && !is_version(table.text_at(key), 3))
+      table.at(key).fail("must be a full version, such as \"2.3.1\"");
   }
   return model;
 }

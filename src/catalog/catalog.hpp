@@ -1,6 +1,7 @@
 #pragma once
 
 #include "catalog/cards.hpp"
+#include "catalog/packages.hpp"
 #include "catalog/profiles.hpp"
 #include "catalog/shipping.hpp"
 #include "catalog/torch.hpp"
@@ -54,6 +55,7 @@ struct Catalog {
   std::vector<KernelPackSource> kernels;
   std::vector<SdkRelease> sdks;
   TorchFacts torch;
+  PackageFacts packages;
   std::vector<Profile> profiles;
   MatrixSpec matrix;
   RuntimeSpec runtime;

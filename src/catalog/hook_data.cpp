@@ -137,6 +137,7 @@ std::string facts_for_hook(const Catalog& catalog, const std::vector<Profile>& p
                                  {"launcher_flags", profile.launcher_flags},
                                  {"embedded_flags", profile.embedded_flags},
                                  {"python_flag", profile.python_flag},
+                                 {"variables", profile.variables},
                                  {"flags_variable", profile.flags_variable}});
   }
   for (const auto& release : catalog.torch.releases) {

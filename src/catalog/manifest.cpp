@@ -165,7 +165,7 @@ class CatalogBuilder {
     const auto format = root.find("format");
     if (format && format->number(1, INT64_MAX) > 1) format->fail("is newer than 1", "use a newer zludapack");
     root.allow_keys({"format", "aliases", "build", "launch", "matrix", "runtime", "python", "gpus", "card", "kernels",
-                     "sdk", "torch", "wheel", "profile", "app", "slim", "leave_out"});
+                     "sdk", "torch", "wheel", "package", "uv", "profile", "app", "slim", "leave_out"});
     catalog_.manifests.insert(catalog_.manifests.begin(), root);
     if (const auto sets = root.find("aliases")) {
       for (const auto& name : sets->keys()) catalog_.alias_sets[name] = read_alias_set(sets->at(name));
@@ -201,6 +201,7 @@ class CatalogBuilder {
     catalog_.kernels = read_kernels(manifests);
     catalog_.sdks = read_sdk_releases(manifests);
     catalog_.torch = read_torch(manifests);
+    catalog_.packages = read_package_facts(manifests);
     catalog_.profiles = read_profiles(manifests, has_user_manifest);
     catalog_.slim = read_slim_rules(manifests);
     read_leave_out_rules(manifests);  // so that every command reports a mistake there

@@ -39,6 +39,14 @@ Strings read_family(const TomlValue& table, std::string_view key) {
   return table.texts_at(key);
 }
 
+Strings read_requirements(const TomlValue& table, std::string_view key) {
+  for (const auto& item : table.items_at(key)) {
+    if (!is_word(item.text().substr(0, 1), "") || printable(item.text()) != item.text())
+      item.fail("must hold packages, such as \"numpy<2\"");
+  }
+  return table.texts_at(key);
+}
+
 Version read_version(const TomlValue& table, std::string_view key) {
   const std::string text = table.text_at(key);
   if (Version(text).str() != text) table.at(key).fail("must be a version, such as \"2.4\"");
@@ -73,9 +81,9 @@ void read_start_script(const TomlValue& table, Profile& profile) {
 Profile read_profile(const TomlValue& table) {
   table.allow_keys(
       split("name work scripts files link first_run own_zluda packages listed_packages torch needs_torch least_torch "
-            "version_file python requirements needs_git "
+            "version_file python requirements extra_packages skipped_packages needs_git "
             "last_for_older_torch flag_files flags one_of harmful_flags launcher_flags embedded_flags python_flag "
-            "flags_variable off_card_flags embedded_options settings start_script check_modules",
+            "variables flags_variable off_card_flags embedded_options settings start_script check_modules",
             ' '));
   Profile profile;
   profile.name = table.at("name").text();
@@ -94,6 +102,8 @@ Profile read_profile(const TomlValue& table) {
 
   if (table.find("python")) profile.python = read_version(table, "python");
   if (table.find("requirements")) profile.requirements = read_paths(table, "requirements");
+  profile.extra_packages = read_requirements(table, "extra_packages");
+  profile.skipped_packages = read_requirements(table, "skipped_packages");
   if (const auto needs_git = table.find("needs_git")) profile.needs_git = needs_git->flag();
   profile.packages = read_family(table, "packages");
   profile.listed_packages = read_family(table, "listed_packages");
@@ -108,6 +118,9 @@ Profile read_profile(const TomlValue& table) {
   profile.embedded_flags = read_flags(table, "embedded_flags");
   if (const auto flag = table.find("python_flag")) profile.python_flag = read_flag(*flag);
   profile.flags_variable = table.text_at("flags_variable");
+  if (const auto variables = table.find("variables")) {
+    for (const auto& name : variables->keys()) profile.variables[name] = variables->at(name).text();
+  }
   profile.off_card_flags = read_flags(table, "off_card_flags", "-_.: ");
   profile.embedded_options = table.find("embedded_options") ? read_flags(table, "embedded_options") : Strings{"-s"};
   profile.settings = read_paths(table, "settings", true);

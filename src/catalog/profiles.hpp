@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "util/toml.hpp"
 #include "util/version.hpp"
 
@@ -22,7 +24,9 @@ struct Profile {
   Strings own_zluda;               ///< the command that starts it on a ZLUDA of its own, if it brings one
 
   Version python{"3.11"};                    ///< the one to give it, if it has none
-  Strings requirements{"requirements.txt"};  ///< what pip then installs; none if the app does that itself
+  Strings requirements{"requirements.txt"};  ///< what uv then installs
+  Strings extra_packages;                    ///< requirements that those files lack
+  Strings skipped_packages;                  ///< those that they name, and that it does without
   bool needs_git = false;
 
   Strings packages;         ///< those of torchvision and torchaudio that it needs
@@ -42,6 +46,7 @@ struct Profile {
   Strings embedded_flags;
   std::string python_flag;
   std::string flags_variable;
+  std::map<std::string, std::string> variables;  ///< set unless the user has set them
 
   Strings off_card_flags;
   Strings embedded_options;  ///< for an embedded Python itself

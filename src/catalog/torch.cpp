@@ -11,6 +11,7 @@ struct Rule {
   std::string range;
   std::vector<Companion> companions;
   Strings extensions;
+  Strings dependencies;
 };
 
 std::string read_version(const TomlValue& value, size_t parts) {
@@ -55,10 +56,11 @@ Companion read_companion(const TomlValue& table) {
 }
 
 Rule read_rule(const TomlValue& table) {
-  table.allow_keys({"range", "companions", "extensions"});
+  table.allow_keys({"range", "companions", "extensions", "dependencies"});
   Rule rule{read_specifiers(table.at("range"))};
   for (const auto& item : table.items_at("companions")) rule.companions.push_back(read_companion(item));
   for (const auto& item : table.items_at("extensions")) rule.extensions.push_back(read_package(item));
+  for (const auto& item : table.items_at("dependencies")) rule.dependencies.push_back(read_package(item));
   return rule;
 }
 
@@ -81,6 +83,7 @@ void apply(const Rule& rule, TorchRelease& release) {
       release.companions.push_back(companion);
   }
   release.extensions.insert(release.extensions.end(), rule.extensions.begin(), rule.extensions.end());
+  release.dependencies.insert(release.dependencies.end(), rule.dependencies.begin(), rule.dependencies.end());
 }
 
 }  // namespace
@@ -88,6 +91,31 @@ void apply(const Rule& rule, TorchRelease& release) {
 const WheelPin* TorchFacts::find_pin(std::string_view file_name) const {
   const auto found = std::ranges::find_if(pins, [&](const WheelPin& pin) { return same_name(pin.name, file_name); });
   return found == pins.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> TorchRelease::version_of(const std::string& package) const {
+  for (const auto& [name, number] : family()) {
+    if (name == package) return number;
+  }
+  return std::nullopt;
+}
+
+const TorchRelease* TorchFacts::find_release(const std::string& version) const {
+  const auto found = std::ranges::find_if(releases, [&](const TorchRelease& release) {
+    return release.version == version || release.version + std::string(kTorchLabel) == version;
+  });
+  return found == releases.end() ? nullptr : &*found;
+}
+
+const TorchRelease* TorchFacts::next_with_other(const TorchRelease& release, const std::string& companion) const {
+  const auto needs_of = [&](const TorchRelease& each) {
+    const auto found = std::ranges::find(each.companions, companion, &Companion::name);
+    return found == each.companions.end() ? "" : found->needs;
+  };
+  const auto found = std::ranges::find_if(releases, [&](const TorchRelease& later) {
+    return Version(later.version) > Version(release.version) && needs_of(later) != needs_of(release);
+  });
+  return found == releases.end() || needs_of(release).empty() ? nullptr : &*found;
 }
 
 TorchFacts read_torch(const std::vector<TomlValue>& manifests) {

@@ -27,8 +27,15 @@ struct TorchRelease {
   std::string torchvision;
   std::string torchaudio;
   std::vector<Companion> companions;
-  Strings extensions;  ///< packages that are compiled for one torch and one CUDA
+  Strings extensions;    ///< packages that are compiled for one torch and one CUDA
+  Strings dependencies;  ///< what torch declares besides its companions
 
+  /// torch, torchvision and torchaudio, each with its version.
+  std::vector<std::pair<std::string, std::string>> family() const {
+    return {{"torch", version}, {"torchvision", torchvision}, {"torchaudio", torchaudio}};
+  }
+  /// Nothing for any other package.
+  std::optional<std::string> version_of(const std::string& package) const;
   bool serves(const Version& python) const { return contains(pythons, python.first(2).str()); }
 };
 
@@ -43,6 +50,10 @@ struct TorchFacts {
   std::vector<WheelPin> pins;
 
   const WheelPin* find_pin(std::string_view file_name) const;
+  /// Takes a version with or without our label.
+  const TorchRelease* find_release(const std::string& version) const;
+  /// The first later release that needs something else of this companion.
+  const TorchRelease* next_with_other(const TorchRelease& release, const std::string& companion) const;
 };
 
 /// Where two manifests speak of one release, companion or file, the first counts.

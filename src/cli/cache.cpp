@@ -32,6 +32,7 @@ class CacheCommand final : public Subcommand {
     const bool clears = action_ == "clear";
     const catalog::Catalog catalog = manifest_.catalog();
     const fetch::Cache cache = network_.fetcher(reporter).cache();
+    const uint64_t packages = operations::size_of_packages_in(cache);
     const auto entries = clears ? cache.clear(real_disk()) : cache.entries();
     Reply reply;
     reply.json = {{"folder", cache.folder().display()}, {"cleared", clears}, {"entries", Json::array()}};
@@ -48,6 +49,10 @@ class CacheCommand final : public Subcommand {
                       download.users.empty() ? "" : ", for " + join_some(download.users));
       total += entry.size;
     }
+    reply.json["packages_size"] = packages;
+    if (packages > 0)
+      reply.lines.say(" {} {:12} {:>9}  the apps' packages", clears ? '-' : ' ', "uv", format_size(packages));
+    total += packages;
     reply.lines.say("{}{} ({}) in {}", clears ? "Removed " : "", count_of(entries.size(), "file"), format_size(total),
                     cache.folder().display());
     if (!clears) say_stores(reply);

@@ -1,6 +1,7 @@
 // The commands `list`, `fetch`, `pin` and `licenses`.
 #include "bundle/zluda_source.hpp"
 #include "cli/command.hpp"
+#include "operations/app_packages.hpp"
 #include "util/embedded.hpp"
 
 namespace zludapack::cli {
@@ -134,6 +135,8 @@ class FetchCommand final : public Subcommand {
       }
       for (const auto& version : values_of({python})) downloads.push_back(download_of(catalog.python(version)));
     }
+    if (operations::fetch_uv_beside(downloads, catalog, fetcher, reporter))
+      downloads.push_back(resolve::download_of_uv(catalog));
     Reply reply;
     for (const auto& download : downloads) {
       const fetch::Fetched file = fetcher.fetch_file(download);

@@ -72,6 +72,10 @@ class InstallCommand final : public Subcommand {
             "auto, or a version such as 3.11");
     flags.text("--torch auto|VERSION", request_.torch, "Put in a torch for CUDA 11.8, and keep the old one for undoing")
         .checked(names_a_path, "auto, or a version such as 2.7.1");
+    flags.text("--requirements FILE", request_.requirements, "The list of the app's packages, where it has several")
+        .checked(names_a_path, "a file such as requirements.txt");
+    flags.texts("--without PACKAGE", request_.without,
+                "Leave out one of the app's packages, such as one that needs a compiler");
     flags.text("--sdk auto|VERSION|FILE", request_.sdk, "Unpack AMD's HIP SDK for this user, without an administrator")
         .checked(names_a_path, "auto, a version such as 6.4, or AMD's installer");
     flags.toggle("--accept-amd-terms", request_.accepts_amd_terms, "Accept AMD's terms for the HIP SDK");
@@ -158,6 +162,13 @@ class InstallCommand final : public Subcommand {
     if (request.rocblas) request.rocblas = absolute(*request.rocblas);
     if (mode_) request.mode = *mode_ == "preload" ? Mode::Preload : Mode::Replace;
     if (hook_ || no_hook_) request.hook = hook_;
+    // One that is not in the current folder is meant from the app's.
+    if (request.requirements) {
+      const Path file = typed_path(*request.requirements);
+      request.requirements = (is_file(file) ? absolute(file) : file).str();
+    }
+    request.without = values_of(request.without);
+    if ((request.requirements || !request.without.empty()) && !request.python) request.python = kAuto;
     if (request.python) request.python = lower(*request.python);
     if (request.torch) request.torch = lower(trim(*request.torch));
     if (const auto sdk = std::exchange(request.sdk, std::nullopt)) {

@@ -33,6 +33,12 @@ Error as_bug(const std::exception& error) {
 
 }  // namespace
 
+Fix Fix::on_button(std::string label) const {
+  Fix fix = *this;
+  fix.steps.at(0).button = std::move(label);
+  return fix;
+}
+
 Fix Fix::then(const Fix& next) const {
   Fix both = *this;
   both.steps.insert(both.steps.end(), next.steps.begin(), next.steps.end());

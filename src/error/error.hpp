@@ -25,6 +25,7 @@ struct FixStep {
   bool repeats_by_force = false;  ///< the request that has just failed
   /// To be typed at a terminal, after the request or else after the command that has just failed.
   std::vector<std::string> options;
+  std::string button;  ///< its label, where the request alone would not say what is new in it
 };
 
 /// What to do about a problem, as a value. Each view puts it into its own words, or onto a button.
@@ -39,6 +40,7 @@ struct Fix {
   Fix(const char* text) : Fix(std::string(text)) {}
 
   bool empty() const { return steps.empty(); }
+  Fix on_button(std::string label) const;
   Fix then(const Fix& next) const;
   Fix or_else(const Fix& other) const;
 };

@@ -66,6 +66,7 @@ std::vector<CacheEntry> Cache::clear(Disk& disk) const {
   for (const auto& name : list_folder(notes_)) {
     if (Digest::parse(name)) disk.remove_file(notes_ / name);
   }
+  remove_tree(disk, folder_of_uv());
   return removed;
 }
 

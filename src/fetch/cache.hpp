@@ -2,6 +2,7 @@
 // <cache>/v1/<sha256>.part   the start of one; named by the hash of its URL while its own is not known
 // <cache>/v1/<sha256>.lock   held while either is written
 // <cache>/notes/<sha256>     a text that was learned about a URL or an entry, named by the hash of its subject
+// <cache>/uv                 uv's own cache, of the apps' packages
 #pragma once
 
 #include "fetch/trust.hpp"
@@ -24,6 +25,7 @@ class Cache {
   const Path& folder() const { return folder_; }
   Path file_of(const Digest& digest) const { return files_ / digest.hex(); }
   Path part_of(const Digest& digest) const { return files_ / (digest.hex() + ".part"); }
+  Path folder_of_uv() const { return folder_ / "uv"; }
   /// Null unless the entry is there and matches its hash.
   Bytes open(const Digest& digest) const;
   std::vector<CacheEntry> entries() const;
@@ -33,7 +35,8 @@ class Cache {
   void store(Disk& disk, const Digest& digest, const Bytes& bytes) const;
   /// For an entry that has served its purpose, so that its absence is no loss to warn of.
   void forget(Disk& disk, const Digest& digest) const;
-  /// Removes nothing but entries and notes, and no entry that is being written. Returns the entries that it removed.
+  /// Removes nothing but entries, notes and uv's cache, and no entry that is being written. Returns the entries that it
+  /// removed.
   std::vector<CacheEntry> clear(Disk& disk) const;
 
   /// The subject of the note that an entry was taken in, by which its loss can be told.

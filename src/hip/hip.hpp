@@ -97,6 +97,7 @@ struct CardModel {
   Strings pci_ids;       ///< four hex digits in lower case, of vendor 1002
   Strings hip;           ///< the SDK versions that serve it, best first
   Version newest_torch;  ///< empty if it runs every torch that ZLUDA does
+  Version best_torch;    ///< empty if that is the newest
 
   bool is_served_by(const Version& sdk) const { return contains(hip, sdk.first(2).str()); }
 };

@@ -19,6 +19,11 @@ const catalog::PythonPin* lacking_python(const python::Environment& env, const c
                                                                                                             : &*pin;
 }
 
+bool is_base_missing(const python::Environment& env) {
+  // The Store's python.exe is an alias that cannot be opened.
+  return env.base && windows_system_folder() && !env.from_microsoft_store() && !exists(*env.base / "python.exe");
+}
+
 void observe_vc_runtime(Observation& seen) {
   const auto system = windows_system_folder();
   if (!system) return;
@@ -66,9 +71,9 @@ void observe_app(Observation& seen, const components::State& state, const std::o
   seen.app = apps::recognise_app(seen.profiles, seen.env);
   observe_start(seen, start);
   if (!seen.app) return;
-  if (seen.env.is_planned) seen.is_unfinished = !requirement_files(*seen.app).empty();
-  seen.lacks_git = seen.app->profile.needs_git && (seen.env.is_planned || seen.is_unfinished) &&
-                   std::ranges::none_of(search_path(), [](const Path& folder) { return is_file(folder / "git.exe"); });
+  if (seen.env.is_made_by_us) seen.requirements = observe_requirements(*seen.app, seen.env, {});
+  seen.lacks_git =
+      seen.app->profile.needs_git && seen.is_unfinished && windows_system_folder() && !resolve::find_on_path("git.exe");
   const Path launcher = locate(apps::launcher_folder(*seen.app, seen.env), python::kLauncherName);
   const FileInfo info = inspect(launcher);
   if (info.kind == FileKind::Missing) return;
@@ -87,11 +92,9 @@ Observation observe_environment(const python::Environment& env, const components
   Observation seen{.env = env,
                    .real_root = real_path(env.root),
                    .root_has_ansi_name = has_ansi_name(env.is_planned ? env.root.parent() : env.root),
-                   // The Store's python.exe is an alias that cannot be opened.
-                   .is_base_missing = env.base && windows_system_folder() && !env.from_microsoft_store() &&
-                                      !exists(*env.base / "python.exe"),
+                   .is_base_missing = is_base_missing(env),
                    .lacking_python = lacking_python(env, catalog),
-                   .is_unfinished = python::is_unfinished(env),
+                   .is_unfinished = env.is_planned || python::is_unfinished(env),
                    .is_shipped = state.shipped,
                    .note = recall_app(env),
                    .torch = python::find_torch(env),
@@ -112,18 +115,15 @@ Observation observe_environment(const python::Environment& env, const components
     seen.wheel_tool.emplace(env.that_installs(*hook), "zluda_runtime");
   observe_vc_runtime(seen);
   observe_app(seen, state, start);
+  for (const auto& rule : catalog.packages.rules) {
+    if (seen.requirements && windows_system_folder() && !rule.program.empty() &&
+        !resolve::find_on_path(rule.program + ".exe") && !is_file(locate(seen.app->folder, rule.program + ".exe")))
+      seen.lacking_programs.push_back(rule.program);
+  }
   return seen;
 }
 
 Path user_python_folder() { return hip::user_sdk_folder().parent() / "python"; }
-
-std::vector<Path> requirement_files(const apps::App& app) {
-  std::vector<Path> files;
-  for (const auto& name : app.profile.requirements) {
-    if (is_file(locate(app.folder, name))) files.push_back(locate(app.folder, name));
-  }
-  return files;
-}
 
 AppFolder observe_folder(const std::optional<Path>& named, bool may_give_python, const catalog::Catalog& catalog) {
   AppFolder folder{.own_pythons = user_python_folder()};
@@ -137,6 +137,7 @@ AppFolder observe_folder(const std::optional<Path>& named, bool may_give_python,
 
   std::vector<Path> code;
   if (const auto& env = folder.env) {
+    folder.can_run = !env->is_venv() || (is_file(env->python) && !is_base_missing(*env));
     folder.has_state = is_folder(env->root / change::kStateFolder);
     if (const auto torch = folder.has_state ? std::nullopt : python::find_torch(*env)) folder.torch = torch->build;
     folder.app = apps::recognise_app(catalog.profiles, *env);

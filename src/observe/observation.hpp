@@ -7,6 +7,7 @@
 #include "observe/last_start.hpp"
 #include "observe/loader.hpp"
 #include "observe/machine.hpp"
+#include "observe/requirements.hpp"
 #include "python/advice.hpp"
 
 namespace zludapack::observe {
@@ -63,7 +64,7 @@ struct Observation {
   bool root_has_ansi_name = true;
   bool is_base_missing = false;
   const catalog::PythonPin* lacking_python = nullptr;  ///< that a venv of ours borrows
-  bool is_unfinished = false;                          ///< pip is still to install the app's requirements
+  bool is_unfinished = false;                          ///< the app's packages are still to be installed
   bool lacks_vc_runtime = false;
   std::vector<VcLibrary> vc_libraries;  ///< each `msvcp140.dll` that may be loaded first
 
@@ -81,9 +82,11 @@ struct Observation {
 
   std::vector<catalog::Profile> profiles;  ///< the user's, given now or recorded, and then the built-in ones
   std::optional<apps::App> app;
-  std::string start;         ///< for `Choices`
-  Strings start_candidates;  ///< of an app without a profile
+  std::string start;                         ///< for `Choices`
+  Strings start_candidates;                  ///< of an app without a profile
+  std::optional<Requirements> requirements;  ///< if its venv is ours
   bool lacks_git = false;
+  Strings lacking_programs;         ///< those that a package may need, and that are not on PATH
   std::string recorded_app;         ///< as in `Roots`
   bool has_users_launcher = false;  ///< a file of the user's has the launcher's name
 
@@ -125,14 +128,13 @@ Observation observe_as_it_is(Observation seen, const components::State& state, c
 
 /// The store of the Pythons that zludapack keeps for apps that have none.
 Path user_python_folder();
-/// Those of the app's lists of requirements that this copy has.
-std::vector<Path> requirement_files(const apps::App& app);
 
 /// The folder that the user named, before it is known which Python its app is to run with.
 struct AppFolder {
   std::optional<python::Environment> env;
   std::optional<Error> lack_of_python;  ///< if there is no `env`
   bool has_state = false;
+  bool can_run = true;
   std::optional<python::TorchBuild> torch;
 
   std::optional<apps::App> app;

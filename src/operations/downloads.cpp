@@ -13,6 +13,7 @@ using Kind = ListedDownload::Kind;
 constexpr uint64_t kMaxLargeDownload = 8 * kGiB;
 /// How much larger the files are than their archive. A cu118 torch of 2.8 GB takes 5.4 GB.
 constexpr uint64_t kWheelGrowth = 2;
+constexpr uint64_t kPackageGrowth = 3;
 constexpr uint64_t kPythonGrowth = 4;
 /// For ZLUDA and for kernels, which compress far better, and of which the store keeps a copy.
 constexpr uint64_t kSmallArchiveGrowth = 10;
@@ -49,6 +50,23 @@ uint64_t whole_size(const ListedDownload& listed, const fetch::Cache& cache) {
   return listed.to_fetch.value_or(0) + cached;
 }
 
+ListedDownload list_packages(const resolve::Lock& lock, const std::vector<torch::InstalledPackage>& installed) {
+  ListedDownload listed{.kind = Kind::Packages, .is_at_least = !lock.unbuilt.empty()};
+  uint64_t count = 0;
+  uint64_t size = 0;
+  for (const auto& package : lock.packages) {
+    const auto is_it = [&](const auto& each) { return each.name == package.name && each.version == package.version; };
+    if (std::ranges::any_of(installed, is_it)) continue;
+    ++count;
+    size += package.size.value_or(0);
+    listed.is_at_least = listed.is_at_least || !package.size;
+  }
+  listed.download.label = count_of(count, "package") + " of the app's";
+  if (size > 0 || !listed.is_at_least) listed.to_fetch = size;
+  listed.unpacked = kPackageGrowth * size;
+  return listed;
+}
+
 }  // namespace
 
 fetch::Download download_of(const catalog::SdkRelease& release) {
@@ -82,7 +100,7 @@ std::vector<fetch::Download> wheel_downloads(const InstallRequest& request, cons
 }
 
 std::vector<ListedDownload> list_downloads(const InstallRequest& request, const assess::InstallPlan& plan,
-                                           const python::Environment& env, const catalog::Catalog& catalog,
+                                           const observe::Observation& seen, const catalog::Catalog& catalog,
                                            const fetch::Fetcher& fetcher) {
   std::vector<ListedDownload> list;
   const auto add = [&](Kind kind, const fetch::Download& download, uint64_t growth) -> ListedDownload& {
@@ -99,12 +117,13 @@ std::vector<ListedDownload> list_downloads(const InstallRequest& request, const 
   if (plan.pack_to_fetch != nullptr)
     add(Kind::Kernels, download_of(*plan.pack_to_fetch, plan.pack_gfx), kSmallArchiveGrowth);
   if (const auto& swap = plan.torch_swap) {
-    const auto wheels = wheel_downloads(request, *swap, env, catalog, fetcher);
+    const auto wheels = wheel_downloads(request, *swap, seen.env, catalog, fetcher);
     for (size_t i = 0; i < wheels.size(); ++i) {
       ListedDownload& listed = add(Kind::Wheel, wheels[i], kWheelGrowth);
       listed.package = swap->wheels[i].package;
       if (listed.package != "torch") continue;
-      const uint64_t linked = observe::find_other_torches(env, observe::Reach::Link).sizes[swap->wheels[i].version];
+      const uint64_t linked =
+          observe::find_other_torches(seen.env, observe::Reach::Link).sizes[swap->wheels[i].version];
       listed.unpacked -= std::min(listed.unpacked, linked);
     }
   }
@@ -115,6 +134,7 @@ std::vector<ListedDownload> list_downloads(const InstallRequest& request, const 
   } else if (plan.build && !plan.is_installed_build) {
     add(Kind::Zluda, download_of(*plan.build, request.build.sha256, silent), kSmallArchiveGrowth);
   }
+  if (plan.packages) list.push_back(list_packages(*plan.packages, seen.packages));
   return list;
 }
 
@@ -124,7 +144,9 @@ std::vector<SpaceNeed> space_for(const std::vector<ListedDownload>& downloads, c
   for (const auto& listed : downloads) {
     needs.push_back(
         {listed.kind == Kind::Sdk || listed.kind == Kind::Python ? hip::user_sdk_folder() : env.root, listed.unpacked});
-    needs.push_back({fetcher.cache().folder(), listed.to_fetch.value_or(0)});
+    // uv's cache holds them unpacked.
+    needs.push_back(
+        {fetcher.cache().folder(), listed.kind == Kind::Packages ? listed.unpacked : listed.to_fetch.value_or(0)});
   }
   return needs;
 }

@@ -4,49 +4,12 @@
 
 #include "bundle/zluda_source.hpp"
 #include "catalog/hook_data.hpp"
-#include "change/shared_store.hpp"
+#include "operations/app_packages.hpp"
 #include "operations/new_torch.hpp"
 #include "python/venv.hpp"
 
 namespace zludapack::operations {
 namespace {
-
-void unpack_python(Disk& disk, const catalog::PythonPin& python, const Bytes& archive, Reporter& reporter) {
-  change::SharedStore store(change::Gate(disk, observe::user_python_folder(), reporter));
-  // Another setup may have unpacked it meanwhile, and be running it.
-  if (is_file(observe::user_python_folder() / python.version / "python.exe") &&
-      change::is_whole_in_store(observe::user_python_folder(), python.version))
-    return;
-  const FileSet files = python::load_python_archive(archive, "Python " + python.version);
-  const change::NewTree tree{store.work() / "new/python", files.records()};
-  TreeWriter writer(disk, tree.folder, 1);
-  uint64_t done = 0;
-  const uint64_t total = files.total_size();
-  for (const auto& file : files) {
-    writer.write(file.path, [&](Sink& sink) { file.content.copy_to(sink, file.path.str()); });
-    reporter.progress({Phase::Unpack, "Python " + python.version, done += file.content.size, total});
-  }
-  writer.finish();
-  store.put(tree, python.version);
-  reporter.note(fmt::format("Unpacked Python {} into {}", python.version,
-                            (observe::user_python_folder() / python.version).display()));
-}
-
-/// Has the pip of an unfinished venv install them, under the hook's guard. A second call goes on where one stopped.
-void install_requirements(Disk& disk, const python::Environment& env, const apps::App& app,
-                          const fetch::FetchSettings& network, Reporter& reporter) {
-  python::PipJob job{
-      .requirements = observe::requirement_files(app), .folder = app.folder, .log = env.root / python::kPipLogName};
-  if (network.offline) job.variables["PIP_NO_INDEX"] = "1";
-  if (!network.http.proxy.empty()) job.variables["PIP_PROXY"] = network.http.proxy;
-  if (!network.http.certificates.empty()) job.variables["PIP_CERT"] = absolute(network.http.certificates).display();
-  if (!job.requirements.empty()) python::run_pip(disk, env, job, reporter);
-  const std::string name(python::kUnfinishedName);
-  change::Evidence evidence;
-  evidence.add(change::KnownFile{RelPath(name), python::kUnfinishedText.size(), 0, sha256_of(python::kUnfinishedText)});
-  change::Gate(disk, env.root, reporter).drop(env.root / name, name, evidence);
-  reporter.note(fmt::format("Installed the packages of {}", app.name()));
-}
 
 /// Assesses, fetches the first thing that is missing, adds what that told to the observation, and assesses again.
 class Installer {
@@ -63,12 +26,17 @@ class Installer {
   InstallResult run(const BeforeFetching& before_fetching) {
     look();
     if (!may_go_on()) return result_;
+    while (plan_.torch_to_resolve != nullptr) {
+      packages_.resolve(plan_);
+      if (!may_go_on()) return result_;
+    }
     if (const auto& swap = plan_.torch_swap)
       workspace_.rehearse(components::paths_leaving(env_, *swap, seen_.packages));
     if (request_.goes_beyond_zluda()) {
-      result_.downloads = list_downloads(request_, plan_, env_, catalog_, fetcher_);
+      result_.downloads = list_downloads(request_, plan_, seen_, catalog_, fetcher_);
       result_.space = space_for(result_.downloads, env_, fetcher_);
-      if (workspace_.options().dry_run && (!result_.downloads.empty() || plan_.sdk_to_unpack || env_.is_planned))
+      if (workspace_.options().dry_run &&
+          (!result_.downloads.empty() || plan_.sdk_to_unpack || env_.is_planned || plan_.packages))
         return result_;
       require_space(result_.space, "this install");
       if (before_fetching) before_fetching(result_.assessment);
@@ -81,16 +49,16 @@ class Installer {
     get_torch();
     complete_goal();
     // Only now, so that a download that fails leaves the app's folder as it was.
-    if (env_.is_planned)
-      python::make_venv(workspace_.disk(), env_, !observe::requirement_files(seen_.app.value()).empty());
+    if (env_.is_planned) python::make_venv(workspace_.disk(), env_);
+    // Elsewhere, the venv stays unfinished for the PC that it is meant for.
+    const bool installs_packages = plan_.packages && seen_.machine.is_windows;
+    if (installs_packages || (plan_.packages && plan_.torch_swap)) packages_.mark_unfinished();
     result_.change = reach(workspace_, goal_);
     result_.problems = result_.assessment.problems;
     if (workspace_.options().dry_run) return result_;
     if (seen_.machine.is_windows) try_to([&] { remember(); });
-    // Elsewhere its pip cannot run, and the venv stays unfinished for the PC that it is meant for.
-    const bool runs_pip = request_.python && seen_.app && seen_.machine.is_windows && python::is_unfinished(env_);
-    if (runs_pip) install_requirements(workspace_.disk(), env_, *seen_.app, fetcher_.settings(), reporter_);
-    look_again(runs_pip || plan_.torch_swap);
+    if (installs_packages) packages_.install(*plan_.packages);
+    look_again(installs_packages || plan_.torch_swap);
     return result_;
   }
 
@@ -100,6 +68,8 @@ class Installer {
         !observe::is_remembered(env_))
       try_to([&] { observe::adopt_app(workspace_.disk(), observe::recall_app(env_)); });
     seen_ = observe::observe_environment(env_, workspace_.state(), catalog_, std::nullopt, request_.start);
+    if (seen_.requirements && (request_.requirements || !request_.without.empty()))
+      seen_.requirements = observe::observe_requirements(seen_.app.value(), env_, request_);
     read_inputs();
     look_at_pc();
   }
@@ -152,10 +122,8 @@ class Installer {
       get_zluda();
     } else if (plan_.pack_to_fetch != nullptr) {
       get_kernel_pack();
-    } else if (const catalog::PythonPin* python = plan_.python_to_unpack) {
-      unpack_python(workspace_.disk(), *python, fetch(download_of(*python)).bytes, reporter_);
-      seen_.lacking_python = nullptr;
-      seen_.is_base_missing = false;
+    } else if (plan_.python_to_unpack != nullptr) {
+      packages_.get_python();
     } else {
       return false;
     }
@@ -270,7 +238,8 @@ class Installer {
   observe::Observation& seen_ = result_.seen;
   const assess::InstallPlan& plan_ = result_.assessment.plan;
   components::Goal goal_;
-  std::map<Digest, std::string> downloads_;
+  AppPackages packages_{workspace_, seen_, catalog_, fetcher_};
+  std::map<Digest, std::string>& downloads_ = packages_.downloads;
 };
 
 }  // namespace

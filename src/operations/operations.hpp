@@ -11,12 +11,13 @@ namespace zludapack::operations {
 // What a plan needs from the network, and the disk space for it.
 
 struct ListedDownload {
-  enum class Kind { Python, Sdk, Kernels, Wheel, Zluda };
+  enum class Kind { Python, Sdk, Kernels, Wheel, Zluda, Packages };
   Kind kind = Kind::Zluda;
   fetch::Download download;
   std::optional<uint64_t> to_fetch;  ///< 0 if the cache has it; nothing if the server does not tell
   uint64_t unpacked = 0;             ///< an estimate
   std::string package;               ///< of a wheel
+  bool is_at_least = false;          ///< the size leaves out some packages, whose own is not known
 };
 
 fetch::Download download_of(const catalog::SdkRelease& release);
@@ -30,7 +31,7 @@ std::vector<fetch::Download> wheel_downloads(const InstallRequest& request, cons
 /// It reads index pages and asks for sizes, and fetches no
 /// file. Throws if nothing vouches for one of them.
 std::vector<ListedDownload> list_downloads(const InstallRequest& request, const assess::InstallPlan& plan,
-                                           const python::Environment& env, const catalog::Catalog& catalog,
+                                           const observe::Observation& seen, const catalog::Catalog& catalog,
                                            const fetch::Fetcher& fetcher);
 
 std::vector<SpaceNeed> space_for(const std::vector<ListedDownload>& downloads, const python::Environment& env,
@@ -178,6 +179,8 @@ struct StoredItem {
 };
 
 StoredItem describe_download(const fetch::CacheEntry& entry, const catalog::Catalog& catalog);
+/// What uv keeps there.
+uint64_t size_of_packages_in(const fetch::Cache& cache);
 /// The SDKs or the Pythons that zludapack has unpacked.
 std::vector<StoredItem> unpacked(Stored kind);
 Path folder_of(Stored kind);

@@ -97,6 +97,10 @@ uint64_t remove_unpacked(Disk& disk, Stored kind, const std::string& version, bo
                                : "give one that is there: " + join(versions, ", "));
 }
 
+uint64_t size_of_packages_in(const fetch::Cache& cache) {
+  return change::DiskTree({cache.folder()}).size_of(RelPath(cache.folder_of_uv().name()));
+}
+
 std::vector<StoredItem> unused_items(const fetch::Cache& cache, const catalog::Catalog& catalog) {
   std::vector<StoredItem> all = unpacked(Stored::Sdk);
   std::ranges::move(unpacked(Stored::Python), std::back_inserter(all));
@@ -105,6 +109,8 @@ std::vector<StoredItem> unused_items(const fetch::Cache& cache, const catalog::C
     StoredItem& download = all.emplace_back(describe_download(entry, catalog));
     download.name = download.name.empty() ? "a download" : "the download of " + download.name;
   }
+  if (const uint64_t size = size_of_packages_in(cache); size > 0)
+    all.push_back({Stored::Download, "the downloads of the apps' packages", "uv", size});
   return all;
 }
 

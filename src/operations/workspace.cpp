@@ -9,6 +9,7 @@
 #include "observe/last_start.hpp"
 #include "python/app_python.hpp"
 #include "python/venv.hpp"
+#include "resolve/lock.hpp"
 
 namespace zludapack::operations {
 namespace {
@@ -25,6 +26,8 @@ change::Trash trash_of_venv(const python::Environment& venv) {
     trash.parts[name] = is_saved ? change::Trash::Part{"", change::Trash::Rule::Save} : change::Trash::Part{name};
   }
   trash.parts[std::string(python::kPipLogName)] = {.rule = change::Trash::Rule::Delete};
+  if (resolve::read_lock(venv.root))
+    trash.parts[std::string(resolve::kLockName)] = {.rule = change::Trash::Rule::Delete};
   trash.evidence.add(python::files_of_new_venv(venv));
   return trash;
 }

@@ -8,6 +8,7 @@ namespace zludapack::operations {
 struct ChangeOptions {
   bool dry_run = false;
   bool force = false;
+  bool fetches_tools = false;  ///< a dry run may still fetch the Python and the uv that planning takes
 };
 
 /// Where an environment is to end up. Install adds a step, rollback drops one, uninstall all, and repair none.

@@ -6,6 +6,7 @@
 
 #include "platform/disk.hpp"
 #include "platform/system.hpp"
+#include "python/project.hpp"
 #include "python/start_script.hpp"
 
 namespace zludapack::python {
@@ -22,8 +23,7 @@ bool is_root(const Path& folder) {
 }
 
 bool is_app(const Path& folder) {
-  return (usual_script_in(folder) || (holds(folder, "requirements.txt") && !list_folder(folder, "*.py").empty())) &&
-         !is_root(folder);
+  return (usual_script_in(folder) || (!requirement_files_in(folder).empty() && holds_code(folder))) && !is_root(folder);
 }
 
 Paths subfolders_where(const Path& folder, bool (*test)(const Path&)) {
@@ -231,7 +231,9 @@ std::vector<Path> apps_in(const Path& folder) {
   if (is_app(folder)) return {folder};
   const Paths apps = subfolders_where(folder, is_app);
   const Paths inner = open_subfolders(folder);
-  return apps.empty() && inner.size() == 1 ? subfolders_where(inner[0], is_app) : apps;
+  if (!apps.empty()) return apps;
+  if (!list_folder(folder, "*.py").empty()) return {folder};
+  return inner.size() == 1 ? subfolders_where(inner[0], is_app) : apps;
 }
 
 bool starts_by_script_with(const Path& app, const Path& root) {
@@ -274,6 +276,11 @@ Environment find_environment(const std::optional<Path>& named) {
                 "check the path, and put it in quotes if it has spaces");
   }
   if (is_file(path)) {
+    for (const char* archive : {"*.zip", "*.7z", "*.rar", "*.tar.gz"}) {
+      if (matches_glob(archive, path.name()))
+        throw usage_error(path.display() + " is an archive, which has to be unpacked first",
+                          "right-click it, choose Extract All, and take the folder that comes out");
+    }
     if (!matches_glob("python*", path.name())) {
       throw usage_error(path.display() + " is a file, and not python.exe", "name your app's folder, or its venv");
     }

@@ -262,6 +262,11 @@ bool Requirement::applies(const Version& python, const std::string& extra) const
   return holds;
 }
 
+std::string Requirement::exact_version() const {
+  const bool is_exact = specifiers.size() == 1 && specifiers[0].starts_with("==") && !specifiers[0].ends_with('*');
+  return is_exact ? trim(specifiers[0], "= ") : "";
+}
+
 bool Requirement::is_met_by(const std::string& version) const {
   const auto parsed = PackageVersion::parse(version);
   return !parsed ||

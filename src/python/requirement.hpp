@@ -49,6 +49,8 @@ struct Requirement {
   /// For that CPython on Windows, and a package that was asked for with that extra. Not if pip could not read it.
   bool applies(const Version& python, const std::string& extra = "") const;
   bool is_met_by(const std::string& version) const;
+  /// The version, if `==` names one whole. Otherwise empty.
+  std::string exact_version() const;
   std::string text() const { return package + join(specifiers, ","); }
 };
 

@@ -12,7 +12,9 @@ std::string headline(const observe::Observation& seen, const assess::InstallPlan
 
 std::string amount_of(const operations::ListedDownload& listed) {
   if (!listed.to_fetch) return "download of unknown size";
-  return *listed.to_fetch == 0 ? "downloaded already" : "download " + format_size(*listed.to_fetch);
+  return *listed.to_fetch == 0
+             ? "downloaded already"
+             : (listed.is_at_least ? "download more than " : "download ") + format_size(*listed.to_fetch);
 }
 
 std::string publisher_of(const std::string& url) {
@@ -89,8 +91,9 @@ Lines describe_plan(const operations::InstallResult& result, bool in_columns) {
     rows.emplace_back(extension.name + " " + extension.version, "set aside, as it is built for your old torch");
   const python::Environment& env = result.seen.env;
   if (env.is_planned) rows.emplace_back(env.root.name(), "a new folder in the app's, for its Python and its packages");
-  if (result.seen.is_unfinished)
-    rows.emplace_back("the app's packages", "downloaded by pip, which does not tell their size");
+  if (plan.packages && !plan.packages->unbuilt.empty())
+    rows.emplace_back(join_some(plan.packages->unbuilt),
+                      "to be built from source, which is tried before torch's download");
   if (plan.launcher) rows.emplace_back(python::kLauncherName, "one more way to start the app");
 
   size_t width = 0;
@@ -145,7 +148,7 @@ Lines last_words(const operations::InstallResult& result, Operation undo) {
   const operations::ChangeResult& change = result.change.value();
   const components::Step& step = change.after.value();
   const Path& root = result.seen.env.root;
-  const bool had_packages = !result.seen.is_unfinished;
+  const bool had_packages = !result.assessment.plan.packages;
   Lines lines;
   if (!change.changed)
     lines.say("{} is already installed{}.", step.build.label(), had_packages ? "; nothing changed" : "");

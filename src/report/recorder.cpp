@@ -38,8 +38,9 @@ Lines Recorder::saved_lines(bool has_names) const {
 }
 
 void Recorder::progress(const Progress& progress) {
-  constexpr std::array kVerbs{"Downloading",           "Verifying", "Reading", "Unpacking", "Packing", "Installing",
-                              "Preparing and checking"};
+  constexpr std::array kVerbs{
+      "Downloading", "Verifying", "Reading", "Unpacking", "Packing", "Installing", "Preparing and checking",
+      "Working out"};
   const std::scoped_lock lock(mutex_);
   Pace& pace = paces_[{progress.phase, progress.label}];
   pace.mark(std::chrono::steady_clock::now(), progress.done);

@@ -29,6 +29,8 @@ Strings options_of(const InstallRequest& request) {
   choice("--python", request.python);
   choice("--torch", request.torch);
   option("--torch-index", request.torch_index, public_url);
+  option("--requirements", request.requirements, std::identity());
+  for (const auto& package : request.without) words.insert(words.end(), {"--without", package});
   choice("--sdk", request.sdk);
   option("--sdk", request.sdk_file, std::mem_fn(&Path::display));
   flag("--accept-amd-terms", request.accepts_amd_terms);

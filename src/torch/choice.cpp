@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "python/requirement.hpp"
+
 namespace zludapack::torch {
 namespace {
 
@@ -60,6 +62,79 @@ const catalog::TorchRelease* nearest(const Releases& releases, const Version& wa
   return *std::ranges::min_element(releases.rbegin(), releases.rend(), {}, distance);
 }
 
+/// Any label means ours. A pin may be `loosened` to its minor series.
+bool meets(const catalog::TorchRelease& release, const Demand& demand, bool is_loosened) {
+  return std::ranges::any_of(demand.any_of, [&](const std::string& text) {
+    const python::Requirement need(text);
+    const std::string version = release.version_of(need.package).value_or("");
+    const Version pin(need.exact_version());
+    if (pin.empty()) return need.is_met_by(version);
+    return is_loosened ? Version(version).first(2) == pin.first(2) : Version(version) == pin;
+  });
+}
+
+Releases meeting(const Releases& releases, const std::vector<Demand>& demands, bool is_loosened) {
+  return keep(releases, [&](const catalog::TorchRelease& release) {
+    return std::ranges::all_of(demands, [&](const Demand& demand) { return meets(release, demand, is_loosened); });
+  });
+}
+
+/// The least version that it allows; empty if it has no lower end.
+Version lower_end(const python::Requirement& need) {
+  Version least;
+  for (const auto& specifier : need.specifiers) {
+    if (!specifier.starts_with('<') && !specifier.starts_with('!')) least = Version(trim(specifier, "<>=~ "));
+  }
+  return least;
+}
+
+std::string in_words(const Demand& demand) {
+  const python::Requirement need(demand.any_of.at(0));
+  Version least = lower_end(need);
+  if (need.exact_version().empty()) least = least.first(least[2] == 0 ? 2 : 3);
+  const bool has_upper_end = std::ranges::any_of(need.specifiers, [](const auto& each) { return each[0] != '>'; });
+  return (lower_end(need).empty()
+              ? need.text()
+              : fmt::format("{} {}{}", need.package, least.str(), has_upper_end ? "" : " or later")) +
+         (demand.by.empty() ? "" : " for its package " + demand.by);
+}
+
+/// It names both limits. `possible` are the releases that this card and this Python can have.
+TorchChoice refuse_demands(const Releases& all, const Releases& possible, const TorchQuestion& question) {
+  const auto unmet = std::ranges::find_if(
+      question.demands, [&](const Demand& demand) { return meeting(possible, {demand}, true).empty(); });
+  const std::string older_app = "get an older version of " + question.app;
+  if (unmet == question.demands.end()) {
+    Strings needs(question.demands.size());
+    std::ranges::transform(question.demands, needs.begin(), in_words);
+    if (!question.app_least.empty()) needs.push_back(fmt::format("torch {} or later", question.app_least.str()));
+    TorchChoice choice =
+        refuse("torch-app", fmt::format("{} needs {}, and no torch is all that", question.app, join(needs, " and ")),
+               "look for another version of " + question.app);
+    choice.nearest = possible.back();
+    return choice;
+  }
+  const python::Requirement need(unmet->any_of[0]);
+  const auto version_in = [&](const catalog::TorchRelease* release) {
+    return release->version_of(need.package).value_or("");
+  };
+  const bool needs_newer = lower_end(need) >= Version(version_in(possible.back()));
+  const bool is_the_card = needs_newer && !question.card_newest.empty();
+  const catalog::TorchRelease* end = needs_newer ? possible.back() : possible.front();
+  const std::string runner = is_the_card ? question.card
+                             : end == all.back() || end == all.front()
+                                 ? "ZLUDA"
+                                 : "ZLUDA with Python " + question.python.first(2).str();
+  TorchChoice choice = refuse(is_the_card ? Code("app-needs-newer-torch") : Code("torch-app"),
+                              fmt::format("{} needs {}, and {} runs {} {}", question.app, in_words(*unmet), runner,
+                                          needs_newer ? "up to" : "none older than", version_in(end)),
+                              needs_newer ? older_app : "get a newer version of " + question.app);
+  choice.nearest = needs_newer ? end : keep(possible, [&](const auto& each) {
+                                         return Version(each.version).first(2) == Version(end->version).first(2);
+                                       }).back();
+  return choice;
+}
+
 TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
   const auto& installed = question.installed;
   if (installed && installed->is_rocm()) {
@@ -68,7 +143,8 @@ TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
                   to_pass("to replace it all the same, name a version, as in", {"--torch", all.back()->version}));
   }
   const auto present = installed_cu118(all, question);
-  if (present && suits_card(*present, question) && *present >= question.app_least) return {};
+  const bool may_stay = present && suits_card(*present, question) && *present >= question.app_least;
+  if (may_stay && question.demands.empty()) return {};
 
   const auto serves = [&](const catalog::TorchRelease& release) { return release.serves(question.python); };
   const Releases for_card =
@@ -91,8 +167,23 @@ TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
                               for_both.back()->version),
                   "get an older version of the app");
   }
-  const Version wanted = installed ? Version(installed->version) : question.app_prefers;
-  return {wanted.empty() ? fit.back() : nearest(fit, wanted)};
+  const bool is_loosened = meeting(fit, question.demands, false).empty();
+  const Releases allowed = meeting(fit, question.demands, is_loosened);
+  if (allowed.empty()) return refuse_demands(all, for_both, question);
+  const auto is_allowed = [&](const Version& version) {
+    return std::ranges::any_of(allowed, [&](const auto* release) { return Version(release->version) == version; });
+  };
+  if (may_stay && is_allowed(*present)) return {};
+  const Version wanted = is_allowed(question.card_prefers) ? question.card_prefers
+                         : installed                       ? Version(installed->version)
+                                                           : question.app_prefers;
+  TorchChoice choice{wanted.empty() ? allowed.back() : nearest(allowed, wanted)};
+  for (const auto& demand : question.demands) {
+    if (!meets(*choice.release, demand, false))
+      choice.warning = fmt::format("{} asks for {}, and gets torch {}, the nearest that runs here", question.app,
+                                   in_words(demand), choice.release->version);
+  }
+  return choice;
 }
 
 TorchChoice choose_named(const Releases& all, const TorchQuestion& question, std::string request) {
@@ -126,6 +217,10 @@ TorchChoice choose_named(const Releases& all, const TorchQuestion& question, std
     choice.warning = fmt::format("this card is not known to run any torch newer than {}", question.card_newest.str());
   } else if (chosen < question.app_least) {
     choice.warning = fmt::format("the app needs torch {} or later", question.app_least.str());
+  }
+  for (const auto& demand : question.demands) {
+    if (!meets(*choice.release, demand, false))
+      choice.warning = fmt::format("{} asks for {}", question.app, in_words(demand));
   }
   return choice;
 }

@@ -22,8 +22,8 @@ bool is_built_for_another(const InstalledPackage& package, const catalog::TorchR
     const python::Requirement requirement(text);
     if (requirement.package != torch.package || has_text(requirement.marker, "extra")) continue;
     uses_torch = true;
-    const bool is_exact = requirement.specifiers.size() == 1 && requirement.specifiers[0].starts_with("==");
-    names_this_torch = names_this_torch || (is_exact && !rules_out(requirement, torch, python));
+    names_this_torch =
+        names_this_torch || (!requirement.exact_version().empty() && !rules_out(requirement, torch, python));
   }
   if (names_this_torch && has_text(package.version, catalog::kTorchLabel)) return false;
   return contains(release.extensions, package.name) || (uses_torch && has_text(package.version, "+cu"));
@@ -75,18 +75,6 @@ WantedWheel companion_wheel(const catalog::TorchFacts& facts, const catalog::Com
   return *wheel;
 }
 
-std::vector<std::pair<std::string, std::string>> family_of(const catalog::TorchRelease& release) {
-  return {{"torch", release.version}, {"torchvision", release.torchvision}, {"torchaudio", release.torchaudio}};
-}
-
-const catalog::TorchRelease* release_of(const catalog::TorchFacts& facts, const std::string& torch) {
-  const auto is_it = [&](const catalog::TorchRelease& release) {
-    return release.version + std::string(catalog::kTorchLabel) == torch;
-  };
-  const auto found = std::ranges::find_if(facts.releases, is_it);
-  return found == facts.releases.end() ? nullptr : &*found;
-}
-
 bool comes(const TorchSwap& swap, std::string_view name) {
   return std::ranges::count(swap.wheels, name, &WantedWheel::package) > 0;
 }
@@ -111,18 +99,19 @@ Strings TorchSwap::leaving() const {
 }
 
 TorchSwap choose_packages(const catalog::TorchFacts& facts, const catalog::TorchRelease& release, const Version& python,
-                          const Packages& installed, const std::optional<Strings>& app_needs) {
+                          const Packages& installed, const std::optional<Strings>& app_needs, bool has_companions) {
   TorchSwap swap;
   const auto has = [&](std::string_view name) {
     return std::ranges::count(installed, name, &InstalledPackage::name) > 0;
   };
-  for (const auto& [package, version] : family_of(release)) {
+  for (const auto& [package, version] : release.family()) {
     const bool is_needed = package == "torch" || (app_needs ? contains(*app_needs, package) : !has("torch"));
     if (is_needed || has(package)) swap.wheels.push_back(cuda_wheel(facts, package, version, python));
   }
   for (const auto& companion : release.companions) {
     const bool is_needed = companion.only_with.empty() || comes(swap, companion.only_with);
-    if (is_needed && !has_fit(installed, companion)) swap.wheels.push_back(companion_wheel(facts, companion, python));
+    if (has_companions && is_needed && !has_fit(installed, companion))
+      swap.wheels.push_back(companion_wheel(facts, companion, python));
   }
   for (const auto& package : installed) {
     if (!comes(swap, package.name) && is_built_for_another(package, release, swap.wheels[0], python)) {
@@ -136,12 +125,12 @@ TorchSwap choose_packages(const catalog::TorchFacts& facts, const catalog::Torch
 
 std::vector<Misfit> find_misfits(const catalog::TorchFacts& facts, const std::string& torch,
                                  const Packages& installed) {
-  const catalog::TorchRelease* release = release_of(facts, torch);
-  if (release == nullptr) return {};
+  const catalog::TorchRelease* release = facts.find_release(torch);
+  if (release == nullptr || release->version == torch) return {};
   std::vector<Misfit> misfits;
   for (const auto& package : installed) {
     if (package.version.empty() || package.name == "torch") continue;
-    for (const auto& [name, version] : family_of(*release)) {
+    for (const auto& [name, version] : release->family()) {
       const std::string wanted = version + std::string(catalog::kTorchLabel);
       if (package.name == name && package.version != wanted)
         misfits.push_back({package, fmt::format("{} {}", name, wanted),
@@ -155,17 +144,24 @@ std::vector<Misfit> find_misfits(const catalog::TorchFacts& facts, const std::st
 }
 
 std::optional<TorchSwap> choose_refitting(const catalog::TorchFacts& facts, const std::string& torch,
-                                          const Version& python, const Packages& installed) {
+                                          const Version& python, const Packages& installed, const Strings& app_needs,
+                                          bool has_companions) {
+  const catalog::TorchRelease* release = facts.find_release(torch);
+  if (release == nullptr) return std::nullopt;
+  Strings names;
+  for (const auto& misfit : find_misfits(facts, torch, installed)) names.push_back(misfit.package.name);
+  std::ranges::copy_if(app_needs, std::back_inserter(names), [&](const std::string& name) {
+    return std::ranges::count(installed, name, &InstalledPackage::name) == 0;
+  });
   TorchSwap swap;
-  for (const auto& misfit : find_misfits(facts, torch, installed)) {
-    const catalog::TorchRelease& release = *release_of(facts, torch);
-    const std::string& name = misfit.package.name;
+  for (const auto& name : names) {
     if (comes(swap, name)) continue;
-    const auto companion = std::ranges::find(release.companions, name, &catalog::Companion::name);
-    swap.wheels.push_back(
-        companion != release.companions.end()
-            ? companion_wheel(facts, *companion, python)
-            : cuda_wheel(facts, name, name == "torchvision" ? release.torchvision : release.torchaudio, python));
+    if (const auto version = release->version_of(name)) {
+      swap.wheels.push_back(cuda_wheel(facts, name, *version, python));
+    } else if (has_companions) {
+      swap.wheels.push_back(
+          companion_wheel(facts, *std::ranges::find(release->companions, name, &catalog::Companion::name), python));
+    }
   }
   if (swap.wheels.empty()) return std::nullopt;
   for (const auto& package : installed) weigh(package, python, swap);

@@ -11,23 +11,37 @@ namespace zludapack::torch {
 
 // Which torch an environment should have. Nothing here reads the disk or the network.
 
+/// What an app's packages ask of torch, torchvision or torchaudio.
+struct Demand {
+  Strings any_of;  ///< requirements, such as "torch>=2.8"
+  std::string by;  ///< the package that asks, or empty for the app itself
+
+  bool operator==(const Demand&) const = default;
+};
+
 struct TorchQuestion {
   std::string request = "auto";  ///< or a version: "2.7.1", "2.7.1+cu118", or "2.7" for its last patch
   std::optional<python::TorchBuild> installed;
   Version python;
-  Version card_newest;  ///< empty for no limit; "2.3" allows every 2.3.x
-  Version app_least;    ///< empty for no limit
-  Version app_prefers;  ///< for an app that has no torch; empty for the newest
+  Version card_newest;   ///< empty for no limit; "2.3" allows every 2.3.x
+  Version app_least;     ///< empty for no limit
+  Version app_prefers;   ///< for an app that has no torch; empty for the newest
+  Version card_prefers;  ///< outranks that, and the installed version
+  std::vector<Demand> demands;
+  std::string app = "the app";
+  std::string card = "this card";
 };
 
 /// With neither a release nor a problem, torch stays as it is.
 struct TorchChoice {
   const catalog::TorchRelease* release = nullptr;  ///< one of the facts' own
   /// By code: `usage` (not a version), `torch-rocm`, `torch-version` (no such build), `torch-python` (none for this
-  /// Python), `torch-card` (none for both Python and card), `torch-app` (the app needs a newer one than those).
+  /// Python), `torch-card` (none for both Python and card), `app-needs-newer-torch` (than the card runs), `torch-app`
+  /// (any other need of the app's that none of those meets).
   std::optional<Error> problem;
-  /// A version that was named is taken even if it is past the card's limit or the app's. This then says so.
+  /// That a version is past the card's limit or the app's, though it was named or stands in for the app's pin.
   std::string warning;
+  const catalog::TorchRelease* nearest = nullptr;  ///< to a demand that none meets
 };
 
 TorchChoice choose_torch(const catalog::TorchFacts& facts, const TorchQuestion& question);
@@ -76,9 +90,11 @@ struct TorchSwap {
 };
 
 /// Reads neither disk nor network. Throws if a companion is needed that no `[[wheel]]` pins for this Python.
-/// `app_needs` is which of torchvision and torchaudio the app needs, where that is known.
+/// `app_needs` is which of torchvision and torchaudio the app needs, where that is known. Where uv installs the app's
+/// packages, the companions are among those.
 TorchSwap choose_packages(const catalog::TorchFacts& facts, const catalog::TorchRelease& release, const Version& python,
-                          const std::vector<InstalledPackage>& installed, const std::optional<Strings>& app_needs = {});
+                          const std::vector<InstalledPackage>& installed, const std::optional<Strings>& app_needs = {},
+                          bool has_companions = true);
 
 /// A package round torch that does not fit it.
 struct Misfit {
@@ -90,9 +106,10 @@ struct Misfit {
 /// None for a torch that the catalogue does not have.
 std::vector<Misfit> find_misfits(const catalog::TorchFacts& facts, const std::string& torch,
                                  const std::vector<InstalledPackage>& installed);
-/// The swap that replaces those alone, if there are any.
+/// The swap that replaces those alone, and adds those of `app_needs` that are absent. Nothing if there are none.
 std::optional<TorchSwap> choose_refitting(const catalog::TorchFacts& facts, const std::string& torch,
-                                          const Version& python, const std::vector<InstalledPackage>& installed);
+                                          const Version& python, const std::vector<InstalledPackage>& installed,
+                                          const Strings& app_needs = {}, bool has_companions = true);
 
 // A package's page on a PEP 503 index: one `<a href="FILE#sha256=HEX">` for each file.
 

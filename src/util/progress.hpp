@@ -9,7 +9,7 @@
 
 namespace zludapack::inline util {
 
-enum class Phase { Download, Verify, Read, Unpack, Pack, Install, Test };
+enum class Phase { Download, Verify, Read, Unpack, Pack, Install, Test, Plan };
 
 /// How far one piece of work has come.
 struct Progress {
@@ -19,7 +19,7 @@ struct Progress {
   uint64_t total = 0;                                 ///< 0 if it is not known
   std::optional<std::chrono::duration<double>> left;  ///< if the work knows better than its pace shows
 
-  bool counts_bytes() const { return phase != Phase::Install && phase != Phase::Test; }
+  bool counts_bytes() const { return phase < Phase::Install; }
 };
 
 /// How work speaks to a view. Any thread may call it. This base class is silent.

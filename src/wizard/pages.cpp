@@ -7,11 +7,9 @@ std::string cost_of(const operations::InstallResult& result) {
   uint64_t bytes = 0;
   for (const auto& listed : result.downloads) bytes += listed.to_fetch.value_or(0);
   const bool is_whole =
-      std::ranges::all_of(result.downloads, [](const auto& listed) { return listed.to_fetch.has_value(); });
-  Strings parts;
-  if (bytes > 0) parts.push_back(fmt::format("{}{}", is_whole ? "" : "more than ", format_size(bytes)));
-  if (result.seen.is_unfinished) parts.emplace_back("the app's own packages");
-  const std::string download = parts.empty() ? "" : fmt::format("It downloads {}. ", join(parts, " and "));
+      std::ranges::all_of(result.downloads, [](const auto& listed) { return listed.to_fetch && !listed.is_at_least; });
+  const std::string download =
+      bytes == 0 ? "" : fmt::format("It downloads {}{}. ", is_whole ? "" : "more than ", format_size(bytes));
   return trim(download + report::space_in_words(result.space)) + " You can undo it.";
 }
 
@@ -51,7 +49,8 @@ void add_way(const std::vector<FixStep>& way, Page& page) {
                               "Opens your browser",
                               {step}});
     } else if (step.request || !step.command.empty()) {
-      if (button.steps.empty()) button.label = step.request ? label_of(*step.request) : "Have pip fix it";
+      if (button.steps.empty())
+        button.label = !step.button.empty() ? step.button : step.request ? label_of(*step.request) : "Have pip fix it";
       button.steps.push_back(step);
     } else {
       by_hand.push_back(step.text);

@@ -28,6 +28,16 @@ Ending refusal_of(const assess::Assessment& assessment) {
           .cause = assess::Problem::of(assessment.refusal().value())};
 }
 
+/// What else a dry run has to say belongs to the plan's page.
+class ProgressAlone final : public Reporter {
+ public:
+  explicit ProgressAlone(Reporter& shown) : shown_(shown) {}
+  void progress(const Progress& progress) override { shown_.progress(progress); }
+
+ private:
+  Reporter& shown_;
+};
+
 void run_program(const Strings& command) {
   const Path program(command[0]);
   const Outcome outcome =
@@ -227,15 +237,24 @@ Ending Wizard::set_up(Request request) {
   answers_.request = last_ = request;
   operations::InstallResult result;
   const auto run_install = [&](InstallRequest asked, bool is_dry_run, Reporter& reporter) {
-    operations::Workspace workspace(real_disk(), env_, {is_dry_run, request.force}, reporter);
+    operations::Workspace workspace(real_disk(), env_, {is_dry_run, request.force, true}, reporter);
     // The terms get a page of their own, once it is known that they are needed.
     asked.accepts_amd_terms = asked.accepts_amd_terms || is_dry_run;
     result = operations::install(workspace, asked, settings_.catalog, fetcher(reporter, is_dry_run));
   };
-  work("Working out what " + name_ + " needs", [&](Reporter&) {
-    Reporter silent;
-    run_install(request.install, true, silent);
+  work("Working out what " + name_ + " needs", [&](Reporter& reporter) {
+    ProgressAlone quiet(reporter);
+    run_install(request.install, true, quiet);
   });
+  if (const auto& seen = result.seen.requirements; seen && !seen->choices.empty() && request.install.is_auto) {
+    std::vector<std::pair<std::string, std::string>> lists;
+    for (const auto& file : seen->choices | std::views::take(kMostChoices)) lists.emplace_back(file, "");
+    const auto chosen = choose(
+        fmt::format("Which list of packages is for Windows and NVIDIA? The README of {} should say.", name_), lists);
+    if (!chosen) return nothing_changed();
+    request.install.requirements = seen->choices[*chosen];
+    return set_up(request);
+  }
   if (result.assessment.refusal()) return refusal_of(result.assessment);
   if (!agrees_to(result)) return nothing_changed();
   answers_.request = last_;

@@ -117,13 +117,13 @@ def test_an_old_card_limits_torch_and_so_the_app(pc):
     offer_kernels(pc, "gfx803", "5.7")
     folder, env = cuda12_comfyui(pc)
     result = pc.refuses(5, folder, "install", "--auto", "--gfx", "gfx803", "--json")
-    assert codes(result) == ["app-needs-newer-torch"] and "ComfyUI 0.27.0" in result.hint
+    assert codes(result) == ["app-needs-newer-torch"] and "ComfyUI 0.13.0" in result.hint
     assert pc.server.requests == []
 
-    write_tree(folder, {"ComfyUI/comfyui_version.py": '__version__ = "0.27.0"\n'})
+    write_tree(folder, {"ComfyUI/comfyui_version.py": '__version__ = "0.13.0"\n'})
     installed = pc.run("install", folder, "--auto", "--gfx", "GFX803", "--json").json["installed"]
     assert (installed["rocm"], installed["rocblas"]) == (5, "rocm.gfx803.for.5.7.zip")
-    assert versions_in(env)["torch"] == "2.3.1+cu118"
+    assert versions_in(env)["torch"] == "2.2.1+cu118"
 
 
 @pytest.mark.on("linux")

@@ -221,6 +221,11 @@ class PC:
         self.cleanup.callback(lambda: write_tree(self.system, {name: old}) if old else path.unlink(missing_ok=True))
         write_tree(self.system, {name: data}) if data else path.unlink()
 
+    def let_rust_run(self):
+        """Programs written in Rust, such as uv, import a DLL that Wine 8 lacks."""
+        if self.system and not (self.system / "bcryptprimitives.dll").exists():
+            self.system_file("bcryptprimitives.dll", dll(exports={"ProcessPrng": "advapi32.SystemFunction036"}))
+
     def has_compiled_kernels(self):
         """As after a first run on ZLUDA. Returns its cache."""
         cache = write_tree(self.home / "AppData/Local/ZLUDA", {"ComputeCache/zluda.db": ""}) / "ComputeCache/zluda.db"

@@ -15,7 +15,6 @@ import zipfile
 from pathlib import Path
 
 from .pc import SITE, snapshot
-from .pe import dll
 from .samples import sha256, zip_of
 from .wheels import cu118_torch, record_hash, wheel
 
@@ -49,9 +48,7 @@ def make_wine_fit(pc):
     # With Wine's own C++ runtime, any error that torch 2.7 raises corrupts the heap.
     microsofts = "ucrtbase,vcruntime140,vcruntime140_1,msvcp140=n,b;"
     pc.variables["WINEDLLOVERRIDES"] = microsofts + pc.host.variables["WINEDLLOVERRIDES"]
-    # Programs written in Rust, such as uv, import it, and Wine 8 lacks it.
-    if not (pc.system / "bcryptprimitives.dll").exists():
-        pc.system_file("bcryptprimitives.dll", dll(exports={"ProcessPrng": "advapi32.SystemFunction036"}))
+    pc.let_rust_run()
 
 
 class Folders(http.server.SimpleHTTPRequestHandler):

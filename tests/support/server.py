@@ -45,7 +45,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if self.data is None:
             return self.answer(404, b"<html>Not Found</html>")
         if "Range" not in self.headers:
-            return self.answer(200, self.data)
+            return self.answer(200, self.data, **{"Content_Type": "text/html"} if self.path.endswith("/") else {})
         first, last = self.headers["Range"].removeprefix("bytes=").split("-")
         part = self.data[int(first) : int(last or len(self.data)) + 1]
         if not part:

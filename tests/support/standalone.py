@@ -4,21 +4,24 @@ import functools
 import gzip
 import io
 import tarfile
+from types import SimpleNamespace
 
 from . import apps
 from .pc import snapshot
 from .pe import dll
 from .samples import sha256, write_tree
-from .torch_index import wheel
+from .torch_index import companions, fit_companions, wheel
+from .wheels import linux_uv
+from .wheels import wheel as real_wheel
 
 VERSIONS = ("3.10.21", "3.11.16", "3.12.14")
 
 
-def archive_of(files):
+def archive_of(files, top="python"):
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w") as archive:
         for name, content in files.items():
-            entry = tarfile.TarInfo(f"python/{name}")
+            entry = tarfile.TarInfo(f"{top}/{name}")
             entry.size = len(content)
             archive.addfile(entry, io.BytesIO(content))
     return gzip.compress(data.getvalue(), 1, mtime=0)
@@ -50,10 +53,38 @@ def offer_pythons(pc):
     return pc.sdks.parent / "python"
 
 
-def offer_packages(pc, *wheels):
-    """To pip, which sees no index."""
-    folder = write_tree(pc.folder / "packages", {each.name: each.data for each in wheels})
-    pc.variables.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=pc.path(folder), PIP_NO_CACHE_DIR="1")
+def offer_packages(pc, *wheels, has_uv=True):
+    """On the index that pip and uv see, beside what torch needs."""
+    needed = [wheel(name, "1.0") for name in ("filelock", "fsspec", "jinja2", "networkx", "setuptools")]
+    files = {each.name: each.data for each in (*companions(), *fit_companions(), *needed, *wheels)}
+    if pc.is_windows:
+        pc.let_rust_run()
+        uv = real_wheel("uv")
+        files[uv.name] = uv.read_bytes()
+        # As after an earlier setup, since pip takes seconds to get it.
+        write_tree(pc.cache / "v1", {sha256(files[uv.name]): files[uv.name]} if has_uv else {})
+    elif has_uv:
+        pc.variables["PATH"] = f"{linux_uv().parent}:{pc.host.variables['PATH']}"
+    for name, data in files.items():
+        url = pc.server.add(f"/packages/{name}", data)
+        page = f"/simple/{name.split('-')[0].replace('_', '-')}/"
+        link = f'<a href="{url}#sha256={sha256(data)}" data-size="{len(data)}">{name}</a>\n'.encode()
+        pc.server.add(page, pc.server.files.get(page, b"").replace(link, b"") + link)
+    pc.variables["PIP_INDEX_URL"] = pc.server.url + "/simple"
+
+
+def sdist(package, version, build):
+    """A package that comes as source. Its build runs the code `build`, and needs no setuptools."""
+    built = wheel(package, version)
+    backend = (
+        f"def build_wheel(folder, *_, **__):\n    {build}\n"
+        f"    open(folder + '/{built.name}', 'wb').write({built.data!r})\n    return '{built.name}'\n"
+    )
+    project = f"[project]\nname = '{package}'\nversion = '{version}'\n"
+    system = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n"
+    files = {"pyproject.toml": project + system, "backend.py": backend}
+    data = archive_of({name: text.encode() for name, text in files.items()}, f"{package}-{version}")
+    return SimpleNamespace(name=f"{package}-{version}.tar.gz", data=data)
 
 
 def fresh_comfyui(pc, requirements="torch\ntorchvision\nbrush\n", name="my apps/ComfyUI", **options):

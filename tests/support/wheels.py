@@ -16,6 +16,7 @@ from .hosts import DEV_CACHE, ROOT
 
 FOLDER = DEV_CACHE / "wheels"
 LISTS = sorted(ROOT.glob("tests/wheels/*.txt"))
+LINUX_UV = ROOT / "tests/wheels/linux/uv.txt"
 CU118 = "2.7.1+cu118"
 # These are the very bytes that PyTorch's own cu118 wheel has under the same names.
 NVIDIA_DLLS = {
@@ -50,8 +51,8 @@ def wheel(name, version=None):
     return path
 
 
-def download(requirements):
-    target = ["--platform", "win_amd64", "--python-version", "3.11", "--only-binary", ":all:"]
+def download(requirements, platform="win_amd64"):
+    target = ["--platform", platform, "--python-version", "3.11", "--only-binary", ":all:"]
     # Into a folder apart, so that a download that is killed leaves no half of a wheel in the cache.
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
         flags = ["--quiet", "--no-cache-dir", "--no-deps", "--require-hashes", "-r", requirements, "-d", folder]
@@ -110,8 +111,26 @@ def cu118_torch(whole=False):
     return path
 
 
+def linux_uv():
+    return FOLDER / f"uv-{pins_in(LINUX_UV)[0].version}/uv"
+
+
+def download_linux_uv():
+    download(LINUX_UV, "manylinux2014_x86_64")
+    (path,) = FOLDER.glob(f"{linux_uv().parent.name}-*manylinux*.whl")
+    linux_uv().parent.mkdir(exist_ok=True)
+    with zipfile.ZipFile(path) as archive:
+        path.write_bytes(archive.read(f"{linux_uv().parent.name}.data/scripts/uv"))
+    path.chmod(0o755)
+    path.replace(linux_uv())
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "linux" and not linux_uv().exists():
+        download_linux_uv()
+    if "--linux" in sys.argv:
+        sys.exit()
     for requirements in LISTS:
         if not all(map(cached, pins_in(requirements))):
             download(requirements)

@@ -63,6 +63,7 @@ std::string outcome_of(const InstallRequest& request, const Pc& pc) { return out
 observe::Observation with_app(observe::Observation seen, const std::string& name, const std::string& version = "") {
   const catalog::Profile& profile = *std::ranges::find(catalog().profiles, name, &catalog::Profile::name);
   seen.app = apps::App{profile, Path("/app"), profile.scripts[0], Version(version)};
+  seen.app->has_profile = true;
   return seen;
 }
 
@@ -105,7 +106,7 @@ TEST_CASE("--auto follows from the card") {
   for (const auto& [pc, outcome] : Cases{
            {{{kRx6600Id}, {}, "2.9.1+cu130"}, "get SDK 6.4, ROCm 6, kernels gfx1032, torch 2.7.1+cu118"},
            {{{kRx6800Id}, {}, "2.1.0+cu121"}, "get SDK 6.4, ROCm 6, torch 2.1.0+cu118"},
-           {{{kRx580Id}}, "get SDK 5.7, ROCm 5, kernels gfx803, torch 2.3.1+cu118"},
+           {{{kRx580Id}}, "get SDK 5.7, ROCm 5, kernels gfx803, torch 2.2.1+cu118"},
            {{{kRyzenGraphicsId, kRx6800Id}}, "get SDK 6.4, ROCm 6"},
            {{{kRx9070Id}, {{"6.2", "-", "gfx1100"}}}, "get SDK 6.4, ROCm 6"},
            {{{kRx6800Id}, {{"7.1", "-", "gfx1030"}, {"6.2", "gfx1030", "gfx1030"}}}, "use SDK 6.2, ROCm 6"},
@@ -172,7 +173,7 @@ TEST_CASE("The app and the earlier install narrow the choice") {
            {all, comfyui("0.33.0", rx6800("2.1.0+cu121")), "use SDK 6.2, ROCm 6, torch 2.4.1+cu118"},
            {all, comfyui("0.45.0", rx6800("2.4.1+cu118")), "use SDK 6.2, ROCm 6, torch 2.7.1+cu118"},
            {all, comfyui("0.45.0", rx580("2.7.1+cu118")), "app-needs-newer-torch"},
-           {all, comfyui("0.7.0", rx580("2.7.1+cu118")), "use SDK 5.7, ROCm 5, torch 2.3.1+cu118"},
+           {all, comfyui("0.7.0", rx580("2.7.1+cu118")), "use SDK 5.7, ROCm 5, torch 2.2.1+cu118"},
            {all, with_app(without_torch, "Forge"), "use SDK 6.2, ROCm 6, torch 2.3.1+cu118"},
            {all, with_app(observation_of(rx6800()), "SD.Next"), "own-zluda"},
            {{}, observation_of(two_sdks), "use SDK 6.2, ROCm 6"},
@@ -220,10 +221,10 @@ TEST_CASE("install, status, doctor and the window give one problem, with one fix
   for (const auto& [seen, code, fix, button] : std::vector<Row>{
            {with_install(comfyui("0.45.0", rx6800("2.4.1+cu118"))), "torch-too-old", "to 2.7.1+cu118",
             "Put in a PyTorch that fits"},
-           {with_install(comfyui("0.7.0", rx580("2.7.1+cu118"))), "torch-too-new", "to 2.3.1+cu118",
+           {with_install(comfyui("0.7.0", rx580("2.7.1+cu118"))), "torch-too-new", "to 2.2.1+cu118",
             "Put in a PyTorch that fits"},
-           {with_install(comfyui("0.45.0", rx580("2.3.1+cu118"))), "app-needs-newer-torch", "get ComfyUI 0.27.0",
-            "Get ComfyUI 0.27.0"},
+           {with_install(comfyui("0.45.0", rx580("2.3.1+cu118"))), "app-needs-newer-torch", "get ComfyUI 0.13.0",
+            "Get ComfyUI 0.13.0"},
            {with_install(comfyui("0.33.0", rx6800("2.9.1+cu130"))), "torch-cuda-unsupported", "--torch auto",
             "Put in a PyTorch that fits"},
            {with_install(comfyui("0.33.0", rx6800("2.5.1+cpu"))), "torch-cpu", "to 2.5.1+cu118",

@@ -1,0 +1,38 @@
+#include "observe/requirements.hpp"
+
+#include <utility>
+
+#include "python/project.hpp"
+
+namespace zludapack::observe {
+
+Requirements observe_requirements(const apps::App& app, const python::Environment& env, const InstallRequest& request) {
+  Requirements seen{.empty_submodules = python::empty_submodules_in(app.folder),
+                    .installed = resolve::read_lock(env.root)};
+  const auto is_missing = [&](const std::string& name) {
+    return !is_file(Path(name).is_absolute() ? Path(name) : locate(app.folder, name));
+  };
+  const resolve::Inputs recorded = seen.installed ? seen.installed->inputs : resolve::Inputs();
+  Strings files;
+  if (request.requirements) {
+    files = {Path(*request.requirements).below(app.folder).value_or(*request.requirements)};
+  } else if (!recorded.requirements.empty() && std::ranges::none_of(recorded.requirements, is_missing)) {
+    files = recorded.requirements;
+  } else if (app.has_profile && std::ranges::none_of(app.profile.requirements, is_missing)) {
+    files = app.profile.requirements;
+  } else if (files = python::requirement_files_in(app.folder); files.size() != 1) {
+    seen.choices = std::exchange(files, {});
+    if (seen.choices.empty()) seen.missing_files = app.profile.requirements;
+  }
+  std::ranges::copy_if(files, std::back_inserter(seen.missing_files), is_missing);
+  for (auto& name : files) {
+    if (!RelPath::problem(name)) name = spelled(app.folder, RelPath(name)).str();
+  }
+  Strings without = recorded.without;
+  without.insert(without.end(), request.without.begin(), request.without.end());
+  seen.inputs = resolve::read_inputs(app.folder, files, without);
+  if (const resolve::Lock* lock = seen.current()) seen.demands = lock->demands;
+  return seen;
+}
+
+}  // namespace zludapack::observe

@@ -1,0 +1,138 @@
+#include "operations/app_packages.hpp"
+
+#include <fmt/format.h>
+
+#include "bundle/zluda_source.hpp"
+#include "change/shared_store.hpp"
+#include "platform/system.hpp"
+#include "python/venv.hpp"
+
+namespace zludapack::operations {
+namespace {
+
+void unpack_python(Disk& disk, const catalog::PythonPin& python, const Bytes& archive, Reporter& reporter) {
+  change::SharedStore store(change::Gate(disk, observe::user_python_folder(), reporter));
+  // Another setup may have unpacked it meanwhile, and be running it.
+  if (is_file(observe::user_python_folder() / python.version / "python.exe") &&
+      change::is_whole_in_store(observe::user_python_folder(), python.version))
+    return;
+  const FileSet files = python::load_python_archive(archive, "Python " + python.version);
+  const change::NewTree tree{store.work() / "new/python", files.records()};
+  TreeWriter writer(disk, tree.folder, 1);
+  uint64_t done = 0;
+  const uint64_t total = files.total_size();
+  for (const auto& file : files) {
+    writer.write(file.path, [&](Sink& sink) { file.content.copy_to(sink, file.path.str()); });
+    reporter.progress({Phase::Unpack, "Python " + python.version, done += file.content.size, total});
+  }
+  writer.finish();
+  store.put(tree, python.version);
+  reporter.note(fmt::format("Unpacked Python {} into {}", python.version,
+                            (observe::user_python_folder() / python.version).display()));
+}
+
+fetch::Fetcher fetcher_of_tools(const Workspace& workspace, const fetch::Fetcher& fetcher) {
+  fetch::FetchSettings settings = fetcher.settings();
+  settings.fill_cache = settings.fill_cache || workspace.options().fetches_tools;
+  return {fetcher.disk(), settings, workspace.reporter()};
+}
+
+}  // namespace
+
+AppPackages::AppPackages(Workspace& workspace, observe::Observation& seen, const catalog::Catalog& catalog,
+                         const fetch::Fetcher& fetcher)
+    : workspace_(workspace),
+      env_(workspace.env()),
+      seen_(seen),
+      catalog_(catalog),
+      fetcher_(fetcher_of_tools(workspace, fetcher)) {}
+
+void AppPackages::get_python() {
+  const fetch::Download download = download_of(*seen_.lacking_python);
+  const fetch::Fetched archive = fetcher_.fetch_file(download);
+  downloads[archive.sha256] = download.label;
+  unpack_python(workspace_.disk(), *seen_.lacking_python, archive.bytes, workspace_.reporter());
+  seen_.lacking_python = nullptr;
+  seen_.is_base_missing = false;
+}
+
+Path AppPackages::interpreter() const {
+  return seen_.machine.is_windows ? env_.base.value() / "python.exe"
+                                  : resolve::find_on_path("python3").value_or(Path());
+}
+
+bool AppPackages::get_tools() {
+  if (uv_) return true;
+  if (!seen_.machine.is_windows) {
+    if (!resolve::find_on_path("uv")) return false;
+  } else if (fetcher_.settings().fill_cache) {
+    if (seen_.lacking_python != nullptr) get_python();
+    resolve::fetch_uv(interpreter(), catalog_, fetcher_, workspace_.reporter());
+    downloads[catalog_.packages.uv_sha256] = resolve::download_of_uv(catalog_).label;
+  } else if (seen_.lacking_python != nullptr || !fetcher_.cache().open(catalog_.packages.uv_sha256)) {
+    return false;
+  }
+  uv_.emplace(interpreter(), catalog_, fetcher_, workspace_.reporter());
+  return true;
+}
+
+void AppPackages::resolve(const assess::InstallPlan& plan) {
+  observe::Requirements& requirements = seen_.requirements.value();
+  const auto error = failure_of([&] { requirements.lacks_tools = !get_tools(); });
+  if (error) requirements.failure = {*error};
+  if (!uv_) return;
+  // What is built on Linux would be of no use on Windows.
+  const bool is_windows = seen_.machine.is_windows;
+  const resolve::Question question{.app = seen_.app.value(),
+                                   .inputs = requirements.inputs,
+                                   .python = env_.python_version,
+                                   .interpreter = is_windows ? interpreter() : Path(),
+                                   .release = *plan.torch_to_resolve,
+                                   .overrules_app = plan.overrules_app,
+                                   .demands = requirements.demands,
+                                   .installed = seen_.packages,
+                                   .may_build = is_windows && !workspace_.options().dry_run};
+  resolve::Answer answer = resolve::resolve_packages(*uv_, question, catalog_, workspace_.reporter());
+  if (answer.demand) requirements.demands.push_back(*answer.demand);
+  requirements.resolved = std::move(answer.lock);
+  requirements.failure = std::move(answer.failure);
+}
+
+void AppPackages::mark_unfinished() const {
+  if (!python::is_unfinished(env_))
+    write_file(workspace_.disk(), env_.root / python::kUnfinishedName, bytes_of(std::string(python::kUnfinishedText)));
+}
+
+void AppPackages::install(const resolve::Lock& lock) const {
+  Reporter& reporter = workspace_.reporter();
+  const std::string& app = seen_.app.value().name();
+  resolve::install_packages(uv_.value(), lock, env_, app, seen_.is_unfinished && !env_.is_planned, reporter);
+  workspace_.disk().sync_tree(env_.site());
+  write_file(workspace_.disk(), env_.root / resolve::kLockName, bytes_of(resolve::format_lock(lock, env_.root)));
+  const std::string name(python::kUnfinishedName);
+  change::Evidence evidence;
+  evidence.add(change::KnownFile{RelPath(name), python::kUnfinishedText.size(), 0, sha256_of(python::kUnfinishedText)});
+  change::Gate(workspace_.disk(), env_.root, reporter).drop(env_.root / name, name, evidence);
+  reporter.note(fmt::format("Installed the {} of {}", count_of(lock.packages.size(), "package"), app));
+}
+
+bool fetch_uv_beside(const std::vector<fetch::Download>& downloads, const catalog::Catalog& catalog,
+                     const fetch::Fetcher& fetcher, Reporter& reporter) {
+  for (const auto& download : downloads) {
+    const catalog::PythonPin* pin = download.sha256 ? catalog.find_python(*download.sha256) : nullptr;
+    if (pin == nullptr || !pin->is_standalone) continue;
+    const auto error = failure_of([&] {
+      Path python = resolve::find_on_path("python3").value_or(Path("python3"));
+      if (windows_system_folder()) {
+        unpack_python(fetcher.disk(), *pin, fetcher.fetch(download), reporter);
+        python = observe::user_python_folder() / pin->version / "python.exe";
+      }
+      resolve::fetch_uv(python, catalog, fetcher, reporter);
+    });
+    if (error) reporter.warn(fmt::format("uv is left out: {}", error->what()), error->fix());
+    return !error;
+  }
+  return false;
+}
+
+}  // namespace zludapack::operations

@@ -1,0 +1,42 @@
+// The Python and the packages of an app whose venv is ours.
+#pragma once
+
+#include "assess/assessment.hpp"
+#include "operations/workspace.hpp"
+
+namespace zludapack::operations {
+
+class AppPackages {
+ public:
+  /// It adds what it learns to `seen`.
+  AppPackages(Workspace& workspace, observe::Observation& seen, const catalog::Catalog& catalog,
+              const fetch::Fetcher& fetcher);
+
+  /// Unpacks the Python that the venv borrows.
+  void get_python();
+  /// Asks uv once, about the plan's torch. It first fetches that Python and uv, where it may.
+  void resolve(const assess::InstallPlan& plan);
+  /// From here until `install` has ended, the venv does not pass for whole.
+  void mark_unfinished() const;
+  void install(const resolve::Lock& lock) const;
+
+  /// By their hashes.
+  std::map<Digest, std::string> downloads;
+
+ private:
+  bool get_tools();
+  Path interpreter() const;
+
+  Workspace& workspace_;
+  const python::Environment& env_;
+  observe::Observation& seen_;
+  const catalog::Catalog& catalog_;
+  const fetch::Fetcher fetcher_;
+  std::optional<resolve::Uv> uv_;
+};
+
+/// A standalone Python among these is of use only with uv. Returns whether uv is then in the cache, and warns if not.
+bool fetch_uv_beside(const std::vector<fetch::Download>& downloads, const catalog::Catalog& catalog,
+                     const fetch::Fetcher& fetcher, Reporter& reporter);
+
+}  // namespace zludapack::operations
