@@ -91,6 +91,7 @@ def test_it_finds_an_import_that_the_app_needs(hooked, check, files):
         "import json\ntry:\n    import absent\nexcept Exception:\n    pass",
         "import sys\nif sys.platform == 'os2':\n    import absent",
         "import json\nchoice = None\nchoice = json.loads('1')\nif choice is None:\n    import absent",
+        "import tempfile\ntry:\n    tempfile.NamedTemporaryFile(dir='.')\nexcept OSError:\n    import no\nimport os",
         "def on_click():\n    import absent",
         "import asyncio, platform\nasyncio.new_event_loop()\nplatform.platform()\nimport json",
     ],

@@ -251,7 +251,7 @@ TEST_CASE("install, status, doctor and the window give one problem, with one fix
             "rocblas-kernels-missing", "--rocblas auto", "Get what this card needs"},
            {changed(with_install(observation_of({{kRx6800Id}, {{"6.1", "gfx1030", "gfx1030"}}}), "3.8.4"),
                     [](observe::Observation& it) { it.machine.drivers = {"32.0.21001.9024"}; }),
-            "driver-too-new", "--release 3.9.5", "Fix it"},
+            "driver-too-new", "--release 3.9.5", "Change to ZLUDA 3.9.5"},
        }) {
     CAPTURE(code.name());
     const auto words_in = [wanted = code](const assess::Problems& problems) {

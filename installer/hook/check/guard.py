@@ -119,7 +119,8 @@ class Guard:
         if path and not os.path.lexists(path):
             self.made.add(os.path.normcase(path))
             self.list_of_made.write(path + "\n")
-        elif path and event != "os.mkdir":
+        # tempfile "opens" the folder in which it is about to make a file.
+        elif path and not (event in ("os.mkdir", "open") and os.path.isdir(path)):
             self.refuse(PermissionError(f"the start check does not change {path}"))
 
     def open(self, file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
