@@ -9,6 +9,7 @@ namespace {
 constexpr uint64_t kWorthReadingEarly = 16 * kMiB;
 /// One request then brings a wheel's directory and its metadata, which stand at its end.
 constexpr uint64_t kTailSize = 4 * kMiB;
+constexpr uint64_t kWakingStep = 4 * kMiB;
 constexpr uint64_t kSmallestPart = 64 * kKiB;
 
 }  // namespace
@@ -57,61 +58,45 @@ Arrival::~Arrival() {
 void Arrival::run(const Download& download) {
   const StopSignal signal(stops_);
   const auto grown = [&](const Download& source, const Path& file, uint64_t arrived, uint64_t size) {
-    // No other thread writes what is read here without the lock.
     if (is_lost_ || size < kWorthReadingEarly) return;
-    if (size_ == 0) file_ = open_file(file);
-    const std::scoped_lock lock(mutex_);
-    if (size_ == 0) std::tie(source_, size_) = std::tie(source, size);
-    arrived_ = arrived;
-    changed_.notify_all();
+    const uint64_t before = arrived_.exchange(arrived);
+    if (size_ == 0) {
+      file_ = open_file(file);
+      source_ = source;
+      size_ = size;
+    }
+    // Bytes come in pieces of 16 KiB, and waking the readers for each would take longer than the download.
+    if (before / kWakingStep != arrived / kWakingStep) changed_.notify_all();
   };
   const auto lost = [&] {
-    const std::scoped_lock lock(mutex_, file_mutex_);
+    const std::scoped_lock lock(file_mutex_);
     is_lost_ = true;
     file_.reset();
-    changed_.notify_all();
   };
-  std::optional<Fetched> fetched;
-  std::exception_ptr failure;
   try {
-    fetched = fetcher_.fetch_file(download, {grown, lost});
+    fetched_ = fetcher_.fetch_file(download, {grown, lost});
   } catch (...) {
-    failure = std::current_exception();
+    failure_ = std::current_exception();
   }
   const std::scoped_lock lock(mutex_);
-  fetched_ = std::move(fetched);
-  failure_ = failure;
+  has_ended_ = true;
   changed_.notify_all();
 }
 
 void Arrival::wait_until(const std::function<bool()>& condition) const {
-  std::unique_lock lock(mutex_);
-  while (!changed_.wait_for(lock, std::chrono::milliseconds(50), [&] { return fetched_ || failure_ || condition(); }))
+  while (!has_ended_ && !condition()) {
     check_interrupt();
-  if (failure_) std::rethrow_exception(failure_);
+    std::unique_lock lock(mutex_);
+    if (!has_ended_) changed_.wait_for(lock, std::chrono::milliseconds(50));
+  }
+  if (has_ended_ && failure_) std::rethrow_exception(failure_);
 }
 
 void Arrival::watch(bool is_watched) { relay_->watch(is_watched); }
 
 bool Arrival::is_worth_reading_early() {
   wait_until([&] { return size_ > 0 || is_lost_; });
-  const std::scoped_lock lock(mutex_);
-  return !is_lost_ && !fetched_;
-}
-
-uint64_t Arrival::arrived() const {
-  const std::scoped_lock lock(mutex_);
-  return arrived_;
-}
-
-uint64_t Arrival::size() const {
-  const std::scoped_lock lock(mutex_);
-  return size_;
-}
-
-bool Arrival::has_ended() const {
-  const std::scoped_lock lock(mutex_);
-  return fetched_ || failure_;
+  return !is_lost_ && !has_ended_;
 }
 
 Fetched Arrival::wait() {

@@ -24,12 +24,12 @@ class Arrival final : public RandomAccess {
   /// Until this is called, a read of what is yet to come asks the server for that part, and does not wait.
   void stop_skipping_ahead() { skips_ahead_ = false; }
   /// How many bytes from the start can be read without waiting.
-  uint64_t arrived() const;
-  bool has_ended() const;
+  uint64_t arrived() const { return arrived_; }
+  bool has_ended() const { return has_ended_; }
   /// Watches it to its end, and throws what the fetch threw.
   Fetched wait();
 
-  uint64_t size() const override;
+  uint64_t size() const override { return size_; }
   size_t read_at(uint64_t offset, std::span<char> buffer) const override;
 
  private:
@@ -46,12 +46,15 @@ class Arrival final : public RandomAccess {
 
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
-  Download source_;  ///< with the address that has answered
-  uint64_t arrived_ = 0;
-  uint64_t size_ = 0;
-  bool is_lost_ = false;
-  std::optional<Fetched> fetched_;
+  std::atomic<uint64_t> arrived_ = 0;
+  std::atomic<bool> is_lost_ = false;
+
+  Download source_;  ///< with the address that has answered; it and `file_` are set before the size is
+  std::atomic<uint64_t> size_ = 0;
+
+  std::optional<Fetched> fetched_;  ///< one of these two is set before it has ended
   std::exception_ptr failure_;
+  std::atomic<bool> has_ended_ = false;
 
   /// Windows cannot replace a file that is open, so no read may still hold it once it is lost.
   mutable std::shared_mutex file_mutex_;

@@ -173,7 +173,8 @@ Drive drive_of(const Path& folder) {
   if (GetDiskFreeSpaceExW(name.c_str(), &space, nullptr, nullptr) == FALSE) return {};
   GetVolumePathNameW(name.c_str(), root.data(), static_cast<DWORD>(root.size()));
   std::array<wchar_t, MAX_PATH + 1> format{};
-  GetVolumeInformationW(root.c_str(), nullptr, 0, nullptr, nullptr, nullptr, format.data(), MAX_PATH);
+  const Handle handle = open_handle(real, FILE_READ_ATTRIBUTES, kShareAll, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
+  GetVolumeInformationByHandleW(handle.get(), nullptr, 0, nullptr, nullptr, nullptr, format.data(), MAX_PATH);
   return {"volume " + fold_case(narrow(root.c_str())), space.QuadPart, !has_text(narrow(format.data()), "FAT")};
 }
 
