@@ -82,7 +82,8 @@ void check_start(Case& c) {
   const auto& app = c.seen.app;
   if (!app || !app->script.empty() || app->start_script || !(c.request.is_auto || c.request.python)) return;
   const Strings& candidates = c.seen.start_candidates;
-  Fix fix = c.install({}, "look in its README, and name it, as in");
+  const std::string advice = "look in its README, and name it, as in";
+  Fix fix = c.env.is_planned ? to_install(app->folder, c.request, advice) : c.install({}, advice);
   fix.steps[0].options = {"--start", candidates.empty() ? "app.py" : candidates[0]};
   c.warn("start-unknown",
          candidates.empty() ? fmt::format("zludapack finds no script that starts {}", app->name())

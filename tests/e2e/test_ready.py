@@ -23,7 +23,7 @@ def fresh(pc, files):
     Index(pc)
     offer_pythons(pc)
     offer_packages(pc, wheel("brush", "1"))
-    usual = {"requirements.txt": "", ".python-version": "3.11", "setup.py": RUNS}
+    usual = {"requirements.txt": "torch", ".python-version": "3.11", "setup.py": RUNS}
     return write_tree(pc.folder / "tool", {**usual, **files})
 
 

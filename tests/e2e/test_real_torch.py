@@ -244,3 +244,13 @@ def test_a_torch_is_swapped_in_and_pip_and_uv_take_it_for_their_own(ready, real)
         remove()
         assert [*env.glob(f"{SITE}/*torch*"), *env.glob("Scripts/*torch*")] == []
         put(env, stand_in_torch("2.8.0+cu128"))
+
+
+def test_the_start_check_imports_real_torch_and_names_what_it_lacks(real):
+    real.pc.sdk()
+    folder = real.env("tool/venv").parent
+    real.pc.file("tool/app.py", "import model")
+    real.pc.file("tool/model.py", "import asyncio, numpy, torch\nasyncio.new_event_loop()\ntorch.ones(2).sum()")
+    assert "tool is ready" in real.run("install", folder, "--start", "app.py").out
+    real.pc.file("tool/model.py", "import torch\ntorch.cuda.current_device()")
+    assert "torch finds no graphics card" in real.run("install", folder, "--start", "app.py", code=1).err

@@ -161,7 +161,8 @@ def test_clicks_lead_through_a_refusal_a_failed_start_check_and_a_crash(pc, user
     offer_pythons(pc)
     offer_packages(pc, wheel("xformers", "0.0.22"))
     script = "import subprocess, xformers\nsubprocess.run(['ffmpeg'])"
-    files = {"requirements.txt": "xformers", ".python-version": "3.11", "music_app.py": script, "sound_app.py": ""}
+    files = {"requirements.txt": "torch\nxformers", "music_app.py": script, "sound_app.py": ""}
+    files[".python-version"] = "3.11"
     folder = write_tree(pc.folder / "Private tool", {**files, "venv/mine": "", "venv-zluda/mine": ""})
     user.drops(folder)
     user.sees("There is no free name for the app's Python.")
