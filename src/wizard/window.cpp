@@ -110,6 +110,7 @@ class Window {
     report::Lines lines{fmt::format("zludapack {}, in its window", program_version())};
     for (const auto& line : page.details) lines.push_back(report::without_private_parts(line));
     const auto add_examination = [&](Reporter&) {
+      for (const auto& card : observe::observe_machine({}, catalog_).cards) lines.say("Card: {}", card.label());
       const operations::Examination found = operations::examine(python::find_environment(folder_.value()), catalog_);
       lines.add(report::bug_report(found.seen, assess::root_causes(found.problems)));
     };

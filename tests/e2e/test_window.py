@@ -29,7 +29,7 @@ def user(pc):
     return User(pc)
 
 
-def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(pc, user):
+def test_clicks_lead_from_a_fresh_clone_through_a_failure_and_cancel_to_the_app(pc, user):
     make_bare(pc)
     offer_sdk(pc, installer())
     offer_pythons(pc)
@@ -46,18 +46,6 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
 
     pc.server.scripts["/sdk-6.4.exe"] = [stall_a_download] * 3
     user.drops(folder)
-    plan = user.sees("Set up ComfyUI for your AMD Radeon RX 6600?")
-    user.presses("Set it up")
-    user.sees("Do you accept AMD's terms?")
-    user.presses("I accept AMD's terms")
-    assert "It downloads" in plan and "AMD's own PyTorch" in plan and "pip install" not in plan
-    user.sees("Downloading HIP SDK 6.4 (1 of")
-    user.presses("Cancel")
-    user.sees("Stopped.")
-    assert snapshot(folder) == before and bodies_sent(pc) == ["/sdk-6.4.exe"]
-    pc.server.release.set()
-    user.presses("Go on")
-
     page = user.sees("One of the app's packages could not be installed.")
     assert "brush" in page and "zludapack install" not in page and "command" not in page
     user.presses("Copy a report")
@@ -67,6 +55,18 @@ def test_clicks_lead_from_a_fresh_clone_through_cancel_and_a_failure_to_the_app(
     assert "SECRET" not in page + report
     pc.server.add(f"/SECRET/{brush.name}", brush.data)
     user.presses("Try again")
+
+    plan = user.sees("Set up ComfyUI for your AMD Radeon RX 6600?")
+    user.presses("Set it up")
+    user.sees("Do you accept AMD's terms?")
+    user.presses("I accept AMD's terms")
+    assert "It downloads" in plan and "AMD's own PyTorch" in plan and "pip install" not in plan
+    user.sees("Downloading HIP SDK 6.4 (")
+    user.presses("Cancel")
+    user.sees("Stopped.")
+    assert snapshot(folder) == before and bodies_sent(pc)[-1] == "/sdk-6.4.exe"
+    pc.server.release.set()
+    user.presses("Go on")
 
     user.sees("ComfyUI is ready.")
     user.presses("Put a shortcut on the desktop", stays=True)
