@@ -86,6 +86,7 @@ Fix get_sdk_for_card(const Case& c);
 Fix reinstall_sdk(const Strings& versions);
 Fix restore_unpacked_sdk(const Path& environment, const hip::HipSdk& sdk);
 Fix remove_variable(const std::string& name);
+Fix way_to_program(const Case& c, const std::string& program);
 Fix install_driver();
 Fix install_vc_runtime();
 Problem no_vc_runtime(Fix fix);

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include "assess/case.hpp"
-#include "resolve/failure.hpp"
 
 namespace zludapack::assess {
 namespace {
@@ -23,7 +22,7 @@ std::optional<Error> unclear_list(const Case& c) {
 }
 
 Error with_ways_round(const Case& c, const resolve::Failure& failure) {
-  Fix fix = failure.error.fix();
+  Fix fix = failure.error.code() == "git-missing" ? way_to_program(c, "git") : failure.error.fix();
   if (!failure.package.empty()) {
     InstallRequest request = c.request;
     request.without.push_back(failure.package);
@@ -51,7 +50,7 @@ void check_programs(Case& c) {
     c.warn("program-missing",
            fmt::format("{} uses {} through its package {}, and this PC has none", c.seen.app.value().name(),
                        rule.program, rule.name),
-           fmt::format("get {0}, and put {0}.exe into the app's folder", rule.program));
+           way_to_program(c, rule.program));
   }
 }
 
@@ -95,7 +94,8 @@ void check_requirements(Case& c) {
   if (const auto problem = unclear_list(c)) return c.refuse(*problem);
   if (c.seen.lacks_git && !c.is_torch_refused) {
     c.refuse({Fault::Unsuitable, "git-missing",
-              fmt::format("{} needs git to fetch some of its parts, and this PC has none", app), resolve::get_git()});
+              fmt::format("{} needs git to fetch some of its parts, and this PC has none", app),
+              way_to_program(c, "git")});
   }
   if (seen.failure) {
     const Error error = with_ways_round(c, *seen.failure);

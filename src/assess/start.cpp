@@ -77,6 +77,11 @@ Problem problem_of_start(const Case& c, const observe::StartFailure& failure) {
 
 }  // namespace
 
+Fix way_to_program(const Case& c, const std::string& program) {
+  const auto known = catalog::known_error_in(fmt::format("the program {} was not found", program));
+  return known ? fix_of(c, *known) : fmt::format("get {0}, and put {0}.exe into the app's folder", program);
+}
+
 void check_start(Case& c) {
   if (c.seen.last_start) c.problems.push_back(problem_of_start(c, *c.seen.last_start));
   const auto& app = c.seen.app;

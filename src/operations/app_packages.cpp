@@ -5,6 +5,8 @@
 #include "bundle/zluda_source.hpp"
 #include "change/shared_store.hpp"
 #include "platform/system.hpp"
+#include "python/record.hpp"
+#include "python/requirement.hpp"
 #include "python/venv.hpp"
 
 namespace zludapack::operations {
@@ -29,6 +31,15 @@ void unpack_python(Disk& disk, const catalog::PythonPin& python, const Bytes& ar
   store.put(tree, python.version);
   reporter.note(fmt::format("Unpacked Python {} into {}", python.version,
                             (observe::user_python_folder() / python.version).display()));
+}
+
+/// An installer adds INSTALLER to the RECORD last. A power cut can also leave a file empty.
+bool is_half_written(const Path& site, const torch::InstalledPackage& package) {
+  const python::Record record(read_text(site / package.info / "RECORD", python::Record::kMaxSize).value_or(""));
+  return record.find(package.info + "/INSTALLER") == nullptr ||
+         std::ranges::any_of(record.rows(), [&](const python::RecordRow& row) {
+           return row.size > 0U && !change::is_bytecode(row.path) && inspect(real_path(site / row.path)).size == 0;
+         });
 }
 
 fetch::Fetcher fetcher_of_tools(const Workspace& workspace, const fetch::Fetcher& fetcher) {
@@ -99,14 +110,53 @@ void AppPackages::resolve(const assess::InstallPlan& plan) {
 }
 
 void AppPackages::mark_unfinished() const {
+  if (!env_.is_planned) change::require_unused({env_.python});
   if (!python::is_unfinished(env_))
     write_file(workspace_.disk(), env_.root / python::kUnfinishedName, bytes_of(std::string(python::kUnfinishedText)));
+}
+
+void AppPackages::remove_outdated(const resolve::Lock& lock) const {
+  Disk& disk = workspace_.disk();
+  const change::Gate gate(disk, env_.root, workspace_.reporter());
+  const change::Trash trash{RelPath(".zludapack-old-packages"),
+                            {{"packages", {}}, {"lock", {std::string(resolve::kLockName)}}}};
+  gate.clear(trash);
+  Strings names;
+  std::vector<RelPath> paths;
+  for (const auto& package : seen_.packages) {
+    const auto next = std::ranges::find(lock.packages, package.name, &resolve::LockedPackage::name);
+    if (next == lock.packages.end()) continue;
+    const bool is_other = !next->version.empty() && python::PackageVersion::parse(next->version) !=
+                                                        python::PackageVersion::parse(package.version);
+    if (!is_other && !(seen_.is_unfinished && is_half_written(env_.site(), package))) continue;
+    // Without a RECORD nothing shows that its files are uv's own, and uv writes them again.
+    if (is_file(env_.site() / package.info / "RECORD")) {
+      names.push_back(package.name);
+    } else {
+      paths.push_back(env_.site_packages / package.info);
+    }
+  }
+  if (!names.empty())
+    std::ranges::copy(torch::paths_of_packages(env_, seen_.packages, names), std::back_inserter(paths));
+  // A package is known by that folder, so after a kill the next run finds the rest.
+  std::ranges::stable_sort(paths, {}, [](const RelPath& path) { return path.str().ends_with("-info"); });
+  for (const auto& path : paths) {
+    const Path place = env_.root / trash.folder / "packages" / path;
+    make_folders(disk, place.parent());
+    disk.rename(env_.root / path, place);
+  }
+  if (is_file(env_.root / resolve::kLockName) && !seen_.requirements.value().installed) {
+    make_folders(disk, env_.root / trash.folder);
+    disk.rename(env_.root / resolve::kLockName, env_.root / trash.folder / "lock");
+  }
+  gate.clear(trash);
 }
 
 void AppPackages::install(const resolve::Lock& lock) const {
   Reporter& reporter = workspace_.reporter();
   const std::string& app = seen_.app.value().name();
-  resolve::install_packages(uv_.value(), lock, env_, app, seen_.is_unfinished && !env_.is_planned, reporter);
+  remove_outdated(lock);
+  resolve::install_packages(uv_.value(), lock, env_, app, reporter);
   workspace_.disk().sync_tree(env_.site());
   write_file(workspace_.disk(), env_.root / resolve::kLockName, bytes_of(resolve::format_lock(lock, env_.root)));
   const std::string name(python::kUnfinishedName);

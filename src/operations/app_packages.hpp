@@ -26,6 +26,8 @@ class AppPackages {
  private:
   bool get_tools();
   Path interpreter() const;
+  /// Through the gate, since uv would delete what the user has changed in them.
+  void remove_outdated(const resolve::Lock& lock) const;
 
   Workspace& workspace_;
   const python::Environment& env_;

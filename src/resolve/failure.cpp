@@ -17,8 +17,6 @@ bool is_requirement(const std::string& word) { return word.find_first_of("<>=") 
 
 }  // namespace
 
-Fix get_git() { return to_get("install Git for Windows first", "https://git-scm.com/download/win"); }
-
 UvFailure::UvFailure(const std::string& printed) {
   const size_t error = printed.find("error: ");
   text_ = join(split(printed.substr(error == std::string::npos ? 0 : error + 7), '\n'), " ");
@@ -97,7 +95,7 @@ std::string UvFailure::reason() const {
 Error UvFailure::as_error(const std::string& app, const Strings& empty_submodules) const {
   if (says_any({"Git executable not found"})) {
     return {Fault::Unsuitable, "git-missing", app + " needs git to fetch some of its packages, and this PC has none",
-            get_git()};
+            "install git"};
   }
   for (const auto& submodule : empty_submodules) {
     if (!says_any({Path(submodule).name()})) continue;

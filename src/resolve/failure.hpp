@@ -11,8 +11,6 @@ struct Need {
   std::string requirement;
 };
 
-Fix get_git();
-
 class UvFailure {
  public:
   explicit UvFailure(const std::string& printed);

@@ -31,6 +31,9 @@ class Resolution {
         added_.push_back(name);
     }
     std::ranges::copy(app_.profile.extra_packages, std::back_inserter(added_));
+    for (const auto& rule : catalog.packages.rules) {
+      if (!rule.module.empty() && imported.contains(rule.module)) added_.push_back(rule.name);
+    }
     useless_ = question.release.extensions;
     for (const auto& rule : catalog::package_rules().hidden) {
       if (!app_.has_profile && imported.contains(rule.module)) std::erase(useless_, rule.package);
@@ -289,7 +292,7 @@ Answer resolve_packages(const Uv& uv, const Question& question, const catalog::C
 }
 
 void install_packages(const Uv& uv, const Lock& lock, const python::Environment& env, const std::string& app,
-                      bool is_resumed, Reporter& reporter) {
+                      Reporter& reporter) {
   // Through a link into uv's cache, an edit of one app's package would reach every other app's.
   Strings arguments{"install",
                     "--python",
@@ -298,7 +301,6 @@ void install_packages(const Uv& uv, const Lock& lock, const python::Environment&
                     "copy",
                     "--requirements",
                     uv.write("pylock.install.toml", format_packages(lock.packages))};
-  if (is_resumed) arguments.emplace_back("--reinstall");
   // The same as the builds had, or uv would build again.
   if (const Path limits = uv.work() / "build-constraints.txt"; is_file(limits))
     arguments.insert(arguments.end(), {"--build-constraints", file_url(limits)});

@@ -37,8 +37,7 @@ struct Answer {
 /// If it `may_build`, it also builds whatever has no wheel, so that this cannot fail after torch's download.
 Answer resolve_packages(const Uv& uv, const Question& question, const catalog::Catalog& catalog, Reporter& reporter);
 
-/// With `is_resumed` it writes every package again, since a kill can leave one that only looks whole.
 void install_packages(const Uv& uv, const Lock& lock, const python::Environment& env, const std::string& app,
-                      bool is_resumed, Reporter& reporter);
+                      Reporter& reporter);
 
 }  // namespace zludapack::resolve

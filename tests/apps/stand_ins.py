@@ -34,15 +34,15 @@ sys.exit(code)
 
 
 def python_archive(version):
-    """conda-forge's CPython, with its libraries where a standalone Python has them."""
+    """conda-forge's CPython, with its libraries where a standalone Python has them. _wmi would crash Wine 8."""
     base, path = DEV_CACHE / f"windows-python-{version}", FOLDER / f"cpython-{version}.tar.gz"
     if not path.exists():
         files = {file.name: file for file in (*base.glob("*.dll"), *base.glob("*.exe"))}
         files.update({f"DLLs/{file.name}": file for file in base.glob("Library/bin/*.dll")})
-        files.update({str(file.relative_to(base)): file for top in ("DLLs", "Lib") for file in base.glob(f"{top}/**/*")})
+        files.update({str(file.relative_to(base)): file for file in (*base.glob("DLLs/*"), *base.glob("Lib/**/*"))})
         with tarfile.open(partial := FOLDER / f"{os.getpid()}.part", "w:gz", compresslevel=1, dereference=True) as tar:
             for name, file in sorted(files.items()):
-                if file.is_file() and not re.search(r"__pycache__|^Lib/test/|api-ms-win|\.pdb$", name):
+                if file.is_file() and not re.search(r"__pycache__|^Lib/test/|api-ms-win|\.pdb$|_wmi", name):
                     tar.add(file, f"python/{name}")
         partial.replace(path)
     return path
@@ -116,6 +116,9 @@ class StandIns(http.server.ThreadingHTTPServer):
         self.pin_wheels()
         tools = self.write_git().parent
         pc.variables.update(ZLUDAPACK_TORCH_INDEX=self.url, WINEPATH=pc.path(tools), UV_NO_GITHUB_FAST_PATH="1")
+
+    def handle_error(self, *_):
+        pass
 
     def pin_wheels(self):
         """The catalogue's pins are those of the real files."""

@@ -50,13 +50,20 @@ def make_pc(card, scratch, cleanup):
     return pc
 
 
+def expanded(pattern):
+    """As a shell expands {a,b}."""
+    if not (found := re.search(r"\{(.*?)\}", pattern)):
+        return [pattern]
+    return [name for word in found[1].split(",") for name in expanded(pattern.replace(found[0], word, 1))]
+
+
 def fresh_copy(app, clones, pc):
     folder = shutil.copytree(clones / app["clone"], pc.folder / "my apps" / app["clone"], symlinks=True)
     for part, clone in app.get("submodules", {}).items():
         shutil.copytree(clones / clone, folder / part, dirs_exist_ok=True)
     for file in folder.glob("requirements.txt"):
         file.write_bytes(re.sub(rb"(?m)^--extra-index-url .*/whl/cu\d+", b"", file.read_bytes()))
-    return write_tree(folder, {name: "" for name in app.get("empty_models", [])})
+    return write_tree(folder, {name: "" for pattern in app.get("empty_models", []) for name in expanded(pattern)})
 
 
 def install(app, folder, pc, stand_ins, log):

@@ -123,7 +123,7 @@ def test_an_old_card_limits_torch_and_so_the_app(pc):
     write_tree(folder, {"ComfyUI/comfyui_version.py": '__version__ = "0.13.0"\n'})
     installed = pc.run("install", folder, "--auto", "--gfx", "GFX803", "--json").json["installed"]
     assert (installed["rocm"], installed["rocblas"]) == (5, "rocm.gfx803.for.5.7.zip")
-    assert versions_in(env)["torch"] == "2.2.1+cu118"
+    assert versions_in(env)["torch"] == "2.3.1+cu118"
 
 
 @pytest.mark.on("linux")

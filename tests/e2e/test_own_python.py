@@ -60,7 +60,7 @@ def test_on_an_rx_580_a_portable_app_with_python_3_13_gets_one_that_fits(pc):
     offer_kernels(pc, "gfx803", "5.7")
     plug_in(pc, "Radeon RX 580 Series", "1002:67df")
     pc.sdk("5.7", [("Radeon RX 580 Series", "gfx803", 3, False)])
-    folder, own = apps.portable_comfyui(pc, torch=False, version="0.13.0")
+    folder, own = apps.portable_comfyui(pc, torch=False, version="0.7.0")
     write_tree(folder, {"ComfyUI/requirements.txt": "torch"})
     for path in own.glob("python311.*"):
         path.rename(path.with_stem("python313"))

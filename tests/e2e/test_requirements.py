@@ -3,16 +3,18 @@
 import base64
 import shutil
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from support.bare_pc import RX_6600, bodies_sent, make_bare
+from support.hosts import ROOT
 from support.pc import SITE, snapshot
-from support.samples import write_tree
+from support.samples import sha256, write_tree
 from support.server import Handler
 from support.standalone import fresh_comfyui, offer_packages, offer_pythons, sdist
 from support.terminal import Terminal
-from support.torch_index import Index, versions_in, wheel
+from support.torch_index import Index, put, versions_in, wheel
 
 on_linux = pytest.mark.on("linux")
 SCRIPTS = "[console_scripts]\ntool = tool:main\n"
@@ -86,6 +88,13 @@ def test_they_also_choose_it_for_a_known_app_and_bring_what_a_package_needs_of_i
     assert {"torch 2.4.1+cu118", "torchvision 0.19.1+cu118", "torchaudio 2.4.1+cu118"} <= set(downloads)
     assert offered.planned.json["downloads"][-1]["size"] > 5000
     assert "ctranslate2 4 will not use the card" in offered.run("install", folder, "--python", "auto", "--dry-run").out
+
+
+@on_linux
+def test_an_app_gets_a_package_that_it_imports_and_once_got_through_another(offered):
+    offer_packages(offered, wheel("requests", "2"))
+    plan(offered, app_with(offered, "brush", code="import os, torch\r\nfrom requests.auth import x\r\n"))
+    assert any(request.target == "/simple/requests/" for request in offered.server.requests)
 
 
 @on_linux
@@ -171,13 +180,15 @@ def bare(pc):
 def test_an_older_torch_gets_older_libraries_and_changed_requirements_are_followed(bare):
     tool = wheel("tool", "1", {"tool.py": "def main(): print('ran')", "tool-1.dist-info/entry_points.txt": SCRIPTS})
     offer_packages(bare, tool, wheel("brush", "2"), wheel("mine", "1"))
-    folder = app_with(bare, {"requirements.txt": "-r base.txt\nbrush==1", "base.txt": "torch==2.2.1\neasel\ntransformers"})
+    lists = {"requirements.txt": "-r base.txt\nbrush==1", "base.txt": "torch==2.2.1\neasel\ntransformers"}
+    folder = app_with(bare, lists)
     bare.run("install", folder, "--auto", "--python", "3.11", "--no-start-check")
     venv = folder / "venv"
     installed = versions_in(venv)
     assert [installed[name] for name in ("easel", "transformers", "numpy")] == ["1", "4.47", "1.26.3"]
     lock = tomllib.loads((venv / "pylock.toml").read_text())
-    assert {"name": "easel", "version": "1"}.items() <= next(p for p in lock["packages"] if p["name"] == "easel").items()
+    (easel,) = [package["wheels"][0] for package in lock["packages"] if package["name"] == "easel"]
+    assert easel["hashes"]["sha256"] == sha256(PACKAGES[1].data) and easel["size"] == len(PACKAGES[1].data)
 
     bare.execute(venv / "Scripts/pip.exe", "install", "mine")
     write_tree(folder, {"base.txt": "\ufefftorch==2.2.1\r\n# why\r\neasel\r\n\r\ntransformers\r\n"})
@@ -190,6 +201,40 @@ def test_an_older_torch_gets_older_libraries_and_changed_requirements_are_follow
     assert bare.findings("status", folder) == []
     moved = folder.rename(folder.with_name("Zoë's new place"))
     assert bare.execute(moved / "venv/Scripts/tool.exe").out.strip() == "ran"
+
+
+@pytest.mark.on("wine")
+def test_a_venv_whose_packages_pip_installed_keeps_working_and_is_brought_up_to_date(bare):
+    folder = app_with(bare, "")
+    words = ["install", folder, "--auto", "--python", "3.11", "--no-start-check"]
+    bare.run(*words)
+    # As 0.1.0 left it.
+    venv = put(folder / "venv", PACKAGES[1])
+    (venv / "pylock.toml").unlink()
+    config = (venv / "pyvenv.cfg").read_bytes().replace(b"relocatable = true\r\n", b"")
+    write_tree(folder, {"venv/pyvenv.cfg": config, "venv/zludapack-pip.log": "pip", "requirements.txt": "easel\nbrush"})
+    assert bare.findings("status", folder) == []
+    bare.run(*words, "--offline")
+    bare.run(*words)
+    assert [versions_in(venv)[name] for name in ("easel", "brush")] == ["1", "1"]
+    write_tree(folder, {"requirements.txt": "easel>1", f"venv/{SITE}/easel/__init__.py": "my fix"})
+    assert "Saved 1 file" in bare.run(*words).out and versions_in(venv)["easel"] == "2"
+    bare.run("uninstall", folder, "--remove-venv")
+    left = {Path(name).name: data for name, data in snapshot(folder).items() if data}
+    assert left.keys() == {"main.py", "requirements.txt", "__init__.py"} and left["__init__.py"] == b"my fix"
+
+
+@on_linux
+def test_a_lock_of_format_1_opens_and_a_newer_one_is_refused(offered):
+    folder = app_with(offered, {"lists/gpu.txt": "torch==2.3.1\nbrush\n", "requirements.txt": "varnish"})
+    offered.run("install", folder, "--python", "3.11", "--requirements", "lists/gpu.txt")
+    (folder / "venv/zludapack-unfinished.txt").unlink()
+    lock = Path(shutil.copy(ROOT / "tests/fixtures/lock-1/pylock.toml", folder / "venv"))
+    assert offered.findings("status", folder) == []
+    write_tree(folder, {"lists/gpu.txt": "torch==2.3.1\neasel\n"})
+    assert offered.findings("status", folder) == [("requirements-changed", "warning")]
+    lock.write_text(lock.read_text().replace("format = 1", "format = 2"))
+    assert offered.run("status", folder, "--json", code=5).json["error"]["code"] == "newer-format"
 
 
 @pytest.mark.on("wine")

@@ -246,7 +246,7 @@ def test_an_app_with_no_torch_gets_the_one_that_it_was_made_for(ready, index, fi
 
 
 @pytest.mark.on("linux")
-@pytest.mark.parametrize("version, least", [("0.13.0", "2.2.1"), ("0.33.2", "2.4.1"), ("0.34.0", "2.7.1")])
+@pytest.mark.parametrize("version, least", [("0.11.1", "2.2.1"), ("0.33.2", "2.4.1"), ("0.34.0", "2.7.1")])
 def test_each_version_of_comfyui_gets_a_torch_that_it_runs_on(ready, index, version, least):
     env = app(ready, version="2.2.1+cu121")
     ready.run("install", write_tree(env.parent, apps.comfyui(version)), "--torch", "auto")

@@ -85,6 +85,36 @@ TEST_CASE("a torch is chosen by the request, the Python, the card and the app") 
   }
 }
 
+TEST_CASE("the app's requirements narrow the choice, and the card's best torch wins among the rest") {
+  struct Case {
+    Strings demands;
+    std::string installed, card_newest, card_prefers, expected;
+  };
+  for (const auto& [demands, installed, card_newest, card_prefers, expected] : std::vector<Case>{
+           {{}, "", "2.3.1", "2.2.1", "2.2.1"},
+           {{"torch>=2.3"}, "", "2.3.1", "2.2.1", "2.3.1"},
+           {{"torch>=2.4"}, "", "", "2.2.1", "2.7.1"},
+           {{"torch<2.6", "torch!=2.5.1"}, "", "", "", "2.5.0"},
+           {{"torch==2.2.0|torch>=2.8"}, "", "", "", "2.2.0"},
+           {{"torchaudio==2.0.1+cu117"}, "", "", "", "2.0.0"},
+           {{"torch==2.7.2"}, "", "", "", "2.7.1"},
+           {{"torch>=2.1"}, "2.3.1+cu118", "", "", "leave"},
+           {{"torch>=2.5"}, "2.3.1+cu118", "", "", "2.5.1"},
+           {{"torch==2.8.0"}, "2.7.1+cu118", "", "", "torch-app"},
+           {{"torch==2.4.1"}, "", "2.3.1", "2.2.1", "app-needs-newer-torch"},
+           {{"torch<2"}, "", "", "", "torch-app"},
+       }) {
+    INFO(join(demands, " and "));
+    torch::TorchQuestion question{
+        .python = Version("3.11"), .card_newest = Version(card_newest), .card_prefers = Version(card_prefers)};
+    if (!installed.empty()) question.installed = python::TorchBuild{installed, "11.8"};
+    for (const auto& demand : demands) question.demands.push_back({split(demand, '|')});
+    const torch::TorchChoice choice = torch::choose_torch(facts(), question);
+    const std::string chosen = choice.release != nullptr ? choice.release->version : "leave";
+    CHECK((choice.problem ? std::string(choice.problem->code().name()) : chosen) == expected);
+  }
+}
+
 TEST_CASE("every release has a pinned wheel of each companion, for each of its Pythons") {
   for (const auto& release : facts().releases) {
     for (const auto& python : release.pythons) {
