@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Callable, NamedTuple
 
 import inputs
+import whole_app
 from support.hosts import DEV_CACHE, ROOT, Wine, built
 from support.server import Server
 
@@ -235,6 +236,7 @@ def measure_hook(runs: int) -> None:
 MEASURES: dict[str, Callable[[int], None]] = {
     "install": measure_install,
     "swap": measure_swap,
+    "app": lambda runs: whole_app.measure_app(WORK / "app", runs),
     "doctor": measure_doctor,
     "hook": measure_hook,
     "pack": measure_pack,

@@ -146,12 +146,18 @@ def test_the_space_that_is_asked_for_leaves_out_what_is_linked(ready, apps):
     assert megabytes() - sharing == pytest.approx(len(apps.sound) / 1e6, abs=0.11)
 
 
+def run_with_large_dll(pc, env):
+    """It calls the DLL and ends, once it is given a line."""
+    code = "import ctypes, sys; dll = ctypes.CDLL(sys.argv[1]); print(flush=True); input(); print(dll.large())"
+    running = pc.start("-c", code, env / LARGE, program=pc.python_of(env))
+    assert running.stdout.readline().strip() == b""
+    return running
+
+
 @pytest.mark.on("exe")
 def test_an_app_may_run_while_another_is_set_up_and_patched(ready, apps):
     first = apps.add("first")
-    code = "import ctypes, sys; dll = ctypes.CDLL(sys.argv[1]); print(flush=True); input(); print(dll.large())"
-    running = ready.start("-c", code, first / LARGE, program=ready.python_of(first))
-    assert running.stdout.readline().strip() == b""
+    running = run_with_large_dll(ready, first)
     second = apps.add("second")
     assert (first / LARGE).samefile(second / LARGE)
     ready.run("install", second, "--mode", "preload")
@@ -160,3 +166,15 @@ def test_an_app_may_run_while_another_is_set_up_and_patched(ready, apps):
     assert running.communicate(b"\n", timeout=60)[0].strip() == b"7"
     ready.run("uninstall", second)
     assert ready.findings("status", first) == []
+
+
+@pytest.mark.on("wine")
+def test_a_link_that_another_app_has_loaded_is_deleted_by_a_later_run(ready, apps):
+    first, second = apps.add("first"), apps.add("second")
+    Index(ready, versions=("2.7.0",))
+    ready.run("install", second, "--torch", "2.7.0")
+    running = run_with_large_dll(ready, first)
+    assert "large.dll is in use" in ready.run("prune", second).err
+    assert running.communicate(b"\n", timeout=60)[0].strip() == b"7"
+    ready.run("repair", second)
+    assert linked_in(second) == [] and ready.findings("status", first) == ready.findings("status", second) == []
