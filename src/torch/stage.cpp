@@ -142,9 +142,13 @@ bool stage_wheel(LaidOutWheel& wheel, const Lenders& lenders, TreeWriter& writer
   wheel.arrival->watch();
   const auto failure = failure_of([&] { unpack(wheel, lenders, writer, folder, reporter); });
   if (failure && failure->fault() != Fault::BadData) throw Error(*failure);
+  const Bytes verified = wheel.arrival->wait().bytes;
+  if (!failure && wheel.arrival->has_read_verified_file()) {
+    wheel.arrival.reset();
+    return true;
+  }
   // Each file has matched the hash that it was promised. That counts only if the verified wheel promises the same.
-  const LaidOutWheel early =
-      std::exchange(wheel, open_wanted_wheel(wheel.arrival->wait().bytes, wheel.name, wheel.wanted));
+  const LaidOutWheel early = std::exchange(wheel, open_wanted_wheel(verified, wheel.name, wheel.wanted));
   return !failure && have_same_hashes(early.files, wheel.files);
 }
 

@@ -141,7 +141,7 @@ bool matches_glob(std::string_view pattern, std::string_view path) {
   return reached.back() != 0;
 }
 
-bool is_utf8(std::string_view bytes) { return utf8::is_valid(bytes); }
+bool is_utf8(std::string_view bytes) { return is_ascii(bytes) || utf8::is_valid(bytes); }
 
 std::wstring widen(std::string_view text) {
   const std::string valid = utf8::replace_invalid(text);
