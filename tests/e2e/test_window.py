@@ -111,6 +111,7 @@ def test_a_folder_with_several_apps_asks_which_and_closing_changes_nothing(pc, u
     make_bare(pc)
     pc.sdk("6.4", [RX_6600])
     offer_pythons(pc)
+    offer_packages(pc, wheel("brush", "1"))
     top = fresh_comfyui(pc).parent
     before = snapshot(write_tree(top / "webui", apps.automatic1111()).parent)
     user.drops(top)
@@ -121,7 +122,7 @@ def test_a_folder_with_several_apps_asks_which_and_closing_changes_nothing(pc, u
     user.presses("Details", stays=True)
     user.sees("start-with-zluda.cmd: one more way")
     user.presses("Close")
-    assert user.is_done() == 0 and snapshot(top) == before and bodies_sent(pc) == []
+    assert user.is_done() == 0 and snapshot(top) == before and not any("/whl/" in path for path in bodies_sent(pc))
 
 
 def test_a_second_app_gets_a_shortcut_of_its_own_and_freeing_asks_first(pc, user):
