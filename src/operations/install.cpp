@@ -48,7 +48,7 @@ class Installer {
     for (const auto& note : plan_.notes) reporter_.note(note);
     get_torch();
     complete_goal();
-    // Only now, so that a download that fails leaves the app's folder as it was.
+    // Only now, so that nothing but torch's own download can fail and leave an unfinished venv.
     if (env_.is_planned) python::make_venv(workspace_.disk(), env_);
     // Elsewhere, the venv stays unfinished for the PC that it is meant for.
     const bool installs_packages = plan_.packages && seen_.machine.is_windows;
