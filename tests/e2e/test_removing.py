@@ -151,6 +151,7 @@ def during_the_download_of_python(pc, work):
 
 def test_a_second_app_takes_the_python_that_another_setup_has_just_unpacked(offered):
     first, second = (fresh_comfyui(offered, requirements="", name=name) for name in ("first", "second"))
+    offer_packages(offered)
     results = []
 
     def set_up_and_start():
