@@ -75,7 +75,13 @@ std::optional<Strings> choose_requirements(Case& c, const catalog::TorchRelease&
 }
 
 void check_requirements(Case& c) {
-  if (!c.seen.requirements) return;
+  if (!c.seen.requirements) {
+    if (!c.request.requirements && c.request.without.empty()) return;
+    return c.refuse(
+        usage_error(fmt::format("--requirements and --without are for a venv that zludapack makes, and {} is yours",
+                                c.env.root.display()),
+                    "leave them out, and install the app's packages as its README says"));
+  }
   const observe::Requirements& seen = *c.seen.requirements;
   const std::string& app = c.seen.app.value().name();
   check_programs(c);

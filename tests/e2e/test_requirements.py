@@ -126,6 +126,7 @@ def test_what_would_fail_later_is_refused_before_any_download(offered, files, fl
 def test_an_app_without_torch_a_zip_and_a_missing_git_are_named(offered):
     folder = app_with(offered, "brush", code="import brush\n")
     assert plan(offered, folder, code=5)["code"] == "torch-unused"
+    assert "is yours" in offered.refuses(2, offered.env(), "install", "--without", "brush").error
     assert "has to be unpacked" in offered.run("install", offered.file("App.ZIP", "PK"), "--auto", code=2).error
     write_tree(folder, {"requirements.txt": f"torch\ngit+{offered.server.url}/brush.git"})
     (tools := offered.folder / "tools").mkdir()
