@@ -42,7 +42,7 @@ std::optional<Error> launcher_problem(const observe::Observation& seen) {
 /// Unasked, it only renews an installed one.
 void choose_launcher(Case& c) {
   const observe::Observation& seen = c.seen;
-  const bool is_wanted = c.request.is_auto || c.request.start || c.env.is_planned;
+  const bool is_wanted = c.request.is_auto || c.request.start || (c.request.python && c.env.is_made_by_us);
   if (!c.request.launcher && (!(is_wanted || seen.has_launcher()) || !can_be_launched(seen) || is_far_from_app(c.env)))
     return;
   if (const auto problem = launcher_problem(seen)) {

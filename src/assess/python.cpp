@@ -139,7 +139,7 @@ void check_python(Case& c) {
   }
   if (seen.is_unfinished && !c.request.python)
     c.error("requirements-missing", "the app's packages are not all installed yet",
-            c.install({.is_auto = true}, "to go on, run"));
+            c.install({.is_auto = true}, c.machine.is_windows ? "to go on, run" : "on its Windows PC, run"));
 }
 
 }  // namespace zludapack::assess

@@ -4,10 +4,8 @@ import os
 
 import pytest
 
-from support import apps
 from support.maker import Maker
-from support.samples import write_tree
-from support.standalone import offer_pythons
+from support.standalone import fresh_comfyui, offer_pythons
 from support.story import AppStory, CloneStory, VenvStory, publish_versions
 from support.torch_index import Index, family, fit_companions, put, wheel
 
@@ -40,4 +38,4 @@ def test_sequences_in_a_shipped_app(ready, share, pytestconfig):
 def test_sequences_in_a_fresh_clone(ready, share, pytestconfig):
     Index(ready, ["2.3.1", "2.4.1", "2.7.0", "2.7.1"])
     offer_pythons(ready)
-    tell(CloneStory, ready, write_tree(ready.folder / "clone", apps.comfyui()), share, pytestconfig, count=10)
+    tell(CloneStory, ready, fresh_comfyui(ready, name="clone"), share, pytestconfig, count=10)

@@ -304,6 +304,8 @@ class CloneStory(VenvStory):
             self.run("install", "--python", "auto", fault=f"{call}:{mishap}:when={self.random.randint(1, 25)}")
         assert self.run("install", "--python", "auto").code == 0, self.told
         self.root, self.models = self.root / "venv", set()
+        # As once a Windows PC has installed its packages.
+        (self.root / "zludapack-unfinished.txt").unlink()
 
     def commands(self):
         return [["install", "--python", "auto"], *super().commands()]
