@@ -134,13 +134,19 @@ class Resolution {
 
   std::optional<torch::Demand> demand_in(const UvFailure& failure) const {
     torch::Demand demand;
-    for (const auto& [by, text] : failure.needs()) {
+    const std::vector<Need> needs = failure.needs();
+    for (const auto& [by, text] : needs) {
       const python::Requirement need(text);
+      // If torch alone asks for a package, the index lacks it, and another torch is no cure.
+      const bool is_contested =
+          by == "torch" && std::ranges::any_of(needs, [&](const Need& other) {
+            return other.by != "torch" && python::Requirement(other.requirement).package == need.package;
+          });
       if (is_member(need.package) && !need.is_met_by(placeholder_version(need.package))) {
         if (demand.any_of.empty()) demand.by = by;
         add_once(demand.any_of, need.text());
       } else if (const auto* later =
-                     by == "torch" ? catalog_.torch.next_with_other(question_.release, need.package) : nullptr) {
+                     is_contested ? catalog_.torch.next_with_other(question_.release, need.package) : nullptr) {
         demand = {{"torch>=" + later->version}, need.package};
       }
     }

@@ -6,6 +6,7 @@
 #include "platform/window.hpp"
 #include "python/app_python.hpp"
 #include "python/venv.hpp"
+#include "util/url.hpp"
 
 namespace zludapack::wizard {
 namespace {
@@ -32,7 +33,10 @@ Ending refusal_of(const assess::Assessment& assessment) {
 class ProgressAlone final : public Reporter {
  public:
   explicit ProgressAlone(Reporter& shown) : shown_(shown) {}
-  void progress(const Progress& progress) override { shown_.progress(progress); }
+  void progress(const Progress& progress) override {
+    // An index's page is read in a moment.
+    if (!is_url(progress.label)) shown_.progress(progress);
+  }
 
  private:
   Reporter& shown_;

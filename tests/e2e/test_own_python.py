@@ -85,7 +85,7 @@ def test_on_an_rx_580_a_portable_app_with_python_3_13_gets_one_that_fits(pc):
     ],
 )
 def test_an_app_without_a_profile_tells_its_python_by_its_files(offered, files, version):
-    offer_packages(offered)
+    offer_packages(offered, wheel("numpy", "1.26.4"))
     folder = write_tree(offered.folder / "zip/tool-main", {"app.py": "", "requirements.txt": "torch==2.3.1", **files})
     result = offered.run("install", folder.parent, "--python", "auto", "--launcher", "--json", code=None)
     if version != "3.11.16":
