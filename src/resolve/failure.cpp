@@ -47,8 +47,9 @@ std::vector<Need> UvFailure::needs() const {
     const std::string subject = at < 2 || is_requirement(words[at - 2]) ? last_package : words[at - 2];
     for (size_t next = at + 1; next < words.size(); ++next) {
       if (contains(Strings{"one", "of:", "and"}, words[next])) continue;
-      const bool is_next_subject = next + 1 < words.size() && words[next + 1].starts_with("depend");
-      if (!is_requirement(words[next]) || is_next_subject) break;
+      const std::string after = next + 1 < words.size() ? words[next + 1] : "";
+      // A bare name can only be told from prose by the list that goes on after it.
+      if (after.starts_with("depend") || (!is_requirement(words[next]) && after != "and")) break;
       needs.push_back({is_apps ? "" : subject, trim(words[next], ",.")});
     }
   }
