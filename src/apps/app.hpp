@@ -23,6 +23,9 @@ struct App {
 
   const std::string& name() const { return profile.name; }
   bool brings_zluda() const { return !profile.own_zluda.empty(); }
+  /// Whether its Python is to read and write text as UTF-8. An app that was written on Linux takes that for granted,
+  /// and one that the catalogue knows, or that the user has set up, is known to run without it.
+  bool needs_utf8(const python::Environment& env) const { return env.is_made_by_us && !has_profile; }
   /// Empty if any will do.
   Version least_torch() const;
 };

@@ -76,6 +76,7 @@ std::string launcher_text(const App& app, const python::Environment& env) {
                 R"(set "UV_NO_SYNC=1")",
                 R"(set "ZLUDAPACK_LAUNCHED=1")",
                 "set ZLUDAPACK_ARGUMENTS=%*"};
+  if (app.needs_utf8(env)) lines.emplace_back(R"(if not defined PYTHONUTF8 set "PYTHONUTF8=1")");
   append(
       lines,
       in_utf8({fmt::format(R"(set "ZLUDAPACK_EXIT={}.zludapack\{}")", from_launcher(env.root, home), kExitCodeName)}));

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "assess/case.hpp"
+#include "resolve/failure.hpp"
 
 namespace zludapack::assess {
 namespace {
@@ -45,7 +46,8 @@ void check_programs(Case& c) {
   for (const auto& rule : c.catalog.packages.rules) {
     const bool has_it = lock ? std::ranges::count(lock->packages, rule.name, &resolve::LockedPackage::name) > 0
                              : std::ranges::count(c.seen.packages, rule.name, &torch::InstalledPackage::name) > 0;
-    if (!has_it || !contains(c.seen.lacking_programs, rule.program) || has_code(c.problems, "program-missing"))
+    if (!has_it || !contains(c.seen.requirements.value().lacking_programs, rule.program) ||
+        has_code(c.problems, "program-missing"))
       continue;
     c.warn("program-missing",
            fmt::format("{} uses {} through its package {}, and this PC has none", c.seen.app.value().name(),
@@ -58,7 +60,9 @@ void check_programs(Case& c) {
 
 bool resolves_packages(const Case& c) {
   const auto& seen = c.seen.requirements;
-  return seen && c.request.torch && (c.request.python || seen->installed);
+  if (!seen || !c.request.torch || !(c.request.python || seen->installed)) return false;
+  // A venv that pip has filled from a list that the user chose by hand stays as it is.
+  return seen->installed || c.seen.is_unfinished || c.request.requirements || !unclear_list(c);
 }
 
 std::optional<Strings> choose_requirements(Case& c, const catalog::TorchRelease& release) {
@@ -98,11 +102,9 @@ void check_requirements(Case& c) {
     return;
   }
   if (const auto problem = unclear_list(c)) return c.refuse(*problem);
-  if (c.seen.lacks_git && !c.is_torch_refused) {
-    c.refuse({Fault::Unsuitable, "git-missing",
-              fmt::format("{} needs git to fetch some of its parts, and this PC has none", app),
-              way_to_program(c, "git")});
-  }
+  if (c.seen.app->profile.needs_git && c.seen.is_unfinished && contains(seen.lacking_programs, "git") &&
+      !c.is_torch_refused)
+    c.refuse(with_ways_round(c, {resolve::git_missing(app)}));
   if (seen.failure) {
     const Error error = with_ways_round(c, *seen.failure);
     // An app that runs, and is to keep its torch, can wait for the network.

@@ -24,9 +24,8 @@ class RepairCommand final : public Subcommand {
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
     if (from_ && !downloads_) throw usage_error("--from is for --download", "pass both, or neither");
     operations::Workspace workspace = target_.open(reporter);
-    const auto fetcher = downloads_ ? std::optional(network_.fetcher(reporter)) : std::nullopt;
-    const operations::RepairResult result =
-        operations::repair(workspace, catalog::load_catalog(std::nullopt), fetcher ? &*fetcher : nullptr, from_);
+    const operations::RepairResult result = operations::repair(workspace, catalog::load_catalog(std::nullopt),
+                                                               network_.fetcher(reporter), downloads_, from_);
     report::warn_of(result.problems, reporter);
     Reply reply = reply_to_change(result.change, workspace, output);
     if (downloads_) reply.json["downloaded"] = result.downloaded.value_or(0);

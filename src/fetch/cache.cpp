@@ -79,11 +79,6 @@ std::optional<std::string> Cache::recall(const std::string& subject) const {
   return read_text(notes_ / sha256_of(subject).hex(), 32 * kMiB);
 }
 
-Path usual_cache_folder() {
-  const auto named = variable("ZLUDAPACK_CACHE_DIR");
-  return named ? absolute(typed_path(*named)) : user_cache_folder();
-}
-
 Partial::Partial(Disk& disk, const Path& path, const std::string& label, Reporter& reporter, Onlooker onlooker)
     : disk_(disk), path_(path), onlooker_(std::move(onlooker)), size_(inspect(path).size) {
   if (size_ > 0) hash_with_progress(open_file(path), *hash_, label, reporter);

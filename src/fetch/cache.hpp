@@ -53,9 +53,6 @@ class Cache {
   Path notes_;
 };
 
-/// The one that no flag has overruled.
-Path usual_cache_folder();
-
 /// Is told how much of a file can be read, before anything has verified it.
 struct Onlooker {
   std::function<void(const Download& source, const Path& file, uint64_t arrived, uint64_t size)> grown =

@@ -114,7 +114,7 @@ void TreeWriter::finish() {
   for (auto* work : {&small_files_, &pieces_}) {
     while (!work->empty()) work->take();
   }
-  disk_.sync_tree(root_);
+  disk_.sync_tree(root_, {});
 }
 
 }  // namespace zludapack::inline files

@@ -79,6 +79,7 @@ Command checker_command(const python::Environment& env, const apps::App& app, co
                        {"ZLUDAPACK_LAUNCHED", std::nullopt},
                        {"PYTHONIOENCODING", "utf-8"}};
   for (const char* name : {"TEMP", "TMP", "NUMBA_CACHE_DIR"}) command.variables[name] = (work / "temp").display();
+  if (app.needs_utf8(env)) command.variables["PYTHONUTF8"] = variable("PYTHONUTF8").value_or("1");
   if (has_text(app.script, "/")) command.variables["PYTHONPATH"] = before("PYTHONPATH", app.folder.display());
   return command;
 }

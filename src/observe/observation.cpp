@@ -71,9 +71,6 @@ void observe_app(Observation& seen, const components::State& state, const std::o
   seen.app = apps::recognise_app(seen.profiles, seen.env);
   observe_start(seen, start);
   if (!seen.app) return;
-  if (seen.env.is_made_by_us) seen.requirements = observe_requirements(*seen.app, seen.env, {});
-  seen.lacks_git =
-      seen.app->profile.needs_git && seen.is_unfinished && windows_system_folder() && !resolve::find_on_path("git.exe");
   const Path launcher = locate(apps::launcher_folder(*seen.app, seen.env), python::kLauncherName);
   const FileInfo info = inspect(launcher);
   if (info.kind == FileKind::Missing) return;
@@ -87,7 +84,7 @@ void observe_app(Observation& seen, const components::State& state, const std::o
 Observation observe_environment(const python::Environment& env, const components::State& state,
                                 const catalog::Catalog& catalog,
                                 const std::optional<std::vector<torch::InstalledPackage>>& known_packages,
-                                const std::optional<std::string>& start) {
+                                const InstallRequest& request) {
   const components::Step* step = state.current();
   Observation seen{.env = env,
                    .real_root = real_path(env.root),
@@ -114,12 +111,8 @@ Observation observe_environment(const python::Environment& env, const components
   if (const auto hook = components::find_wheel_hook(env))
     seen.wheel_tool.emplace(env.that_installs(*hook), "zluda_runtime");
   observe_vc_runtime(seen);
-  observe_app(seen, state, start);
-  for (const auto& rule : catalog.packages.rules) {
-    if (seen.requirements && windows_system_folder() && !rule.program.empty() &&
-        !resolve::find_on_path(rule.program + ".exe") && !is_file(locate(seen.app->folder, rule.program + ".exe")))
-      seen.lacking_programs.push_back(rule.program);
-  }
+  observe_app(seen, state, request.start);
+  if (seen.app && env.is_made_by_us) seen.requirements = observe_requirements(*seen.app, env, request, catalog);
   return seen;
 }
 

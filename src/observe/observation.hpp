@@ -85,10 +85,8 @@ struct Observation {
   std::string start;                         ///< for `Choices`
   Strings start_candidates;                  ///< of an app without a profile
   std::optional<Requirements> requirements;  ///< if its venv is ours
-  bool lacks_git = false;
-  Strings lacking_programs;         ///< those that a package may need, and that are not on PATH
-  std::string recorded_app;         ///< as in `Roots`
-  bool has_users_launcher = false;  ///< a file of the user's has the launcher's name
+  std::string recorded_app;                  ///< as in `Roots`
+  bool has_users_launcher = false;           ///< a file of the user's has the launcher's name
 
   Machine machine;
   Path bound_sdk;
@@ -113,11 +111,12 @@ struct Observation {
 };
 
 /// The environment and its app. An install adds the machine, and what its request names.
-/// `known_packages` spares a second reading of those that have not changed. `start` overrules the recorded one.
+/// `known_packages` spares a second reading of those that have not changed. What the request names overrules the
+/// recorded.
 Observation observe_environment(const python::Environment& env, const components::State& state,
                                 const catalog::Catalog& catalog,
                                 const std::optional<std::vector<torch::InstalledPackage>>& known_packages = {},
-                                const std::optional<std::string>& start = {});
+                                const InstallRequest& request = {});
 
 /// Gives `seen.app` its script. Whatever has a start is an app, so this may also make one.
 void observe_start(Observation& seen, const std::optional<std::string>& typed);

@@ -2,13 +2,28 @@
 
 #include <utility>
 
+#include "platform/system.hpp"
 #include "python/project.hpp"
 
 namespace zludapack::observe {
+namespace {
 
-Requirements observe_requirements(const apps::App& app, const python::Environment& env, const InstallRequest& request) {
-  Requirements seen{.empty_submodules = python::empty_submodules_in(app.folder),
-                    .installed = resolve::read_lock(env.root)};
+Strings lacking_programs(const apps::App& app, const catalog::Catalog& catalog) {
+  Strings programs{app.profile.needs_git ? "git" : ""};
+  for (const auto& rule : catalog.packages.rules) programs.push_back(rule.program);
+  std::erase_if(programs, [&](const std::string& name) {
+    return name.empty() || !windows_system_folder() || find_on_path(name + ".exe") ||
+           is_file(locate(app.folder, name + ".exe"));
+  });
+  return programs;
+}
+
+}  // namespace
+
+Requirements observe_requirements(const apps::App& app, const python::Environment& env, const InstallRequest& request,
+                                  const catalog::Catalog& catalog) {
+  Requirements seen{.lacking_programs = lacking_programs(app, catalog), .installed = resolve::read_lock(env.root)};
+  if (request.torch) seen.empty_submodules = python::empty_submodules_in(app.folder);
   const auto is_missing = [&](const std::string& name) {
     return !is_file(Path(name).is_absolute() ? Path(name) : locate(app.folder, name));
   };

@@ -8,9 +8,10 @@ namespace zludapack::observe {
 /// The packages of an app whose venv is ours, and all that is known of them so far.
 struct Requirements {
   resolve::Inputs inputs;
-  Strings missing_files;  ///< among those
-  Strings choices;        ///< the files that it may be, if that is not clear
-  Strings empty_submodules;
+  Strings missing_files;     ///< among those
+  Strings choices;           ///< the files that it may be, if that is not clear
+  Strings empty_submodules;  ///< looked at only for an install
+  Strings lacking_programs;  ///< those that it may need, and that are neither on PATH nor in its folder
   std::optional<resolve::Lock> installed;
 
   // What uv has answered in this run.
@@ -24,6 +25,7 @@ struct Requirements {
 };
 
 /// The request's file, or else the recorded one, the profile's, or the one that the folder shows.
-Requirements observe_requirements(const apps::App& app, const python::Environment& env, const InstallRequest& request);
+Requirements observe_requirements(const apps::App& app, const python::Environment& env, const InstallRequest& request,
+                                  const catalog::Catalog& catalog);
 
 }  // namespace zludapack::observe

@@ -5,8 +5,8 @@
 #include "bundle/zluda_source.hpp"
 #include "change/shared_store.hpp"
 #include "platform/system.hpp"
+#include "python/project.hpp"
 #include "python/record.hpp"
-#include "python/requirement.hpp"
 #include "python/venv.hpp"
 
 namespace zludapack::operations {
@@ -51,39 +51,42 @@ fetch::Fetcher fetcher_of_tools(const Workspace& workspace, const fetch::Fetcher
 }  // namespace
 
 AppPackages::AppPackages(Workspace& workspace, observe::Observation& seen, const catalog::Catalog& catalog,
-                         const fetch::Fetcher& fetcher)
+                         const fetch::Fetcher& fetcher, std::map<Digest, std::string>& downloads)
     : workspace_(workspace),
       env_(workspace.env()),
       seen_(seen),
       catalog_(catalog),
-      fetcher_(fetcher_of_tools(workspace, fetcher)) {}
+      fetcher_(fetcher_of_tools(workspace, fetcher)),
+      downloads_(downloads) {}
 
 void AppPackages::get_python() {
   const fetch::Download download = download_of(*seen_.lacking_python);
   const fetch::Fetched archive = fetcher_.fetch_file(download);
-  downloads[archive.sha256] = download.label;
+  downloads_[archive.sha256] = download.label;
   unpack_python(workspace_.disk(), *seen_.lacking_python, archive.bytes, workspace_.reporter());
   seen_.lacking_python = nullptr;
   seen_.is_base_missing = false;
 }
 
 Path AppPackages::interpreter() const {
-  return seen_.machine.is_windows ? env_.base.value() / "python.exe"
-                                  : resolve::find_on_path("python3").value_or(Path());
+  return seen_.machine.is_windows ? env_.base.value() / "python.exe" : find_on_path("python3").value_or(Path());
 }
 
 bool AppPackages::get_tools() {
   if (uv_) return true;
+  Bytes wheel;
   if (!seen_.machine.is_windows) {
-    if (!resolve::find_on_path("uv")) return false;
+    if (!find_on_path("uv")) return false;
   } else if (fetcher_.settings().fill_cache) {
     if (seen_.lacking_python != nullptr) get_python();
-    resolve::fetch_uv(interpreter(), catalog_, fetcher_, workspace_.reporter());
-    downloads[catalog_.packages.uv_sha256] = resolve::download_of_uv(catalog_).label;
-  } else if (seen_.lacking_python != nullptr || !fetcher_.cache().open(catalog_.packages.uv_sha256)) {
-    return false;
+    wheel = resolve::fetch_uv(interpreter(), catalog_, fetcher_, workspace_.reporter());
+    downloads_[catalog_.packages.uv_sha256] = resolve::download_of_uv(catalog_).label;
+  } else {
+    wheel = fetcher_.cache().open(catalog_.packages.uv_sha256);
+    if (seen_.lacking_python != nullptr || !wheel) return false;
   }
-  uv_.emplace(interpreter(), catalog_, fetcher_, workspace_.reporter());
+  uv_.emplace(interpreter(), wheel, fetcher_, workspace_.reporter());
+  imported_ = python::modules_imported_in(seen_.app.value().folder);
   return true;
 }
 
@@ -95,6 +98,7 @@ void AppPackages::resolve(const assess::InstallPlan& plan) {
   // What is built on Linux would be of no use on Windows.
   const bool is_windows = seen_.machine.is_windows;
   const resolve::Question question{.app = seen_.app.value(),
+                                   .imported = imported_,
                                    .inputs = requirements.inputs,
                                    .python = env_.python_version,
                                    .interpreter = is_windows ? interpreter() : Path(),
@@ -109,25 +113,36 @@ void AppPackages::resolve(const assess::InstallPlan& plan) {
   requirements.failure = std::move(answer.failure);
 }
 
-void AppPackages::mark_unfinished() const {
+void AppPackages::begin(const resolve::Lock& lock) const {
   if (!env_.is_planned) change::require_unused({env_.python});
   if (!python::is_unfinished(env_))
     write_file(workspace_.disk(), env_.root / python::kUnfinishedName, bytes_of(std::string(python::kUnfinishedText)));
+  // A lock that is not ours is the user's.
+  if (is_file(env_.root / resolve::kLockName) && !seen_.requirements.value().installed)
+    discard({RelPath(std::string(resolve::kLockName))});
+  write_file(workspace_.disk(), env_.root / resolve::kLockName, bytes_of(resolve::format_lock(lock, env_.root)));
+}
+
+void AppPackages::discard(const std::vector<RelPath>& paths) const {
+  Disk& disk = workspace_.disk();
+  const change::Gate gate(disk, env_.root, workspace_.reporter());
+  const change::Trash trash{RelPath(".zludapack-old-packages"), {{"packages", {}}}};
+  gate.clear(trash);
+  for (const auto& path : paths) {
+    const Path place = env_.root / trash.folder / "packages" / path;
+    make_folders(disk, place.parent());
+    disk.rename(env_.root / path, place);
+  }
+  gate.clear(trash);
 }
 
 void AppPackages::remove_outdated(const resolve::Lock& lock) const {
-  Disk& disk = workspace_.disk();
-  const change::Gate gate(disk, env_.root, workspace_.reporter());
-  const change::Trash trash{RelPath(".zludapack-old-packages"),
-                            {{"packages", {}}, {"lock", {std::string(resolve::kLockName)}}}};
-  gate.clear(trash);
   Strings names;
   std::vector<RelPath> paths;
   for (const auto& package : seen_.packages) {
     const auto next = std::ranges::find(lock.packages, package.name, &resolve::LockedPackage::name);
     if (next == lock.packages.end()) continue;
-    const bool is_other = !next->version.empty() && python::PackageVersion::parse(next->version) !=
-                                                        python::PackageVersion::parse(package.version);
+    const bool is_other = !next->version.empty() && !next->is_among({package});
     if (!is_other && !(seen_.is_unfinished && is_half_written(env_.site(), package))) continue;
     // Without a RECORD nothing shows that its files are uv's own, and uv writes them again.
     if (is_file(env_.site() / package.info / "RECORD")) {
@@ -140,16 +155,7 @@ void AppPackages::remove_outdated(const resolve::Lock& lock) const {
     std::ranges::copy(torch::paths_of_packages(env_, seen_.packages, names), std::back_inserter(paths));
   // A package is known by that folder, so after a kill the next run finds the rest.
   std::ranges::stable_sort(paths, {}, [](const RelPath& path) { return path.str().ends_with("-info"); });
-  for (const auto& path : paths) {
-    const Path place = env_.root / trash.folder / "packages" / path;
-    make_folders(disk, place.parent());
-    disk.rename(env_.root / path, place);
-  }
-  if (is_file(env_.root / resolve::kLockName) && !seen_.requirements.value().installed) {
-    make_folders(disk, env_.root / trash.folder);
-    disk.rename(env_.root / resolve::kLockName, env_.root / trash.folder / "lock");
-  }
-  gate.clear(trash);
+  discard(paths);
 }
 
 void AppPackages::install(const resolve::Lock& lock) const {
@@ -157,8 +163,8 @@ void AppPackages::install(const resolve::Lock& lock) const {
   const std::string& app = seen_.app.value().name();
   remove_outdated(lock);
   resolve::install_packages(uv_.value(), lock, env_, app, reporter);
-  workspace_.disk().sync_tree(env_.site());
-  write_file(workspace_.disk(), env_.root / resolve::kLockName, bytes_of(resolve::format_lock(lock, env_.root)));
+  // torch has a third of the files, and was synced as it was laid down.
+  workspace_.disk().sync_tree(env_.site(), env_.site() / "torch");
   const std::string name(python::kUnfinishedName);
   change::Evidence evidence;
   evidence.add(change::KnownFile{RelPath(name), python::kUnfinishedText.size(), 0, sha256_of(python::kUnfinishedText)});
@@ -172,7 +178,7 @@ bool fetch_uv_beside(const std::vector<fetch::Download>& downloads, const catalo
     const catalog::PythonPin* pin = download.sha256 ? catalog.find_python(*download.sha256) : nullptr;
     if (pin == nullptr || !pin->is_standalone) continue;
     const auto error = failure_of([&] {
-      Path python = resolve::find_on_path("python3").value_or(Path("python3"));
+      Path python = find_on_path("python3").value_or(Path("python3"));
       if (windows_system_folder()) {
         unpack_python(fetcher.disk(), *pin, fetcher.fetch(download), reporter);
         python = observe::user_python_folder() / pin->version / "python.exe";

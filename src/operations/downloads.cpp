@@ -55,8 +55,7 @@ ListedDownload list_packages(const resolve::Lock& lock, const std::vector<torch:
   uint64_t count = 0;
   uint64_t size = 0;
   for (const auto& package : lock.packages) {
-    const auto is_it = [&](const auto& each) { return each.name == package.name && each.version == package.version; };
-    if (std::ranges::any_of(installed, is_it)) continue;
+    if (package.is_among(installed)) continue;
     ++count;
     size += package.size.value_or(0);
     listed.is_at_least = listed.is_at_least || !package.size;

@@ -52,7 +52,7 @@ class Installer {
     if (env_.is_planned) python::make_venv(workspace_.disk(), env_);
     // Elsewhere, the venv stays unfinished for the PC that it is meant for.
     const bool installs_packages = plan_.packages && seen_.machine.is_windows;
-    if (installs_packages || (plan_.packages && plan_.torch_swap)) packages_.mark_unfinished();
+    if (installs_packages || (plan_.packages && plan_.torch_swap)) packages_.begin(*plan_.packages);
     result_.change = reach(workspace_, goal_);
     result_.problems = result_.assessment.problems;
     if (workspace_.options().dry_run) return result_;
@@ -67,9 +67,7 @@ class Installer {
     if (windows_system_folder() && !workspace_.options().dry_run && !workspace_.state().steps.empty() &&
         !observe::is_remembered(env_))
       try_to([&] { observe::adopt_app(workspace_.disk(), observe::recall_app(env_)); });
-    seen_ = observe::observe_environment(env_, workspace_.state(), catalog_, std::nullopt, request_.start);
-    if (seen_.requirements && (request_.requirements || !request_.without.empty()))
-      seen_.requirements = observe::observe_requirements(seen_.app.value(), env_, request_);
+    seen_ = observe::observe_environment(env_, workspace_.state(), catalog_, std::nullopt, request_);
     read_inputs();
     look_at_pc();
   }
@@ -238,8 +236,8 @@ class Installer {
   observe::Observation& seen_ = result_.seen;
   const assess::InstallPlan& plan_ = result_.assessment.plan;
   components::Goal goal_;
-  AppPackages packages_{workspace_, seen_, catalog_, fetcher_};
-  std::map<Digest, std::string>& downloads_ = packages_.downloads;
+  std::map<Digest, std::string> downloads_;  ///< their labels
+  AppPackages packages_{workspace_, seen_, catalog_, fetcher_, downloads_};
 };
 
 }  // namespace

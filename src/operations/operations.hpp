@@ -84,7 +84,7 @@ ChangeResult uninstall(Workspace& workspace);
 ChangeResult remove_venv(Workspace& workspace);
 /// Gives up what swaps and updates have set aside, so that no undo brings it back.
 ChangeResult prune(Workspace& workspace);
-ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalog);
+ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Cache& cache);
 
 // The operations that only look at an app.
 
@@ -160,9 +160,9 @@ struct RepairResult : AppRepair {
   bool has_lost_files = false;
 };
 
-/// With a fetcher, a shipped app gets its own missing and damaged files from its channel.
-RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Fetcher* fetcher,
-                    const std::optional<std::string>& from = {});
+/// If it `downloads`, a shipped app gets its own missing and damaged files from its channel.
+RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher,
+                    bool downloads, const std::optional<std::string>& from = {});
 
 // What zludapack keeps outside the apps' folders, and which apps use it.
 

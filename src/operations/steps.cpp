@@ -112,7 +112,7 @@ ChangeResult prune(Workspace& workspace) {
   return {current, current};
 }
 
-ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalog) {
+ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Cache& cache) {
   const python::Environment& env = workspace.env();
   const components::Step& step = require_installed(workspace);
   const auto torch = python::find_torch(env);
@@ -126,7 +126,7 @@ ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalo
     throw Error(*problem);
 
   const auto overwritten = observe::find_overwritten_files(env, workspace.state(), *torch, observe::Depth::Full);
-  const auto copies = find_sound_copies(overwritten, env, fetch::Cache(fetch::usual_cache_folder()));
+  const auto copies = find_sound_copies(overwritten, env, cache);
   if (copies.size() < overwritten.size()) {
     workspace.reporter().warn("neither another app nor the cache has all of torch's overwritten files",
                               python::PackageTool(env, "torch").reinstall_torch(torch->build));

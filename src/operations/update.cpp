@@ -390,11 +390,11 @@ UpdateResult update(Workspace& workspace, const UpdateOptions& options, const ca
   }
 }
 
-RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Fetcher* fetcher,
-                    const std::optional<std::string>& from) {
+RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher,
+                    bool downloads, const std::optional<std::string>& from) {
   const python::Environment& env = workspace.env();
-  if (fetcher == nullptr) {
-    RepairResult result{{repair_install(workspace, catalog)}};
+  if (!downloads) {
+    RepairResult result{{repair_install(workspace, catalog, fetcher.cache())}};
     // NVIDIA's files and the SDK's are not the install's to bring back.
     if (!workspace.options().dry_run) result.problems = examine(env, catalog).problems;
     std::erase_if(result.problems, [](const assess::Problem& each) {
@@ -405,7 +405,7 @@ RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const
   const ship::AppTree tree = open_app_tree(workspace);
   std::optional<ship::PublishedVersion> version;
   const auto open_version = [&]() -> ship::AppVersion& {
-    return version.emplace(ship::open_channel_of(tree, from, *fetcher), *fetcher, workspace.reporter());
+    return version.emplace(ship::open_channel_of(tree, from, fetcher), fetcher, workspace.reporter());
   };
   RepairResult result{repair_app(workspace, tree, open_version), tree.app().label()};
   if (!version) return result;

@@ -38,7 +38,8 @@ class SafeDisk : public Interface {
   /// Returns once the changes to the folder's entries would survive a power cut.
   virtual void sync_folder(const Path& path) = 0;
   /// The same for all that is below it. Far cheaper than syncing each file as it is written.
-  virtual void sync_tree(const Path& folder);
+  /// `except` is a folder in it that needs none, or empty.
+  virtual void sync_tree(const Path& folder, const Path& except);
   /// Null if another holds the lock.
   virtual std::unique_ptr<FileLock> try_lock(const Path& path) = 0;
 };

@@ -37,6 +37,13 @@ std::vector<Path> search_path() {
   return folders;
 }
 
+std::optional<Path> find_on_path(const std::string& program) {
+  for (const auto& folder : search_path()) {
+    if (is_file(folder / program)) return folder / program;
+  }
+  return std::nullopt;
+}
+
 bool is_own_program(const Path& path) {
   static const Path own = real_path(own_program());
   return same_name(path.name(), own.name()) && real_path(path) == own;

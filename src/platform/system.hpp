@@ -19,6 +19,7 @@ std::optional<std::string> variable(const std::string& name);
 bool is_switched_on(const std::string& name);
 /// The folders on PATH.
 std::vector<Path> search_path();
+std::optional<Path> find_on_path(const std::string& program);
 Path user_cache_folder();
 Path temporary_folder();
 /// The memory that programs can take without swapping.

@@ -17,6 +17,11 @@ bool is_requirement(const std::string& word) { return word.find_first_of("<>=") 
 
 }  // namespace
 
+Error git_missing(const std::string& app) {
+  return {Fault::Unsuitable, "git-missing", app + " needs git to fetch some of its parts, and this PC has none",
+          "install git"};
+}
+
 UvFailure::UvFailure(const std::string& printed) {
   const size_t error = printed.find("error: ");
   text_ = join(split(printed.substr(error == std::string::npos ? 0 : error + 7), '\n'), " ");
@@ -94,10 +99,7 @@ std::string UvFailure::reason() const {
 }
 
 Error UvFailure::as_error(const std::string& app, const Strings& empty_submodules) const {
-  if (says_any({"Git executable not found"})) {
-    return {Fault::Unsuitable, "git-missing", app + " needs git to fetch some of its packages, and this PC has none",
-            "install git"};
-  }
+  if (says_any({"Git executable not found"})) return git_missing(app);
   for (const auto& submodule : empty_submodules) {
     if (!says_any({Path(submodule).name()})) continue;
     return {Fault::Unsuitable, "submodule-empty",
@@ -112,8 +114,16 @@ Error UvFailure::as_error(const std::string& app, const Strings& empty_submodule
   if (says_any({"os error 112", "os error 28"}))
     return {Fault::System, "disk-full", "the disk became full", "free some disk space, and try again"};
   const std::string package = failed_build();
+  if (!package.empty() && says_any({"CUDA_HOME", "No module named 'torch'"})) {
+    return {Fault::Unsuitable,
+            "compiler-needed",
+            fmt::format("{} needs the package {}, which has no build for Windows and this Python, and would have to be "
+                        "compiled against torch",
+                        app, package),
+            {}};
+  }
   if (!package.empty() && says_any({"Microsoft Visual C++", "Visual Studio", "vswhere", "CMAKE_C_COMPILER", "NMake",
-                                    "Unknown compiler", "Rust compiler", "cl.exe", "CUDA_HOME", "vcvarsall"})) {
+                                    "Unknown compiler", "Rust compiler", "cl.exe", "vcvarsall"})) {
     return {
         Fault::Unsuitable, "compiler-needed",
         fmt::format("{} needs the package {}, which has no build for Windows and this Python, and takes a compiler",
@@ -123,7 +133,8 @@ Error UvFailure::as_error(const std::string& app, const Strings& empty_submodule
   if (!package.empty()) {
     // Python prints the cause last.
     const std::string log = shown(text_.substr(0, text_.rfind(" hint: ")));
-    const size_t cause = log.rfind(' ', std::min(log.rfind("Error: "), log.size() - std::min(log.size(), size_t{200})));
+    const size_t cause = log.rfind(
+        ' ', has_text(log, "Error: ") ? log.rfind("Error: ") : log.size() - std::min(log.size(), size_t{200}));
     return {Fault::Unsuitable, "pip-failed",
             fmt::format("{} needs the package {}, which cannot be built:{}", app, package,
                         printable(log.substr(std::min(cause, log.size()), kLongestReason))),

@@ -11,6 +11,8 @@ struct Need {
   std::string requirement;
 };
 
+Error git_missing(const std::string& app);
+
 class UvFailure {
  public:
   explicit UvFailure(const std::string& printed);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "python/project.hpp"
+#include "python/requirement.hpp"
 #include "python/wheel.hpp"
 #include "util/json.hpp"
 #include "util/toml.hpp"
@@ -48,6 +49,13 @@ LockedPackage read_package(const TomlValue& table, const Version& python) {
 }
 
 }  // namespace
+
+bool LockedPackage::is_among(const std::vector<torch::InstalledPackage>& installed) const {
+  const auto wanted = python::PackageVersion::parse(version);
+  return wanted && std::ranges::any_of(installed, [&](const torch::InstalledPackage& each) {
+           return each.name == name && python::PackageVersion::parse(each.version) == wanted;
+         });
+}
 
 std::vector<LockedPackage> read_packages(const std::string& text, const Path& folder, const Version& python) {
   std::vector<LockedPackage> packages;

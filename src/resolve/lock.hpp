@@ -14,6 +14,9 @@ struct LockedPackage {
   std::optional<uint64_t> size;
   bool must_be_built = false;
   std::string table;  ///< its text in the file
+
+  /// Never for one from a folder, which has no version to go by.
+  bool is_among(const std::vector<torch::InstalledPackage>& installed) const;
 };
 
 /// What uv is given to read.

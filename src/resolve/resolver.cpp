@@ -25,7 +25,7 @@ class Resolution {
  public:
   Resolution(const Uv& uv, const Question& question, const catalog::Catalog& catalog, Reporter& reporter)
       : uv_(uv), question_(question), catalog_(catalog), reporter_(reporter) {
-    const std::set<std::string> imported = python::modules_imported_in(app_.folder);
+    const std::set<std::string>& imported = question.imported;
     for (const auto& [name, version] : family_) {
       if (app_.has_profile ? name == "torch" || contains(app_.profile.packages, name) : imported.contains(name))
         added_.push_back(name);
@@ -256,10 +256,7 @@ class Resolution {
     std::vector<LockedPackage> sources;
     Strings names;
     for (const auto& package : lock_.packages) {
-      const auto is_installed = [&](const auto& each) {
-        return each.name == package.name && each.version == package.version;
-      };
-      if (!package.must_be_built || std::ranges::any_of(question_.installed, is_installed)) continue;
+      if (!package.must_be_built || package.is_among(question_.installed)) continue;
       sources.push_back(package);
       names.push_back(package.name);
     }

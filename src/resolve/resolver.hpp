@@ -11,6 +11,7 @@ namespace zludapack::resolve {
 
 struct Question {
   const apps::App& app;
+  const std::set<std::string>& imported;  ///< by the app's code
   Inputs inputs;
   Version python;
   Path interpreter;  ///< that builds packages

@@ -11,24 +11,23 @@
 namespace zludapack::resolve {
 namespace {
 
-void put_file(Disk& disk, const Path& path, const Content& content) {
-  disk.remove_file(path);
-  const auto file = disk.create(path);
-  content.copy_to(*file, path.name());
-  file->close();
-}
+/// These would change what uv resolves, or where it installs. Those for the network and for indexes stay the user's.
+constexpr std::string_view kUsersOwnVariables =
+    "UV_BUILD_CONSTRAINT UV_COMPILE_BYTECODE UV_CONSTRAINT UV_EXCLUDE UV_EXCLUDE_NEWER UV_NO_BINARY UV_NO_BUILD "
+    "UV_NO_BUILD_ISOLATION UV_NO_CACHE UV_OVERRIDE UV_PRERELEASE UV_PYTHON UV_REQUIRE_HASHES UV_RESOLUTION "
+    "UV_SYSTEM_PYTHON UV_TORCH_BACKEND UV_WORKING_DIR PYTHONPATH";
 
 /// Returns pip's settings. With a `pin`, pip also downloads that into the folder.
 Json ask_pip(const Path& python, const Path& folder, const std::string& pin, const fetch::Fetcher& fetcher) {
   const fetch::FetchSettings& network = fetcher.settings();
   const Path script = folder / "ask_pip.py";
-  put_file(fetcher.disk(), script, Content::of_text(std::string(embedded_files().at("installer/ask_pip.py"))));
+  write_file(fetcher.disk(), script, bytes_of(std::string(embedded_files().at("installer/ask_pip.py"))));
   Command pip{.program = python,
               .arguments = {"-I", "-X", "utf8", script.display(), folder.display()},
               .timeout = std::chrono::hours(1)};
   if (!network.fill_cache) pip.arguments.insert(pip.arguments.begin(), "-B");
   if (!pin.empty()) {
-    put_file(fetcher.disk(), folder / "pin.txt", Content::of_text(pin));
+    write_file(fetcher.disk(), folder / "pin.txt", bytes_of(pin));
     pip.arguments.push_back((folder / "pin.txt").display());
   }
   if (network.offline) pip.variables["PIP_NO_INDEX"] = "1";
@@ -76,40 +75,32 @@ fetch::Download download_of_uv(const catalog::Catalog& catalog) {
           .flag = ""};
 }
 
-void fetch_uv(const Path& python, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher, Reporter& reporter) {
+Bytes fetch_uv(const Path& python, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher, Reporter& reporter) {
   const fetch::Download download = download_of_uv(catalog);
   const Digest& pin = catalog.packages.uv_sha256;
-  if (fetcher.cache().open(pin) || (!fetcher.settings().mirror.empty() && try_to([&] { fetcher.fetch(download); })))
-    return;
+  Bytes wheel = fetcher.cache().open(pin);
+  if (wheel || (!fetcher.settings().mirror.empty() && try_to([&] { wheel = fetcher.fetch(download); }))) return wheel;
   reporter.progress({Phase::Download, download.label});
   const WorkFolder work(fetcher.disk(), temporary_folder());
   ask_pip(python, work.path(), fmt::format("uv=={} --hash=sha256:{}\n", catalog.packages.uv_version, pin.hex()),
           fetcher);
-  const Bytes wheel = open_file(work.path() / url_file_name(download.url));
+  wheel = bytes_of(read_file(work.path() / url_file_name(download.url), download.limit));
   fetch::require_hash(wheel, pin, download.label);
   fetcher.cache().store(fetcher.disk(), pin, wheel);
   reporter.note("Downloaded and verified " + download.label);
+  return wheel;
 }
 
-std::optional<Path> find_on_path(const std::string& program) {
-  for (const auto& folder : search_path()) {
-    if (is_file(folder / program)) return folder / program;
-  }
-  return std::nullopt;
-}
-
-Uv::Uv(const Path& python, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher, Reporter& reporter)
+Uv::Uv(const Path& python, const Bytes& wheel, const fetch::Fetcher& fetcher, Reporter& reporter)
     : disk_(fetcher.disk()), work_(disk_, temporary_folder()), reporter_(reporter) {
   const fetch::FetchSettings& network = fetcher.settings();
   const Path cache = absolute(network.fill_cache ? fetcher.cache().folder_of_uv() : work() / "cache");
   // pip takes the best version from all indexes, and apps are written for pip.
   command_ = {.arguments = {"--no-config", "--color", "never", "--no-python-downloads", "--system-certs",
                             "--index-strategy", "unsafe-best-match", "--cache-dir", cache.display()},
-              .variables = {{"UV_NO_WRAP", "1"},
-                            {"PYTHONPATH", std::nullopt},
-                            {"PYTHONUTF8", "1"},
-                            {"GIT_TERMINAL_PROMPT", "0"}},
+              .variables = {{"UV_NO_WRAP", "1"}, {"PYTHONUTF8", "1"}, {"GIT_TERMINAL_PROMPT", "0"}},
               .timeout = std::chrono::hours(24)};
+  for (const auto& name : split(kUsersOwnVariables, ' ')) command_.variables[name] = std::nullopt;
   if (network.offline) command_.arguments.emplace_back("--offline");
   // Offline, uv answers from its cache, and so needs to know the index that pip would then not name.
   fetch::FetchSettings online = network;
@@ -117,25 +108,26 @@ Uv::Uv(const Path& python, const catalog::Catalog& catalog, const fetch::Fetcher
   const auto take_pips_settings = [&] {
     take_settings(ask_pip(python, work(), "", {disk_, online, reporter}), command_);
   };
-  if (!windows_system_folder()) {
+  if (!wheel) {
     command_.program = find_on_path("uv").value();
     // A Python here need not have a pip.
     try_to(take_pips_settings);
     return;
   }
   take_pips_settings();
-  const fetch::Download download = download_of_uv(catalog);
-  const FileSet files = python::open_wheel(fetcher.fetch(download), download.label);
   command_.program = work() / "uv.exe";
-  for (const auto& [path, content] : files) {
-    if (path.name() == command_.program.name()) put_file(disk_, command_.program, content);
+  for (const auto& [path, content] : python::open_wheel(wheel, "uv")) {
+    if (path.name() != command_.program.name()) continue;
+    const auto file = disk_.create(command_.program);
+    content.copy_to(*file, path.name());
+    file->close();
   }
 }
 
 std::string Uv::write(const std::string& name, const std::string& text) const {
   const Path file = work() / name;
   make_folders(disk_, file.parent());
-  put_file(disk_, file, Content::of_text(text));
+  write_file(disk_, file, bytes_of(text));
   return file.display();
 }
 

@@ -10,15 +10,13 @@ namespace zludapack::resolve {
 
 /// Its `url` is only the wheel's name, for a mirror. The user's pip knows where to get it.
 fetch::Download download_of_uv(const catalog::Catalog& catalog);
-/// Puts uv's wheel into the cache unless it is there: from the mirror, or else through that Python's pip.
-void fetch_uv(const Path& python, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher, Reporter& reporter);
-std::optional<Path> find_on_path(const std::string& program);
+/// uv's wheel: from the cache or the mirror, or else through that Python's pip.
+Bytes fetch_uv(const Path& python, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher, Reporter& reporter);
 
 class Uv {
  public:
-  /// On Windows it takes the cached wheel, and elsewhere the uv on PATH. If the fetcher does not fill the cache,
-  /// neither does uv.
-  Uv(const Path& python, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher, Reporter& reporter);
+  /// Without a wheel, it is the uv on PATH. If the fetcher does not fill the cache, neither does uv.
+  Uv(const Path& python, const Bytes& wheel, const fetch::Fetcher& fetcher, Reporter& reporter);
 
   /// A temporary folder, for the files that it is given.
   const Path& work() const { return work_.path(); }

@@ -326,9 +326,8 @@ Ending Wizard::perform(const Request& request) {
       return request.self_test_seconds ? test({"all", {}, std::chrono::seconds(*request.self_test_seconds)}) : Ending();
     case Operation::Repair:
       change("Repairing " + name_, [&](operations::Workspace& workspace) {
-        const fetch::Fetcher downloader = fetcher(workspace.reporter());
         const operations::RepairResult result =
-            operations::repair(workspace, catalog, request.downloads ? &downloader : nullptr);
+            operations::repair(workspace, catalog, fetcher(workspace.reporter()), request.downloads);
         end(result.change, report::last_words(result), result.problems);
       });
       break;

@@ -29,6 +29,8 @@ CARDS = {
     "rx580": (("Radeon RX 580 Series", "gfx803", 3, False), "1002:67df", "5.7"),
 }
 PATIENCE = 1800
+# For an app that asks for the card's number as it is imported.
+A_CARD = {"sitecustomize.py": "import torch\ntorch.cuda.current_device = lambda: 0\n"}
 
 
 def make_pc(card, scratch, cleanup):
@@ -63,6 +65,9 @@ def fresh_copy(app, clones, pc):
         shutil.copytree(clones / clone, folder / part, dirs_exist_ok=True)
     for file in folder.glob("requirements.txt"):
         file.write_bytes(re.sub(rb"(?m)^--extra-index-url .*/whl/cu\d+", b"", file.read_bytes()))
+    for name, pattern, replacement in app.get("edits", []):
+        (folder / name).write_text(re.sub(pattern, replacement, (folder / name).read_text()))
+    pc.variables["PYTHONPATH"] = pc.path(write_tree(pc.folder / "card", A_CARD)) if app.get("needs_card") else None
     return write_tree(folder, {name: "" for pattern in app.get("empty_models", []) for name in expanded(pattern)})
 
 

@@ -12,7 +12,7 @@ from support.hosts import ROOT
 from support.pc import SITE, snapshot
 from support.samples import sha256, write_tree
 from support.server import Handler
-from support.standalone import fresh_comfyui, offer_packages, offer_pythons, sdist
+from support.standalone import fresh_comfyui, offer_packages, offer_pythons, sdist, source_of
 from support.terminal import Terminal
 from support.torch_index import Index, put, versions_in, wheel
 
@@ -88,6 +88,12 @@ def test_they_also_choose_it_for_a_known_app_and_bring_what_a_package_needs_of_i
     assert {"torch 2.4.1+cu118", "torchvision 0.19.1+cu118", "torchaudio 2.4.1+cu118"} <= set(downloads)
     assert offered.planned.json["downloads"][-1]["size"] > 5000
     assert "ctranslate2 4 will not use the card" in offered.run("install", folder, "--python", "auto", "--dry-run").out
+
+
+@on_linux
+def test_the_users_settings_for_uv_do_not_change_the_plan(offered):
+    offered.variables.update(UV_CONSTRAINT=str(offered.file("limits.txt", "brush>1")), UV_EXCLUDE_NEWER="2001-01-01")
+    assert "torch 2.7.1+cu118" in plan(offered, app_with(offered, "brush"))
 
 
 @on_linux
@@ -216,6 +222,9 @@ def test_a_venv_whose_packages_pip_installed_keeps_working_and_is_brought_up_to_
     write_tree(folder, {"venv/pyvenv.cfg": config, "venv/zludapack-pip.log": "pip", "requirements.txt": "easel\nbrush"})
     assert bare.findings("status", folder) == []
     bare.run(*words, "--offline")
+    chosen_by_hand = (folder / "requirements.txt").rename(folder / "packages.txt")
+    bare.run(*words)
+    chosen_by_hand.rename(folder / "requirements.txt")
     bare.run(*words)
     assert [versions_in(venv)[name] for name in ("easel", "brush")] == ["1", "1"]
     write_tree(folder, {"requirements.txt": "easel>1", f"venv/{SITE}/easel/__init__.py": "my fix"})
@@ -243,11 +252,13 @@ def test_a_lost_network_or_a_kill_leaves_no_venv_that_passes_for_whole(bare):
     def unless_for_its_metadata(answer):
         return lambda handler: (answer if (folder / "venv").exists() else Handler.serve)(handler)
 
-    folder = app_with(bare, "brush")
+    folder = app_with(bare, {"requirements.txt": "varnish", "mine.txt": "brush\nvarnish"})
     words = ["install", folder, "--auto", "--python", "3.11", "--no-start-check"]
     wheels = [path for path in bare.server.files if path.startswith("/packages/brush")]
     bare.server.scripts[wheels[0]] = [unless_for_its_metadata(Handler.cut_off)] * 99
-    failed = bare.run(*words, code=4, variables={"UV_HTTP_RETRIES": "0"})
+    # The later runs know these answers.
+    answers = ["--requirements", "mine.txt", "--without", "varnish"]
+    failed = bare.run(*words, *answers, code=4, variables={"UV_HTTP_RETRIES": "0"})
     assert "cannot be downloaded" in failed.error
     assert bare.findings("status", folder) == [("requirements-missing", "error")]
 
@@ -270,8 +281,10 @@ def test_a_lost_network_or_a_kill_leaves_no_venv_that_passes_for_whole(bare):
 def test_builds_come_before_torch_and_one_that_needs_a_compiler_can_be_left_out(bare):
     compiles = "raise SystemExit('error: Microsoft Visual C++ 14.0 or greater is required.')"
     offer_packages(bare, sdist("canvas", "1", "pass"), sdist("brush", "2", compiles), sdist("chisel", "1", compiles))
-    folder = app_with(bare, "canvas\nbrush\nchisel")
+    offer_packages(bare, sdist("kiln", "1", "import torch"))
     words = ["--auto", "--python", "3.11", "--no-start-check"]
+    assert "compiled against torch" in bare.refuses(5, app_with(bare, "kiln"), "install", *words).error
+    folder = app_with(bare, "canvas\nbrush\nchisel")
     refused = bare.refuses(5, folder, "install", *words, "--json").json["error"]
     assert refused["code"] == "compiler-needed" and "--without chisel" in refused["hint"]
     assert not any(name.startswith("torch") for name in bare.index.downloads())
@@ -279,6 +292,20 @@ def test_builds_come_before_torch_and_one_that_needs_a_compiler_can_be_left_out(
     installed = versions_in(folder / "venv")
     assert (installed["canvas"], installed["brush"]) == ("1", "1") and "chisel" not in installed
     assert "nothing changed" in bare.run("install", folder, *words).out
+
+
+@pytest.mark.on("wine")
+def test_an_app_that_is_a_package_is_installed_as_one_and_writes_its_text_as_on_linux(bare):
+    editable = wheel("painter", "1", {"painter.pth": "../../../src"}, requires=["brush"])
+    project = "[project]\nname = 'painter'\nversion = '1'\ndependencies = ['brush']\n"
+    files = {
+        **source_of(editable, project + "[project.scripts]\npaint = 'painter:main'\n"),
+        "src/painter.py": "import brush, torch\ndef main(): open('words.txt', 'w').write('\\u65e5')",
+    }
+    folder = write_tree(bare.folder / "my apps/Painter", files)
+    assert "Painter is ready" in bare.run("install", folder, "--auto", "--python", "3.11").out
+    bare.execute("cmd", "/c", folder / "start-with-zluda.cmd")
+    assert (folder / "words.txt").read_text("utf-8") == "日" and versions_in(folder / "venv")["painter"] == "1"
 
 
 @pytest.mark.on("wine")

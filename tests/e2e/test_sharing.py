@@ -108,7 +108,8 @@ def test_status_notices_a_write_through_a_link_and_repair_gives_each_its_own_fil
         assert ready.findings("status", env) == [("file-changed", "error")]
         assert "large.dll" in ready.report.out
         assert "large.dll" in ready.refuses(0, env, "repair", "--dry-run").out
-        assert "large.dll" in ready.run("repair", env).out
+        named = ["--cache-dir", ready.cache]
+        assert "large.dll" in ready.run("repair", env, *named, variables={"ZLUDAPACK_CACHE_DIR": None}).out
         assert (env / LARGE).read_bytes() == apps.sound and (env / LARGE).stat().st_nlink == 1
         assert ready.findings("status", env) == []
         assert (env / "saved-by-zludapack" / LARGE).read_bytes() == written

@@ -73,16 +73,19 @@ def offer_packages(pc, *wheels, has_uv=True):
     pc.variables["PIP_INDEX_URL"] = pc.server.url + "/simple"
 
 
-def sdist(package, version, build):
-    """A package that comes as source. Its build runs the code `build`, and needs no setuptools."""
-    built = wheel(package, version)
+def source_of(built, project, build="pass"):
+    """A project that builds this wheel. Its build runs the code `build`, and needs no setuptools."""
     backend = (
         f"def build_wheel(folder, *_, **__):\n    {build}\n"
         f"    open(folder + '/{built.name}', 'wb').write({built.data!r})\n    return '{built.name}'\n"
+        "build_editable = build_wheel\n"
     )
-    project = f"[project]\nname = '{package}'\nversion = '{version}'\n"
     system = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n"
-    files = {"pyproject.toml": project + system, "backend.py": backend}
+    return {"pyproject.toml": project + system, "backend.py": backend}
+
+
+def sdist(package, version, build):
+    files = source_of(wheel(package, version), f"[project]\nname = '{package}'\nversion = '{version}'\n", build)
     data = archive_of({name: text.encode() for name, text in files.items()}, f"{package}-{version}")
     return SimpleNamespace(name=f"{package}-{version}.tar.gz", data=data)
 

@@ -266,7 +266,7 @@ TEST_CASE("after any fault, the next run leaves the tree wholly old or wholly ne
     bench.after(installing("new"));
     bench.write(venv("second"));
     sweep(bench, "repair", [catalog = catalog::load_catalog({})](operations::Workspace& workspace) {
-      operations::repair_install(workspace, catalog);
+      operations::repair_install(workspace, catalog, fetch::Cache({}));
     });
   }
 }

@@ -116,7 +116,7 @@ void FaultyDisk::sync_folder(const Path& path) {
   });
 }
 
-void FaultyDisk::sync_tree(const Path& folder) {
+void FaultyDisk::sync_tree(const Path& folder, const Path& /*except*/) {
   const auto is_inside = [&](const Path& path) { return path == folder || path.below(folder); };
   call([&] {
     std::erase_if(unsynced_files_, is_inside);

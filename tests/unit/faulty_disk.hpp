@@ -31,7 +31,7 @@ class FaultyDisk final : public Disk {
   bool make_folder(const Path& path) override;
   void remove_folder(const Path& path) override;
   void sync_folder(const Path& path) override;
-  void sync_tree(const Path& folder) override;
+  void sync_tree(const Path& folder, const Path& except) override;
   std::unique_ptr<FileLock> try_lock(const Path& path) override;
 
   bool struck() const { return calls_ >= at_; }

@@ -120,7 +120,7 @@ Drive drive_of(const Path& folder) {
   return {std::to_string(status.st_dev), uint64_t{space.f_bavail} * space.f_frsize};
 }
 
-void SafeDisk::sync_tree(const Path& folder) {
+void SafeDisk::sync_tree(const Path& folder, const Path& /*except*/) {
   const Descriptor handle = open_descriptor(folder, O_RDONLY | O_DIRECTORY, "open");
   if (::syncfs(handle.get()) != 0) throw last_error("write", folder);
 }

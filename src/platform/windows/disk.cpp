@@ -149,9 +149,9 @@ void flush_file(const Path& path, bool whole_way) {
   if (!opened || FlushFileBuffers(file.get()) == FALSE) throw last_error("write", path);
 }
 
-void gather_files(const Path& folder, std::vector<Path>& files) {
+void gather_files(const Path& folder, const Path& except, std::vector<Path>& files) {
   for (const auto& [name, info] : read_folder(folder)) {
-    if (info.kind == FileKind::Folder) gather_files(folder / name, files);
+    if (info.kind == FileKind::Folder && folder / name != except) gather_files(folder / name, except, files);
     // We have not written a linked file, and must not open it for writing: another app may load it.
     if (info.kind == FileKind::File && (info.size < kSmallestLinkedFile || hard_link_count(folder / name) < 2))
       files.push_back(folder / name);
@@ -179,9 +179,9 @@ Drive drive_of(const Path& folder) {
 }
 
 // Only an administrator may flush a whole volume. So each file is written out, and the last empties the drive's cache.
-void SafeDisk::sync_tree(const Path& folder) {
+void SafeDisk::sync_tree(const Path& folder, const Path& except) {
   std::vector<Path> files;
-  gather_files(folder, files);
+  gather_files(folder, except, files);
   if (files.empty()) return;
   constexpr unsigned kWaitingAtOnce = 8;
   parallel_for(files.size() - 1, kWaitingAtOnce, [&](size_t i) { flush_file(files[i], false); });
