@@ -51,6 +51,9 @@ NEEDS = {
     "in a try that gives up": {"app.py": "import sys\ntry:\n    import lib\nexcept ImportError:\n    sys.exit(1)"},
     "in a try around the app": {"app.py": "try:\n    import lib\n    " + RAN + "except Exception:\n    input()"},
     "as the fallback": {"app.py": "try:\n    import absent\nexcept ImportError:\n    import lib"},
+    "after it has refused its arguments": {
+        "app.py": PARSES.format("'--video'") + "assert args.video\nif not args.video:\n    exit('No video')\nimport lib"
+    },
     "on a path that the script sets": {
         "app.py": "import os, sys\nhere = os.path.dirname(__file__)\nsys.path.append(here + '/in')\nimport ui",
         "in/ui.py": "import lib",

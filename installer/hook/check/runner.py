@@ -37,6 +37,11 @@ class Source:
             return eval(compile(ast.Expression(node), self.path, "eval", self.flags, True), self.names)
         return exec(compile(ast.Module([node], []), self.path, "exec", self.flags, True), self.names)
 
+    def reads_arguments(self, node: ast.AST) -> bool:
+        """A tool that is given none may refuse them, and has started all the same."""
+        values = (self.names.get(each.id) for each in ast.walk(node) if isinstance(each, ast.Name))
+        return any(type(value).__module__ == "argparse" and type(value).__name__ == "Namespace" for value in values)
+
 
 def is_bare_constant(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
@@ -91,7 +96,8 @@ class Runner:
         try:
             return [source.evaluate(node)]
         except BaseException as error:
-            if not self.is_our_doing(error):
+            lacks_arguments = isinstance(error, (AssertionError, TypeError)) and source.reads_arguments(node)
+            if not (lacks_arguments or self.is_our_doing(error)):
                 raise
             self.incomplete.add(source.name)
             return []

@@ -41,10 +41,14 @@ def is_main_guard(test: ast.expr) -> bool:
     return any(isinstance(each, ast.Constant) and each.value == "__main__" for each in ast.walk(test))
 
 
+def ends_the_app(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Raise) or re.search(r"exit$", dotted(each)) for each in ast.walk(node))
+
+
 def gets_by_without(node: ast.Try) -> bool:
     """Whether the app goes on if an import in it fails. A `try` around all of the app only reports its end."""
     inside = [each for handler in node.handlers for each in ast.walk(handler)]
-    if not inside or any(isinstance(each, ast.Raise) or re.search(r"exit$", dotted(each)) for each in inside):
+    if not inside or any(map(ends_the_app, node.handlers)):
         return False
     expects_it = any(dotted(each) in ("ImportError", "ModuleNotFoundError") for each in inside)
     return expects_it or not any(isinstance(each, ast.Expr) and not is_harmless(each) for each in node.body)
@@ -81,8 +85,9 @@ class Script:
         if isinstance(node, ast.If):
             is_main = is_main_guard(node.test)
             answers: list[object] = [True] if is_main else self.value_of(node.test, prepares)
+            gives_up = self.source.reads_arguments(node.test) and ends_the_app(node)
             for answer in answers:
-                self.visit_all(node.body if answer else node.orelse, prepares and not is_main)
+                self.visit_all(node.body if answer else node.orelse, prepares and not is_main and not gives_up)
         elif isinstance(node, IMPORTS) or (prepares and isinstance(node, (*FUNCTIONS, ast.ClassDef))):
             self.runner.run(self.source, node)
         elif never_returns(node) or self.value_of(node, prepares):
