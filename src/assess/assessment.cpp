@@ -2,25 +2,43 @@
 
 #include <fmt/format.h>
 
-#include "assess/case.hpp"
+#include "assess/backend.hpp"
 #include "catalog/hook_data.hpp"
 
 namespace zludapack::assess {
 namespace {
 
-/// A cause stands before its effects.
-constexpr std::array kChecks{
-    check_python,          check_requirements, check_card,       check_payload_files, check_torch,   check_torch_limits,
-    check_installed_files, check_hook,         check_driver,     check_sdk,           check_loading, check_gpu,
-    check_kernels,         check_windows,      check_origin,     check_packages,      check_app,     check_kept_copies,
-    check_first_run,       check_start,        check_newer_zluda};
+void check_torch(Case& c) {
+  if (!c.is_torch_refused) c.backend->check_torch(c);
+}
 
-components::Choices settle_choices(const InstallRequest& request, const observe::Observation& seen) {
+void check_runtime(Case& c) { c.backend->check_runtime(c); }
+
+void give_tips(Case& c) {
+  c.backend->give_tips(c);
+  for (const Backend* other : other_backends(c)) other->offer(c);
+}
+
+/// A cause stands before its effects.
+constexpr std::array kChecks{check_python,    check_requirements, check_downloads,       check_card,  check_payload_files,
+                             check_torch,     check_torch_limits, check_installed_files, check_hook,  check_driver,
+                             check_runtime,   check_windows,      check_packages,        check_app,   check_kept_copies,
+                             check_self_test, check_start,        give_tips};
+
+components::Choices settle_choices(const Case& c) {
+  const InstallRequest& request = c.request;
+  const observe::Observation& seen = c.seen;
   components::Choices choices = seen.installed ? seen.installed->choices : components::Choices();
-  choices.mode = request.mode.value_or(choices.mode);
+  if (c.step() == nullptr) choices.mode = components::Choices().mode;
+  if (c.kept_step() == nullptr) {
+    choices.hip_path = choices.rocblas = "";
+    choices.gpu.reset();
+    choices.is_integrated_first = false;
+  }
+  choices.backend = c.backend->name();
+  if (c.plan.card) choices.gfx = c.plan.card->model.value().gfx;
   choices.hook = request.hook.value_or(choices.hook);
   if (request.adapt) choices.adapt = catalog::change_adapt_choice(choices.adapt, *request.adapt);
-  choices.rocblas = seen.pack && !request.no_rocblas ? seen.pack->name : "";
   for (const auto& profile : seen.profiles) {
     if (!profile.users_text.empty()) choices.profiles[profile.name] = profile.users_text;
   }
@@ -29,36 +47,17 @@ components::Choices settle_choices(const InstallRequest& request, const observe:
     if (package == "none") choices.unhidden.clear();
     if (package != "none") choices.unhidden.insert(package);
   }
-  if (request.upgrade) {
-    choices.hip_path.clear();
-    choices.gpu.reset();
-    choices.is_integrated_first = false;
-  }
   return choices;
 }
 
-Error needs_hook(const Case& c, const std::string& what, const Strings& options_without_it) {
-  InstallRequest with_hook = c.request;
-  with_hook.hook = true;
-  return usage_error(
-      what + " works only through the hook",
-      c.install(with_hook).or_else(options_without_it.empty() ? Fix() : to_pass("pass", options_without_it)));
-}
-
-void refuse_bad_request(Case& c) {
-  const components::Choices& choices = c.plan.choices;
-  if (!choices.hook && (c.request.rocblas || !choices.rocblas.empty())) {
-    c.refuse(needs_hook(c, "a kernel pack", {"--no-rocblas"}));
-  } else if (!choices.hook && choices.mode == Mode::Preload) {
-    c.refuse(needs_hook(c, "preload mode", {"--mode", "replace"}));
-  }
-  if (!choices.hook && c.request.adapt) c.refuse(needs_hook(c, "--adapt", {}));
+void refuse_bad_inputs(Case& c) {
+  check_options(c);
+  if (!c.plan.choices.hook && c.request.adapt) c.refuse(needs_hook(c, "--adapt", {}));
   if (const auto& tool = c.seen.wheel_tool) {
     c.refuse({Fault::Unsuitable, "wheel-installed",
               "this environment already gets ZLUDA from the package zluda-runtime",
               tool->run("uninstall", {"zluda-runtime"}, "keep that, or remove it first")});
   }
-  if (choices.mode == Mode::Preload && c.seen.lack_of_nvidia_dlls) c.refuse(*c.seen.lack_of_nvidia_dlls);
   for (const auto& error : c.seen.bad_inputs) c.refuse(error);
   if (c.seen.bad_pack) c.refuse(*c.seen.bad_pack);
 }
@@ -76,17 +75,10 @@ std::optional<Error> reason_to_keep_off(const Case& c) {
   if (request.gfx || (!hip::has_only_other_cards(cards) && !has_better_card)) return std::nullopt;
   return Error(
       Fault::Unsuitable, "no-amd-card",
-      fmt::format("this PC's graphics card is the {}, and ZLUDA is for AMD's",
+      fmt::format("this PC's graphics card is the {}, and zludapack is for AMD's",
                   (nvidia != cards.end() ? *nvidia : cards[0]).name),
       Fix("leave the app as it is")
           .or_else(to_pass("to set it up for an AMD card all the same, name that, as in", {"--gfx", "gfx1030"})));
-}
-
-/// Returns whether it went through. One choice that cannot be made does not hide the other problems.
-bool attempt(Case& c, Chooser* choose) {
-  const auto failure = failure_of([&] { choose(c); });
-  if (failure) c.refuse(*failure);
-  return !failure;
 }
 
 void run_checks(Case& c) {
@@ -94,21 +86,14 @@ void run_checks(Case& c) {
 }
 
 void plan_and_check(Case& c) {
-  c.plan.choices = settle_choices(c.request, c.seen);
-  refuse_bad_request(c);
+  c.plan.choices = settle_choices(c);
+  c.plan.is_recommended = c.backend->is_recommended(c);
+  refuse_bad_inputs(c);
   if (const auto reason = reason_to_keep_off(c)) return c.refuse(*reason);
-
-  // The build is chosen for the torch and the SDK that there will be.
   attempt(c, choose_torch_swap);
-  if (attempt(c, choose_sdk) && c.seen.bad_inputs.empty() && !c.plan.awaits_sdk_file()) attempt(c, choose_build);
+  c.backend->plan(c);
   choose_launcher(c);
   if (c.request.python) c.plan.python_to_unpack = c.seen.lacking_python;
-  if (c.plan.build) {
-    bind_sdk(c);
-    attempt(c, choose_kernel_pack);
-  }
-  if (c.plan.pack_to_fetch != nullptr && !c.plan.choices.hook)
-    c.refuse(needs_hook(c, "the kernel pack that this card needs", {"--no-rocblas"}));
   run_checks(c);
   std::ranges::stable_sort(c.problems, {}, [](const Problem& problem) { return problem.code.topic() == Topic::Pc; });
 }
@@ -126,6 +111,20 @@ Problem interruption(const python::Environment& env, const std::string& command)
 
 }  // namespace
 
+Error needs_hook(const Case& c, const std::string& what, const Strings& options_without_it) {
+  InstallRequest with_hook = c.request;
+  with_hook.hook = true;
+  return usage_error(
+      what + " works only through the hook",
+      c.install(with_hook).or_else(options_without_it.empty() ? Fix() : to_pass("pass", options_without_it)));
+}
+
+bool attempt(Case& c, Chooser* choose) {
+  const auto failure = failure_of([&] { choose(c); });
+  if (failure) c.refuse(*failure);
+  return !failure;
+}
+
 std::optional<Error> Assessment::refusal() const {
   const auto first = std::ranges::find_if(problems, [](const Problem& problem) { return problem.refusal.has_value(); });
   return first == problems.end() ? std::nullopt : std::optional(first->as_error());
@@ -139,19 +138,15 @@ Problems Assessment::besides_refusal() const {
 
 Assessment assess(const InstallRequest& request, const observe::Observation& seen, const catalog::Catalog& catalog) {
   const InstallRequest whole = with_auto_filled_in(request, seen.machine.is_windows);
-  Case c{whole, seen, catalog};
-  c.plan.card = card_to_serve(c);
+  Case c = open_case(&whole, seen, catalog);
   plan_and_check(c);
   return {std::move(c.plan), std::move(c.problems)};
 }
 
 Problems assess(const observe::Observation& seen, const catalog::Catalog& catalog) {
   if (seen.interrupted) return {interruption(seen.env, *seen.interrupted)};
-  const InstallRequest none;
-  Case c{none, seen, catalog, false};
-  c.plan.card = card_to_serve(c);
-  if (const auto& zluda = seen.zluda) {
-    c.plan = {.choices = zluda->choices, .card = c.plan.card, .build = zluda->build, .sdk = zluda->sdk};
+  Case c = open_case(nullptr, seen, catalog);
+  if (c.backend->describe_install(c)) {
     run_checks(c);
   } else {
     plan_and_check(c);

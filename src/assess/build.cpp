@@ -77,21 +77,21 @@ std::optional<int> settled_rocm(const Case& c) {
   if (c.given_sdk) return c.given_sdk->major();
   const auto& release = c.request.build.release;
   const components::Step* kept = c.kept_step();
-  if (kept != nullptr && (!release || c.catalog.find(*release, kept->build.rocm) != nullptr)) return kept->build.rocm;
+  if (kept != nullptr && (!release || c.catalog.find(*release, kept->build.value().rocm) != nullptr)) return kept->build.value().rocm;
   return std::nullopt;
 }
 
 bool keeps_installed_build(const Case& c) {
-  const components::Step* kept = c.kept_step();
-  if (kept == nullptr || c.request.build.release || c.request.build.sha256 || settled_rocm(c) != kept->build.rocm)
-    return false;
+  if (c.kept_step() == nullptr || c.request.build.release || c.request.build.sha256) return false;
+  const catalog::Build& kept = c.kept_step()->build.value();
+  if (settled_rocm(c) != kept.rocm) return false;
   // A manifest may give the same zip other aliases or settings.
-  const catalog::Build* listed = c.catalog.find(kept->build.release, kept->build.rocm);
-  if (!c.catalog.has_user_manifest || listed == nullptr || listed->sha256 != kept->build.sha256) return true;
+  const catalog::Build* listed = c.catalog.find(kept.release, kept.rocm);
+  if (!c.catalog.has_user_manifest || listed == nullptr || listed->sha256 != kept.sha256) return true;
   catalog::Build recipe = *listed;
-  recipe.only_hip = kept->build.only_hip;
-  recipe.url = kept->build.url;
-  return components::is_same_step({recipe}, {kept->build});
+  recipe.only_hip = kept.only_hip;
+  recipe.url = kept.url;
+  return components::is_same_step({recipe}, {kept});
 }
 
 bool serves_torch(const Case& c, const catalog::Build& build) {
@@ -146,8 +146,8 @@ const catalog::Build& listed_build(const Case& c) {
   auto release = c.request.build.release;
   if (const auto rocm = settled_rocm(c)) {
     const components::Step* kept = c.kept_step();
-    if (!release && kept != nullptr && c.catalog.find(kept->build.release, *rocm) != nullptr)
-      release = kept->build.release;
+    if (!release && kept != nullptr && c.catalog.find(kept->build.value().release, *rocm) != nullptr)
+      release = kept->build.value().release;
     const bool is_sdks_doing =
         !c.request.build.rocm && c.given_sdk && release && c.catalog.find(*release, *rocm) == nullptr;
     if (!release) return *fitting_torch(c, c.catalog.select(release, *rocm));
@@ -190,7 +190,7 @@ void choose_build(Case& c) {
       c.plan.build = *listed;
   } else {
     c.plan.is_installed_build = keeps_installed_build(c);
-    c.plan.build = c.plan.is_installed_build ? c.seen.installed.value().build : listed_build(c);
+    c.plan.build = c.plan.is_installed_build ? c.step()->build.value() : listed_build(c);
   }
 }
 
@@ -236,11 +236,11 @@ void check_newer_zluda(Case& c) {
 
 Fix way_to_build(const Case& c, const catalog::Build& build) {
   InstallRequest request = c.request;
-  const auto& before = c.seen.installed ? c.seen.installed->build : c.plan.build;
+  const auto& before = c.step() != nullptr ? c.step()->build : c.plan.build;
   const bool keeps_rocm = !request.build.from && before && before->rocm == build.rocm;
   request.build = {build.release, keeps_rocm ? std::nullopt : std::optional(build.rocm)};
-  const bool keeps_pack = c.seen.installed && c.seen.pack && !request.rocblas && !request.rocblas_auto;
-  if (keeps_pack && c.seen.installed->build.rocm != build.rocm) request.no_rocblas = true;
+  const bool keeps_pack = c.step() != nullptr && c.seen.pack && !request.rocblas && !request.rocblas_auto;
+  if (keeps_pack && before.value().rocm != build.rocm) request.no_rocblas = true;
   return c.install(request);
 }
 

@@ -26,9 +26,9 @@ std::optional<Error> pack_problem(const observe::Observation& seen, const catalo
     return to_pass(fmt::format("pass a pack for {} with", what_for), {"--rocblas"})
         .or_else(to_pass("do without with", {"--no-rocblas"}));
   };
-  if (!seen.is_pack_new && seen.installed->build.rocm != build.rocm) {
+  if (const int old = seen.is_pack_new ? build.rocm : seen.installed.value().build.value().rocm; old != build.rocm) {
     return observe::bad_pack(fmt::format("{} was installed for ROCm {}, and this is {}", pack.name,
-                                         seen.installed->build.rocm, build.label()),
+                                         old, build.label()),
                              another_or_none("the new SDK"));
   }
   if (gpu && !hip::has_kernels(pack.kernels, gpu->gfx)) {

@@ -53,19 +53,6 @@ std::optional<hip::Gpu> gpu_in_use(Case& c, const std::vector<hip::Gpu>& gpus) {
   return std::nullopt;
 }
 
-/// Where AMD's own torch serves the card, the Python and the app.
-void tell_of_native_torch(Case& c, const std::string& gfx) {
-  const hip::GpuFacts& facts = c.catalog.gpus;
-  // An app that was made for one of ZLUDA's torches may not run on a far newer one.
-  if (!hip::matches_any(facts.native_torch, gfx) || c.env.python_version < facts.native_python ||
-      (c.seen.app && !c.seen.app->profile.torch.empty()))
-    return;
-  Strings command{c.env.is_planned ? "python" : c.env.python.display(), "-s", "-m", "pip", "install"};
-  for (const auto& argument : facts.native_arguments) command.push_back(replace_all(argument, "GFX", gfx));
-  c.inform("native-rocm-available", "AMD's own PyTorch also runs on your card, and with that most apps need no ZLUDA",
-           to_run(command, "to use it instead, leave ZLUDA out or undo it, and run"));
-}
-
 }  // namespace
 
 void check_card(Case& c) {
@@ -86,23 +73,6 @@ void check_driver(Case& c) {
   if (hip::lacks_amd_driver(c.machine.cards))
     c.error("driver-missing", fmt::format("the {} does not have AMD's display driver", c.machine.cards[0].label()),
             install_driver());
-  if (!c.plan.build) return;
-  const catalog::Build& build = *c.plan.build;
-  const auto& drivers = c.machine.drivers;
-  if (const auto driver =
-          std::ranges::find_if(drivers, [&](const auto& each) { return !build.works_with_driver(each); });
-      driver != drivers.end()) {
-    const catalog::Build* newer = c.catalog.default_for(build.rocm);
-    c.error("driver-too-new", fmt::format("{} does not work with AMD's display driver {}", build.name(), *driver),
-            newer != nullptr ? c.install({.build = {newer->release}, .hip_path = better_sdk_for(c, *newer)})
-                             : c.install({.upgrade = true}));
-  }
-  if (c.plan.sdk && !c.plan.sdk->driver_lacks.empty()) {
-    c.error("driver-incomplete",
-            fmt::format("AMD's display driver lacks {}, which its own {} needs", join_some(c.plan.sdk->driver_lacks),
-                        hip::runtime_name(c.plan.sdk->sdk.major())),
-            to_get("install another version of AMD's Adrenalin driver", install_driver().steps[0].link));
-  }
 }
 
 void check_gpu(Case& c) {
@@ -144,6 +114,9 @@ void check_windows(Case& c) {
   }
   if (c.seen.lacks_vc_runtime && !has_code(c.problems, "vc-runtime-missing"))
     c.problems.push_back(no_vc_runtime(install_vc_runtime()));
+}
+
+void check_rocblas_runtime(Case& c) {
   // One report has such a library crash the rocBLAS of SDK 6.2. The SDKs before that were built with an older one.
   if (!c.plan.sdk || c.plan.sdk->sdk.version < Version("6.2")) return;
   for (const auto& [file, version] : c.seen.vc_libraries) {
@@ -154,23 +127,6 @@ void check_windows(Case& c) {
            file.below(c.machine.system_folder)
                ? to_get("install the current Visual C++ Redistributable", install_vc_runtime().steps[0].link)
                : Fix("if the app crashes, give that file another name, so that Windows' own is used"));
-  }
-}
-
-void check_first_run(Case& c) {
-  if (c.seen.inspection && c.plan.gpu) {
-    if (c.machine.lacks_compiled_kernels) {
-      c.inform("cold-kernel-cache", "ZLUDA has compiled no kernels yet, so the first run can take 30 minutes",
-               to_do({Operation::Warm, c.env.root}, "to do that now, on all cores, run"));
-    }
-    if (const auto& drivers = c.seen.note.warmed_on; drivers && *drivers != c.machine.drivers) {
-      c.warn("warm-again",
-             "the display driver has changed since the card was prepared, so ZLUDA has to compile its kernels again",
-             to_do({Operation::Warm, c.env.root}));
-    }
-    tell_of_native_torch(c, c.plan.gpu->gfx);
-  } else if (c.request.goes_beyond_zluda() && c.plan.card) {
-    tell_of_native_torch(c, c.plan.card->model.value().gfx);
   }
 }
 

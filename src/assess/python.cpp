@@ -81,10 +81,14 @@ python::Environment plan_venv(const observe::AppFolder& folder, const std::strin
 bool needs_other_python(const InstallRequest& request, const observe::AppFolder& folder,
                         const catalog::Catalog& catalog) {
   observe::Observation seen{.env = folder.env.value(), .app = folder.app, .machine = folder.machine};
-  Case c{request, seen, catalog};
-  c.plan.card = card_to_serve(c);
-  const auto problem = torch_for(c, request.torch.value(), folder.torch).problem;
-  if (!problem || problem->code() == "torch-rocm") return false;
+  if (folder.torch) seen.torch = python::Torch{*folder.torch};
+  // As if nothing were open, so that the first backend gets the Python that it needs.
+  InstallRequest settled = request;
+  settled.is_auto = false;
+  settled.sdk.reset();
+  settled.rocblas_auto = false;
+  const Case c = open_case(&settled, seen, catalog);
+  if (!torch_for(c, request.torch.value(), folder.torch).problem) return false;
   seen.env.python_version = Version(python_for(folder, catalog::Profile().python.str(), catalog).version);
   return !torch_for(c, *request.torch, std::nullopt).problem;
 }

@@ -1,7 +1,7 @@
 // The card that an install is for, and the SDK that follows from it.
 #include <fmt/format.h>
 
-#include "assess/case.hpp"
+#include "assess/backend.hpp"
 #include "sdk/store.hpp"
 
 namespace zludapack::assess {
@@ -18,7 +18,7 @@ hip::Card card_of(const std::string& name, const std::string& gfx, const catalog
 std::optional<int> preferred_rocm(const Case& c) {
   if (c.request.build.rocm) return c.request.build.rocm;
   if (c.seen.build_at_hand) return c.seen.build_at_hand->rocm;
-  return c.kept_step() != nullptr ? std::optional(c.kept_step()->build.rocm) : std::nullopt;
+  return c.kept_step() != nullptr ? std::optional(c.kept_step()->build.value().rocm) : std::nullopt;
 }
 
 bool has_build_for(const Case& c, const Version& sdk) {
@@ -122,6 +122,8 @@ void choose_sdk_for_card(Case& c) {
 
 std::optional<hip::Card> card_to_serve(const Case& c) {
   const auto& cards = c.machine.cards;
+  const auto is_named = [&](const hip::Card& card) { return card.model && card.model->gfx == c.request.gfx; };
+  if (const auto named = std::ranges::find_if(cards, is_named); named != cards.end()) return *named;
   if (c.request.gfx)
     return card_of(cards.empty() || !cards[0].is_amd() ? "AMD card" : cards[0].name, *c.request.gfx, c.catalog);
   std::vector<hip::Gpu> gpus;
@@ -131,10 +133,19 @@ std::optional<hip::Card> card_to_serve(const Case& c) {
   const auto bound = c.kept_step() != nullptr ? c.kept_step()->choices.gpu : std::nullopt;
   if (bound && std::ranges::any_of(gpus, [&](const hip::Gpu& gpu) { return gpu.is(*bound); }))
     return card_of(bound->name, bound->gfx, c.catalog);
+  // Without an SDK, only Windows' list shows that the bound one is still there.
+  if (const auto listed = std::ranges::find(cards, bound ? bound->name : "", &hip::Card::name);
+      bound && gpus.empty() && listed != cards.end() && listed->model)
+    return *listed;
   if (!cards.empty() && cards[0].model) return cards[0];
   if (gpus.empty()) return std::nullopt;
   const hip::Gpu best = std::ranges::min(gpus, {}, &hip::Gpu::integrated);
   return card_of(best.name, best.gfx, c.catalog);
+}
+
+std::optional<Error> sdk_problem(const Case& c) {
+  Case trial = c;
+  return failure_of([&] { choose_sdk_for_card(trial); });
 }
 
 void choose_sdk(Case& c) {
@@ -145,7 +156,8 @@ void choose_sdk(Case& c) {
   } else if (request.sdk != kAuto) {
     take_release(c, catalog::select_sdk_release(c.catalog.sdks, request.sdk.value()));
   } else if (!c.given_sdk) {
-    choose_sdk_for_card(c);
+    if (const auto problem = failure_of([&] { choose_sdk_for_card(c); }))
+      throw problem->with_fix(ways_to_other_backends(c).or_else(problem->fix()));
   }
   if (!c.plan.sdk_to_unpack) return;
   if (!c.machine.is_windows) throw sdk::needs_windows_to_unpack();

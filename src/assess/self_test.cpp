@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
-#include "assess/case.hpp"
+#include "assess/backend.hpp"
+#include "catalog/hook_data.hpp"
 
 namespace zludapack::assess {
 namespace {
@@ -12,17 +13,21 @@ Fix way_to_change(const observe::Observation& seen, const std::string& choice, c
   return to_install(seen.env.root, {.adapt = choice}, purpose + ", run");
 }
 
+Fix next_to_try(const Case& c) {
+  return ways_to_other_backends(c).or_else(way_to_other_torch(c)).or_else(c.backend->way_round_failure(c));
+}
+
 class SelfTestJudge {
  public:
-  SelfTestJudge(const observe::SelfTest& test, const observe::Observation& seen, std::chrono::seconds limit)
-      : test_(test), seen_(seen), root_(seen.env.root), limit_(limit) {}
+  SelfTestJudge(const observe::SelfTest& test, const Case& c, std::chrono::seconds limit)
+      : test_(test), case_(c), limit_(limit) {}
 
   Problem of_start(const observe::TestStep& step) const {
     if (step.verdict == observe::Verdict::NoGpu) {
       return {"probe-failed", Severity::Error,
               fmt::format("torch finds no GPU: torch.cuda.is_available() is False{}",
                           step.detail.empty() ? "" : " (" + step.detail + ")"),
-              way_to_gpu()};
+              way_to_gpu().or_else(ways_to_other_backends(case_))};
     }
     const std::string message = step.verdict == observe::Verdict::Failed
                                     ? fmt::format("Python failed while {}: {}", step.name, step.detail)
@@ -35,13 +40,11 @@ class SelfTestJudge {
     Problems problems;
     Strings told;
     for (const auto& check : test_.checks) {
-      if (check.verdict == observe::Verdict::Right || check.verdict == observe::Verdict::NotRun ||
-          contains(told, check.name))
-        continue;
+      if (!check.has_failed() || contains(told, check.name)) continue;
       Strings alike;
       for (const auto& other : test_.checks) {
         const bool has_same_cause = check.verdict == observe::Verdict::Wrong || other.detail == check.detail;
-        if (other.verdict == check.verdict && has_same_cause && fixing_group(other) == fixing_group(check))
+        if (other.verdict == check.verdict && has_same_cause && remedy_for(other) == remedy_for(check))
           alike.push_back(other.name);
       }
       told.insert(told.end(), alike.begin(), alike.end());
@@ -65,12 +68,10 @@ class SelfTestJudge {
     return fmt::format("{} {}: {}", names, check.verdict == observe::Verdict::Hung ? "hung" : "crashed", check.detail);
   }
 
-  std::string fixing_group(const observe::TestStep& step) const {
-    return contains(test_.groups, step.group) || step.group == "fast" ? "" : step.group;
-  }
-
-  Fix way_to_adapt(const std::string& group) const {
-    return way_to_change(seen_, "+" + group, "to do that work on the CPU");
+  /// Empty if there is none that has not been tried.
+  std::string remedy_for(const observe::TestStep& step) const {
+    const Strings remedies = remedies_for(step, test_.groups, case_.backend->name());
+    return remedies.empty() ? "" : remedies[0];
   }
 
   Fix way_to_report() const {
@@ -80,43 +81,67 @@ class SelfTestJudge {
 
   Fix fix_for(const observe::TestStep& step) const {
     if (has_text(step.detail, "WinError 4551")) return turn_off_smart_app_control();
-    const std::string group = fixing_group(step);
+    const std::string remedy = remedy_for(step);
+    const Fix ways = (remedy.empty() ? Fix() : way_to_change(seen_, remedy, "to do that work in another way")).or_else(next_to_try(case_));
     if (step.verdict == observe::Verdict::Hung) {
       const Request again{.operation = Operation::Doctor,
                           .environment = root_,
                           .self_test_seconds = static_cast<int>(2 * limit_.count())};
-      const Fix wait = to_do(again, "a first compile can be slow, so allow more time");
-      return group.empty() ? wait : wait.or_else(way_to_adapt(group));
+      return to_do(again, "a first compile can be slow, so allow more time").or_else(ways);
     }
-    if (!group.empty()) return way_to_adapt(group);
-    if (step.group == "fast" && contains(test_.groups, "fast"))
-      return way_to_change(seen_, "-fast", "to use torch's own way");
-    if (step.verdict != observe::Verdict::Wrong) return way_to_report();
-    return to_run({"zludapack", "detect"}, "use rocBLAS kernels made for this GPU and this HIP SDK; to see both")
+    const bool may_be_kernels = step.verdict == observe::Verdict::Wrong && remedy.empty() && seen_.installed && seen_.installed->build;
+    return (may_be_kernels ? to_run({"zludapack", "detect"}, "use rocBLAS kernels made for this GPU and this HIP SDK; to see both") : Fix())
+        .or_else(ways)
         .or_else(way_to_report());
   }
 
   Fix way_to_gpu() const {
-    if (!test_.hook_ran)
-      return to_install(root_, {}, "the hook did not load ZLUDA, so fix any error above, and then run");
+    if (!test_.hook_ran && !case_.backend->runs_alone(case_))
+      return to_install(root_, {}, fmt::format("the hook did not load {}, so fix any error above, and then run", case_.torches().runner));
     for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
       if (seen_.machine.variable(name))
         return fmt::format("remove {} from your environment variables: it can hide every GPU", name);
     }
-    return to_run({"zludapack", "detect"}, "ZLUDA is loaded, so see whether the HIP SDK sees your card")
+    return to_run({"zludapack", "detect"}, case_.torches().runner + " is loaded, so see whether your card is listed")
         .then(install_driver())
         .or_else(way_to_report());
   }
 
   const observe::SelfTest& test_;
-  const observe::Observation& seen_;
-  const Path& root_;
+  const Case& case_;
+  const observe::Observation& seen_ = case_.seen;
+  const Path& root_ = case_.env.root;
   std::chrono::seconds limit_;
 };
 
 }  // namespace
 
-Problems assess_self_test(const observe::SelfTest& test, const observe::Observation& seen, std::chrono::seconds limit) {
+Strings remedies_for(const observe::TestStep& check, const Strings& groups, const std::string& backend) {
+  Strings words = check.remedies;
+  std::ranges::copy(catalog::remedies_for_error(check.detail, backend), std::back_inserter(words));
+  std::erase_if(words, [&](const std::string& word) {
+    return !catalog::has_group(backend, word.substr(1)) || contains(groups, word.substr(1)) == word.starts_with('+');
+  });
+  return words;
+}
+
+std::string users_adapt_choice(const observe::Observation& seen) {
+  return (seen.installed ? seen.installed->choices.adapt : "") + "," + seen.machine.variable("ZLUDAPACK_ADAPT").value_or("");
+}
+
+void check_self_test(Case& c) {
+  const auto& record = c.seen.tested;
+  const Fix again = to_do({Operation::Warm, c.env.root}, "to test it again, run");
+  const auto drivers = record ? std::optional(record->drivers) : c.seen.note.warmed_on;
+  if (c.seen.inspection && drivers && *drivers != c.machine.drivers) {
+    c.warn("warm-again", "the display driver has changed since the card was prepared and tested", again);
+  } else if (record && !record->failed.empty()) {
+    c.error("self-test-failed", "the card has failed the self-test in " + join_some(record->failed, 8),
+            next_to_try(c).or_else(again));
+  }
+}
+
+Problems assess_self_test(const observe::SelfTest& test, const observe::Observation& seen, const catalog::Catalog& catalog, std::chrono::seconds limit) {
   if (!seen.machine.is_windows)
     return {{"not-checked", Severity::Info, "the self-test needs the card, and runs only on Windows",
              "run it on the PC itself"}};
@@ -124,7 +149,8 @@ Problems assess_self_test(const observe::SelfTest& test, const observe::Observat
     return {{failure->code() == "smart-app-control" ? failure->code() : Code("probe-failed"), Severity::Error,
              failure->what(), failure->fix()}};
   }
-  const SelfTestJudge judge(test, seen, limit);
+  const Case c = open_case(nullptr, seen, catalog);
+  const SelfTestJudge judge(test, c, limit);
   Problems problems = judge.of_checks();
   if (test.failed_start) problems.push_back(judge.of_start(*test.failed_start));
   if (problems.empty()) {
@@ -134,7 +160,7 @@ Problems assess_self_test(const observe::SelfTest& test, const observe::Observat
   }
   for (const auto& [work, gain] : test.gains) {
     // Less than that is within the noise of half a second's timing.
-    if (gain >= 90) continue;
+    if (gain >= 90 || !contains(test.groups, "fast")) continue;
     problems.push_back({"fast-loses", Severity::Info,
                         fmt::format("on this card, {} has only {}% of its speed with the group fast", work, gain),
                         way_to_change(seen, "-fast", "to see whether your app is quicker without it")});

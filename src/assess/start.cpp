@@ -1,7 +1,7 @@
 // Whether it is known how the app starts, and why a start has failed.
 #include <fmt/format.h>
 
-#include "assess/case.hpp"
+#include "assess/backend.hpp"
 #include "catalog/hook_data.hpp"
 
 namespace zludapack::assess {
@@ -20,20 +20,20 @@ std::string absent_module(const std::string& error) {
   return rest.substr(0, rest.find('\''));
 }
 
-Fix way_to_other_torch(const Case& c) {
-  return (c.seen.torch ? way_to_newer_torch(c) : Fix()).or_else("get an older version of the app");
+Fix way_round_torch(const Case& c) {
+  return (c.seen.torch ? way_to_newer_torch(c) : Fix()).or_else(ways_to_other_backends(c)).or_else("get an older version of the app");
 }
 
 std::optional<Diagnosis> hidden_package_in(const Case& c, const std::string& error) {
   if (!c.seen.torch || !c.seen.installed) return std::nullopt;
-  for (const auto& rule : catalog::package_rules().hidden) {
+  for (const auto& rule : catalog::package_rules(c.backend->name()).hidden) {
     const auto package = std::ranges::find(c.seen.packages, rule.package, &torch::InstalledPackage::name);
     if (absent_module(error) != rule.module || package == c.seen.packages.end() ||
         contains(c.seen.installed->choices.unhidden, rule.package) ||
         !rule.holds(Version(package->version), Version(c.seen.torch->build.version)))
       continue;
     const std::string cause = fmt::format("it needs {}, which is hidden from it since {}", rule.package, rule.why);
-    if (!rule.since.empty()) return Diagnosis{cause, way_to_other_torch(c)};
+    if (!rule.since.empty()) return Diagnosis{cause, way_round_torch(c)};
     return Diagnosis{cause, c.install({.unhide = {rule.package}}, "to let the app see it, run")};
   }
   return std::nullopt;
@@ -43,7 +43,7 @@ Fix fix_of(const Case& c, const catalog::KnownError& known) {
   using Action = catalog::KnownError::Action;
   if (!known.package.empty()) return c.seen.torch_tool.run("install", {known.package});
   if (known.action == Action::Hook) return c.install({.hook = true, .adapt = "+packages"});
-  if (known.action == Action::NewerTorch) return way_to_other_torch(c);
+  if (known.action == Action::NewerTorch) return way_round_torch(c);
   if (known.action == Action::SelfTest) return to_do({Operation::Warm, c.env.root}, "to test the card, run");
   const Fix first = known.link.empty() ? Fix(known.advice) : to_get(known.advice, known.link);
   return first.then(known.then.empty() ? Fix() : known.then)
@@ -99,9 +99,7 @@ void check_start(Case& c) {
 Problems assess_start_check(const observe::StartCheck& check, const observe::Observation& seen,
                             const catalog::Catalog& catalog) {
   using Verdict = observe::StartCheck::Verdict;
-  const InstallRequest none;
-  Case c{none, seen, catalog, false};
-  c.plan.card = card_to_serve(c);
+  Case c = open_case(nullptr, seen, catalog);
   if (check.verdict == Verdict::Failed) return {problem_of_start(c, check.failure)};
   if (check.verdict == Verdict::Unsure) {
     c.warn("start-unchecked",

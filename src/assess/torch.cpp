@@ -1,7 +1,7 @@
 // Which torch an app gets, and what is wrong with the one that it has and with the packages that depend on it.
 #include <fmt/format.h>
 
-#include "assess/case.hpp"
+#include "assess/backend.hpp"
 #include "catalog/hook_data.hpp"
 
 namespace zludapack::assess {
@@ -17,32 +17,25 @@ std::optional<Error> swap_problem(const python::Torch& torch) {
                torch.place == python::TorchPlace::Linked ? "replace the link with a copy of what it points to" : Fix());
 }
 
-std::optional<python::TorchBuild> present_torch(const Case& c) {
-  return c.seen.torch ? std::optional(c.seen.torch->build) : std::nullopt;
-}
-
 Fix way_by_pip(const Case& c, const catalog::TorchRelease& release) {
-  Strings requirements{fmt::format("torch=={}{}", release.version, catalog::kTorchLabel)};
+  const std::string extra = release.parts.empty() ? "" : fmt::format("[device-{}]", swap_question(c).gfx);
+  Strings requirements{fmt::format("torch{}=={}{}", extra, release.version, release.label)};
   for (const auto& [name, version] :
        {std::pair("torchvision", release.torchvision), {"torchaudio", release.torchaudio}}) {
     if (std::ranges::count(c.seen.packages, name, &torch::InstalledPackage::name) > 0)
-      requirements.push_back(fmt::format("{}=={}{}", name, version, catalog::kTorchLabel));
+      requirements.push_back(fmt::format("{}{}=={}{}", name, name == std::string("torchvision") ? extra : "", version, release.label));
   }
   // The older torches do not declare that they cannot use numpy 2.
   const auto numpy = std::ranges::find(release.companions, "numpy", &catalog::Companion::name);
   if (numpy != release.companions.end() && !numpy->needs.empty()) requirements.push_back("numpy" + numpy->needs);
-  return c.seen.torch_tool.replace_torch(c.seen.torch, requirements, std::string(catalog::kTorchCuda));
-}
-
-Fix leave_torch_alone(const python::Environment& env) {
-  return to_install(env.root, {.mode = Mode::Preload}, "leave torch's files alone with");
+  return c.seen.torch_tool.replace_torch(c.seen.torch, requirements, c.torches().index);
 }
 
 void check_hidden_packages(Case& c, const std::string& torch, const std::vector<torch::InstalledPackage>& packages) {
-  const catalog::PackageRules rules = catalog::package_rules();
-  const bool hides =
+  const catalog::PackageRules rules = catalog::package_rules(c.backend->name());
+  const bool hides = (c.is_asked || c.seen.installed || c.seen.zluda) &&
       !c.has_origin(observe::Origin::Script) && c.plan.choices.hook &&
-      catalog::is_adapted("packages", c.plan.choices.adapt + "," + c.machine.variable("ZLUDAPACK_ADAPT").value_or(""));
+      catalog::chosen_for("packages", c.plan.choices.adapt + "," + c.machine.variable("ZLUDAPACK_ADAPT").value_or("")) != false;
   for (const auto& package : packages) {
     const auto rule = std::ranges::find_if(rules.hidden, [&](const catalog::HidingRule& each) {
       return each.package == package.name && each.holds(Version(package.version), Version(torch));
@@ -59,7 +52,7 @@ void check_hidden_packages(Case& c, const std::string& torch, const std::vector<
       }
     } else if (contains(rules.off_the_card, package.name)) {
       c.inform("package-off-card",
-               fmt::format("{} will not use the card, since it needs more of CUDA than ZLUDA has", name),
+               fmt::format("{} will not use the card, since it runs only on NVIDIA's", name),
                "where the app offers it, choose the CPU or another method for that work");
     }
   }
@@ -72,7 +65,7 @@ torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
   const auto& app = c.seen.app;
   const auto& card = c.plan.card;
   // A runtime's maker chose its torch.
-  if (c.seen.is_shipped && installed && installed->cuda == catalog::kTorchCuda && wanted == kAuto) return {};
+  if (c.seen.is_shipped && installed && c.torches().has_kind_of(*installed) && wanted == kAuto) return {};
   torch::TorchQuestion question{wanted,
                                 installed,
                                 c.env.python_version,
@@ -87,25 +80,30 @@ torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
     const resolve::Lock* lock = requirements->current();
     if (lock == nullptr || !lock->overrules_app || wanted != kAuto) question.demands = requirements->demands;
   }
+  // The card's limits are those of a torch that has to be translated for it.
+  if (!c.torches().is_limited_by_card) question.card_newest = question.card_prefers = {};
   if (app && card && wanted == kAuto) {
     if (auto problem = apps::old_torch_problem(*app, question.card_newest, question.card))
       return {.problem = std::move(problem)};
   }
-  return torch::choose_torch(c.catalog.torch, question);
+  return torch::choose_torch(c.torches(), question);
 }
 
-/// `auto` leaves a ROCm torch alone, so advice replaces that one by naming a version.
-torch::TorchChoice advised_torch(const Case& c) {
-  auto torch = present_torch(c);
-  if (torch && torch->is_rocm()) torch = python::TorchBuild{Version(torch->version).str()};
-  return torch_for(c, std::string(kAuto), torch);
+torch::TorchChoice advised_torch(const Case& c) { return torch_for(c, std::string(kAuto), c.present_torch()); }
+
+torch::SwapQuestion swap_question(const Case& c) {
+  return {c.torches(), c.env.python_version, c.seen.packages, c.plan.card ? c.plan.card->model.value().gfx : ""};
+}
+
+Fix leave_torch_alone(const python::Environment& env) {
+  return to_install(env.root, {.mode = Mode::Preload}, "leave torch's files alone with");
 }
 
 Fix way_to_fitting_torch(const Case& c) {
   if (c.env.for_linux) {
     return to_run({"python", "-m", "pip", "install",
                    fmt::format("torch=={}{}", c.catalog.torch.releases.back().version, catalog::kTorchLabel),
-                   "--index-url", python::torch_index(std::string(catalog::kTorchCuda))},
+                   "--index-url", c.catalog.torch.index},
                   "on Windows, make a venv and run");
   }
   const auto& torch = c.seen.torch;
@@ -119,14 +117,34 @@ Fix way_to_fitting_torch(const Case& c) {
     const bool needs_repair = c.seen.installed && c.seen.installed->choices.mode == Mode::Replace;
     return way_by_pip(c, *choice.release).then(needs_repair ? c.repair() : Fix());
   }
-  return c.install({.torch = torch && torch->build.is_rocm() ? version : std::string(kAuto), .gfx = c.request.gfx},
+  // `auto` would leave a torch alone that runs on another backend.
+  const InstallRequest freely{.torch = std::string(kAuto), .gfx = c.request.gfx};
+  const bool must_name = open_case(&freely, c.seen, c.catalog).backend != c.backend;
+  const Fix way = c.install({.torch = must_name ? version : std::string(kAuto), .gfx = c.request.gfx},
                    fmt::format("to {} {}{} (a large download; can be undone), run",
-                               torch ? "change it to" : "put in torch", version, catalog::kTorchLabel));
+                               torch ? "change it to" : "put in torch", version, choice.release->label));
+  return must_name ? way.or_else(ways_to_other_backends(c)) : way;
+}
+
+Fix way_to_other_torch(const Case& c) {
+  if (!c.seen.torch || c.seen.is_shipped) return {};
+  const Version present = Version(c.seen.torch->build.version).first(2);
+  const Version best = c.plan.card ? c.plan.card->model.value().best_torch : Version();
+  const catalog::TorchRelease* found = nullptr;
+  // The card's best, or else the nearest series below, or else the one above.
+  for (const auto& release : c.torches().releases) {
+    const Version version(release.version);
+    const torch::TorchChoice choice = torch_for(c, release.version, std::nullopt);
+    if (version.first(2) == present || choice.problem || !choice.warning.empty()) continue;
+    if (found == nullptr || (version < present && Version(found->version) != best)) found = &release;
+  }
+  if (found == nullptr) return {};
+  return c.install({.torch = found->version}, "to try another torch, run").on_button("Try it with PyTorch " + found->version);
 }
 
 Fix way_to_newer_torch(const Case& c) {
   const Version present(c.seen.torch.value().build.version);
-  for (const auto& release : c.catalog.torch.releases) {
+  for (const auto& release : c.torches().releases) {
     if (Version(release.version) > present &&
         torch_for(c, std::string(kAuto), python::TorchBuild{release.version}).release == &release)
       return way_by_pip(c, release);
@@ -139,9 +157,9 @@ void choose_torch_swap(Case& c) {
   const observe::Observation& seen = c.seen;
   auto& swap = c.plan.torch_swap;
   c.is_torch_refused = true;
-  const torch::TorchChoice choice = torch_for(c, *c.request.torch, present_torch(c));
+  const torch::TorchChoice choice = torch_for(c, *c.request.torch, c.present_torch());
   if (choice.problem) {
-    Fix fix = choice.problem->fix();
+    Fix fix = (c.request.torch == kAuto ? ways_to_other_backends(c, choice.needs_newer) : Fix()).or_else(choice.problem->fix());
     if (choice.nearest != nullptr) {
       InstallRequest anyway = c.request;
       anyway.torch = choice.nearest->version;
@@ -154,20 +172,20 @@ void choose_torch_swap(Case& c) {
   const auto sharing = seen.torch ? swap_problem(*seen.torch) : std::nullopt;
   const catalog::TorchRelease* release = choice.release != nullptr || !seen.torch
                                              ? choice.release
-                                             : c.catalog.torch.find_release(seen.torch->build.version);
-  auto needs = release != nullptr && resolves_packages(c) ? choose_requirements(c, *release) : std::nullopt;
+                                             : c.torches().find_release(seen.torch->build.version);
+  const auto needs = release != nullptr && resolves_packages(c) ? choose_requirements(c, *release) : std::nullopt;
+  torch::SwapQuestion question = swap_question(c);
+  question.app_needs = needs;
   // Elsewhere, uv installs nothing.
-  const bool has_companions = !needs || !c.machine.is_windows;
+  question.has_companions = !needs || !c.machine.is_windows;
   if (choice.release != nullptr) {
     if (sharing) throw sharing->with_fix(sharing->fix().or_else(way_by_pip(c, *choice.release)));
-    if (!needs && seen.app && (seen.app->has_profile || c.env.is_made_by_us)) needs = seen.app->packages;
-    swap = torch::choose_packages(c.catalog.torch, *choice.release, c.env.python_version, seen.packages, needs,
-                                  has_companions);
+    if (!needs && seen.app && (seen.app->has_profile || c.env.is_made_by_us)) question.app_needs = seen.app->packages;
+    swap = torch::choose_packages(question, *choice.release);
   } else if (seen.torch && !sharing && !seen.is_shipped) {
-    swap = torch::choose_refitting(c.catalog.torch, seen.torch->build.version, c.env.python_version, seen.packages,
-                                   needs.value_or(Strings()), has_companions);
+    swap = torch::choose_refitting(question, seen.torch->build.version);
   }
-  if (swap && !has_companions) swap->objections.clear();
+  if (swap && !question.has_companions) swap->objections.clear();
   c.is_torch_refused = false;
 
   auto& kept = c.plan.choices.kept_packages = {};
@@ -176,38 +194,25 @@ void choose_torch_swap(Case& c) {
   std::erase_if(kept, [](const auto& entry) { return !components::is_keepable(entry.first, entry.second); });
 }
 
-void check_torch(Case& c) {
-  if (c.is_torch_refused) return;
-  const observe::Observation& seen = c.seen;
-  const auto& build = c.plan.build;
-  const Strings cuda_versions = build ? build->torch_cuda : c.catalog.torch_cuda();
-  // Before an install, the release may still change with the torch.
-  const std::string zluda = build && seen.installed ? build->name() : "ZLUDA";
-  if (const auto& swap = c.plan.torch_swap; swap && swap->brings_torch()) {
-    if (const auto problem =
-            python::build_problem({swap->wheels[0].version, std::string(catalog::kTorchCuda)}, cuda_versions, zluda))
-      c.refuse(problem->with_fix("keep the torch that you have, or choose another ZLUDA"));
-    return;
-  }
-  if (const auto problem = python::torch_problem(c.env, seen.torch, cuda_versions, zluda))
-    return c.refuse(problem->with_fix(way_to_fitting_torch(c)));
-  if (seen.zluda || c.plan.choices.mode != Mode::Replace) return;
-  if (const auto problem = sharing_problem(c.env, seen.torch.value())) return c.refuse(*problem);
-  // A runtime may be packed without RECORD, and has no NVIDIA DLLs to tell from others.
-  if (seen.torch->record || seen.is_shipped) return;
-  c.refuse({Fault::Unsuitable, "torch-unrecorded",
-            "torch has no RECORD file, so its own DLLs cannot be told from others",
-            seen.torch_tool.reinstall_torch(seen.torch->build).or_else(leave_torch_alone(c.env))});
+void check_downloads(Case& c) {
+  if (c.seen.unpinned.empty() || c.request.allows_unpinned) return;
+  c.refuse({Fault::Usage, "unpinned",
+            fmt::format("no hash is published for {}, so only HTTPS would vouch for {}", join_some(c.seen.unpinned),
+                        c.seen.unpinned.size() == 1 ? "it" : "them"),
+            to_pass("to accept that, as pip does, add", {"--allow-unpinned"})});
 }
 
 void check_torch_limits(Case& c) {
   // A torch that was asked for has been held against them as it was chosen.
   if (c.request.torch || c.env.for_linux) return;
-  if (const auto problem = advised_torch(c).problem) return c.error(problem->code(), problem->what(), problem->fix());
+  if (const torch::TorchChoice choice = advised_torch(c); choice.problem) {
+    return c.error(choice.problem->code(), choice.problem->what(),
+                   ways_to_other_backends(c, choice.needs_newer).or_else(choice.problem->fix()));
+  }
   const auto& torch = c.seen.torch;
-  if (!torch || torch->build.cuda != catalog::kTorchCuda) return;
+  if (!torch || !c.torches().has_kind_of(torch->build)) return;
   const Version version(torch->build.version);
-  const Version newest = c.plan.card ? c.plan.card->model.value().newest_torch : Version();
+  const Version newest = c.plan.card && c.torches().is_limited_by_card ? c.plan.card->model.value().newest_torch : Version();
   if (version.first(newest.size()) > newest) {
     c.error(
         "torch-too-new",
@@ -234,15 +239,18 @@ void check_packages(Case& c) {
     return check_hidden_packages(c, lock->torch, coming);
   }
   // Another torch brings other packages.
-  if (c.plan.torch_swap || !seen.torch || seen.torch->build.cuda != catalog::kTorchCuda) return;
+  if (c.plan.torch_swap || !seen.torch || !c.torches().has_kind_of(seen.torch->build)) return;
   const python::TorchBuild& torch = seen.torch->build;
-  if (seen.inspection && !seen.inspection->lost_modules.empty()) {
-    c.error("torch-incomplete", "torch has lost " + join_some(seen.inspection->lost_modules),
-            seen.torch_tool.reinstall_torch(torch).then(c.install()));
+  if (seen.inspection && !seen.inspection->lost_files.empty()) {
+    Strings names;
+    for (const auto& file : seen.inspection->lost_files) names.push_back(short_name(seen, c.env.root / file.path));
+    const bool may_be_cached = seen.installed && seen.torch->installer == "zludapack";
+    c.error("torch-incomplete", "torch has lost " + join_some(names),
+            (may_be_cached ? c.repair() : Fix()).or_else(seen.torch_tool.reinstall_torch(torch, "", swap_question(c).gfx).then(c.install())));
   }
   const bool can_swap = !seen.wheel_tool && !swap_problem(*seen.torch) && !seen.is_shipped;
   for (const auto& [package, wanted, only_lacks_cuda] :
-       torch::find_misfits(c.catalog.torch, torch.version, seen.packages)) {
+       torch::find_misfits(c.torches(), torch.version, seen.packages)) {
     const Fix fix = can_swap ? c.install({.torch = std::string(kAuto)}) : Fix("install " + wanted + " with pip");
     if (only_lacks_cuda) {
       c.warn("package-unfit", fmt::format("{} {} is built for the CPU only", package.name, package.version), fix);

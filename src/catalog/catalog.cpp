@@ -14,6 +14,11 @@ Error no_such_build(const Catalog& catalog, const std::string& wanted) {
 
 }  // namespace
 
+const Strings& backend_names() {
+  static const Strings names{"zluda", "rocm"};
+  return names;
+}
+
 const Strings& axis_names() {
   static const Strings names{"rocm", "release", "python", "format"};
   return names;

@@ -8,6 +8,9 @@
 
 namespace zludapack::catalog {
 
+/// The first is that of every install from before there was a second.
+const Strings& backend_names();
+
 struct AliasSet {
   Strings torch_cuda;
   std::vector<AliasRule> dlls;
@@ -54,7 +57,8 @@ struct Catalog {
   std::vector<hip::CardModel> cards;
   std::vector<KernelPackSource> kernels;
   std::vector<SdkRelease> sdks;
-  TorchFacts torch;
+  TorchFacts torch;  ///< the builds for CUDA 11.8
+  RocmFacts rocm_facts;
   PackageFacts packages;
   std::vector<Profile> profiles;
   MatrixSpec matrix;

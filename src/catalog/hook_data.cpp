@@ -6,34 +6,17 @@
 namespace zludapack::catalog {
 namespace {
 
-struct AdaptGroup {
-  std::string name;
-  bool is_default = false;
-  bool is_on = false;
-};
+Json described_groups() { return parse_json(embedded_files().at("installer/hook/adapt.json")); }
 
-std::vector<AdaptGroup> default_adapt_groups() {
-  const Json described = parse_json(embedded_files().at("installer/hook/adapt.json"));
-  std::vector<AdaptGroup> groups;
-  for (const auto& entry : described.items()) {
-    const bool is_default = entry.value().at("default").get<bool>();
-    groups.push_back({entry.key(), is_default, is_default});
-  }
-  return groups;
+bool is_whole_choice(const std::string& word) { return word == "all" || word == "none" || word == "default"; }
+
+Strings words_of(const std::string& choice) {
+  Strings words = split(lower(choice), ',');
+  for (auto& word : words) word = trim(word, "\"'");
+  return words;
 }
 
-/// False for a word that means nothing, and so changes nothing.
-bool apply_adapt_word(const std::string& word, std::vector<AdaptGroup>& groups) {
-  if (word == "all" || word == "none" || word == "default") {
-    for (auto& group : groups) group.is_on = word == "default" ? group.is_default : word == "all";
-    return true;
-  }
-  const bool has_sign = word.starts_with('+') || word.starts_with('-');
-  const auto group = std::ranges::find(groups, word.substr(has_sign ? 1 : 0), &AdaptGroup::name);
-  if (group == groups.end()) return false;
-  group->is_on = !word.starts_with('-');
-  return true;
-}
+std::string group_in(const std::string& word) { return word.substr(word.starts_with('+') || word.starts_with('-') ? 1 : 0); }
 
 Json all_checks() { return parse_json(embedded_files().at("installer/checks.json")); }
 
@@ -41,38 +24,68 @@ Json all_checks() { return parse_json(embedded_files().at("installer/checks.json
 
 Strings adapt_groups() {
   Strings names;
-  for (const auto& group : default_adapt_groups()) names.push_back(group.name);
+  const Json groups = described_groups();
+  for (const auto& group : groups.items()) names.push_back(group.key());
   return names;
 }
 
 bool is_adapt_choice(const std::string& text) {
-  auto groups = default_adapt_groups();
   const Strings words = split(lower(text), ',');
-  return !words.empty() && std::ranges::all_of(words, [&](const auto& word) { return apply_adapt_word(word, groups); });
+  return !words.empty() && std::ranges::all_of(words, [&](const std::string& word) {
+    return is_whole_choice(word) || contains(adapt_groups(), group_in(word));
+  });
 }
 
-bool is_adapted(const std::string& group, const std::string& choice) {
-  auto groups = default_adapt_groups();
-  for (const auto& word : split(lower(choice), ',')) apply_adapt_word(trim(word, "\"'"), groups);
-  return std::ranges::any_of(groups, [&](const AdaptGroup& each) { return each.name == group && each.is_on; });
+std::optional<bool> chosen_for(const std::string& group, const std::string& choice) {
+  std::optional<bool> is_on;
+  for (const auto& word : words_of(choice)) {
+    if (is_whole_choice(word)) is_on = word == "default" ? std::nullopt : std::optional(word == "all");
+    if (group_in(word) == group) is_on = !word.starts_with('-');
+  }
+  return is_on;
 }
 
 std::string change_adapt_choice(const std::string& earlier, const std::string& change) {
-  auto groups = default_adapt_groups();
-  for (const auto& word : split(lower(earlier + "," + change), ',')) apply_adapt_word(word, groups);
-  if (std::ranges::all_of(groups, &AdaptGroup::is_on)) return "all";
-  if (std::ranges::none_of(groups, &AdaptGroup::is_on)) return "none";
+  const std::string choice = earlier + "," + change;
+  // What it says of a group that has no name is what it says of all.
+  const auto of_all = chosen_for("*", choice);
   Strings words;
-  for (const auto& group : groups) {
-    if (group.is_on != group.is_default) words.push_back((group.is_on ? "+" : "-") + group.name);
+  if (of_all) words.emplace_back(*of_all ? "all" : "none");
+  for (const auto& group : adapt_groups()) {
+    const auto is_on = chosen_for(group, choice);
+    if (is_on && is_on != of_all) words.push_back((*is_on ? "+" : "-") + group);
   }
   return join(words, ",");
 }
 
-PackageRules package_rules() {
+bool has_group(const std::string& backend, const std::string& group) {
+  return described_groups().at(group).at("on").contains(backend);
+}
+
+Strings groups_on_trial(const std::string& backend) {
+  Strings names;
+  const Json groups = described_groups();
+  for (const auto& group : groups.items()) {
+    if (group.value().at("on").value(backend, Json()) == "if quicker") names.push_back(group.key());
+  }
+  return names;
+}
+
+Strings remedies_for_error(const std::string& error, const std::string& backend) {
+  Strings words;
+  const Json groups = described_groups();
+  for (const auto& group : groups.items()) {
+    const std::string sign = group.value().value("after", "");
+    if (!sign.empty() && has_text(error, sign) && has_group(backend, group.key())) words.push_back("+" + group.key());
+  }
+  return words;
+}
+
+PackageRules package_rules(const std::string& backend) {
   const Json json = parse_json(embedded_files().at("installer/hook/packages.json"));
-  PackageRules rules{.off_the_card = json.at("off_the_card").get<Strings>()};
+  PackageRules rules{.off_the_card = json.at("off_the_card").value(backend, Strings())};
   for (const auto& rule : json.at("hidden")) {
+    if (!backend.empty() && !contains(rule.at("on").get<Strings>(), backend)) continue;
     rules.hidden.push_back({rule.value("package", ""), rule.value("module", ""), rule.value("why", ""),
                             Version(rule.value("since", "")), Version(rule.value("needs_torch", ""))});
   }
@@ -105,15 +118,15 @@ std::vector<Check> checks_for(const std::string& kind) {
   std::vector<Check> checks;
   for (const auto& check : all.at("checks")) {
     if (kind == "all" || contains(check.at("for").get<Strings>(), kind))
-      checks.push_back({check.value("name", ""), check.value("group", ""), check.value("mb", 0U)});
+      checks.push_back({check.value("name", ""), check.value("remedies", Strings()), check.value("mb", 0U), check.value("times", Strings())});
   }
   std::ranges::stable_sort(checks, std::greater(), &Check::megabytes);
   return checks;
 }
 
-std::string plan_of(const Strings& names) {
+std::string plan_of(const Strings& names, const std::string& timed_group) {
   const Json all = all_checks();
-  Json plan = {{"inputs", all.at("inputs")}, {"checks", Json::array()}};
+  Json plan = {{"inputs", all.at("inputs")}, {"timed", timed_group}, {"checks", Json::array()}};
   for (const auto& name : names) {
     for (const auto& check : all.at("checks")) {
       if (check.at("name") == name) plan["checks"].push_back(check);
@@ -122,17 +135,18 @@ std::string plan_of(const Strings& names) {
   return dump_json(plan, -1);
 }
 
-std::string facts_for_hook(const Catalog& catalog, const std::vector<Profile>& profiles) {
+std::string facts_for_hook(const Catalog& catalog, const std::vector<Profile>& profiles, const std::string& backend) {
   Json facts = {{"profiles", Json::array()}, {"torch_needs", Json::object()}, {"integrated", catalog.gpus.integrated}};
   for (const auto& profile : profiles) {
+    const BackendFlags& flags = profile.flags.at(backend);
     facts["profiles"].push_back({{"name", profile.name},
                                  {"scripts", profile.scripts},
                                  {"files", profile.files},
                                  {"own_zluda", !profile.own_zluda.empty()},
                                  {"flag_files", profile.flag_files},
-                                 {"flags", profile.flags},
-                                 {"one_of", profile.one_of},
-                                 {"harmful_flags", profile.harmful_flags},
+                                 {"flags", flags.added},
+                                 {"one_of", flags.one_of},
+                                 {"harmful_flags", flags.harmful},
                                  {"off_card_flags", profile.off_card_flags},
                                  {"launcher_flags", profile.launcher_flags},
                                  {"embedded_flags", profile.embedded_flags},
@@ -140,10 +154,11 @@ std::string facts_for_hook(const Catalog& catalog, const std::vector<Profile>& p
                                  {"variables", profile.variables},
                                  {"flags_variable", profile.flags_variable}});
   }
-  for (const auto& release : catalog.torch.releases) {
-    for (const auto& companion : release.companions) {
-      if (!companion.needs.empty())
-        facts["torch_needs"][release.version + std::string(kTorchLabel)][companion.name] = companion.needs;
+  for (const TorchFacts* torches : {&catalog.torch, &catalog.rocm_facts.torch}) {
+    for (const auto& release : torches->releases) {
+      for (const auto& companion : release.companions) {
+        if (!companion.needs.empty()) facts["torch_needs"][release.version + release.label][companion.name] = companion.needs;
+      }
     }
   }
   return dump_json(facts, -1) + "\n";

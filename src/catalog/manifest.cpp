@@ -133,17 +133,16 @@ RuntimeSpec read_runtime(const TomlValue& table, const Path& folder) {
 }
 
 void change_gpu_facts(const TomlValue& table, hip::GpuFacts& facts) {
+  // Older manifests can have `native_python` and `native_arguments`, which `[rocm]` has made needless.
   table.allow_keys({"cdna", "integrated", "native_torch", "native_python", "native_arguments", "preview_torch",
                     "hsa_override", "targets"});
   for (const auto& [key, list] : {std::pair("cdna", &facts.cdna),
                                   {"integrated", &facts.integrated},
-                                  {"native_torch", &facts.native_torch},
-                                  {"native_arguments", &facts.native_arguments}}) {
+                                  {"native_torch", &facts.native_torch}}) {
     if (table.find(key)) *list = table.texts_at(key);
   }
   // Manifests from before AMD released its previews list those cards apart.
   for (const auto& gfx : table.texts_at("preview_torch")) facts.native_torch.push_back(gfx);
-  if (table.find("native_python")) facts.native_python = Version(table.text_at("native_python"));
   if (const auto overrides = table.find("hsa_override")) {
     facts.hsa_overrides.clear();
     for (const auto& pattern : overrides->keys())
@@ -165,7 +164,7 @@ class CatalogBuilder {
     const auto format = root.find("format");
     if (format && format->number(1, INT64_MAX) > 1) format->fail("is newer than 1", "use a newer zludapack");
     root.allow_keys({"format", "aliases", "build", "launch", "matrix", "runtime", "python", "gpus", "card", "kernels",
-                     "sdk", "torch", "wheel", "package", "uv", "profile", "app", "slim", "leave_out"});
+                     "sdk", "torch", "rocm", "wheel", "package", "uv", "profile", "app", "slim", "leave_out"});
     catalog_.manifests.insert(catalog_.manifests.begin(), root);
     if (const auto sets = root.find("aliases")) {
       for (const auto& name : sets->keys()) catalog_.alias_sets[name] = read_alias_set(sets->at(name));
@@ -201,6 +200,7 @@ class CatalogBuilder {
     catalog_.kernels = read_kernels(manifests);
     catalog_.sdks = read_sdk_releases(manifests);
     catalog_.torch = read_torch(manifests);
+    catalog_.rocm_facts = read_rocm(manifests);
     catalog_.packages = read_package_facts(manifests);
     catalog_.profiles = read_profiles(manifests, has_user_manifest);
     catalog_.slim = read_slim_rules(manifests);

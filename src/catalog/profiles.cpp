@@ -31,6 +31,10 @@ Strings read_flags(const TomlValue& table, std::string_view key, std::string_vie
   return flags;
 }
 
+BackendFlags read_backend_flags(const TomlValue& table) {
+  return {read_flags(table, "flags"), read_flags(table, "one_of"), read_flags(table, "harmful_flags")};
+}
+
 Strings read_family(const TomlValue& table, std::string_view key) {
   for (const auto& package : table.texts_at(key)) {
     if (package != "torchvision" && package != "torchaudio")
@@ -83,7 +87,7 @@ Profile read_profile(const TomlValue& table) {
       split("name work scripts files link first_run own_zluda packages listed_packages torch needs_torch least_torch "
             "version_file python requirements extra_packages skipped_packages needs_git "
             "last_for_older_torch flag_files flags one_of harmful_flags launcher_flags embedded_flags python_flag "
-            "variables flags_variable off_card_flags embedded_options settings start_script check_modules",
+            "variables flags_variable off_card_flags embedded_options settings start_script check_modules rocm",
             ' '));
   Profile profile;
   profile.name = table.at("name").text();
@@ -111,9 +115,11 @@ Profile read_profile(const TomlValue& table) {
   read_torch_needs(table, profile);
 
   profile.flag_files = read_paths(table, "flag_files");
-  profile.flags = read_flags(table, "flags");
-  profile.one_of = read_flags(table, "one_of");
-  profile.harmful_flags = read_flags(table, "harmful_flags");
+  profile.flags = {{"zluda", read_backend_flags(table)}, {"rocm", {}}};
+  if (const auto rocm = table.find("rocm")) {
+    rocm->allow_keys({"flags", "one_of", "harmful_flags"});
+    profile.flags["rocm"] = read_backend_flags(*rocm);
+  }
   profile.launcher_flags = read_flags(table, "launcher_flags");
   profile.embedded_flags = read_flags(table, "embedded_flags");
   if (const auto flag = table.find("python_flag")) profile.python_flag = read_flag(*flag);

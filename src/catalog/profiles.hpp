@@ -13,6 +13,12 @@ struct TorchNeed {
   Version least;
 };
 
+struct BackendFlags {
+  Strings added;
+  Strings one_of;
+  Strings harmful;
+};
+
 /// A manifest's `[[profile]]`: how to know an app, and how to start it. docs/manifest.md describes the keys.
 /// Paths are relative to the folder of the app's code.
 struct Profile {
@@ -39,9 +45,7 @@ struct Profile {
 
   // The hook alone goes by these.
   Strings flag_files;
-  Strings flags;
-  Strings one_of;
-  Strings harmful_flags;
+  std::map<std::string, BackendFlags> flags;  ///< by backend
   Strings launcher_flags;
   Strings embedded_flags;
   std::string python_flag;

@@ -177,6 +177,13 @@ UsersPackages::UsersPackages(const Tree& tree, const KnownPackages& known, Among
   for (const auto& record : packages_.empty() ? std::vector<RelPath>() : others) {
     for (const auto& file : files_in_record(tree, record)) listed_by_others_.insert(file.key());
   }
+  // One that only adds files to another's folder, as AMD's device wheels do to torch's, goes where that folder goes.
+  std::erase_if(packages_, [&](const Package& package) {
+    return among == Among::Known && std::ranges::any_of(package.tops, [&](const std::string& top) {
+             const std::string start = fold_case(joined_path(site.str(), top + "/__init__.py"));
+             return listed_by_others_.contains(start) && !package.files.contains(start);
+           });
+  });
 }
 
 const UsersPackages::Package* UsersPackages::package_with(const RelPath& path) const {

@@ -189,23 +189,30 @@ class PinCommand final : public Subcommand {
  public:
   Help help() const override {
     return {"pin",
-            "Print a manifest entry for a ZLUDA zip, or check the pins",
+            "Print manifest entries for a ZLUDA zip or for AMD's wheels, or check the pins",
             {{"Print an entry for a zip that you downloaded", "ZLUDA-windows-rocm6-amd64.zip --release 3.9.6"},
+             {"Print the entries for AMD's own PyTorch", "--backend rocm --gfx gfx1032 --python 3.12"},
              {"Check that every pinned build is still the same", "--check"}}};
   }
 
   void declare(Flags& flags) override {
     flags.text("SOURCE", source_, "The zip's URL or path");
     flags.toggle("--check", checks_, "Download every pinned build, and report any that differs").excludes("SOURCE");
+    declare_torch_source(flags, torch_);
+    flags.text("--torch VERSION", torch_.torch, "The release of torch, for --backend (default: the one that --auto takes)");
+    flags.text("--python VERSION", torch_.python, "The Python, for --backend")
+        .checked([](const std::string& text) { return is_version(text, 2) || is_version(text, 3); }, "a version such as 3.12");
     build_.declare_versions(flags);
     manifest_.declare(flags);
     network_.declare(flags);
   }
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
-    if (!checks_ && !source_) throw usage_error("pin takes a zip or --check", "give one of the two");
+    if (int{checks_} + int{source_.has_value()} + int{torch_.backend.has_value()} != 1)
+      throw usage_error("pin takes a zip, --backend or --check", "give one of the three");
     const catalog::Catalog catalog = manifest_.catalog();
     const fetch::Fetcher fetcher = network_.fetcher(reporter);
+    if (torch_.backend) return pin_wheels(catalog, fetcher);
     const BuildRequest request = build_.one();
     if (checks_ && network_.mirror)
       reporter.warn("a mirror is set, so this checks the mirror's copies and not the publisher's");
@@ -221,6 +228,19 @@ class PinCommand final : public Subcommand {
   }
 
  private:
+  Reply pin_wheels(const catalog::Catalog& catalog, const fetch::Fetcher& fetcher) const {
+    if (!torch_.gfx || !torch_.python) throw usage_error("pin --backend takes --gfx and --python", "name the card and the Python");
+    Reply reply{.json = {{"wheels", Json::array()}}};
+    for (const auto& [name, sha256, size] : operations::pin_torch(torch_, catalog, fetcher)) {
+      reply.json["wheels"].push_back({{"name", name}, {"sha256", sha256}, {"size", or_null(size)}});
+      reply.script += fmt::format("\n[[wheel]]\nname = {}\nsha256 = \"{}\"\nsize = {}\nhash_source = \"zludapack pin\"\n",
+                                  dump_json(name), sha256.hex(), size.value());
+    }
+    reply.json["manifest"] = reply.script;
+    return reply;
+  }
+
+  InstallRequest torch_;
   MaybeText source_;
   bool checks_ = false;
   BuildOptions build_;

@@ -30,7 +30,7 @@ Json self_test_json(const observe::SelfTest& test) {
   for (const auto& [work, gain] : test.gains) json["gains"][work] = static_cast<double>(gain) / 100;
   for (const auto& check : test.checks)
     json["checks"].push_back(
-        {{"name", check.name}, {"result", report::verdict_name(check.verdict)}, {"detail", hide_user(check.detail)}});
+        {{"name", check.name}, {"result", observe::verdict_name(check.verdict)}, {"detail", hide_user(check.detail)}});
   return json;
 }
 
@@ -61,7 +61,7 @@ class StatusCommand final : public Subcommand {
                          {"torch", seen.torch ? Json(seen.torch->build.version) : Json()},
                          {"installed", installed_json(found.state.current())},
                          {"steps", found.state.steps.size()},
-                         {"kept_size", found.kept.size},
+                         {"kept_size", found.kept.size}, {"tested", seen.tested ? Json(seen.tested->adapt) : Json()},
                          {"findings", findings_json(of_install)},
                          {"problems", problems_json(problems)}},
                 .lines = report::describe_status(found),
@@ -110,7 +110,7 @@ class DoctorCommand final : public Subcommand {
     const operations::Examination found = operations::examine(env, catalog);
     const bool tests = runs_self_test_ || reports_;
     const operations::SelfTestResult tested =
-        tests ? operations::test_card(real_disk(), env, self_test_.request("all"), catalog, reporter)
+        tests ? operations::test_card(real_disk(), env, self_test_.request("all"), false, catalog, reporter)
               : operations::SelfTestResult();
     const auto limit = self_test_.seconds ? std::chrono::seconds(*self_test_.seconds) : observe::kStartCheckLimit;
     const operations::StartResult start =
@@ -119,6 +119,8 @@ class DoctorCommand final : public Subcommand {
     assess::Problems problems = found.problems;
     if (start.verdict != observe::StartCheck::Verdict::NotRun)
       std::erase_if(problems, [](const assess::Problem& earlier) { return earlier.code == "app-cannot-start"; });
+    if (!tested.test.checks.empty())
+      std::erase_if(problems, [](const assess::Problem& earlier) { return earlier.code == "self-test-failed"; });
     problems.insert(problems.end(), tested.problems.begin(), tested.problems.end());
     problems.insert(problems.end(), start.problems.begin(), start.problems.end());
     problems = assess::root_causes(problems);
@@ -154,7 +156,7 @@ class WarmCommand final : public Subcommand {
  public:
   Help help() const override {
     return {"warm",
-            "Prepare the card for an app, and check that it computes right answers",
+            "Prepare and test the card, and adapt torch to what the test finds",
             {{"Spare an app the long wait of its first run", R"(C:\ComfyUI)"},
              {"Prepare only what a chat model needs", R"(C:\chat\venv --for text)"}}};
   }
@@ -168,12 +170,12 @@ class WarmCommand final : public Subcommand {
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
     const python::Environment env = environment_.find();
-    auto [kind, test, problems] =
-        operations::test_card(real_disk(), env, self_test_.request(kind_.value_or("")), manifest_.catalog(), reporter);
+    auto [kind, test, problems, adapt] =
+        operations::test_card(real_disk(), env, self_test_.request(kind_.value_or("")), true, manifest_.catalog(), reporter);
     // To `doctor` that is only one thing less to look at.
     if (problems[0].code == "not-checked") problems[0].severity = assess::Severity::Error;
     Reply reply{.json = {{"environment", env.root.display()},
-                         {"for", kind},
+                         {"for", kind}, {"adapt", adapt},
                          {"findings", findings_json(problems)},
                          {"problems", problems_json(problems)},
                          {"probe", self_test_json(test)}},

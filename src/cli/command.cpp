@@ -32,10 +32,12 @@ Json problems_json(assess::Problems problems, report::Audience audience) {
 Json installed_json(const components::Step* step) {
   if (step == nullptr) return {};
   const components::Choices& choices = step->choices;
-  return {{"release", step->build.release},
-          {"rocm", step->build.rocm},
-          {"sha256", or_null(step->build.sha256)},
-          {"mode", components::mode_name(choices.mode)},
+  const auto& build = step->build;
+  return {{"backend", choices.backend},
+          {"release", build ? Json(build->release) : Json()},
+          {"rocm", build ? Json(build->rocm) : Json()},
+          {"sha256", build ? or_null(build->sha256) : Json()},
+          {"mode", build ? Json(components::mode_name(choices.mode)) : Json()},
           {"hook", choices.hook},
           {"adapt", text_or_null(choices.adapt)},
           {"hip_path", text_or_null(choices.hip_path)},
@@ -43,7 +45,7 @@ Json installed_json(const components::Step* step) {
           {"rocblas", text_or_null(choices.rocblas)},
           {"launcher", step->find(components::launcher_path()) != nullptr},
           {"start", text_or_null(choices.start)},
-          {"unhidden", choices.unhidden}};
+          {"unhidden", choices.unhidden}, {"first_hashes", choices.first_hashes}};
 }
 
 Json start_check_json(const operations::StartResult& result) {

@@ -7,12 +7,6 @@
 namespace zludapack::cli {
 namespace {
 
-bool is_gfx_target(const std::string& text) {
-  const std::string digits = lower(text).substr(std::min<size_t>(3, text.size()));
-  return lower(text).starts_with("gfx") && (digits.size() == 3 || digits.size() == 4) &&
-         digits.find_first_not_of("0123456789abcdef") == std::string::npos;
-}
-
 Strings hidden_packages() {
   std::set<std::string> names;
   for (const auto& rule : catalog::package_rules().hidden) names.insert(rule.package);
@@ -21,22 +15,11 @@ Strings hidden_packages() {
 
 /// The options that both take.
 void declare_sources(Flags& flags, InstallRequest& request) {
-  const auto gfx = [](const std::string& text) {
-    return is_gfx_target(text) ? std::optional(lower(text)) : std::nullopt;
-  };
-  const auto url = [](const std::string& text) {
-    return is_url(trim(text)) ? std::optional(trim(text)) : std::nullopt;
-  };
-  flags.parsed("--gfx TARGET", request.gfx, gfx, "a target such as gfx1030",
-               "The card's target, where it cannot be detected");
+  declare_torch_source(flags, request);
   flags
       .text("--start SCRIPT|module:function", request.start, "How the app starts, for its launcher and the start check")
       .checked(names_a_path, "a script such as app.py, or module:function");
   flags.toggle("--no-start-check", request.skips_start_check, "Do not check that the app's imports load");
-  flags
-      .parsed("--torch-index URL", request.torch_index, url, "a URL that starts with https://",
-              "Get torch from this package index")
-      .or_variable("ZLUDAPACK_TORCH_INDEX");
 }
 
 Json downloads_json(const std::vector<operations::ListedDownload>& downloads) {
@@ -44,7 +27,7 @@ Json downloads_json(const std::vector<operations::ListedDownload>& downloads) {
   for (const auto& listed : downloads) {
     list.push_back({{"name", listed.download.label},
                     {"url", public_url(listed.download.url)},
-                    {"size", or_null(listed.to_fetch)}});
+                    {"size", or_null(listed.to_fetch)}, {"unpinned", listed.is_unpinned()}});
   }
   return list;
 }
@@ -57,6 +40,7 @@ class InstallCommand final : public Subcommand {
             {{"See all that an app needs, with the size of each download",
               R"(C:\ComfyUI --auto --accept-amd-terms --dry-run)"},
              {"Do all of that", R"(C:\ComfyUI --auto --accept-amd-terms)"},
+             {"Give it AMD's own PyTorch", R"(C:\ComfyUI --auto --backend rocm --allow-unpinned)"},
              {"Add only ZLUDA, where torch and the HIP SDK fit already", R"(C:\ComfyUI)"}}};
   }
 
@@ -70,7 +54,7 @@ class InstallCommand final : public Subcommand {
         .checked(
             [](const std::string& text) { return lower(text) == kAuto || is_version(text, 2) || is_version(text, 3); },
             "auto, or a version such as 3.11");
-    flags.text("--torch auto|VERSION", request_.torch, "Put in a torch for CUDA 11.8, and keep the old one for undoing")
+    flags.text("--torch auto|VERSION", request_.torch, "Put in a torch that the backend runs, and keep the old one for undoing")
         .checked(names_a_path, "auto, or a version such as 2.7.1");
     flags.text("--requirements FILE", request_.requirements, "The list of the app's packages, where it has several")
         .checked(names_a_path, "a file such as requirements.txt");
@@ -79,6 +63,7 @@ class InstallCommand final : public Subcommand {
     flags.text("--sdk auto|VERSION|FILE", request_.sdk, "Unpack AMD's HIP SDK for this user, without an administrator")
         .checked(names_a_path, "auto, a version such as 6.4, or AMD's installer");
     flags.toggle("--accept-amd-terms", request_.accepts_amd_terms, "Accept AMD's terms for the HIP SDK");
+    flags.toggle("--allow-unpinned", request_.allows_unpinned, "Take AMD's wheels that have no hash on the strength of HTTPS");
     flags.toggle("--launcher", request_.launcher, "Write start-with-zluda.cmd into the app's folder");
     declare_sources(flags, request_);
     build_.declare(flags);

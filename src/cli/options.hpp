@@ -45,6 +45,9 @@ struct ManifestOption {
   catalog::Catalog catalog() const;
 };
 
+/// The backend, the card and the index.
+void declare_torch_source(Flags& flags, InstallRequest& request);
+
 struct NetworkOptions {
   std::optional<Path> cache_folder, certificates;
   bool offline = false;

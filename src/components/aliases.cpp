@@ -29,8 +29,8 @@ class AliasComponent final : public GoalComponent {
   }
 
   void add_files(const Goal& goal, FileSet& files) const override {
-    if (goal.choices.mode != Mode::Replace) return;
-    files.add_all(torch_lib(), goal.zluda.aliases());
+    if (!goal.zluda || goal.choices.mode != Mode::Replace) return;
+    files.add_all(torch_lib(), goal.zluda->aliases());
     if (!scene().before.shipped || !scene().torch) return;
     // A runtime has no NVIDIA DLL to put back where a release has fewer aliases, and torch imports it all the same.
     const auto comes_with_update = [&](const RelPath& path) {
@@ -46,7 +46,7 @@ class AliasComponent final : public GoalComponent {
   change::Handling handling(const RelPath& path) const override {
     if (!scene().after) return {};
     change::Handling handling{.withheld = !has_torch_for(&*scene().after)};
-    for (const auto& alias : scene().after->build.aliases) {
+    for (const auto& alias : scene().after->aliases()) {
       if (same_name(alias.to, path.name()) && !alias.keep_original_as.empty())
         handling.keep_original_as = torch_lib() / alias.keep_original_as;
     }
@@ -93,7 +93,7 @@ class AliasComponent final : public GoalComponent {
   bool has_torch_for(const Step* step) const {
     const auto& torch = scene().torch;
     return torch && !python::build_problem(torch->build,
-                                           step != nullptr ? step->build.torch_cuda : Strings{torch->build.cuda}, "");
+                                           step != nullptr && step->build ? step->build->torch_cuda : Strings{torch->build.cuda}, "");
   }
 };
 
@@ -104,11 +104,11 @@ ComponentPointer alias_component(const SharedScene& scene) { return std::make_sh
 std::optional<Error> lack_of_nvidia_dlls(const Scene& scene) {
   const State& state = scene.before;
   const auto& torch = scene.torch;
-  if (!state.shipped || !torch || python::build_problem(torch->build, state.steps[0].build.torch_cuda, ""))
+  if (!state.shipped || !torch || python::build_problem(torch->build, state.steps[0].build.value().torch_cuda, ""))
     return std::nullopt;
   const auto is_recorded = [&](const catalog::AliasRule& alias) { return torch->row_of_dll(alias.to) != nullptr; };
   const auto was_recorded = [](const change::Original& original) { return !original.recorded_hash.empty(); };
-  if (torch->record ? std::ranges::any_of(state.steps[0].build.aliases, is_recorded)
+  if (torch->record ? std::ranges::any_of(state.steps[0].aliases(), is_recorded)
                     : std::ranges::any_of(state.originals, was_recorded))
     return std::nullopt;
   return Error(Fault::Unsuitable, "shipped-runtime",

@@ -81,12 +81,12 @@ FileSet recorded_files(const Step& step, const RelPath& folder) {
 }
 
 catalog::ZludaFiles recorded_zluda(const Step& step) {
-  catalog::ZludaFiles zluda{step.build, recorded_files(step, bundle::zluda_folder())};
+  catalog::ZludaFiles zluda{step.build.value(), recorded_files(step, bundle::zluda_folder())};
   if (!step.choices.rocblas.empty()) {
     for (const auto& file : recorded_files(step, kernel_pack_folder()))
       zluda.files.remove(RelPath(kernel_pack_folder().name()) / file.path);
   }
-  for (const auto& alias : step.build.aliases) {
+  for (const auto& alias : step.aliases()) {
     if (zluda.files.find(RelPath(alias.to)) == nullptr)
       throw change::damaged_state("state.json", "it lacks " + alias.to);
   }

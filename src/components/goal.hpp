@@ -27,7 +27,7 @@ struct NewAppFiles {
 
 /// What an install is to consist of, with all of its bytes at hand.
 struct Goal {
-  catalog::ZludaFiles zluda;
+  std::optional<catalog::ZludaFiles> zluda;
   Choices choices;
   std::string hook_facts;  ///< as `facts_for_hook` gives them
   FileSet kernel_pack;

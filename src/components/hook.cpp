@@ -9,27 +9,30 @@ namespace {
 
 constexpr std::string_view kHookSource = "installer/hook/";
 
-std::string hook_config(const std::string& root, const catalog::ZludaFiles& zluda, const Choices& choices,
+std::string hook_config(const std::string& root, const std::optional<catalog::ZludaFiles>& zluda, const Choices& choices,
                         const Strings& preloaded_aliases) {
-  Json sizes = Json::object();
-  for (const auto& [name, content] : zluda.aliases()) sizes[name.str()] = content.size;
   Json config = {{"format", 1},
                  {"root", root},
-                 {"mode", mode_name(choices.mode)},
-                 {"build", zluda.build},
-                 {"alias_sizes", sizes},
-                 {"runtime", hip::runtime_name(zluda.build.rocm)},
-                 {"hip_path", choices.hip_path},
+                 {"backend", choices.backend},
                  {"gpu", gpu_json(choices.gpu)},
-                 {"adapt", choices.adapt},
-                 {"rocblas", choices.rocblas.empty() ? Json() : Json(kernel_pack_folder())}};
+                 {"adapt", choices.adapt}};
+  if (zluda) {
+    config.update({{"mode", mode_name(choices.mode)},
+                   {"build", zluda->build},
+                   {"alias_sizes", Json::object()},
+                   {"runtime", hip::runtime_name(zluda->build.rocm)},
+                   {"hip_path", choices.hip_path},
+                   {"rocblas", choices.rocblas.empty() ? Json() : Json(kernel_pack_folder())}});
+    for (const auto& [name, content] : zluda->aliases()) config["alias_sizes"][name.str()] = content.size;
+  }
+  if (!choices.gfx.empty()) config["gfx"] = choices.gfx;
   if (choices.gpu) config["integrated_first"] = choices.is_integrated_first;
   if (!choices.kept_packages.empty()) config["torch"] = choices.kept_packages;
   if (!choices.start.empty()) config["start"] = choices.start;
   if (!choices.unhidden.empty()) config["unhidden"] = choices.unhidden;
   if (!preloaded_aliases.empty()) config["preloaded_aliases"] = preloaded_aliases;
   std::string text = dump_json(config) + "\n";
-  change::require_readable([&] { build_in_hook_config(text); });
+  if (zluda) change::require_readable([&] { build_in_hook_config(text); });
   return text;
 }
 
@@ -57,7 +60,7 @@ Content with_newer_settings(const Content& ours, const Content* makers) {
   });
 }
 
-/// The Python package that prepares ZLUDA when torch is imported, and the `.pth` file that starts it.
+/// The Python package that prepares the backend when torch is imported, and the `.pth` file that starts it.
 class HookComponent final : public GoalComponent {
  public:
   using GoalComponent::GoalComponent;

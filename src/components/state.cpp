@@ -8,6 +8,7 @@ namespace {
 
 constexpr uint64_t kMaxStateSize = 64 * kMiB;
 constexpr int kStateFormat = 3;
+constexpr int kFormatWithBackends = 4;
 
 RelPath kept_place(const Json& json) {
   const auto path = json.get<RelPath>();
@@ -101,9 +102,12 @@ Json replacement_json(const change::Replacement& replacement) {
 
 Json step_json(const Step& step) {
   const Choices& choices = step.choices;
-  Json json = {{"build", step.build},          {"mode", mode_name(choices.mode)}, {"hook", choices.hook},
+  Json json = {{"build", or_null(step.build)}, {"mode", mode_name(choices.mode)}, {"hook", choices.hook},
                {"hip_path", choices.hip_path}, {"gpu", gpu_json(choices.gpu)},    {"rocblas", choices.rocblas},
                {"files", step.files}};
+  if (!step.build) json["backend"] = choices.backend;
+  if (!choices.gfx.empty()) json["gfx"] = choices.gfx;
+  if (!choices.first_hashes.empty()) json["first_hashes"] = choices.first_hashes;
   if (!choices.adapt.empty()) json["adapt"] = choices.adapt;
   if (!choices.kept_packages.empty()) json["kept_packages"] = choices.kept_packages;
   if (choices.is_integrated_first) json["integrated_first"] = true;
@@ -114,7 +118,8 @@ Json step_json(const Step& step) {
 }
 
 Step read_step(const Json& json, const change::Components& components) {
-  Step step{json.at("build").get<catalog::Build>(),
+  const bool names_backend = json.contains("backend");
+  Step step{names_backend ? std::nullopt : std::optional(json.at("build").get<catalog::Build>()),
             {.mode = json.at("mode") == "preload" ? Mode::Preload : Mode::Replace,
              .hook = json.at("hook").get<bool>(),
              .hip_path = json.at("hip_path").get<std::string>(),
@@ -125,6 +130,14 @@ Step read_step(const Json& json, const change::Components& components) {
     step.choices.gpu = hip::Gpu{gpu.at("index").get<int16_t>(), gpu.at("name").get<std::string>(),
                                 gpu.at("gfx").get<std::string>(), gpu.at("pci_bus").get<int16_t>()};
   }
+  if (names_backend) {
+    json.at("backend").get_to(step.choices.backend);
+    if (!contains(std::span(catalog::backend_names()).subspan(1), step.choices.backend))
+      throw bad_archive("it names a backend that is not known");
+  }
+  step.choices.gfx = json.value("gfx", "");
+  const Json hashes = json.value("first_hashes", Json::object());
+  for (const auto& each : hashes.items()) step.choices.first_hashes[each.key()] = each.value().get<Digest>();
   step.choices.is_integrated_first = json.value("integrated_first", false);
   json.value("profiles", Json::object()).get_to(step.choices.profiles);
   step.choices.start = json.value("start", "");
@@ -142,8 +155,12 @@ Step read_step(const Json& json, const change::Components& components) {
   return step;
 }
 
+bool has_only_builds(const State& state) {
+  return std::ranges::all_of(state.steps, [](const Step& step) { return step.build.has_value(); });
+}
+
 State read_state(const Json& json) {
-  require_format(json, kStateFormat, "this environment's state", Fault::Unsuitable);
+  require_format(json, kFormatWithBackends, "this environment's state", Fault::Unsuitable);
   const change::Components components = components_of({});
   State state{.shipped = json.at("shipped").get<bool>(), .app = change::checked_way_to_app(json.value("app", ""))};
   for (const auto& entry : json.at("steps")) {
@@ -154,8 +171,9 @@ State read_state(const Json& json) {
   }
   state.rewritten = json.value("rewritten", std::vector<RelPath>());
   state.updaters = json.value("updaters", std::vector<FileRecord>());
-  state.is_migrated = json.at("format") != kStateFormat;
+  state.is_migrated = json.at("format") < kStateFormat;
   if (state.steps.empty()) throw bad_archive("it lists no install");
+  if (state.shipped && !has_only_builds(state)) throw bad_archive("it lists a shipped app without ZLUDA");
   for (const auto& entry : json.at("originals")) {
     state.originals.push_back({entry.get<FileRecord>(), components.writable_file(entry.at("kept_at").get<RelPath>()),
                                entry.at("record_hash").get<std::string>()});
@@ -172,7 +190,7 @@ std::string mode_name(Mode mode) { return mode == Mode::Preload ? "preload" : "r
 
 bool is_keepable(const std::string& package, const std::string& version) {
   return contains(Strings{"torch", "torchvision", "torchaudio"}, package) && is_word(version, ".+") &&
-         version.ends_with(catalog::kTorchLabel);
+         (version.ends_with(catalog::kTorchLabel) || has_text(version, "+rocm"));
 }
 
 const FileRecord* Step::find(const RelPath& path) const {
@@ -191,7 +209,7 @@ bool is_same_step(const Step& a, const Step& b) {
 }
 
 std::string format_state(const State& state) {
-  Json json = {{"format", kStateFormat},
+  Json json = {{"format", has_only_builds(state) ? kStateFormat : kFormatWithBackends},
                {"shipped", state.shipped},
                {"steps", Json::array()},
                {"originals", Json::array()},

@@ -1,8 +1,10 @@
-// `.zludapack/state.json`, which is written in format 3. Format 1 had no app's folder and no replacements, and format 2
-// held each replacement's listing itself. `parse_state` alone knows those two, and migrates them in memory.
+// `.zludapack/state.json`, which is written in format 3, or in format 4 if a step names its `backend` and has no `build`.
+// A shipped app has no such step, so its own updater can read its state. Format 1 had no app's folder and no
+// replacements, and format 2 held each replacement's listing itself. `parse_state` alone knows those two, and migrates
+// them in memory.
 #pragma once
 
-#include "catalog/build.hpp"
+#include "catalog/catalog.hpp"
 #include "change/replacement.hpp"
 #include "fetch/minisign.hpp"
 #include "hip/hip.hpp"
@@ -20,7 +22,7 @@ struct Choices {
   Mode mode = Mode::Replace;
   bool hook = true;
   std::string hip_path;              ///< empty if no SDK is bound; relative if it is inside the environment
-  std::optional<hip::Gpu> gpu;       ///< only where there are several; `index` is for HIP_VISIBLE_DEVICES
+  std::optional<hip::Gpu> gpu;       ///< only where there are several; `index` is for HIP_VISIBLE_DEVICES, or -1
   bool is_integrated_first = false;  ///< HIP's device 0 is an integrated GPU, and `gpu` is another
   std::string rocblas;               ///< the kernel pack's name, or empty
   std::string adapt;                 ///< as in catalog/hook_data.hpp; empty for the defaults
@@ -29,6 +31,10 @@ struct Choices {
   std::map<std::string, std::string> profiles;  ///< the user's own, as TOML by name
   std::string start;                            ///< as in apps/start.hpp; empty if a profile or a usual name tells
   std::set<std::string> unhidden;               ///< packages that the hook does not hide
+  std::string backend = catalog::backend_names()[0];
+  std::string gfx;  ///< of the card that it is for, if that is known
+  /// By file name: the hashes that wheels had which nothing but HTTPS vouched for.
+  std::map<std::string, Digest> first_hashes;
 
   bool operator==(const Choices&) const = default;
 };
@@ -38,11 +44,14 @@ bool is_keepable(const std::string& package, const std::string& version);
 
 /// One install.
 struct Step {
-  catalog::Build build;
+  std::optional<catalog::Build> build;  ///< of ZLUDA, where the backend has that
   Choices choices;
   std::vector<FileRecord> files;
   std::vector<change::Replacement> replacements;  ///< those that this step made, and that undoing it takes back
 
+  /// "ZLUDA 3.9.5 for ROCm 6", or "AMD's own PyTorch".
+  std::string label() const { return build ? build->label() : std::string(catalog::kRocmTitle); }
+  std::vector<catalog::AliasRule> aliases() const { return build ? build->aliases : std::vector<catalog::AliasRule>(); }
   /// Null if it has no such file.
   const FileRecord* find(const RelPath& path) const;
   /// Null unless it brought a shipped app to another version.

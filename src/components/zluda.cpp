@@ -16,12 +16,12 @@ class ZludaComponent final : public GoalComponent {
 
   void add_files(const Goal& goal, FileSet& files) const override {
     files.add_all(kernel_pack_folder(), goal.kernel_pack);
-    files.add_all(bundle::zluda_folder(), goal.zluda.files);
+    if (goal.zluda) files.add_all(bundle::zluda_folder(), goal.zluda->files);
   }
 
   change::Handling handling(const RelPath& path) const override {
-    return {.optional =
-                scene().after && scene().after->build.is_optional(path.name()) && !path.below(kernel_pack_folder())};
+    const auto& step = scene().after;
+    return {.optional = step && step->build && step->build->is_optional(path.name()) && !path.below(kernel_pack_folder())};
   }
 };
 

@@ -68,7 +68,7 @@ HttpRequest Receiver::request() const {
   return {.url = url_,
           .referer = download_.referer,
           .may_leave_https = download_.sha256.has_value(),
-          .skips_proxy = is_text() && is_loopback_url(url_),
+          .skips_proxy = (is_text() || !download_.origin.empty()) && is_loopback_url(url_),
           .may_be_gzipped = is_text()};
 }
 
@@ -106,6 +106,10 @@ HttpResult Receiver::try_once(Partial& partial) const {
   };
   HttpResult result = http_get(asked, settings_.http, reporter_);
 
+  if (!download_.origin.empty() && !std::ranges::all_of(result.route, is_safe_channel)) {
+    partial.discard();
+    throw error_for({"it leads through plain HTTP, where anyone could change it, and it has no hash to show that"});
+  }
   if (!result.failure && resource_ != Resource::Page && is_web_page(*partial.bytes())) {
     partial.discard();
     result.failure = sign_in_page();

@@ -44,8 +44,6 @@ struct GpuFacts {
   Strings cdna;
   Strings integrated;
   Strings native_torch;                                            ///< AMD's own PyTorch for Windows runs on these
-  Version native_python;                                           ///< from this Python on
-  Strings native_arguments;                                        ///< for `pip install`, with GFX for the target
   std::vector<std::pair<std::string, std::string>> hsa_overrides;  ///< a pattern, and its HSA_OVERRIDE_GFX_VERSION
   std::vector<std::pair<Version, Strings>> usual_targets;          ///< the targets that each ROCm version adds
 

@@ -66,7 +66,8 @@ std::optional<FoundZluda> zluda_of_script(const python::Environment& env, const 
 }
 
 std::optional<FoundZluda> find_zluda(const Observation& seen, const catalog::Catalog& catalog) {
-  auto found = seen.installed ? FoundZluda{Origin::Install, seen.installed->build, seen.installed->choices,
+  if (seen.installed && !seen.installed->build) return std::nullopt;
+  auto found = seen.installed ? FoundZluda{Origin::Install, *seen.installed->build, seen.installed->choices,
                                            locate(seen.env.root, "zluda")}
                               : zluda_of_wheel(seen.env);
   if (!found) found = zluda_of_overlay(seen.env);
@@ -192,18 +193,6 @@ std::optional<catalog::AliasRule> find_lost_original(const Path& lib, const cata
   return std::nullopt;
 }
 
-/// Its DLLs are looked after where they are loaded.
-Strings find_lost_modules(const python::Torch& torch) {
-  const Path site = torch.folder.parent();
-  Strings lost;
-  for (const auto& row : torch.record.value().rows()) {
-    const bool is_module = row.path.ends_with(".py") || row.path.ends_with(".pyd");
-    if (!is_module || !row.path.starts_with("torch/") || row.path.starts_with("torch/testing/_internal/")) continue;
-    if (!is_file(site / row.path) && !is_file(locate(site, row.path))) lost.push_back(Path(row.path).display());
-  }
-  return lost;
-}
-
 std::optional<Path> find_overwritten_link(const Observation& seen, const components::State& state, const Path& lib) {
   std::vector<Path> suspects;
   for (const auto& original : state.originals) {
@@ -233,36 +222,41 @@ void inspect_gpu(const Observation& seen, const SdkView& view, const catalog::Ca
   found.kernels = list_folder(found.kernel_folder);
 }
 
-Inspection inspect_zluda(const Observation& seen, const components::State& state, const catalog::Catalog& catalog,
-                         Depth depth) {
+Inspection inspect_files(const Observation& seen, const components::State& state, Depth depth) {
+  const python::Environment& env = seen.env;
+  const python::Torch& torch = seen.torch.value();
+  Inspection found{.torch_lib = torch.lib()};
+  if (seen.installed) found.files = compare_files(env, state, torch, depth);
+  // A shipped app has a list of its own.
+  if (!seen.is_shipped) found.lost_files = find_lost_files(torch, seen.packages);
+  const auto pth =
+      env.layout == python::Layout::Embedded && env.pth_file ? read_text(env.root / *env.pth_file) : std::nullopt;
+  found.lacks_import_site = pth && !python::imports_site(*pth);
+  return found;
+}
+
+void inspect_zluda(const Observation& seen, const components::State& state, const catalog::Catalog& catalog,
+                   Inspection& found) {
   const python::Environment& env = seen.env;
   const python::Torch& torch = seen.torch.value();
   const FoundZluda& zluda = seen.zluda.value();
-  Inspection found{.torch_lib = torch.lib(), .failures = Startup(seen).run(true)};
-  if (seen.installed) found.files = compare_files(env, state, torch, depth);
+  found.failures = Startup(seen).run(true);
   found.lost_original = find_lost_original(found.torch_lib, zluda.build);
-  // A shipped app has a list of its own.
-  if (torch.record && !seen.is_shipped) found.lost_modules = find_lost_modules(torch);
   found.overwritten_link = find_overwritten_link(seen, state, found.torch_lib);
   if (found.overwritten_link)
     found.way_to_clear_cache =
         python::clear_linked_cache(env, python::uses_condas_cache(env, torch), "before you reinstall torch anywhere");
-
-  const auto pth =
-      env.layout == python::Layout::Embedded && env.pth_file ? read_text(env.root / *env.pth_file) : std::nullopt;
-  found.lacks_import_site = pth && !python::imports_site(*pth);
   if (zluda.origin == Origin::Script || !zluda.choices.hook || found.lacks_import_site ||
       seen.machine.variable("ZLUDAPACK_DISABLE")) {
     found.starts_without_hook = zluda.choices.mode == Mode::Replace && Startup(seen).run(false).empty();
     found.has_zluda_on_path = is_on_search_path("nvcuda.dll");
   }
-  if (!zluda.sdk) return found;
+  if (!zluda.sdk) return;
   if (!found.failures.empty()) {
     found.has_sdk_lost_files = sdk::has_lost_files(zluda.sdk->sdk, hip::user_sdk_folder());
     found.hiprtc_in_sdk = list_folder(zluda.sdk->sdk.bin(), "hiprtc????.dll");
   }
   if (seen.machine.is_windows) inspect_gpu(seen, *zluda.sdk, catalog, found);
-  return found;
 }
 
 }  // namespace
@@ -275,12 +269,16 @@ Observation observe_as_it_is(Observation seen, const components::State& state, c
   const auto bound = seen.installed ? bound_sdk(env, seen.installed->choices) : std::nullopt;
   seen.machine = observe_machine(sdks_with(bound), catalog, earlier, seen.real_root);
   seen.zluda = find_zluda(seen, catalog);
-  if (seen.zluda && !python::torch_problem(env, seen.torch, seen.zluda->build.torch_cuda, ""))
-    seen.inspection = inspect_zluda(seen, state, catalog, depth);
+  if (seen.zluda ? !python::torch_problem(env, seen.torch, seen.zluda->build.torch_cuda, "")
+                 : seen.torch && seen.torch->build.is_rocm() && !seen.torch->build.for_linux) {
+    seen.inspection = inspect_files(seen, state, depth);
+    if (seen.zluda) inspect_zluda(seen, state, catalog, *seen.inspection);
+  }
   seen.payload = observe_payload(env, state, depth);
   if (depth == Depth::AfterChange) return seen;
   seen.damaged_copy = find_damaged_copy(env, state);
   seen.last_start = read_last_start(env.root);
+  seen.tested = read_self_test_record(seen);
   return seen;
 }
 

@@ -33,16 +33,6 @@ StartFailure failure_in(const Json& json) {
   return failure;
 }
 
-void read_note_on_start(const Path& file, const std::function<void(const Json&)>& read) {
-  const auto read_format_1 = [&](const Json& json) {
-    require_format(json, 1, file.name(), Fault::Unsuitable);
-    read(json);
-  };
-  try_to([&] {
-    if (const auto text = read_text(file, kMiB)) read_json(*text, read_format_1, bad_archive);
-  });
-}
-
 std::string ending_with_code(uint32_t code) {
   return code < kFirstFaultCode ? fmt::format("it ended with code {}", code)
                                 : fmt::format("it ended with code {:#x}", code);
@@ -97,14 +87,24 @@ void remove_what_it_made(Disk& disk, const Path& list) {
 
 }  // namespace
 
+void read_note(const Path& file, const std::function<void(const Json&)>& read) {
+  const auto read_format_1 = [&](const Json& json) {
+    require_format(json, 1, file.name(), Fault::Unsuitable);
+    read(json);
+  };
+  try_to([&] {
+    if (const auto text = read_text(file, kMiB)) read_json(*text, read_format_1, bad_archive);
+  });
+}
+
 std::optional<StartFailure> read_last_start(const Path& root) {
   std::optional<StartFailure> failure;
-  read_note_on_start(root / change::state_path(kLastStart), [&](const Json& json) {
+  read_note(root / change::state_path(kLastStart), [&](const Json& json) {
     const bool is_of_check = json.at("by") == "check";
     failure.emplace(failure_in(json)).is_of_check = is_of_check;
   });
   if (failure) return failure;
-  read_note_on_start(root / change::state_path(apps::kExitCodeName), [&](const Json& json) {
+  read_note(root / change::state_path(apps::kExitCodeName), [&](const Json& json) {
     const auto code = static_cast<uint32_t>(json.at("code").get<int64_t>());
     if (code != kEndedByUser) failure = {.error = ending_with_code(code), .is_plain_exit = code < kFirstFaultCode};
   });

@@ -10,6 +10,7 @@
 #include "apps/app.hpp"
 #include "platform/disk.hpp"
 #include "util/progress.hpp"
+#include "util/json.hpp"
 
 namespace zludapack::observe {
 
@@ -20,6 +21,9 @@ struct StartFailure {
   /// Only an exit code is known, and one that the app may have chosen itself.
   bool is_plain_exit = false;
 };
+
+/// Passes over one that is absent, damaged or of another format.
+void read_note(const Path& file, const std::function<void(const Json&)>& read);
 
 std::optional<StartFailure> read_last_start(const Path& root);
 void write_failed_check(Disk& disk, const Path& root, const StartFailure& failure);

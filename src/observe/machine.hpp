@@ -29,6 +29,7 @@ struct Machine {
   Path own_sdks;  ///< the folder of those that zludapack has unpacked
   bool has_smart_app_control = false;
   bool lacks_compiled_kernels = false;
+  bool allows_long_paths = true;
   std::map<std::string, std::string> variables;  ///< those that the user has set, of the ones that matter
 
   /// "5.7 and 6.2".

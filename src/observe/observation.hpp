@@ -8,6 +8,7 @@
 #include "observe/loader.hpp"
 #include "observe/machine.hpp"
 #include "observe/requirements.hpp"
+#include "observe/self_test_record.hpp"
 #include "python/advice.hpp"
 
 namespace zludapack::observe {
@@ -31,11 +32,11 @@ struct StartupFailure : LoadFailure {
   bool is_zludas_import = false;
 };
 
-/// A closer look at the ZLUDA that is there, with a torch that it can serve.
+/// A closer look at an environment whose torch is of the kind that it is set up for. Most of it concerns ZLUDA.
 struct Inspection {
   FileFaults files;
   std::optional<catalog::AliasRule> lost_original;  ///< whose DLL passes its work on to one of NVIDIA's that is gone
-  Strings lost_modules;                             ///< torch's
+  std::vector<FileRecord> lost_files;  ///< of torch and its parts, but for the DLLs whose loading is looked at
   std::optional<Path> overwritten_link;  ///< a hard link into a package cache, that a script has copied ZLUDA over
   Fix way_to_clear_cache;
   bool lacks_import_site = false;
@@ -99,6 +100,7 @@ struct Observation {
   bool is_pack_new = false;
   std::vector<Error> bad_inputs;
   std::optional<Error> bad_pack;
+  Strings unpinned;  ///< the downloads for which only HTTPS would vouch
 
   // The app as it is now, which an install has no need of.
   std::optional<FoundZluda> zluda;
@@ -106,6 +108,7 @@ struct Observation {
   PayloadFacts payload;
   std::optional<DamagedCopy> damaged_copy;
   std::optional<StartFailure> last_start;
+  std::optional<SelfTestRecord> tested;
 
   bool has_launcher() const { return installed && installed->find(components::launcher_path()) != nullptr; }
 };

@@ -25,7 +25,7 @@ class TestWorker {
   using Clock = std::chrono::steady_clock;
 
   /// `folder` holds the plan.
-  TestWorker(const python::Environment& env, const Path& folder, SelfTest& test, Reporter& reporter);
+  TestWorker(const python::Environment& env, const Path& folder, const SelfTestRequest& request, SelfTest& test, Reporter& reporter);
 
   /// Does not wait. False once Python has ended, or has hung.
   bool goes_on(std::chrono::seconds limit);
@@ -56,12 +56,12 @@ class TestWorker {
 constexpr std::chrono::seconds kTimeToExit{10};
 constexpr size_t kLongestDetail = 400;
 
-TestWorker::TestWorker(const python::Environment& env, const Path& folder, SelfTest& test, Reporter& reporter)
+TestWorker::TestWorker(const python::Environment& env, const Path& folder, const SelfTestRequest& request, SelfTest& test, Reporter& reporter)
     : test_(test), reporter_(reporter) {
   Strings arguments{"-B", "-c", std::string(embedded_files().at("installer/self_test.py")), folder.display()};
   if (env.layout == python::Layout::Embedded) arguments.insert(arguments.begin(), "-s");
   // The note on the first run would be news to nobody here.
-  python_ = spawn({.program = env.python, .arguments = arguments, .variables = {{"ZLUDAPACK_HOOK_SAID", "1"}}});
+  python_ = spawn({.program = env.python, .arguments = arguments, .variables = {{"ZLUDAPACK_HOOK_SAID", "1"}, {"ZLUDAPACK_HOOK_TRIAL", request.trial}}});
 }
 
 bool TestWorker::goes_on(std::chrono::seconds limit) {
@@ -159,7 +159,7 @@ class WorkerPool {
     const Path parent = temporary_folder() / "zludapack";
     make_folders(disk_, parent);
     const WorkFolder folder(disk_, parent);
-    write_file(disk_, folder.path() / "checks.json", bytes_of(catalog::plan_of(names)));
+    write_file(disk_, folder.path() / "checks.json", bytes_of(catalog::plan_of(names, request_.timed_group)));
     // The rest include the timings, which a second worker would disturb.
     if (!of_modules) most_ = 1;
     while (true) {
@@ -179,7 +179,7 @@ class WorkerPool {
  private:
   void add_worker(const Path& folder) {
     try {
-      workers_.emplace_back(env_, folder, test_, reporter_);
+      workers_.emplace_back(env_, folder, request_, test_, reporter_);
     } catch (const OsError& error) {
       if (error.cause() == OsCause::SmartAppControl) throw;
       throw Error(Fault::System, "probe-failed", error.what(), "reinstall Python, or make the venv again");
@@ -244,10 +244,16 @@ class WorkerPool {
 
 }  // namespace
 
+std::string_view verdict_name(Verdict verdict) {
+  constexpr std::array kNames{"not-run", "right", "wrong", "failed", "crashed", "hung", "no-gpu"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
 SelfTest run_self_test(Disk& disk, const python::Environment& env, const SelfTestRequest& request, Reporter& reporter) {
   SelfTest test;
-  for (const auto& [name, group, megabytes] : catalog::checks_for(request.kind))
-    test.checks.push_back({name, group, megabytes});
+  for (const auto& check : catalog::checks_for(request.kind)) {
+    if (!request.only || contains(*request.only, check.name)) test.checks.push_back({check.name, check.remedies, check.megabytes});
+  }
   try {
     WorkerPool pool(disk, env, request, test, reporter);
     pool.run(true);

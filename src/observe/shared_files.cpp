@@ -59,7 +59,7 @@ std::vector<FileRecord> find_overwritten_files(const python::Environment& env, c
   if (state.shipped) return {};
   std::vector<FileRecord> overwritten;
   std::vector<std::pair<FileRecord, FileInfo>> unsure;
-  for (const auto& file : torch::shareable_files(torch, state.current()->build.aliases)) {
+  for (const auto& file : torch::shareable_files(torch, state.current()->aliases())) {
     const Path path = locate(env.root, file.path.str());
     const FileInfo info = inspect(path);
     if (info.kind != FileKind::File || (torch.installer != "zludapack" && hard_link_count(path) < 2)) continue;

@@ -102,7 +102,7 @@ void AppPackages::resolve(const assess::InstallPlan& plan) {
                                    .inputs = requirements.inputs,
                                    .python = env_.python_version,
                                    .interpreter = is_windows ? interpreter() : Path(),
-                                   .release = *plan.torch_to_resolve,
+                                   .torches = *plan.torches, .release = *plan.torch_to_resolve,
                                    .overrules_app = plan.overrules_app,
                                    .demands = requirements.demands,
                                    .installed = seen_.packages,

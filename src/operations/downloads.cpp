@@ -11,33 +11,69 @@ namespace {
 using Kind = ListedDownload::Kind;
 
 constexpr uint64_t kMaxLargeDownload = 8 * kGiB;
-/// How much larger the files are than their archive. A cu118 torch of 2.8 GB takes 5.4 GB.
-constexpr uint64_t kWheelGrowth = 2;
+/// How much larger the files are than their archive.
 constexpr uint64_t kPackageGrowth = 3;
 constexpr uint64_t kPythonGrowth = 4;
 /// For ZLUDA and for kernels, which compress far better, and of which the store keeps a copy.
 constexpr uint64_t kSmallArchiveGrowth = 10;
 
-fetch::Download find_download(const torch::WantedWheel& wanted, const std::string& index, const Version& python,
-                              const catalog::Catalog& catalog, const fetch::Fetcher& fetcher) {
+struct FoundWheel {
+  torch::IndexedWheel wheel;
+  Strings route;  ///< the page as it was asked for, and as it was found
+};
+
+FoundWheel find_on_index(const torch::WantedWheel& wanted, const std::string& index, const Version& python,
+                         const catalog::TorchFacts& facts, const fetch::Fetcher& fetcher) {
   const std::string url = torch::index_page_url(index, wanted.package);
   fetch::WebPage page = fetcher.read_page(url).value_or(fetch::WebPage{url});
   std::optional<fetch::WebPage> flat;
   // An ordinary index need not let its top page be read.
   if (!torch::lists_wheels(page.text)) try_to([&] { flat = fetcher.read_page(torch::flat_page_url(index)); });
   if (flat && torch::lists_wheels(flat->text)) page = *flat;
-  const torch::IndexedWheel wheel = torch::find_wheel(page.text, page.url, wanted, python, catalog.torch);
+  return {torch::find_wheel(page.text, page.url, wanted, python, facts), {url, page.url}};
+}
+
+fetch::Download bare_download(const torch::WantedWheel& wanted, const FoundWheel& found) {
+  const torch::IndexedWheel& wheel = found.wheel;
   fetch::Download download{
       .label = wanted.package + " " + wanted.version, .url = wheel.url, .limit = kMaxLargeDownload, .flag = ""};
   // PyTorch's index links to a second host, and has the same paths on its own.
   const size_t path = wheel.url.find('/', wheel.url.find("//") + 2);
-  const std::string at_index = path == std::string::npos ? "" : url_join(page.url, wheel.url.substr(path));
+  const std::string at_index = path == std::string::npos ? "" : url_join(found.route.back(), wheel.url.substr(path));
   if (at_index != wheel.url) download.second_url = at_index;
-  if (const catalog::WheelPin* pin = catalog.torch.find_pin(wheel.name)) {
+  return download;
+}
+
+std::optional<Digest> first_hash_of(const std::string& name, const assess::InstallPlan& plan, const fetch::Cache& cache) {
+  const auto recorded = plan.choices.first_hashes.find(name);
+  if (recorded != plan.choices.first_hashes.end()) return recorded->second;
+  return Digest::parse(cache.recall(subject_of_wheel(name)).value_or(""));
+}
+
+/// With what vouches for it.
+fetch::Download find_download(const torch::WantedWheel& wanted, const std::string& index, const Version& python,
+                              const assess::InstallPlan& plan, const fetch::Fetcher& fetcher) {
+  const catalog::TorchFacts& facts = *plan.torches;
+  const FoundWheel found = find_on_index(wanted, index, python, facts, fetcher);
+  const torch::IndexedWheel& wheel = found.wheel;
+  fetch::Download download = bare_download(wanted, found);
+  const bool is_own_index = torch::index_page_url(index, "") == torch::index_page_url(facts.index, "");
+  if (const catalog::WheelPin* pin = facts.find_pin(wheel.name)) {
     download.sha256 = pin->sha256;
     download.size = pin->size;
+  } else if (const auto first = first_hash_of(wheel.name, plan, fetcher.cache())) {
+    download.sha256 = first;
+    download.hash_source = "the hash that it had when it was first installed";
+  } else if (wheel.sha256 && !wanted.is_source) {
+    download.published = fetch::PublishedHash{*wheel.sha256, found.route.back()};
+  } else if (!facts.has_hashes && !wanted.is_source && (is_own_index || is_loopback_url(index))) {
+    download.origin = {found.route.front(), found.route.back(), wheel.url};
   } else {
-    download.published = fetch::PublishedHash{wheel.sha256, page.url};
+    throw Error(Fault::Usage, "unpinned",
+                wanted.is_source ? fmt::format("the catalogue has no SHA-256 for {}, which must have one", wheel.name)
+                                 : fmt::format("{} gives no SHA-256 for {}, so it cannot be checked", public_url(found.route.back()), wheel.name),
+                to_pass("choose another version with", {"--torch", "VERSION"})
+                    .or_else(to_pass("pin its hash as a [[wheel]] in a manifest, and pass", {"--manifest", "FILE"})));
   }
   return download;
 }
@@ -87,15 +123,36 @@ fetch::Download download_of(const catalog::KernelPackSource& pack, const std::st
           .ask_github = true};
 }
 
-std::vector<fetch::Download> wheel_downloads(const InstallRequest& request, const torch::TorchSwap& swap,
+std::string subject_of_wheel(const std::string& name) { return "wheel " + lower(name); }
+
+std::vector<fetch::Download> wheel_downloads(const InstallRequest& request, const assess::InstallPlan& plan,
                                              const python::Environment& env, const catalog::Catalog& catalog,
                                              const fetch::Fetcher& fetcher) {
-  const std::string index = request.torch_index.value_or(std::string(catalog::kTorchIndex));
   std::vector<fetch::Download> downloads;
-  downloads.reserve(swap.wheels.size());
-  for (const auto& wanted : swap.wheels)
-    downloads.push_back(find_download(wanted, index, env.python_version, catalog, fetcher));
+  for (const auto& wanted : plan.torch_swap.value().wheels) {
+    // The companions are pinned as PyTorch's index has them.
+    const std::string index = request.torch_index.value_or((wanted.is_companion ? catalog.torch : *plan.torches).index);
+    downloads.push_back(find_download(wanted, index, env.python_version, plan, fetcher));
+  }
   return downloads;
+}
+
+std::vector<catalog::WheelPin> pin_torch(const InstallRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher) {
+  const catalog::TorchFacts& facts = assess::torches_of(request.backend.value(), catalog);
+  const Version python(request.python.value());
+  const torch::TorchChoice choice = torch::choose_torch(facts, {.request = request.torch.value_or("auto"), .python = python});
+  if (choice.problem) throw Error(*choice.problem);
+  std::vector<catalog::WheelPin> pins;
+  const torch::SwapQuestion question{facts, python, {}, request.gfx.value_or(""), std::nullopt, false};
+  for (const auto& wanted : torch::choose_packages(question, *choice.release).wheels) {
+    const FoundWheel found = find_on_index(wanted, request.torch_index.value_or(facts.index), python, facts, fetcher);
+    const Bytes bytes = fetcher.fetch_fresh(bare_download(wanted, found));
+    torch::open_wanted_wheel(bytes, found.wheel.name, wanted);
+    pins.push_back({found.wheel.name, sha256_of(*stream_of(bytes)), bytes->size()});
+    if (found.wheel.sha256.value_or(pins.back().sha256) != pins.back().sha256)
+      throw fetch::hash_mismatch(found.wheel.name, *found.wheel.sha256, pins.back().sha256);
+  }
+  return pins;
 }
 
 std::vector<ListedDownload> list_downloads(const InstallRequest& request, const assess::InstallPlan& plan,
@@ -116,9 +173,9 @@ std::vector<ListedDownload> list_downloads(const InstallRequest& request, const 
   if (plan.pack_to_fetch != nullptr)
     add(Kind::Kernels, download_of(*plan.pack_to_fetch, plan.pack_gfx), kSmallArchiveGrowth);
   if (const auto& swap = plan.torch_swap) {
-    const auto wheels = wheel_downloads(request, *swap, seen.env, catalog, fetcher);
+    const auto wheels = wheel_downloads(request, plan, seen.env, catalog, fetcher);
     for (size_t i = 0; i < wheels.size(); ++i) {
-      ListedDownload& listed = add(Kind::Wheel, wheels[i], kWheelGrowth);
+      ListedDownload& listed = add(Kind::Wheel, wheels[i], plan.torches->growth);
       listed.package = swap->wheels[i].package;
       if (listed.package != "torch") continue;
       const uint64_t linked =

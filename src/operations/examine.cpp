@@ -16,27 +16,6 @@ Examination examine(const python::Environment& env, const catalog::Catalog& cata
   return found;
 }
 
-SelfTestResult test_card(Disk& disk, const python::Environment& env, observe::SelfTestRequest request,
-                         const catalog::Catalog& catalog, Reporter& reporter) {
-  observe::Observation seen = observe::observe_environment(env, components::load_state(env.root), catalog,
-                                                           std::vector<torch::InstalledPackage>());
-  seen.machine = observe::observe_machine({}, catalog);
-  if (request.kind.empty()) request.kind = seen.app ? seen.app->profile.work : "all";
-  SelfTestResult result{request.kind};
-  try {
-    if (seen.machine.is_windows) result.test = observe::run_self_test(disk, env, request, reporter);
-  } catch (const Error& error) {
-    if (error.fault() != Fault::Interrupted) throw;
-    throw error.with_fix("try again, and it goes on from here: ZLUDA keeps what it has compiled");
-  }
-  result.problems = assess::assess_self_test(result.test, seen, request.limit);
-  if (!assess::has_code(result.problems, "probe-passed")) return result;
-  observe::KnownApp note = note_on(seen);
-  note.warmed_on = seen.machine.drivers;
-  try_to([&] { observe::remember_app(disk, note); });
-  return result;
-}
-
 std::optional<Path> launcher_of(const python::Environment& env, const components::State& state) {
   if (state.steps.empty() || state.current()->find(components::launcher_path()) == nullptr) return std::nullopt;
   return change::Roots{env.root, state.app}.of(components::launcher_path());

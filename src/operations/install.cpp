@@ -34,6 +34,10 @@ class Installer {
       workspace_.rehearse(components::paths_leaving(env_, *swap, seen_.packages));
     if (request_.goes_beyond_zluda()) {
       result_.downloads = list_downloads(request_, plan_, seen_, catalog_, fetcher_);
+      for (const auto& listed : result_.downloads) {
+        if (listed.is_unpinned()) seen_.unpinned.push_back(listed.download.label);
+      }
+      if (!seen_.unpinned.empty() && !may_go_on()) return result_;
       result_.space = space_for(result_.downloads, env_, fetcher_);
       if (workspace_.options().dry_run &&
           (!result_.downloads.empty() || plan_.sdk_to_unpack || env_.is_planned || plan_.packages))
@@ -46,14 +50,16 @@ class Installer {
       if (!may_go_on()) return result_;
     }
     for (const auto& note : plan_.notes) reporter_.note(note);
-    get_torch();
-    complete_goal();
-    // Only now, so that nothing but torch's own download can fail and leave an unfinished venv.
-    if (env_.is_planned) python::make_venv(workspace_.disk(), env_);
     // Elsewhere, the venv stays unfinished for the PC that it is meant for.
     const bool installs_packages = plan_.packages && seen_.machine.is_windows;
-    if (installs_packages || (plan_.packages && plan_.torch_swap)) packages_.begin(*plan_.packages);
-    result_.change = reach(workspace_, goal_);
+    keeping_first_hashes([&] {
+      get_torch();
+      complete_goal();
+      // Only now, so that nothing but torch's own download can fail and leave an unfinished venv.
+      if (env_.is_planned) python::make_venv(workspace_.disk(), env_);
+      if (installs_packages || (plan_.packages && plan_.torch_swap)) packages_.begin(*plan_.packages);
+      result_.change = reach(workspace_, goal_);
+    });
     result_.problems = result_.assessment.problems;
     if (workspace_.options().dry_run) return result_;
     if (seen_.machine.is_windows) try_to([&] { remember(); });
@@ -90,7 +96,7 @@ class Installer {
     const auto read_zluda = [&] {
       if (!request_.build.from || is_url(*request_.build.from)) return;
       goal_.zluda = bundle::load_zluda(request_.build, catalog_, fetcher_, reporter_);
-      seen_.build_at_hand = goal_.zluda.build;
+      seen_.build_at_hand = goal_.zluda->build;
     };
     for (const auto& error : {failure_of(read_sdk), failure_of(read_zluda)}) {
       if (error) seen_.bad_inputs.push_back(*error);
@@ -112,7 +118,7 @@ class Installer {
 
   /// What is likeliest to fail comes first. torch, the largest, tells nothing new and comes after them all.
   bool get_first_missing() {
-    const bool lacks_zluda = !plan_.is_installed_build && !seen_.build_at_hand;
+    const bool lacks_zluda = plan_.needs_build && !plan_.is_installed_build && !seen_.build_at_hand;
     // Only its download tells which SDK a ZLUDA from elsewhere needs.
     if (plan_.sdk_to_unpack && !(lacks_zluda && request_.build.from && !plan_.build)) {
       get_sdk();
@@ -164,7 +170,7 @@ class Installer {
                       ? bundle::load_zluda(request_.build, catalog_, fetcher_, reporter_)
                       : catalog::fetch_zluda(plan_.build.value(), request_.build.sha256, fetcher_, reporter_);
     // Its DLLs can turn out to need one SDK version.
-    seen_.build_at_hand = goal_.zluda.build;
+    seen_.build_at_hand = goal_.zluda->build;
   }
 
   void get_kernel_pack() {
@@ -180,14 +186,28 @@ class Installer {
 
   void get_torch() {
     if (!plan_.torch_swap) return;
-    goal_.torch = fetch_torch(*plan_.torch_swap, wheel_downloads(request_, *plan_.torch_swap, env_, catalog_, fetcher_),
-                              seen_, fetcher_, downloads_);
+    goal_.torch = fetch_torch(*plan_.torch_swap, wheel_downloads(request_, plan_, env_, catalog_, fetcher_),
+                              seen_, fetcher_, downloads_, unpinned_);
+  }
+
+  /// An unpinned wheel's hash counts once all of its files have matched its RECORD. One that fails is not kept.
+  void keeping_first_hashes(const std::function<void()>& change) {
+    const fetch::Cache& cache = fetcher_.cache();
+    const auto failure = failure_of(change);
+    for (const auto& each : unpinned_) {
+      try_to([&] {
+        if (!failure) cache.remember(workspace_.disk(), subject_of_wheel(each.first), each.second.hex());
+        if (failure && failure->fault() == Fault::BadData) cache.forget(workspace_.disk(), each.second);
+      });
+    }
+    if (failure) throw Error(*failure);
   }
 
   void complete_goal() {
     if (plan_.is_installed_build) goal_.zluda = components::recorded_zluda(seen_.installed.value());
     goal_.choices = plan_.choices;
-    goal_.hook_facts = catalog::facts_for_hook(catalog_, seen_.profiles);
+    goal_.choices.first_hashes.insert(unpinned_.begin(), unpinned_.end());
+    goal_.hook_facts = catalog::facts_for_hook(catalog_, seen_.profiles, plan_.choices.backend);
     if (plan_.gpu_is_new)
       goal_.choices.gpu->index = hip::visible_index(plan_.sdk.value().sdk, catalog_.gpus, *goal_.choices.gpu);
     if (!seen_.is_pack_new && !goal_.choices.rocblas.empty())
@@ -219,7 +239,7 @@ class Installer {
     const InterruptShield shield;
     observe::KnownApp known = note_on(seen_);
     known.downloads.insert(downloads_.begin(), downloads_.end());
-    if (const catalog::Build& build = goal_.zluda.build; build.sha256) known.downloads[*build.sha256] = build.label();
+    if (const auto& zluda = goal_.zluda; zluda && zluda->build.sha256) known.downloads[*zluda->build.sha256] = zluda->build.label();
     // A plain install has not chosen again for a new card.
     const auto& cards = seen_.machine.cards;
     if (!cards.empty() && cards[0].model && (known.card.empty() || request_.upgrade)) known.card = cards[0].label();
@@ -236,6 +256,7 @@ class Installer {
   observe::Observation& seen_ = result_.seen;
   const assess::InstallPlan& plan_ = result_.assessment.plan;
   components::Goal goal_;
+  std::map<std::string, Digest> unpinned_;
   std::map<Digest, std::string> downloads_;  ///< their labels
   AppPackages packages_{workspace_, seen_, catalog_, fetcher_, downloads_};
 };

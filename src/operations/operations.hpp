@@ -18,15 +18,23 @@ struct ListedDownload {
   uint64_t unpacked = 0;             ///< an estimate
   std::string package;               ///< of a wheel
   bool is_at_least = false;          ///< the size leaves out some packages, whose own is not known
+
+  bool is_unpinned() const { return !download.origin.empty(); }
 };
 
 fetch::Download download_of(const catalog::SdkRelease& release);
 fetch::Download download_of(const catalog::KernelPackSource& pack, const std::string& gfx);
 
 /// In the swap's order. It reads the index's pages.
-std::vector<fetch::Download> wheel_downloads(const InstallRequest& request, const torch::TorchSwap& swap,
+std::vector<fetch::Download> wheel_downloads(const InstallRequest& request, const assess::InstallPlan& plan,
                                              const python::Environment& env, const catalog::Catalog& catalog,
                                              const fetch::Fetcher& fetcher);
+
+/// Under this the cache notes the hash that an unpinned wheel had when it was first installed.
+std::string subject_of_wheel(const std::string& name);
+
+/// The pins for all that a release of a backend's torch takes on that card and Python, from fresh downloads.
+std::vector<catalog::WheelPin> pin_torch(const InstallRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher);
 
 /// It reads index pages and asks for sizes, and fetches no
 /// file. Throws if nothing vouches for one of them.
@@ -107,10 +115,12 @@ struct SelfTestResult {
   std::string kind;
   observe::SelfTest test;
   assess::Problems problems;  ///< never empty
+  std::string adapt;  ///< what the self-test has decided, now or earlier
 };
 
-/// Without a kind of work, it takes the app's. After a pass, the app's note says for which driver.
-SelfTestResult test_card(Disk& disk, const python::Environment& env, observe::SelfTestRequest request,
+/// Without a kind of work, it takes the app's. If it `decides`, it also finds the groups with which the card is right
+/// and quickest, and an environment that is set up keeps them.
+SelfTestResult test_card(Disk& disk, const python::Environment& env, observe::SelfTestRequest request, bool decides,
                          const catalog::Catalog& catalog, Reporter& reporter);
 
 std::optional<Path> launcher_of(const python::Environment& env, const components::State& state);

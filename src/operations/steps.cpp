@@ -35,7 +35,7 @@ ChangeResult reach(Workspace& workspace, const components::Goal& goal) {
   FileSet files =
       components::files_of(goal, state.shipped ? components::look_at(workspace.env(), state)
                                                : components::Scene{.env = workspace.env(), .before = state});
-  const components::Step step{goal.zluda.build, goal.choices, files.records()};
+  const components::Step step{goal.zluda ? std::optional(goal.zluda->build) : std::nullopt, goal.choices, files.records()};
   std::vector<components::Step> steps = state.steps;
   std::vector<change::ReplacementOrder> replacements = components::replacements_of(goal, workspace.env());
   if (steps.empty() || !replacements.empty() || !components::is_same_step(steps.back(), step)) steps.push_back(step);
@@ -116,20 +116,27 @@ ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalo
   const python::Environment& env = workspace.env();
   const components::Step& step = require_installed(workspace);
   const auto torch = python::find_torch(env);
-  if (const auto unfit = python::torch_problem(env, torch, step.build.torch_cuda, step.build.name())) {
+  const auto unfit = step.build ? python::torch_problem(env, torch, step.build->torch_cuda, step.build->name())
+                     : torch && assess::torches_of(step.choices.backend, catalog).has_kind_of(torch->build)
+                         ? std::nullopt
+                         : std::optional(python::other_kind_of_torch(env, torch, "the app is set up for another"));
+  if (unfit) {
     for (const auto& problem : examine(env, catalog).problems) {
       if (problem.code == unfit->code()) throw problem.as_error();
     }
     throw Error(*unfit);
   }
-  if (const auto problem = step.choices.mode == Mode::Replace ? assess::sharing_problem(env, *torch) : std::nullopt)
-    throw Error(*problem);
-
+  const bool patches_torch = step.build && step.choices.mode == Mode::Replace;
+  if (const auto problem = patches_torch ? assess::sharing_problem(env, *torch) : std::nullopt) throw Error(*problem);
   const auto overwritten = observe::find_overwritten_files(env, workspace.state(), *torch, observe::Depth::Full);
-  const auto copies = find_sound_copies(overwritten, env, cache);
+  auto copies = find_sound_copies(overwritten, env, cache);
   if (copies.size() < overwritten.size()) {
     workspace.reporter().warn("neither another app nor the cache has all of torch's overwritten files",
                               python::PackageTool(env, "torch").reinstall_torch(torch->build));
+  }
+  if (torch->installer == "zludapack" && !workspace.state().shipped) {
+    const auto lost = observe::find_lost_files(*torch, torch::read_packages(env));
+    std::ranges::move(find_sound_copies(lost, env, cache), std::back_inserter(copies));
   }
   Destination destination{.command = "repair", .steps = workspace.state().steps, .may_forget_lost_backups = true};
   // They are copied and not linked, so that whatever wrote through the link cannot do so again.

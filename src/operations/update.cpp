@@ -204,8 +204,7 @@ FileSet in_memory(const std::vector<FileEntry>& entries) {
 components::Goal goal_for(const components::Step& step, const ship::AppTree& tree, ship::AppVersion& version,
                           change::Survey& survey) {
   const bundle::BundleIndex& index = version.index();
-  const bool is_users_zluda =
-      step.build.sha256 != tree.index.build.sha256 || step.build.label() != tree.index.build.label();
+  const bool is_users_zluda = step.build.value().sha256 != tree.index.build.sha256 || step.label() != tree.index.build.label();
   const RelPath& site = python::bundled_site_packages();
   Records wanted;
   std::ranges::copy_if(index.files, std::back_inserter(wanted), [&](const FileRecord& file) {
@@ -213,12 +212,12 @@ components::Goal goal_for(const components::Step& step, const ship::AppTree& tre
     return file.path == site / bundle::kInstalledHook.pth || file.path.below(site / bundle::kInstalledHook.module);
   });
   const FileSet files = in_memory(Gatherer(survey, step.files).gather(wanted, version));
-  components::Goal goal{is_users_zluda ? components::recorded_zluda(step)
-                                       : catalog::ZludaFiles{index.build, files.below(bundle::zluda_folder())},
-                        step.choices};
-  for (const auto& alias : goal.zluda.build.aliases) {
-    if (goal.zluda.files.find(RelPath(alias.to)) == nullptr) throw bad_archive("the new version lacks " + alias.to);
+  const catalog::ZludaFiles zluda = is_users_zluda ? components::recorded_zluda(step)
+                                       : catalog::ZludaFiles{index.build, files.below(bundle::zluda_folder())};
+  for (const auto& alias : zluda.build.aliases) {
+    if (zluda.files.find(RelPath(alias.to)) == nullptr) throw bad_archive("the new version lacks " + alias.to);
   }
+  components::Goal goal{zluda, step.choices};
   if (!step.choices.rocblas.empty())
     goal.kernel_pack = components::recorded_files(step, components::kernel_pack_folder());
   goal.hook_code = files.below(site);
@@ -377,7 +376,7 @@ UpdateResult update(Workspace& workspace, const UpdateOptions& options, const ca
       result.changed = true;
       result.downloaded = version.downloaded();
       // Another ZLUDA can need another SDK or driver.
-      if (change.before.value().build.sha256 != change.after.value().build.sha256 &&
+      if (change.before.value().build.value().sha256 != change.after.value().build.value().sha256 &&
           !change.after->choices.hip_path.empty())
         result.problems = examine(workspace.env(), catalog).problems;
       return result;

@@ -7,6 +7,7 @@
 
 #include "components/goal.hpp"
 #include "observe/last_start.hpp"
+#include "observe/self_test_record.hpp"
 #include "python/app_python.hpp"
 #include "python/venv.hpp"
 #include "resolve/lock.hpp"
@@ -59,7 +60,8 @@ std::vector<change::Replacement> take_needless_copies(const change::Tree& tree, 
 }
 
 Fix way_to_get_ours(const python::Environment& env, const components::Step& step) {
-  const InstallRequest request{.build = {step.build.release, step.build.rocm}};
+  if (!step.build) return to_install(env.root);
+  const InstallRequest request{.build = {step.build->release, step.build->rocm}};
   const std::string text = "install it afresh, with your --from if you used one";
   return step.choices.rocblas.empty() ? to_install(env.root, request, text)
                                       : to_install_with_pack(env.root, request, text);
@@ -179,7 +181,10 @@ void Workspace::release() noexcept {
   lock_.reset();
   try_to_clean_up([&] {
     if (inspect(env_.root / change::kStateFolder).kind != FileKind::Folder) return;
-    if (!is_file(env_.root / change::state_path("state.json"))) observe::forget_last_start(disk_, env_.root);
+    if (!is_file(env_.root / change::state_path("state.json"))) {
+      observe::forget_last_start(disk_, env_.root);
+      observe::forget_self_test(disk_, env_.root);
+    }
     disk_.remove_folder(env_.root / change::kStateFolder);
   });
 }

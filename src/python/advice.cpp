@@ -86,27 +86,30 @@ Fix clear_linked_cache(const Environment& env, bool is_condas, std::string text)
   return to_run({find_uv(env).value_or("uv"), "cache", "clean", "torch"}, std::move(text));
 }
 
-std::string torch_index(const std::string& cuda) {
-  return "https://download.pytorch.org/whl/cu" + replace_all(Version(cuda).str(), ".", "");
+std::string torch_index(const TorchBuild& build) {
+  if (build.is_rocm()) return "https://stable.repo.amd.com/rocm/whl-next/";
+  return "https://download.pytorch.org/whl/cu" + replace_all(Version(build.cuda).str(), ".", "");
 }
 
-Fix PackageTool::reinstall_torch(const TorchBuild& build, std::string text) const {
-  Strings arguments{unremovable_ ? "--ignore-installed" : "--force-reinstall", "--no-deps"};
+Fix PackageTool::reinstall_torch(const TorchBuild& build, std::string text, const std::string& gfx) const {
+  const bool has_parts = build.is_rocm() && !gfx.empty();
+  Strings arguments{unremovable_ ? "--ignore-installed" : "--force-reinstall"};
+  if (!has_parts) arguments.emplace_back("--no-deps");
   // uv's files are hard links into its cache, so whatever wrote over one has damaged the cache too.
   if (is_uv_) arguments.emplace_back("--no-cache");
-  if (build.cuda.empty()) {
+  if (build.cuda.empty() && !build.is_rocm()) {
     // A torch for the CPU is on pip's own index, where it lacks the label that its version.py has.
     arguments.push_back("torch==" + build.version.substr(0, build.version.find('+')));
   } else {
-    arguments.insert(arguments.end(), {"torch==" + build.version, "--index-url", torch_index(build.cuda)});
+    arguments.insert(arguments.end(), {fmt::format("torch{}=={}", has_parts ? "[device-" + gfx + "]" : "", build.version), "--index-url", torch_index(build)});
   }
   return run("install", arguments, std::move(text));
 }
 
 Fix PackageTool::replace_torch(const std::optional<Torch>& torch, const Strings& requirements,
-                               const std::string& cuda) const {
+                               const std::string& index) const {
   Strings arguments = requirements;
-  arguments.insert(arguments.end(), {"--index-url", torch_index(cuda)});
+  arguments.insert(arguments.end(), {"--index-url", index});
   Fix first;
   if (torch && torch->from_conda()) {
     first = remove_condas_torch_;

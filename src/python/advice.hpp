@@ -13,10 +13,11 @@ class PackageTool {
   PackageTool(const Environment& env, const std::string& package);
 
   Fix run(const std::string& verb, const Strings& arguments, std::string text = "") const;
-  /// Lays this same torch down again, and changes nothing else.
-  Fix reinstall_torch(const TorchBuild& build, std::string text = "") const;
+  /// Lays this same torch down again, and changes nothing else. With a target, AMD's torch gets all its parts
+  /// again, and so all that it depends on.
+  Fix reinstall_torch(const TorchBuild& build, std::string text = "", const std::string& gfx = "") const;
   /// Puts those builds in place of the environment's torch. Other packages change only where they do not fit.
-  Fix replace_torch(const std::optional<Torch>& torch, const Strings& requirements, const std::string& cuda) const;
+  Fix replace_torch(const std::optional<Torch>& torch, const Strings& requirements, const std::string& index) const;
 
  private:
   bool is_uv_ = false;
@@ -36,7 +37,7 @@ inline bool uses_condas_cache(const Environment& env, const Torch& torch) {
 /// Drops torch from the cache of uv or conda, whose files the environment's are hard links to.
 Fix clear_linked_cache(const Environment& env, bool is_condas, std::string text);
 
-/// Where PyTorch publishes its builds for a CUDA version such as "11.8".
-std::string torch_index(const std::string& cuda);
+/// Where PyTorch, or for ROCm AMD, publishes such builds.
+std::string torch_index(const TorchBuild& build);
 
 }  // namespace zludapack::python

@@ -94,29 +94,25 @@ std::optional<Torch> find_torch(const Environment& env) {
 }
 
 std::optional<Error> build_problem(const TorchBuild& build, const Strings& cuda_versions, const std::string& zluda) {
-  const std::string needs = fmt::format("{} needs CUDA {}", zluda, join(cuda_versions, " or "));
-  if (build.for_linux) {
-    return unsuitable("torch-linux",
-                      fmt::format("torch {} is a Linux build, and ZLUDA needs a Windows one", build.version));
-  }
-  if (build.is_rocm()) {
-    return unsuitable("torch-rocm", fmt::format("torch {} is built for ROCm, and {}", build.version, needs));
-  }
-  if (build.cuda.empty()) {
-    return unsuitable("torch-cpu", fmt::format("torch {} is built for the CPU only, and {}", build.version, needs));
-  }
-  if (!contains(cuda_versions, build.cuda)) {
-    return unsuitable("torch-cuda-unsupported",
-                      fmt::format("torch {} is built for CUDA {}, and {}", build.version, build.cuda, needs));
-  }
-  return std::nullopt;
+  if (!build.for_linux && !build.is_rocm() && !build.cuda.empty() && contains(cuda_versions, build.cuda))
+    return std::nullopt;
+  return other_kind_of_torch({}, Torch{build}, fmt::format("{} needs CUDA {}", zluda, join(cuda_versions, " or ")));
+}
+
+Error other_kind_of_torch(const Environment& env, const std::optional<Torch>& torch, const std::string& needs) {
+  if (env.for_linux)
+    return unsuitable("torch-linux", env.root.display() + " is a Linux environment, and zludapack's are for Windows");
+  if (!torch) return unsuitable("torch-missing", "there is no torch in " + env.root.display());
+  const TorchBuild& build = torch->build;
+  if (build.for_linux)
+    return unsuitable("torch-linux", fmt::format("torch {} is a Linux build, and the app needs a Windows one", build.version));
+  return unsuitable(build.is_rocm() ? Code("torch-rocm") : build.cuda.empty() ? Code("torch-cpu") : Code("torch-cuda-unsupported"),
+                    fmt::format("torch {} is built for {}, and {}", build.version, build.kind(), needs));
 }
 
 std::optional<Error> torch_problem(const Environment& env, const std::optional<Torch>& torch,
                                    const Strings& cuda_versions, const std::string& zluda) {
-  if (env.for_linux)
-    return unsuitable("torch-linux", env.root.display() + " is a Linux environment, and this ZLUDA is for Windows");
-  if (!torch) return unsuitable("torch-missing", "there is no torch in " + env.root.display());
+  if (env.for_linux || !torch) return other_kind_of_torch(env, torch, "");
   if (auto problem = build_problem(torch->build, cuda_versions, zluda)) return problem;
   if (!torch->from_conda()) return std::nullopt;
   return unsuitable("torch-conda",

@@ -14,6 +14,8 @@ struct TorchBuild {
   bool for_linux = false;
 
   bool is_rocm() const { return !hip.empty() || has_text(version, "+rocm"); }
+  /// "ROCm", "CUDA 11.8" or "the CPU only".
+  std::string kind() const { return is_rocm() ? "ROCm" : cuda.empty() ? "the CPU only" : "CUDA " + cuda; }
 };
 
 TorchBuild parse_torch_version(std::string_view text);
@@ -52,6 +54,9 @@ std::optional<Error> build_problem(const TorchBuild& build, const Strings& cuda_
 /// The same for an environment. Neither says how to fix it.
 std::optional<Error> torch_problem(const Environment& env, const std::optional<Torch>& torch,
                                    const Strings& cuda_versions, const std::string& zluda);
+/// That an environment has no torch for Windows, or one that is built for something else. `needs` says what it needs.
+Error other_kind_of_torch(const Environment& env, const std::optional<Torch>& torch, const std::string& needs);
+
 /// What the label of a wheel's version, such as "+cu126", tells. Nothing if it has none.
 std::optional<TorchBuild> build_of_label(const std::string& version);
 

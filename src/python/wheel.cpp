@@ -62,6 +62,24 @@ RelPath destination(const RelPath& path, const std::string& package, const std::
   throw bad_wheel(name, fmt::format("its .data folder has the unknown kind \"{}\"", parts[1]));
 }
 
+FileSet wheel_of_source(const Bytes& archive, const std::string& name) {
+  const std::string top = name.substr(0, name.size() - kSourceEnding.size());
+  const FileSet source = archive::load_archive(archive, name, archive::kZipLimits).below(RelPath(top));
+  const Content* metadata = source.find(RelPath("PKG-INFO"));
+  FileSet files;
+  for (const auto& [path, content] : source.below(RelPath("src"))) {
+    if (!has_text(path.str(), ".egg-info/")) files.add(path, content);
+  }
+  if (metadata == nullptr || files.empty()) throw bad_wheel(name, "it has no PKG-INFO, or no code in a folder src");
+  const RelPath info(top + ".dist-info");
+  files.add(info / "METADATA", *metadata);
+  files.add(info / "WHEEL", Content::of_text("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"));
+  std::vector<RecordRow> rows;
+  for (const auto& [path, content] : files) rows.push_back(RecordRow::of(path.str(), content));
+  files.add(info / "RECORD", Content::of_text(format_record(rows)));
+  return files;
+}
+
 constexpr int64_t kEarliestZipTime = 315532800;
 
 /// The Python code that runs each, by its name.
@@ -151,6 +169,7 @@ std::string record_path(const RelPath& path) {
 }
 
 FileSet open_wheel(const Bytes& wheel, const std::string& name) {
+  if (name.ends_with(kSourceEnding)) return wheel_of_source(wheel, name);
   try {
     return archive::open_zip(wheel, name, archive::kBundleLimits);
   } catch (const Error&) {

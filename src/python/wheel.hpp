@@ -38,7 +38,10 @@ std::string record_path(const RelPath& path);
 /// The other way round, with `lib/site-packages` in lower case. Empty if the path leads out of the root.
 std::string path_from_root(const std::string& path);
 
-/// A wheel's files, which are inflated as they are read. `name` is for messages.
+inline constexpr std::string_view kSourceEnding = ".tar.gz";
+
+/// A wheel's files, which are inflated as they are read. If its `name` is that of a source archive, they are those of
+/// the wheel that it would build, which holds only for pure Python in a folder `src`.
 FileSet open_wheel(const Bytes& wheel, const std::string& name);
 /// Checks a wheel's files against its RECORD, and returns its `.dist-info` folder.
 RelPath check_wheel(const FileSet& wheel, const std::string& name);

@@ -78,6 +78,13 @@ std::string how_to_start(const operations::InstallResult& result, const componen
 
 }  // namespace
 
+std::string unpinned_in_words(const operations::InstallResult& result) {
+  const auto first = std::ranges::find_if(result.downloads, &operations::ListedDownload::is_unpinned);
+  if (first == result.downloads.end()) return "";
+  return fmt::format("No hash is published for {} of these files, so only the connection to {} vouches for {}.",
+                     result.seen.unpinned.size(), url_host(first->download.url), result.seen.unpinned.size() == 1 ? "it" : "them");
+}
+
 Lines describe_plan(const operations::InstallResult& result, bool in_columns) {
   Lines lines;
   const assess::InstallPlan& plan = result.assessment.plan;
@@ -103,6 +110,7 @@ Lines describe_plan(const operations::InstallResult& result, bool in_columns) {
   for (const auto& [what, how] : rows)
     lines.say("  {} {}", in_columns ? fmt::format("{:{}} ", what, width) : what + ":", how);
   if (!rows.empty()) lines.say("");
+  if (!result.seen.unpinned.empty()) lines.add({unpinned_in_words(result), ""});
   return lines;
 }
 
@@ -139,8 +147,8 @@ Lines describe_change(const operations::ChangeResult& result, bool is_dry_run, b
 }
 
 std::string label_after(const components::Step& step, const std::optional<components::Step>& before) {
-  const bool mode_differs = before && before->choices.mode != step.choices.mode;
-  return step.build.label() +
+  const bool mode_differs = before && before->build && step.build && before->choices.mode != step.choices.mode;
+  return step.label() +
          (mode_differs ? fmt::format(" in {} mode", components::mode_name(step.choices.mode)) : "");
 }
 
@@ -151,7 +159,7 @@ Lines last_words(const operations::InstallResult& result, Operation undo) {
   const bool had_packages = !result.assessment.plan.packages;
   Lines lines;
   if (!change.changed)
-    lines.say("{} is already installed{}.", step.build.label(), had_packages ? "; nothing changed" : "");
+    lines.say("{} is already installed{}.", step.label(), had_packages ? "; nothing changed" : "");
   if (result.is_dry_run) return lines;
   if (change.changed) lines.say("Installed {}.", label_after(step, change.before));
   const std::string app = result.seen.app ? result.seen.app->name() : "Your app";
@@ -163,7 +171,8 @@ Lines last_words(const operations::InstallResult& result, Operation undo) {
     lines.say("Your app cannot use the GPU yet: do as the warnings say. To check again: {}",
               in_words(to_do({Operation::Doctor, root})));
   } else if (change.changed || !had_packages) {
-    lines.say("Start {}. Its first run compiles GPU kernels and can take 30 minutes.", how_to_start(result, step));
+    lines.say("Start {}.{}", how_to_start(result, step),
+              step.build ? " Its first run compiles GPU kernels and can take 30 minutes." : "");
   }
   if (!change.before || !components::is_same_step(*change.before, step) || !change.packages.empty())
     lines.say("To undo: {}", in_words(to_do({undo, root})));
@@ -183,7 +192,7 @@ Lines last_words(const operations::UpdateResult& result, const python::Environme
 Lines last_words(const operations::RepairResult& result) {
   if (result.files > 0) return {fmt::format("Put back {} of {}.", count_of(result.files, "file"), result.app)};
   if (!result.app.empty()) return result.downloaded ? Lines() : Lines{"Nothing needed a download."};
-  if (result.change.changed) return {fmt::format("Repaired {}.", result.change.after.value().build.label())};
+  if (result.change.changed) return {fmt::format("Repaired {}.", result.change.after.value().label())};
   return {assess::has_error(result.problems) ? "There was nothing that zludapack can repair."
                                              : "Nothing needed repair."};
 }
@@ -191,7 +200,7 @@ Lines last_words(const operations::RepairResult& result) {
 Lines last_words_of_uninstall(const operations::ChangeResult& result, const python::Environment& env, bool is_dry_run) {
   Lines lines;
   if (!result.before && !result.has_removed_venv) lines.say("Nothing is installed in {}.", env.root.display());
-  if (result.before && !is_dry_run) lines.say("Uninstalled {}.", result.before->build.label());
+  if (result.before && !is_dry_run) lines.say("Uninstalled {}.", result.before->label());
   if (result.has_removed_venv) {
     lines.say("{} the venv {}.", is_dry_run ? "Would remove" : "Removed", env.root.display());
   } else if (env.is_made_by_us) {

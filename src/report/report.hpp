@@ -44,6 +44,8 @@ std::string wrapped(const std::string& line, Stream stream);
 /// "ComfyUI, with Python 3.13, on an AMD Radeon RX 6600 (gfx1032)", and a line for each thing that is to be done.
 /// Spaces make no columns in a dialog's font.
 Lines describe_plan(const operations::InstallResult& result, bool in_columns = true);
+/// Empty if every download has a hash.
+std::string unpinned_in_words(const operations::InstallResult& result);
 /// "This needs 14 GB of disk space, and C: has 212 GB." Empty if it needs none.
 std::string space_in_words(const std::vector<SpaceNeed>& needs);
 
@@ -66,7 +68,6 @@ Lines describe_status(const operations::Examination& found);
 /// The versions that a bug report needs, as one line or none.
 Lines describe_versions(const observe::Observation& seen);
 
-std::string_view verdict_name(observe::Verdict verdict);
 /// The card and each check. It leaves out those that are right, unless it `lists_all`.
 Lines describe_self_test(const observe::SelfTest& test, bool lists_all = false);
 

@@ -21,6 +21,7 @@ Strings options_of(const InstallRequest& request) {
   option("--sha256", request.build.sha256, std::mem_fn(&Digest::hex));
   flag("--upgrade", request.upgrade);
   flag("--auto", request.is_auto);
+  option("--backend", request.backend, std::identity());
   option("--hip-path", request.hip_path, std::mem_fn(&Path::display));
   option("--gpu", request.gpu, number);
   option("--mode", request.mode, components::mode_name);
@@ -29,6 +30,7 @@ Strings options_of(const InstallRequest& request) {
   choice("--python", request.python);
   choice("--torch", request.torch);
   option("--torch-index", request.torch_index, public_url);
+  flag("--allow-unpinned", request.allows_unpinned);
   option("--requirements", request.requirements, std::identity());
   for (const auto& package : request.without) words.insert(words.end(), {"--without", package});
   choice("--sdk", request.sdk);

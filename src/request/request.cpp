@@ -8,7 +8,7 @@ namespace zludapack::inline request {
 InstallRequest with_auto_filled_in(InstallRequest request, bool is_windows) {
   // Elsewhere the app is being prepared for another PC, which would not have this user's Python.
   if (request.is_auto && !request.python && is_windows) request.python = kAuto;
-  if ((request.is_auto || request.python) && !request.torch) request.torch = kAuto;
+  if ((request.is_auto || request.python || request.backend) && !request.torch) request.torch = kAuto;
   if (!request.is_auto) return request;
   if (!request.sdk && !request.sdk_file) request.sdk = kAuto;
   request.rocblas_auto = !request.rocblas && !request.no_rocblas;

@@ -34,7 +34,8 @@ class Resolution {
     for (const auto& rule : catalog.packages.rules) {
       if (!rule.module.empty() && imported.contains(rule.module)) added_.push_back(rule.name);
     }
-    useless_ = question.release.extensions;
+    std::ranges::copy_if(question.release.extensions, std::back_inserter(useless_),
+                         [](const std::string& name) { return !contains(name, '*'); });
     for (const auto& rule : catalog::package_rules().hidden) {
       if (!app_.has_profile && imported.contains(rule.module)) std::erase(useless_, rule.package);
     }
@@ -146,7 +147,7 @@ class Resolution {
         if (demand.any_of.empty()) demand.by = by;
         add_once(demand.any_of, need.text());
       } else if (const auto* later =
-                     is_contested ? catalog_.torch.next_with_other(question_.release, need.package) : nullptr) {
+                     is_contested ? question_.torches.next_with_other(question_.release, need.package) : nullptr) {
         demand = {{"torch>=" + later->version}, need.package};
       }
     }
@@ -165,7 +166,7 @@ class Resolution {
       if (!question_.overrules_app && demand.any_of.size() == 1 && pin.package == member && !version.empty())
         return version;
     }
-    return question_.release.version_of(member).value() + std::string(catalog::kTorchLabel);
+    return question_.release.version_of(member).value() + question_.release.label;
   }
 
   std::string write_placeholder(const std::string& member) const {

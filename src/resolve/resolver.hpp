@@ -15,7 +15,8 @@ struct Question {
   Inputs inputs;
   Version python;
   Path interpreter;  ///< that builds packages
-  const catalog::TorchRelease& release;
+  const catalog::TorchFacts& torches;
+  const catalog::TorchRelease& release;  ///< one of those
   bool overrules_app = false;
   std::vector<torch::Demand> demands;              ///< from earlier answers
   std::vector<torch::InstalledPackage> installed;  ///< these keep their versions where they can

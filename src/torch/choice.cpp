@@ -25,13 +25,11 @@ bool suits_card(const Version& torch, const TorchQuestion& question) {
 }
 
 /// Nothing also for a release that the catalogue skips, since that one does not start.
-std::optional<Version> installed_cu118(const Releases& all, const TorchQuestion& question) {
-  const auto& build = question.installed;
-  if (!build || build->cuda != catalog::kTorchCuda || build->for_linux) return std::nullopt;
-  const Version version(build->version);
-  const auto is_it = [&](const catalog::TorchRelease* release) { return Version(release->version) == version; };
-  if (version < Version(all.back()->version) && std::ranges::none_of(all, is_it)) return std::nullopt;
-  return version;
+std::optional<Version> installed_version(const catalog::TorchFacts& facts, const TorchQuestion& question) {
+  if (!question.installed || !facts.has_kind_of(*question.installed)) return std::nullopt;
+  const Version version(question.installed->version);
+  const bool is_skipped = version < Version(facts.releases.back().version) && facts.find_release(version.str()) == nullptr;
+  return facts.lists_all && is_skipped ? std::nullopt : std::optional(version);
 }
 
 Fix other_python(const Releases& releases) {
@@ -44,11 +42,10 @@ Fix other_python(const Releases& releases) {
                      pythons.begin()->str(), pythons.rbegin()->str());
 }
 
-TorchChoice refuse_python(const TorchQuestion& question, const std::string& torch, const Releases& releases) {
+TorchChoice refuse_python(const catalog::TorchFacts& facts, const TorchQuestion& question, const std::string& torch, const Releases& releases) {
   return refuse("torch-python",
                 question.python.empty() ? "the version of this Python is not known, so no torch can be chosen for it"
-                                        : fmt::format("{} has no CUDA {} build for Python {}", torch,
-                                                      catalog::kTorchCuda, question.python.first(2).str()),
+                                        : fmt::format("{} has no {} build for Python {}", torch, facts.kind, question.python.first(2).str()),
                 other_python(releases));
 }
 
@@ -100,7 +97,7 @@ std::string in_words(const Demand& demand) {
 }
 
 /// It names both limits. `possible` are the releases that this card and this Python can have.
-TorchChoice refuse_demands(const Releases& all, const Releases& possible, const TorchQuestion& question) {
+TorchChoice refuse_demands(const catalog::TorchFacts& facts, const Releases& all, const Releases& possible, const TorchQuestion& question) {
   const auto unmet = std::ranges::find_if(
       question.demands, [&](const Demand& demand) { return meeting(possible, {demand}, true).empty(); });
   const std::string older_app = "get an older version of " + question.app;
@@ -123,26 +120,21 @@ TorchChoice refuse_demands(const Releases& all, const Releases& possible, const 
   const catalog::TorchRelease* end = needs_newer ? possible.back() : possible.front();
   const std::string runner = is_the_card ? question.card
                              : end == all.back() || end == all.front()
-                                 ? "ZLUDA"
-                                 : "ZLUDA with Python " + question.python.first(2).str();
+                                 ? facts.runner : facts.runner + " with Python " + question.python.first(2).str();
   TorchChoice choice = refuse(is_the_card ? Code("app-needs-newer-torch") : Code("torch-app"),
                               fmt::format("{} needs {}, and {} runs {} {}", question.app, in_words(*unmet), runner,
                                           needs_newer ? "up to" : "none older than", version_in(end)),
                               needs_newer ? older_app : "get a newer version of " + question.app);
+  choice.needs_newer = needs_newer;
   choice.nearest = needs_newer ? end : keep(possible, [&](const auto& each) {
                                          return Version(each.version).first(2) == Version(end->version).first(2);
                                        }).back();
   return choice;
 }
 
-TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
+TorchChoice choose_freely(const catalog::TorchFacts& facts, const Releases& all, const TorchQuestion& question) {
   const auto& installed = question.installed;
-  if (installed && installed->is_rocm()) {
-    return refuse("torch-rocm",
-                  fmt::format("torch {} is built for ROCm, and runs on AMD's cards without ZLUDA", installed->version),
-                  to_pass("to replace it all the same, name a version, as in", {"--torch", all.back()->version}));
-  }
-  const auto present = installed_cu118(all, question);
+  const auto present = installed_version(facts, question);
   const bool may_stay = present && suits_card(*present, question) && *present >= question.app_least;
   if (may_stay && question.demands.empty()) return {};
 
@@ -150,7 +142,7 @@ TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
   const Releases for_card =
       keep(all, [&](const auto& release) { return suits_card(Version(release.version), question); });
   const Releases for_both = keep(for_card, serves);
-  if (keep(all, serves).empty()) return refuse_python(question, "torch", for_card);
+  if (keep(all, serves).empty()) return refuse_python(facts, question, "torch", for_card);
   if (for_both.empty()) {
     return refuse("torch-card",
                   fmt::format("this card runs no torch newer than {}, and none of those is built for Python {}",
@@ -163,19 +155,19 @@ TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
     const bool is_the_card = for_both.back() != keep(all, serves).back();
     return refuse("torch-app",
                   fmt::format("the app needs torch {} or later, and the newest for {} is {}", question.app_least.str(),
-                              is_the_card ? "this card" : "ZLUDA and Python " + question.python.first(2).str(),
+                              is_the_card ? "this card" : facts.runner + " and Python " + question.python.first(2).str(),
                               for_both.back()->version),
                   "get an older version of the app");
   }
   const bool is_loosened = meeting(fit, question.demands, false).empty();
   const Releases allowed = meeting(fit, question.demands, is_loosened);
-  if (allowed.empty()) return refuse_demands(all, for_both, question);
+  if (allowed.empty()) return refuse_demands(facts, all, for_both, question);
   const auto is_allowed = [&](const Version& version) {
     return std::ranges::any_of(allowed, [&](const auto* release) { return Version(release->version) == version; });
   };
   if (may_stay && is_allowed(*present)) return {};
   const Version wanted = is_allowed(question.card_prefers) ? question.card_prefers
-                         : installed                       ? Version(installed->version)
+                         : is_allowed(facts.best) ? facts.best : installed                       ? Version(installed->version)
                                                            : question.app_prefers;
   TorchChoice choice{wanted.empty() ? allowed.back() : nearest(allowed, wanted)};
   for (const auto& demand : question.demands) {
@@ -186,8 +178,8 @@ TorchChoice choose_freely(const Releases& all, const TorchQuestion& question) {
   return choice;
 }
 
-TorchChoice choose_named(const Releases& all, const TorchQuestion& question, std::string request) {
-  if (request.ends_with(catalog::kTorchLabel)) request.resize(request.size() - catalog::kTorchLabel.size());
+TorchChoice choose_named(const catalog::TorchFacts& facts, const Releases& all, const TorchQuestion& question, std::string request) {
+  if (const catalog::TorchRelease* release = facts.find_release(request)) request = release->version;
   const Fix let_us = to_pass("let zludapack choose with", {"--torch", "auto"});
   if (!is_version(request, 2) && !is_version(request, 3)) {
     const std::string message =
@@ -196,18 +188,17 @@ TorchChoice choose_named(const Releases& all, const TorchQuestion& question, std
   }
   const Version wanted(request);
   const auto is_meant = [&](const Version& version) { return version.first(wanted.size()) == wanted; };
-  if (const auto present = installed_cu118(all, question); present && is_meant(*present)) return {};
+  if (const auto present = installed_version(facts, question); present && is_meant(*present)) return {};
 
   const Releases named = keep(all, [&](const auto& release) { return is_meant(Version(release.version)); });
   if (named.empty()) {
     return refuse("torch-version",
-                  fmt::format("torch {} has no working CUDA {} build; those go from {} to {}", request,
-                              catalog::kTorchCuda, all.front()->version, all.back()->version),
+                  fmt::format("torch {} has no working {} build; those go from {} to {}", request, facts.kind, all.front()->version, all.back()->version),
                   let_us);
   }
   const Releases fit = keep(named, [&](const auto& release) { return release.serves(question.python); });
   if (fit.empty()) {
-    TorchChoice choice = refuse_python(question, "torch " + request, named);
+    TorchChoice choice = refuse_python(facts, question, "torch " + request, named);
     choice.problem = choice.problem->with_fix(let_us.or_else(choice.problem->fix()));
     return choice;
   }
@@ -231,7 +222,7 @@ TorchChoice choose_torch(const catalog::TorchFacts& facts, const TorchQuestion& 
   Releases all;
   for (const auto& release : facts.releases) all.push_back(&release);
   const std::string request = lower(trim(question.request));
-  return request == "auto" ? choose_freely(all, question) : choose_named(all, question, request);
+  return request == "auto" ? choose_freely(facts, all, question) : choose_named(facts, all, question, request);
 }
 
 }  // namespace zludapack::torch

@@ -76,6 +76,13 @@ std::optional<Digest> hash_in(const std::string& fragment) {
   return std::nullopt;
 }
 
+std::optional<int> fit_of(const std::string& file, const WantedWheel& wanted, const Version& python) {
+  if (wanted.is_source)
+    return file == fmt::format("{}-{}{}", wanted.package, wanted.version, python::kSourceEnding) ? std::optional(0) : std::nullopt;
+  const auto name = python::WheelName::parse(file);
+  return name && name->package == wanted.package && name->version == wanted.version ? name->fit(python) : std::nullopt;
+}
+
 struct Link {
   std::string name;
   std::string url;
@@ -96,7 +103,10 @@ std::string flat_page_url(const std::string& index) {
   return index.ends_with('/') || has_text(lower(url_file_name(index)), ".htm") ? index : index + "/";
 }
 
-bool lists_wheels(std::string_view page) { return has_text(lower(page), ".whl"); }
+bool lists_wheels(std::string_view page) {
+  const std::string text = lower(page);
+  return has_text(text, ".whl") || has_text(text, python::kSourceEnding);
+}
 
 IndexedWheel find_wheel(std::string_view page, const std::string& page_url, const WantedWheel& wanted,
                         const Version& python, const catalog::TorchFacts& facts) {
@@ -107,16 +117,13 @@ IndexedWheel find_wheel(std::string_view page, const std::string& page_url, cons
   while (auto tag = reader.next()) {
     const std::string& href = tag->attributes["href"];
     if (tag->name == "base" && !base && !href.empty()) base = url_join(page_url, href);
-    if (tag->name != "a" || !has_text(lower(href), ".whl")) continue;
+    if (tag->name != "a" || !lists_wheels(href)) continue;
     const size_t mark = std::min(href.find('#'), href.size());
     Link link{.url = url_join(base.value_or(page_url), replace_all(href.substr(0, mark), " ", "%20"))};
     if (!may_lead_to(page_url, link.url)) continue;
     link.name = url_file_name(link.url);
-    const auto name = python::WheelName::parse(link.name);
-    if (!name || name->package != wanted.package || name->version != wanted.version || !is_bare_name(link.name))
-      continue;
-    const auto fit = name->fit(python);
-    if (!fit) continue;
+    const auto fit = fit_of(link.name, wanted, python);
+    if (!fit || !is_bare_name(link.name)) continue;
     const catalog::WheelPin* pin = facts.find_pin(link.name);
     link.fit = *fit;
     link.is_pinned = pin != nullptr;
@@ -135,13 +142,7 @@ IndexedWheel find_wheel(std::string_view page, const std::string& page_url, cons
                 wanted.is_companion ? Fix("install that version of it with pip first")
                                     : to_pass("choose another version with", {"--torch", "VERSION"}));
   }
-  if (!best->sha256) {
-    throw Error(Fault::Usage, "unpinned",
-                fmt::format("{} gives no SHA-256 for {}, so it cannot be checked", public_url(page_url), best->name),
-                to_pass("choose another version with", {"--torch", "VERSION"})
-                    .or_else(to_pass("pin its hash as a [[wheel]] in a manifest, and pass", {"--manifest", "FILE"})));
-  }
-  return {best->name, best->url, *best->sha256, best->is_pinned};
+  return {best->name, best->url, best->sha256, best->is_pinned};
 }
 
 }  // namespace zludapack::torch

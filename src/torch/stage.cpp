@@ -42,8 +42,10 @@ void require_wanted(const FileSet& wheel, const std::string& name, const WantedW
     refuse(metadata.name.empty() ? "no package" : metadata.name + " " + metadata.version);
   if (wanted.package != "torch") return;
   const Content* version = wheel.find(RelPath("torch/version.py"));
-  const std::string cuda = python::parse_torch_version(version != nullptr ? version->read() : "").cuda;
-  if (cuda != catalog::kTorchCuda) refuse(cuda.empty() ? "a torch without CUDA" : "a torch for CUDA " + cuda);
+  const python::TorchBuild build = python::parse_torch_version(version != nullptr ? version->read() : "");
+  const python::TorchBuild inside{.cuda = build.cuda, .hip = build.hip};
+  if (inside.kind() != python::build_of_label(wanted.version).value_or(build).kind())
+    refuse(inside.cuda.empty() && inside.hip.empty() ? "a torch for the CPU" : "a torch for " + inside.kind());
 }
 
 /// Hands out a wheel's files: the largest that has begun to arrive, so that no core is left alone with one at the end.

@@ -25,8 +25,9 @@ bool is_built_for_another(const InstalledPackage& package, const catalog::TorchR
     names_this_torch =
         names_this_torch || (!requirement.exact_version().empty() && !rules_out(requirement, torch, python));
   }
-  if (names_this_torch && has_text(package.version, catalog::kTorchLabel)) return false;
-  return contains(release.extensions, package.name) || (uses_torch && has_text(package.version, "+cu"));
+  if (names_this_torch && has_text(package.version, release.label)) return false;
+  return release.is_extension(package.name) ||
+         (uses_torch && (has_text(package.version, "+cu") || has_text(package.version, "+rocm")));
 }
 
 /// The pin of the newest version that passes the test and is for this Python.
@@ -35,18 +36,27 @@ std::optional<WantedWheel> best_pinned(const catalog::TorchFacts& facts, const s
                                        const Version& python, const Test& accepts) {
   std::optional<WantedWheel> best;
   for (const auto& pin : facts.pins) {
-    const python::WheelName name = *python::WheelName::parse(pin.name);
-    if (name.package != package || !name.fit(python) || !accepts(name.version)) continue;
-    if (!best || Version(name.version) > Version(best->version)) best = {package, name.version, false, pin};
+    const auto name = python::WheelName::parse(pin.name);
+    if (!name || name->package != package || !name->fit(python) || !accepts(name->version)) continue;
+    if (!best || Version(name->version) > Version(best->version)) best = {package, name->version, false, pin};
   }
   return best;
 }
 
-WantedWheel cuda_wheel(const catalog::TorchFacts& facts, const std::string& package, const std::string& number,
-                       const Version& python) {
-  const std::string version = number + std::string(catalog::kTorchLabel);
-  return best_pinned(facts, package, python, [&](const std::string& pinned) { return pinned == version; })
+WantedWheel wheel_of(const SwapQuestion& question, const std::string& package, const std::string& version) {
+  return best_pinned(question.facts, package, question.python, [&](const std::string& each) { return each == version; })
       .value_or(WantedWheel{package, version});
+}
+
+WantedWheel wheel_of(const SwapQuestion& question, const catalog::TorchPart& part) {
+  WantedWheel wheel = wheel_of(question, part.name, part.version);
+  wheel.is_source = part.is_source;
+  wheel.is_part = true;
+  return wheel;
+}
+
+bool has(const Packages& installed, std::string_view name) {
+  return std::ranges::count(installed, name, &InstalledPackage::name) > 0;
 }
 
 bool is_fit(const std::string& version, const catalog::Companion& companion) {
@@ -98,15 +108,15 @@ Strings TorchSwap::leaving() const {
   return names;
 }
 
-TorchSwap choose_packages(const catalog::TorchFacts& facts, const catalog::TorchRelease& release, const Version& python,
-                          const Packages& installed, const std::optional<Strings>& app_needs, bool has_companions) {
+TorchSwap choose_packages(const SwapQuestion& question, const catalog::TorchRelease& release) {
+  const auto& [facts, python, installed, gfx, app_needs, has_companions] = question;
   TorchSwap swap;
-  const auto has = [&](std::string_view name) {
-    return std::ranges::count(installed, name, &InstalledPackage::name) > 0;
-  };
   for (const auto& [package, version] : release.family()) {
-    const bool is_needed = package == "torch" || (app_needs ? contains(*app_needs, package) : !has("torch"));
-    if (is_needed || has(package)) swap.wheels.push_back(cuda_wheel(facts, package, version, python));
+    const bool is_needed = package == "torch" || (app_needs ? contains(*app_needs, package) : !has(installed, "torch"));
+    if (is_needed || has(installed, package)) swap.wheels.push_back(wheel_of(question, package, version + release.label));
+  }
+  for (const auto& part : release.parts_for(gfx)) {
+    if (part.only_with.empty() || comes(swap, part.only_with)) swap.wheels.push_back(wheel_of(question, part));
   }
   for (const auto& companion : release.companions) {
     const bool is_needed = companion.only_with.empty() || comes(swap, companion.only_with);
@@ -131,7 +141,7 @@ std::vector<Misfit> find_misfits(const catalog::TorchFacts& facts, const std::st
   for (const auto& package : installed) {
     if (package.version.empty() || package.name == "torch") continue;
     for (const auto& [name, version] : release->family()) {
-      const std::string wanted = version + std::string(catalog::kTorchLabel);
+      const std::string wanted = version + release->label;
       if (package.name == name && package.version != wanted)
         misfits.push_back({package, fmt::format("{} {}", name, wanted),
                            package.version == version || package.version == version + "+cpu"});
@@ -143,28 +153,42 @@ std::vector<Misfit> find_misfits(const catalog::TorchFacts& facts, const std::st
   return misfits;
 }
 
-std::optional<TorchSwap> choose_refitting(const catalog::TorchFacts& facts, const std::string& torch,
-                                          const Version& python, const Packages& installed, const Strings& app_needs,
-                                          bool has_companions) {
-  const catalog::TorchRelease* release = facts.find_release(torch);
+std::vector<WantedWheel> lacking_parts(const SwapQuestion& question, const std::string& torch) {
+  const catalog::TorchRelease* release = question.facts.find_release(torch);
+  std::vector<WantedWheel> lacking;
+  for (const auto& part : release != nullptr ? release->parts_for(question.gfx) : std::vector<catalog::TorchPart>()) {
+    const bool is_needed = part.only_with.empty() || has(question.installed, part.only_with) ||
+                           contains(question.app_needs.value_or(Strings()), part.only_with);
+    // One with a version of its own may be of any.
+    const bool must_match = !part.only_with.empty() || release->label.ends_with(part.version);
+    const auto is_it = [&](const InstalledPackage& each) {
+      return each.name == part.name && (!must_match || each.version == part.version);
+    };
+    if (is_needed && std::ranges::none_of(question.installed, is_it)) lacking.push_back(wheel_of(question, part));
+  }
+  return lacking;
+}
+
+std::optional<TorchSwap> choose_refitting(const SwapQuestion& question, const std::string& torch) {
+  const catalog::TorchRelease* release = question.facts.find_release(torch);
   if (release == nullptr) return std::nullopt;
   Strings names;
-  for (const auto& misfit : find_misfits(facts, torch, installed)) names.push_back(misfit.package.name);
-  std::ranges::copy_if(app_needs, std::back_inserter(names), [&](const std::string& name) {
-    return std::ranges::count(installed, name, &InstalledPackage::name) == 0;
-  });
+  for (const auto& misfit : find_misfits(question.facts, torch, question.installed)) names.push_back(misfit.package.name);
+  std::ranges::copy_if(question.app_needs.value_or(Strings()), std::back_inserter(names),
+                       [&](const std::string& name) { return !has(question.installed, name); });
   TorchSwap swap;
   for (const auto& name : names) {
     if (comes(swap, name)) continue;
     if (const auto version = release->version_of(name)) {
-      swap.wheels.push_back(cuda_wheel(facts, name, *version, python));
-    } else if (has_companions) {
-      swap.wheels.push_back(
-          companion_wheel(facts, *std::ranges::find(release->companions, name, &catalog::Companion::name), python));
+      swap.wheels.push_back(wheel_of(question, name, *version + release->label));
+    } else if (question.has_companions) {
+      const auto companion = std::ranges::find(release->companions, name, &catalog::Companion::name);
+      swap.wheels.push_back(companion_wheel(question.facts, *companion, question.python));
     }
   }
+  std::ranges::move(lacking_parts(question, torch), std::back_inserter(swap.wheels));
   if (swap.wheels.empty()) return std::nullopt;
-  for (const auto& package : installed) weigh(package, python, swap);
+  for (const auto& package : question.installed) weigh(package, question.python, swap);
   return swap;
 }
 

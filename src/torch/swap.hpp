@@ -35,13 +35,14 @@ struct TorchQuestion {
 /// With neither a release nor a problem, torch stays as it is.
 struct TorchChoice {
   const catalog::TorchRelease* release = nullptr;  ///< one of the facts' own
-  /// By code: `usage` (not a version), `torch-rocm`, `torch-version` (no such build), `torch-python` (none for this
+  /// By code: `usage` (not a version), `torch-version` (no such build), `torch-python` (none for this
   /// Python), `torch-card` (none for both Python and card), `app-needs-newer-torch` (than the card runs), `torch-app`
   /// (any other need of the app's that none of those meets).
   std::optional<Error> problem;
   /// That a version is past the card's limit or the app's, though it was named or stands in for the app's pin.
   std::string warning;
   const catalog::TorchRelease* nearest = nullptr;  ///< to a demand that none meets
+  bool needs_newer = false;  ///< than that
 };
 
 TorchChoice choose_torch(const catalog::TorchFacts& facts, const TorchQuestion& question);
@@ -69,6 +70,8 @@ struct WantedWheel {
   std::string version;  ///< with its label, as in "2.7.1+cu118"
   bool is_companion = false;
   std::optional<catalog::WheelPin> pin;  ///< a companion always has one
+  bool is_source = false;
+  bool is_part = false;
 };
 
 /// A package that stays, and asks for another version of one that comes.
@@ -89,12 +92,17 @@ struct TorchSwap {
   Strings leaving() const;
 };
 
+struct SwapQuestion {
+  const catalog::TorchFacts& facts;
+  Version python;
+  std::vector<InstalledPackage> installed;
+  std::string gfx;                   ///< of the card, if that is known
+  std::optional<Strings> app_needs;  ///< those of torchvision and torchaudio that it needs, if that is known
+  bool has_companions = true;        ///< false where uv installs them with the app's packages
+};
+
 /// Reads neither disk nor network. Throws if a companion is needed that no `[[wheel]]` pins for this Python.
-/// `app_needs` is which of torchvision and torchaudio the app needs, where that is known. Where uv installs the app's
-/// packages, the companions are among those.
-TorchSwap choose_packages(const catalog::TorchFacts& facts, const catalog::TorchRelease& release, const Version& python,
-                          const std::vector<InstalledPackage>& installed, const std::optional<Strings>& app_needs = {},
-                          bool has_companions = true);
+TorchSwap choose_packages(const SwapQuestion& question, const catalog::TorchRelease& release);
 
 /// A package round torch that does not fit it.
 struct Misfit {
@@ -106,17 +114,18 @@ struct Misfit {
 /// None for a torch that the catalogue does not have.
 std::vector<Misfit> find_misfits(const catalog::TorchFacts& facts, const std::string& torch,
                                  const std::vector<InstalledPackage>& installed);
-/// The swap that replaces those alone, and adds those of `app_needs` that are absent. Nothing if there are none.
-std::optional<TorchSwap> choose_refitting(const catalog::TorchFacts& facts, const std::string& torch,
-                                          const Version& python, const std::vector<InstalledPackage>& installed,
-                                          const Strings& app_needs = {}, bool has_companions = true);
+/// The parts of that torch that are absent, or of another version.
+std::vector<WantedWheel> lacking_parts(const SwapQuestion& question, const std::string& torch);
+
+/// The swap that replaces those alone, and adds what the app needs and lacks. Nothing if there is none.
+std::optional<TorchSwap> choose_refitting(const SwapQuestion& question, const std::string& torch);
 
 // A package's page on a PEP 503 index: one `<a href="FILE#sha256=HEX">` for each file.
 
 struct IndexedWheel {
   std::string name;
   std::string url;  ///< absolute, without its fragment
-  Digest sha256;
+  std::optional<Digest> sha256;
   /// Otherwise the hash is the page's, and is worth only as much as the way that the page came.
   bool is_pinned = false;
 };
@@ -128,7 +137,7 @@ std::string flat_page_url(const std::string& index);
 bool lists_wheels(std::string_view page);
 
 /// The wheel that suits this Python best; a pinned one comes first. `page_url` is where the page was found, after any
-/// redirect. Throws `wheel-missing` if the page has none, and `unpinned` if neither a pin nor its link has a hash.
+/// redirect. Throws `wheel-missing` if the page has none.
 IndexedWheel find_wheel(std::string_view page, const std::string& page_url, const WantedWheel& wanted,
                         const Version& python, const catalog::TorchFacts& facts);
 

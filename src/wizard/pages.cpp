@@ -10,7 +10,7 @@ std::string cost_of(const operations::InstallResult& result) {
       std::ranges::all_of(result.downloads, [](const auto& listed) { return listed.to_fetch && !listed.is_at_least; });
   const std::string download =
       bytes == 0 ? "" : fmt::format("It downloads {}{}. ", is_whole ? "" : "more than ", format_size(bytes));
-  return trim(download + report::space_in_words(result.space)) + " You can undo it.";
+  return trim(trim(download + report::space_in_words(result.space)) + " You can undo it. " + report::unpinned_in_words(result));
 }
 
 std::string label_of(const Request& request) {
@@ -74,21 +74,30 @@ bool gives_something_up(const FixStep& step) {
 
 }  // namespace
 
-Page plan_page(const operations::InstallResult& result, const std::string& app, bool is_window) {
+Page plan_page(const operations::InstallResult& result, const operations::InstallResult* other, const std::string& app, bool is_window) {
   const auto& card = result.assessment.plan.card;
   Page page{.heading = fmt::format("Set up {} for your {}?", app, card ? card->name : "AMD card"),
             .text = {trim(cost_of(result))},
             .question = trim(report::space_in_words(result.space) + " Go on?"),
             .options = {{"set", "Set it up"}}};
+  const assess::InstallPlan& plan = result.assessment.plan;
+  const std::string runs_on = fmt::format("It will run on {}{}.", plan.torches->runner,
+                                          other != nullptr && plan.is_recommended ? ", which is recommended for your card" : "");
+  page.text.push_back(runs_on);
+  if (other != nullptr) {
+    page.options.push_back({"other", fmt::format("Use {} instead", other->assessment.plan.torches->runner), "Shows that plan first"});
+    page.question.clear();
+  }
   if (result.seen.env.is_planned)
     page.text.push_back(fmt::format("It gets a Python {} of its own. Any Python that it came with stays as it is.",
                                     result.seen.env.python_version.first(2).str()));
   if (result.seen.is_unfinished && !result.seen.env.is_planned)
     page.text.emplace_back("It goes on from where the earlier setup stopped.");
   report::Lines list = report::describe_plan(result, !is_window);
+  if (other != nullptr) list.push_back(trim(runs_on + " " + report::space_in_words(result.space)));
   for (const auto& problem : result.assessment.problems) {
     // What the hook sees to by itself needs no decision.
-    if (problem.code == "package-hidden" || problem.code == "start-unknown") continue;
+    if (problem.code == "package-hidden" || problem.code == "start-unknown" || problem.code == "native-rocm-available") continue;
     page.text.push_back(report::as_sentence(problem.message));
     // A tip must not look like something that has to be fixed first.
     if (problem.severity == assess::Severity::Info) {
@@ -140,9 +149,10 @@ Page terms_page(const catalog::SdkRelease& release) {
 }
 
 Page ready_page(const operations::InstallResult& result, const std::string& app, bool can_start) {
+  const bool compiles_kernels = result.assessment.plan.needs_build;
   Page page{.heading = app + (result.start.has_passed() ? " is ready." : " is installed."),
             .details = report::describe_change(result.change.value(), false, false),
-            .question = "Prepare and test the card now? It spares the app's first run up to 30 minutes.",
+            .question = fmt::format("Prepare and test the card now?{}", compiles_kernels ? " It spares the app's first run up to 30 minutes." : ""),
             .options = {{"warm", can_start ? "Prepare the card, then start it" : "Prepare the card",
                          "The first time takes some minutes"}}};
   std::ranges::copy(report::last_words(result, Operation::Uninstall), std::back_inserter(page.details));
@@ -156,7 +166,7 @@ Page ready_page(const operations::InstallResult& result, const std::string& app,
     return page;
   }
   if (!assess::has_code(result.problems, "start-unknown"))
-    page.options.push_back({"start", "Start it now", "Its first picture or answer can then take 30 minutes"});
+    page.options.push_back({"start", "Start it now", compiles_kernels ? "Its first picture or answer can then take 30 minutes" : ""});
   if (result.seen.env.is_made_by_us) page.options.push_back(command_window());
   page.tick_box = "Put a shortcut on the desktop";
   return page;
@@ -180,13 +190,15 @@ Page menu_page(const operations::Examination& found, const std::string& app, boo
   page.details = details;
 
   const bool has_only_crashed = is_led_by_problem && !has_new_card && problems[0].code == "app-crashed";
-  if (can_start && (!is_led_by_problem || has_only_crashed))
+  if (can_start && (!is_led_by_problem || has_only_crashed || problems[0].code == "self-test-failed"))
     page.options.push_back({"start", has_only_crashed ? "Start it again" : "Start it"});
   if (can_start && found.seen.env.is_made_by_us) page.options.push_back(command_window());
   if (found.seen.start_candidates.size() > 1)
     page.options.push_back({"choose", "Choose what starts it", found.seen.app->script});
   if (!is_led_by_problem) page.text.push_back(fmt::format("Its Python and packages take {}.", format_size(size)));
   for (const auto& problem : found.problems) {
+    if (problem.code == "native-rocm-available" && !is_led_by_problem)
+      page.options.push_back({"other", problem.fix.steps.at(0).button, "It needs no ZLUDA, and you can change back", problem.fix.steps});
     if (problem.code != "newer-zluda" || is_led_by_problem) continue;
     page.text.push_back(report::as_sentence(problem.message));
     page.options.push_back(
@@ -214,9 +226,9 @@ Page problem_page(const assess::Problem& cause) {
 }
 
 Page undo_page(const std::string& app, bool has_own_venv) {
-  Page page{.heading = "Take ZLUDA out of " + app + "?",
+  Page page{.heading = "Undo the setup of " + app + "?",
             .text = {"Your models, pictures and settings stay."},
-            .options = {{"undo", "Take it out"}},
+            .options = {{"undo", "Undo it"}},
             .is_first_usual = false};
   if (!has_own_venv) return page;
   page.options[0].note = "The venv that zludapack made stays, with the app's packages";

@@ -211,14 +211,15 @@ bool Wizard::ask_for_start(const Strings& candidates) {
 }
 
 /// Asks whatever the user has not answered yet.
-bool Wizard::agrees_to(const operations::InstallResult& plan) {
+bool Wizard::agrees_to(std::vector<operations::InstallResult>& plans) {
+  const operations::InstallResult& plan = plans[0];
   const observe::Observation& seen = plan.seen;
   const bool lacks_start =
-      assess::has_code(plan.assessment.problems, "start-unknown") && !seen.start_candidates.empty();
+      assess::has_code(plan.assessment.problems, "start-unknown") && !seen.start_candidates.empty() && !last_.install.start;
   if (lacks_start && !answers_.has_skipped_start && !ask_for_start(seen.start_candidates)) return false;
-  require_space(plan.space, "this");
-  const bool is_first = !seen.installed || seen.installed->choices.hip_path.empty();
-  bool must_ask = (is_first || seen.is_unfinished) && !answers_.agreed_downloads;
+  const bool is_first = !seen.installed || (seen.installed->build && seen.installed->choices.hip_path.empty());
+  bool must_ask = ((is_first || seen.is_unfinished) && !answers_.agreed_downloads) || plans.size() > 1 ||
+                  (!seen.unpinned.empty() && !last_.install.allows_unpinned);
   Strings downloads = answers_.agreed_downloads.value_or(Strings());
   for (const auto& listed : plan.downloads) {
     if (contains(downloads, listed.download.label)) continue;
@@ -226,10 +227,21 @@ bool Wizard::agrees_to(const operations::InstallResult& plan) {
     // Whoever presses the button of a fix has agreed to all but a download.
     must_ask = must_ask || listed.to_fetch != 0 || last_.install.is_auto;
   }
+  // With a choice, the other may fit on the disk.
+  if (plans.size() == 1) require_space(plan.space, "this");
   const bool is_fix = !is_first && !last_.install.is_auto;
-  if (must_ask && ask(is_fix ? fix_page(plan, last_) : plan_page(plan, name_, view_.is_window())) == nullptr)
-    return false;
+  if (must_ask) {
+    const Page page = is_fix ? fix_page(plan, last_) : plan_page(plan, plans.size() > 1 ? &plans[1] : nullptr, name_, view_.is_window());
+    const Option* option = ask(page);
+    if (option == nullptr) return false;
+    if (option->word == "other") {
+      std::ranges::rotate(plans, plans.begin() + 1);
+      return agrees_to(plans);
+    }
+  }
   answers_.agreed_downloads = downloads;
+  if (plans.size() > 1) last_.install.backend = plan.assessment.plan.choices.backend;
+  last_.install.allows_unpinned = last_.install.allows_unpinned || !seen.unpinned.empty();
   if (const auto& sdk = plan.assessment.plan.sdk_to_unpack; sdk && !last_.install.accepts_amd_terms) {
     if (ask(terms_page(*sdk->release)) == nullptr) return false;
     last_.install.accepts_amd_terms = true;
@@ -237,19 +249,41 @@ bool Wizard::agrees_to(const operations::InstallResult& plan) {
   return true;
 }
 
-Ending Wizard::set_up(Request request) {
-  answers_.request = last_ = request;
-  operations::InstallResult result;
-  const auto run_install = [&](InstallRequest asked, bool is_dry_run, Reporter& reporter) {
-    operations::Workspace workspace(real_disk(), env_, {is_dry_run, request.force, true}, reporter);
-    // The terms get a page of their own, once it is known that they are needed.
-    asked.accepts_amd_terms = asked.accepts_amd_terms || is_dry_run;
-    result = operations::install(workspace, asked, settings_.catalog, fetcher(reporter, is_dry_run));
-  };
+operations::InstallResult Wizard::run_install(const Request& request, bool is_dry_run, Reporter& reporter) const {
+  operations::Workspace workspace(real_disk(), env_, {is_dry_run, request.force, true}, reporter);
+  InstallRequest asked = request.install;
+  // The user is asked for these, once it is known that they are needed.
+  asked.accepts_amd_terms = asked.accepts_amd_terms || is_dry_run;
+  asked.allows_unpinned = asked.allows_unpinned || is_dry_run;
+  return operations::install(workspace, asked, settings_.catalog, fetcher(reporter, is_dry_run));
+}
+
+std::vector<operations::InstallResult> Wizard::make_plans(const Request& request) {
+  std::vector<operations::InstallResult> plans;
   work("Working out what " + name_ + " needs", [&](Reporter& reporter) {
     ProgressAlone quiet(reporter);
-    run_install(request.install, true, quiet);
+    plans.push_back(run_install(request, true, quiet));
+    for (const auto& backend : Strings(plans[0].assessment.plan.other_backends)) {
+      Request other = request;
+      other.install.backend = backend;
+      try_to([&] {
+        operations::InstallResult plan = run_install(other, true, quiet);
+        if (!plan.assessment.refusal()) plans.push_back(std::move(plan));
+      });
+    }
   });
+  if (plans.size() > 1 && plans[0].assessment.refusal()) {
+    plans.erase(plans.begin());
+    last_.install.backend = plans[0].assessment.plan.choices.backend;
+  }
+  std::ranges::stable_partition(plans, [](const auto& each) { return each.assessment.plan.is_recommended; });
+  return plans;
+}
+
+Ending Wizard::set_up(Request request) {
+  answers_.request = last_ = request;
+  std::vector<operations::InstallResult> plans = make_plans(request);
+  operations::InstallResult& result = plans[0];
   if (const auto& seen = result.seen.requirements; seen && !seen->choices.empty() && request.install.is_auto) {
     std::vector<std::pair<std::string, std::string>> lists;
     for (const auto& file : seen->choices | std::views::take(kMostChoices)) lists.emplace_back(file, "");
@@ -260,14 +294,14 @@ Ending Wizard::set_up(Request request) {
     return set_up(request);
   }
   if (result.assessment.refusal()) return refusal_of(result.assessment);
-  if (!agrees_to(result)) return nothing_changed();
+  if (!agrees_to(plans)) return nothing_changed();
   answers_.request = last_;
   Strings downloads;
   for (const auto& listed : result.downloads) downloads.push_back(listed.download.label);
   work(
       "Setting up " + name_,
       [&](Reporter& reporter) {
-        run_install(last_.install, false, reporter);
+        result = run_install(last_, false, reporter);
         if (!assess::has_error(result.problems)) report::warn_of(result.problems, reporter);
       },
       downloads);
@@ -356,11 +390,11 @@ Ending Wizard::perform(const Request& request) {
             request.removes_venv ? operations::remove_venv(workspace) : operations::uninstall(workspace);
         end(result, report::last_words_of_uninstall(result, env_, false));
       });
-      ending.text = request.removes_venv ? fmt::format("ZLUDA and the venv {} are removed.", env_.root.display())
-                                         : fmt::format("ZLUDA is no longer installed in {}.", env_.root.display());
+      ending.text = request.removes_venv ? fmt::format("The venv {} is removed.", env_.root.display())
+                                         : fmt::format("All that zludapack had put into {} is taken out.", env_.root.display());
       ending.details.push_back(ending.text);
       if (std::ranges::none_of(observe::known_apps(), &observe::KnownApp::is_set_up))
-        return offer_to_clear("ZLUDA is out of your app. Remove the rest too?", ending);
+        return offer_to_clear("Your app is as it was. Remove the rest too?", ending);
       break;
   }
   return ending;
@@ -384,7 +418,7 @@ Ending Wizard::offer_to_clear(const std::string& heading, Ending so_far) {
 Ending Wizard::test(const observe::SelfTestRequest& request) {
   operations::SelfTestResult result;
   work("Preparing your card", [&](Reporter& reporter) {
-    result = operations::test_card(real_disk(), env_, request, settings_.catalog, reporter);
+    result = operations::test_card(real_disk(), env_, request, true, settings_.catalog, reporter);
   });
   return ending_with(result.problems, report::describe_self_test(result.test), "Your card computes right answers.",
                      "It is prepared, too.");

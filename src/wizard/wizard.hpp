@@ -54,7 +54,8 @@ std::unique_ptr<View> make_window_view();
 
 // The wording of the wizard's pages.
 
-Page plan_page(const operations::InstallResult& result, const std::string& app, bool is_window);
+/// `other` is the plan with another backend, if that can serve too.
+Page plan_page(const operations::InstallResult& result, const operations::InstallResult* other, const std::string& app, bool is_window);
 /// In place of the plan, for a fix that has something to download.
 Page fix_page(const operations::InstallResult& result, const Request& request);
 /// Its options are numbered from 1, and the last stands for no script.
@@ -122,7 +123,11 @@ class Wizard {
   std::optional<Ending> offer_choices();
   Ending set_up(Request request);
   bool ask_for_start(const Strings& candidates);
-  bool agrees_to(const operations::InstallResult& plan);
+  operations::InstallResult run_install(const Request& request, bool is_dry_run, Reporter& reporter) const;
+  /// One for each backend that can serve, with the recommended one first.
+  std::vector<operations::InstallResult> make_plans(const Request& request);
+  /// The one that the user takes comes to stand first.
+  bool agrees_to(std::vector<operations::InstallResult>& plans);
   Ending offer_first_start(const operations::InstallResult& result);
   Ending perform(const Request& request);
   Ending test(const observe::SelfTestRequest& request);
