@@ -14,7 +14,7 @@ exit /b 6
 
 :whole
 if not exist "%~dp0zludapack.exe" goto start
-"%~dp0python.exe" -s -c "import sys, _zludapack.launch as hook; sys.exit(0 if hook.sdk_for(hook.read_config()) else 9)"
+"%~dp0python.exe" -s -c "from _zludapack import on_zluda, settings; raise SystemExit(0 if on_zluda.sdk_for(settings.read_config()) else 9)"
 if "%ERRORLEVEL%"=="9" "%~dp0zludapack.exe" setup "%~dp0."
 
 :start

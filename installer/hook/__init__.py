@@ -1,4 +1,4 @@
-"""Prepares ZLUDA when torch is imported. Set ZLUDAPACK_DISABLE=1 to turn it off.
+"""Prepares the backend, ZLUDA or AMD's own torch, when torch is imported. Set ZLUDAPACK_DISABLE=1 to turn it off.
 
 The .pth file beside this package calls `find_torch` whenever Python looks for torch, and `notice` for the rest.
 """

@@ -23,6 +23,10 @@ def apply_group(name: str, key: str, config: dict[str, Any]) -> None:
         features.report_bfloat16_by_card(config, GROUPS[name]["cards"])
     elif name == "compile":
         features.compile_eagerly()
+    elif name == "no-miopen":
+        switches.apply(torch, {"cudnn": False}, True, key)
+    elif name in ("scores", "products"):
+        getattr(importlib.import_module(".widening", __package__), "install_" + name)(key)
     elif "operators" in GROUPS[name]:
         importlib.import_module(".fallbacks", __package__).install(name, GROUPS[name], key)
     elif name not in EARLIER:
@@ -30,9 +34,9 @@ def apply_group(name: str, key: str, config: dict[str, Any]) -> None:
 
 
 def apply(config: dict[str, Any], choice: str | None = None, key: str = "CUDA") -> list[str]:
-    wanted = config["build"]["launch"]["torch"] if config else switches.USUAL
-    switches.apply(torch, wanted, not variables.is_on("ZLUDAPACK_UNLOCK_BACKENDS"), key)
-    chosen = settings.chosen_groups(settings.users_choice(config) if choice is None else choice)
+    wanted = settings.backend_of(config).wanted_switches(config)
+    switches.apply(torch, switches.USUAL if wanted is None else wanted, not variables.is_on("ZLUDAPACK_UNLOCK_BACKENDS"), key)
+    chosen = settings.chosen_groups(settings.whole_choice(config) if choice is None else choice, config)
     names = [name for name in chosen if name not in applied]
     if names and not applied:
         features.synchronise_at_exit()

@@ -1,4 +1,4 @@
-"""Gives an app the flags that ZLUDA needs, each time that Python starts its script. docs/apps.md has the rules."""
+"""Gives an app the flags that its backend needs, each time that Python starts its script. docs/apps.md has the rules."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Any, Dict
 
-from . import crash, first_run, notes, settings
+from . import crash, notes, settings
 
 Profile = Dict[str, Any]
 # A word of a variable such as COMMANDLINE_ARGS, with its quotes.
@@ -94,7 +94,7 @@ def flags_to_add(profile: Profile, known: set[str], given: set[str], is_launched
     return added
 
 
-def apply_profile(profile: Profile, folder: str, launchers: list[str] | None) -> None:
+def apply_profile(profile: Profile, folder: str, launchers: list[str] | None, title: str) -> None:
     for name, value in profile.get("variables", {}).items():
         os.environ.setdefault(name, value)
     unwanted = profile["harmful_flags"] + (profile["off_card_flags"] if launchers is not None else [])
@@ -117,13 +117,13 @@ def apply_profile(profile: Profile, folder: str, launchers: list[str] | None) ->
     sys.argv[1:] = added + arguments
 
     changes = [f"{how} {' '.join(flags)}" for how, flags in (("with", added), ("without", dropped)) if flags]
-    sentences = [f"For ZLUDA, {profile['name']} starts {', and '.join(changes)}."] if changes else []
+    sentences = [f"For {title}, {profile['name']} starts {', and '.join(changes)}."] if changes else []
     for flag in with_their_values(arguments) + with_their_values(after):
         if is_among(flag, profile["off_card_flags"]):
             sentences.append(f"Your {' '.join(flag)} keeps it off the card.")
     for flag in with_their_values(launchers or []):
         if is_among(flag, profile["harmful_flags"]):
-            sentences.append(f"Your {' '.join(flag)} stays, though ZLUDA may not run it.")
+            sentences.append(f"Your {' '.join(flag)} stays, though {title} may not run it.")
     if sentences:
         notes.say(" ".join(sentences))
 
@@ -151,6 +151,6 @@ def prepare_script() -> None:
     sys.argv[1:] = without_run(sys.argv[1:], launchers or []) + (launchers or [])
     config = settings.read_config()
     if settings.is_in_force("app", config):
-        apply_profile(*app, launchers)
-    if settings.will_run_on_zluda(config):
-        first_run.announce(config)
+        apply_profile(*app, launchers, settings.backend_of(config).TITLE)
+    if settings.will_run_on_backend(config):
+        settings.backend_of(config).announce(config)

@@ -110,13 +110,13 @@ def recomputed(attend: Callable[..., Any]) -> Callable[..., Any]:
     return functools.partial(checkpoint, attend, use_reentrant=False)
 
 
-def wrap(key: str, wrapper: Callable[[dispatch.Kernel], dispatch.Kernel]) -> None:
+def wrap(group: str, key: str, wrapper: dispatch.Wrapper) -> None:
     for operator in dispatch.overloads("scaled_dot_product_attention"):
         # Autograd has to see the slices, and inference mode skips its key.
-        dispatch.wrap(operator, "CompositeImplicitAutograd", ["Autograd" + key, key], wrapper)
+        dispatch.wrap(group, operator, "CompositeImplicitAutograd", ["Autograd" + key, key], wrapper)
 
 
 def install(key: str) -> None:
-    wrap(key, sliced_attention)
+    wrap("attention", key, sliced_attention)
     if dispatch.overloads("scaled_dot_product_attention"):
         multihead.install(key.lower())

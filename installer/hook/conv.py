@@ -6,7 +6,7 @@ This kernel lies below autocast and autograd, which therefore see one ordinary c
 from __future__ import annotations
 
 import math
-from typing import Any, Callable
+from typing import Any
 
 import torch
 
@@ -110,12 +110,12 @@ def sliced_convolution(whole: dispatch.Kernel) -> dispatch.Kernel:
     return kernel
 
 
-def wrap(key: str, wrapper: Callable[[dispatch.Kernel], dispatch.Kernel]) -> None:
+def wrap(group: str, key: str, wrapper: dispatch.Wrapper) -> None:
     # Every convolution ends here, in a traced model too.
     for operator in dispatch.overloads("_convolution"):
         if operator.name() == "aten::_convolution":
-            dispatch.wrap(operator, "CompositeExplicitAutograd", [key], wrapper)
+            dispatch.wrap(group, operator, "CompositeExplicitAutograd", [key], wrapper)
 
 
 def install(key: str) -> None:
-    wrap(key, sliced_convolution)
+    wrap("conv", key, sliced_convolution)

@@ -12,11 +12,14 @@ from typing import Any, Callable
 import torch
 
 Kernel = Callable[..., Any]
+Wrapper = Callable[[Kernel], Kernel]
 
 # By operator and the backend's key.
 kernels_in_front: dict[Any, dict[Any, Kernel]] = {}
 # By operator: torch's own kernel, and then each that was put round it.
 layers: dict[Any, list[Kernel]] = {}
+# The groups whose kernels are passed over. The self-test uses this for a moment, to time the difference.
+paused: set[str] = set()
 
 
 @functools.lru_cache(maxsize=None)
@@ -67,7 +70,7 @@ def replace(operator: Any, key: str, kernel: Kernel) -> None:
         library().impl(operator, kernel, key)
 
 
-def wrap(operator: Any, own_key: str, keys: list[str], wrapper: Callable[[Kernel], Kernel]) -> None:
+def wrap(group: str, operator: Any, own_key: str, keys: list[str], wrapper: Wrapper) -> None:
     """Puts a kernel around torch's own, which is under `own_key`, and around those that other groups have put there."""
 
     def outermost(*args: Any, **kwargs: Any) -> Any:
@@ -75,7 +78,8 @@ def wrap(operator: Any, own_key: str, keys: list[str], wrapper: Callable[[Kernel
 
     is_first = operator not in layers
     kernels = layers.setdefault(operator, [kernel_at(operator, own_key)])
-    kernels.append(wrapper(kernels[-1]))
+    inner, own = kernels[-1], wrapper(kernels[-1])
+    kernels.append(lambda *args, **kwargs: (inner if group in paused else own)(*args, **kwargs))
     for key in keys if is_first else []:
         replace(operator, key, outermost)
 
@@ -94,3 +98,9 @@ def precede(operator: Any, key: str, kernel: Kernel) -> None:
     if not kernels:
         replace(operator, "BackendSelect", select)
     kernels[torch._C._dispatch_key_parse(key)] = kernel
+
+
+def precede_with(operator: Any, key: str, wrapper: Wrapper) -> None:
+    """As `precede`, with a kernel that goes round whichever has been in front."""
+    backend = torch._C._dispatch_key_parse(key)
+    precede(operator, key, wrapper(kernels_in_front.get(operator, {}).get(backend) or backend_kernel(operator, backend)))

@@ -41,6 +41,13 @@ def write_into(out: Any, result: Any) -> Any:
     return out.copy_(result)
 
 
+def written_arguments(operator: Any, args: Any, kwargs: dict[str, Any]) -> list[Any]:
+    """The tensors given as `out=`, or the one that an in-place operator changes."""
+    formals = operator._schema.arguments
+    given = {**{formal.name: value for formal, value in zip(formals, args)}, **kwargs}
+    return [given[formal.name] for formal in formals if formal.alias_info and formal.alias_info.is_write]
+
+
 class Fallback:
     """The kernel for one overload."""
 
@@ -61,7 +68,7 @@ class Fallback:
             {name: to_cpu(value, self.widen) for name, value in kwargs.items()},
             as_cuda=args[0].is_cuda,
         )
-        written = self.written_arguments(args, kwargs)
+        written = written_arguments(self.operator, args, kwargs)
         results = list(map(write_into, written, results)) or [like_input(result, args[0]) for result in results]
         return results[0] if len(results) == 1 else tuple(results)
 
@@ -87,12 +94,6 @@ class Fallback:
                 f"zludapack: {self.name} cannot run with pivot=False. ZLUDA has no LU decomposition, "
                 "and the CPU's always pivots. Pass pivot=True."
             )
-
-    def written_arguments(self, args: Any, kwargs: dict[str, Any]) -> list[Any]:
-        """The tensors given as `out=`, or the one that an in-place operator changes."""
-        formals = self.operator._schema.arguments
-        given = {**{formal.name: value for formal, value in zip(formals, args)}, **kwargs}
-        return [given[formal.name] for formal in formals if formal.alias_info and formal.alias_info.is_write]
 
 
 def install(group: str, rules: dict[str, Any], key: str) -> None:

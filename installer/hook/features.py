@@ -16,13 +16,6 @@ import torch
 from . import dispatch, machine, notes
 
 
-@functools.lru_cache(maxsize=None)
-def visible_targets() -> list[str]:
-    """The target of each card, in torch's order. ZLUDA itself calls every card compute capability 8.8."""
-    sdk = os.environ.get(machine.PARENTS_SDK)
-    return [gpu["gcnArchName"] for gpus in machine.list_gpus(sdk, [None]) for gpu in gpus]
-
-
 def report_bfloat16_by_card(config: dict[str, Any], able_cards: list[str]) -> None:
     torchs_answer = torch.cuda.is_bf16_supported
     recorded = (config.get("gpu") or {}).get("gfx")
@@ -33,7 +26,7 @@ def report_bfloat16_by_card(config: dict[str, Any], able_cards: list[str]) -> No
         if sys._getframe(1).f_globals.get("__name__", "").startswith("torch.amp"):
             return torchs_answer(*args, **kwargs)
         index = torch.cuda.current_device() if torch.cuda.is_initialized() else 0
-        gfx = next(iter(visible_targets()[index:]), recorded)
+        gfx = next(iter(machine.visible_targets()[index:]), recorded)
         is_able = not gfx or any(fnmatch.fnmatchcase(gfx, pattern) for pattern in able_cards)
         return is_able and torchs_answer(*args, **kwargs)
 

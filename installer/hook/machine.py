@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import fnmatch
+import functools
 import os
 import re
 import sys
@@ -147,6 +148,12 @@ def list_gpus(sdk: str | None, choices: Iterable[int | None]) -> Iterator[list[d
             yield [{**gpu, "gcnArchName": gpu.get("gcnArchName", "").split(":")[0]} for gpu in gpus]
 
 
+@functools.lru_cache(maxsize=None)
+def visible_targets() -> list[str]:
+    """The target of each card, in torch's order. ZLUDA itself calls every card compute capability 8.8."""
+    return [gpu["gcnArchName"] for gpus in list_gpus(os.environ.get(PARENTS_SDK), [None]) for gpu in gpus]
+
+
 def is_first_integrated(sdk: str | None, targets: list[str]) -> bool:
     """By HIP's flag or by the target. True also if HIP does not tell, since most PCs with two GPUs are such."""
     return all(
@@ -157,14 +164,19 @@ def is_first_integrated(sdk: str | None, targets: list[str]) -> bool:
 
 
 def visible_index(bound: dict[str, Any], sdk: str | None) -> int:
-    """The HIP_VISIBLE_DEVICES that selects the recorded GPU today, as drivers can change the order."""
+    """The HIP_VISIBLE_DEVICES that selects the recorded GPU today, as drivers can change the order.
+
+    One with the index -1 was seen only in Windows' list, which may spell its name in another way.
+    """
     recorded = int(bound["index"])
-    indices = [recorded] + [other for other in range(8) if other != recorded]
-    same_model = []
+    indices = [recorded] * (recorded >= 0) + [other for other in range(8) if other != recorded]
+    same_model, same_target = [], []
     for index, gpus in zip(indices, list_gpus(sdk, indices)):
         for gpu in gpus:
             if (gpu.get("Name"), gpu["gcnArchName"]) == (bound["name"], bound["gfx"]):
-                if gpu.get("pciBusID") == str(bound["pci_bus"]):
+                if recorded < 0 or gpu.get("pciBusID") == str(bound["pci_bus"]):
                     return index
                 same_model.append(index)
-    return same_model[0] if same_model else recorded
+            elif recorded < 0 and gpu["gcnArchName"] == bound["gfx"]:
+                same_target.append(index)
+    return [*same_model, *same_target, recorded][0]

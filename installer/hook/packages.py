@@ -8,20 +8,16 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
-import re
 import sys
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from types import ModuleType
 from typing import Any, Callable
 
 from . import notes, settings
+from .settings import numbers_in
 
 # Why each module is hidden.
 hidden: dict[str, str] = {}
-
-
-def numbers_in(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
 
 
 def holds(rule: dict[str, str]) -> bool:
@@ -94,7 +90,7 @@ def prepare(top_module: str) -> None:
     if not settings.is_in_force("packages", config):
         return
     for rule in rules["hidden"]:
-        is_spared = rule["package"] in config.get("unhidden", [])
+        is_spared = rule["package"] in config.get("unhidden", []) or settings.backend_name(config) not in rule["on"]
         if rule["module"].split(".")[0] == top_module and not is_spared and holds(rule):
             hidden[rule["module"]] = f"{rule['module']} is hidden, since {rule['why']}."
             blind_python()

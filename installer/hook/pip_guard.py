@@ -1,4 +1,4 @@
-"""Keeps the environment's own pip from replacing the torch that ZLUDA needs.
+"""Keeps the environment's own pip from replacing the torch that the backend needs.
 
 The versions reach pip as one more constraints file. It is added to the options that pip has parsed, and not to the
 process's variables, so no other process inherits it and the user's own constraints stay.
@@ -48,7 +48,9 @@ def explain(held: dict[str, str], needs: dict[str, str], error: BaseException) -
     kept = " and ".join(f"{name} {held[name]}" for name in names if name in held)
     needed = " and ".join(name + needs[name] for name in names if name in needs)
     if kept or needed:
-        why = f"pip may not replace {kept}, because ZLUDA runs only builds for CUDA 11.8"
+        config = settings.read_config()
+        kinds = " or ".join(settings.backend_of(config).kinds_of_torch(config))
+        why = f"pip may not replace {kept}, because only builds for {kinds} use the card here"
         notes.say(
             f"{why if kept else 'this torch needs ' + needed}. Look for an older version of what you are installing, "
             "or set ZLUDAPACK_UNLOCK_TORCH=1 to let pip go on, which may take the app off the card."

@@ -3,6 +3,9 @@
 Here the copy has one block for each row of the input. The blocks that a row of the output needs then lie one after
 another, and overlap with those of the next row. So one batched product over those views gives the rows of the output,
 rounded once. A video that is only cut into patches needs one copy and one product.
+
+For a dilated convolution, torch starts a kernel for each channel of the bias. A sound is one product over a copy here,
+and any other gets its bias added once.
 """
 
 from __future__ import annotations
@@ -60,6 +63,24 @@ def by_patches(video: Any, weight: Any, bias: Any) -> Any:
     return output.unflatten(2, patches.shape[2:5])
 
 
+def along_a_line(sound: Any, weight: Any, bias: Any, stride: int, padding: int, dilation: int) -> Any:
+    """None if the copy would not fit in a slice."""
+    (batch, channels, length), (outputs, _, taps) = sound.shape, weight.shape
+    places = (length + 2 * padding - dilation * (taps - 1) - 1) // stride + 1
+    if not 0 < batch * channels * taps * places * sound.element_size() <= budget.quick_slice_bytes():
+        return None
+    padded = torch.constant_pad_nd(sound, (padding, padding)) if padding else sound
+    by_batch, by_channel, by_place = padded.stride()
+    steps = (by_batch, by_channel, dilation * by_place, stride * by_place)
+    columns = padded.as_strided((batch, channels, taps, places), steps).reshape(batch, -1, places)
+    matrix = weight.reshape(1, outputs, -1).expand(batch, -1, -1)
+    return torch.bmm(matrix, columns) if bias is None else torch.baddbmm(bias.view(-1, 1), matrix, columns)
+
+
+def with_bias_added_once(image: Any, weight: Any, bias: Any, *settings: Any) -> Any:
+    return torch.ops.aten._convolution.default(image, weight, None, *settings).add_(bias.view(-1, *[1] * (image.dim() - 2)))
+
+
 def patches_pay(video: Any, weight: Any, bias: Any, stride: Any, padding: Any) -> bool:
     kernel = weight.shape[2:]
     return (
@@ -83,6 +104,13 @@ def rows_pay(image: Any, weight: Any, stride: Any) -> bool:
 
 def convolve(image: Any, weight: Any, bias: Any, stride: Any, padding: Any, dilation: Any, *rest: Any) -> Any:
     axes, (is_transposed, _, groups) = image.dim() - 2, rest[:3]
+    is_dilated = not is_transposed and set(dilation) != {1}
+    if (is_dilated or axes == 1) and groups == 1 and not is_transposed and is_plain(image, weight, bias):
+        is_line = axes == 1 and min(stride[0], dilation[0], padding[0] + 1) > 0
+        result = along_a_line(image, weight, bias, stride[0], padding[0], dilation[0]) if is_line else None
+        if result is None and is_dilated and bias is not None:
+            return with_bias_added_once(image, weight, bias, stride, padding, dilation, *rest)
+        return result
     has_patches = axes == 3 and patches_pay(image, weight, bias, stride, padding)
     if axes not in (2, 3) or not (has_patches or rows_pay(image, weight, stride)):
         return None

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import fnmatch
+import importlib
 import json
 import os
 import re
@@ -13,7 +16,7 @@ from .notes import HERE
 
 
 def read_data(name: str) -> dict[str, Any]:
-    with open(os.path.join(HERE, name), encoding="utf-8-sig") as file:
+    with open(os.path.normpath(os.path.join(HERE, name)), encoding="utf-8-sig") as file:
         return dict(json.load(file))
 
 
@@ -24,13 +27,35 @@ def read_config(required: bool = True) -> dict[str, Any]:
     try:
         return read_data("config.json")
     except (OSError, ValueError) as error:
-        raise OSError(f"ZLUDA's settings cannot be read ({error}). Run: {notes.command('doctor')}") from None
+        raise OSError(f"zludapack's settings cannot be read ({error}). Run: {notes.command('doctor')}") from None
 
 
-def chosen_groups(choice: str) -> list[str]:
-    """Reads a text such as "+topk,-fft" word by word, starting from the defaults, as src/catalog/adapt.cpp does."""
-    groups = read_data("adapt.json")
-    chosen = {name for name in groups if groups[name]["default"]}
+def backend_name(config: dict[str, Any]) -> str:
+    return str(config.get("backend", "zluda"))
+
+
+def backend_of(config: dict[str, Any]) -> Any:
+    return importlib.import_module(".on_" + backend_name(config), __package__)
+
+
+def numbers_in(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
+
+
+def is_usual(rule: Any, config: dict[str, Any]) -> bool:
+    """`rule` is what adapt.json says of a group on this backend."""
+    if not isinstance(rule, dict):
+        return rule is True
+    target = backend_of(config).target_of_card(config)
+    if not any(fnmatch.fnmatchcase(target, pattern) for pattern in rule["cards"]):
+        return False
+    return numbers_in(read_torch().get("__version__", "")) >= numbers_in(rule.get("torch", ""))
+
+
+def chosen_groups(choice: str, config: dict[str, Any]) -> list[str]:
+    """Reads a text such as "+topk,-fft" word by word, starting from the defaults. Another backend's group stays off."""
+    groups, backend = read_data("adapt.json"), backend_name(config)
+    chosen = {name for name in groups if is_usual(groups[name]["on"].get(backend), config)}
     sets: dict[str, set[str]] = {"all": set(groups), "none": set(), "default": chosen}
     for word in filter(None, (word.strip(" \t\"'") for word in choice.lower().split(","))):
         name = word[1:] if word[0] in "+-" else word
@@ -40,11 +65,25 @@ def chosen_groups(choice: str) -> list[str]:
             chosen = chosen - {name} if word[0] == "-" else chosen | {name}
         else:
             notes.say_once(f'"{word}" is no group to adapt, so it is ignored. The groups are {", ".join(groups)}.')
-    return [name for name in groups if name in chosen]
+    return [name for name in groups if name in chosen and backend in groups[name]["on"]]
 
 
-def users_choice(config: dict[str, Any]) -> str:
-    return f"{config.get('adapt', '')},{os.environ.get('ZLUDAPACK_ADAPT', '')}"
+def self_tests_choice(config: dict[str, Any]) -> str:
+    """src/observe/self_test_record.hpp describes the file."""
+    if "ZLUDAPACK_HOOK_TRIAL" in os.environ:
+        return os.environ["ZLUDAPACK_HOOK_TRIAL"]
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        record = read_data(os.path.join(config["root"], ".zludapack", "self-test.json"))
+        release = config.get("build", {}).get("release", "")
+        setup = [backend_name(config), release, read_torch()["__version__"], config.get("gfx", "")]
+        if record["format"] == 1 and record["setup"] == setup:
+            return str(record["adapt"])
+    return ""
+
+
+def whole_choice(config: dict[str, Any]) -> str:
+    """The later word wins."""
+    return f"{self_tests_choice(config)},{config.get('adapt', '')},{os.environ.get('ZLUDAPACK_ADAPT', '')}"
 
 
 def read_torch(folder: str | None = None) -> dict[str, str]:
@@ -60,21 +99,19 @@ def read_torch(folder: str | None = None) -> dict[str, str]:
 
 
 def objection_to(torch: dict[str, str], config: dict[str, Any]) -> str | None:
-    """Why ZLUDA cannot serve this torch, if it cannot."""
+    """Why the backend cannot serve this torch, if it cannot."""
     if not torch:
         return "an unknown build"
-    if "hip" in torch:
-        return "a ROCm build"
-    if "cuda" not in torch:
-        return "a CPU build"
-    return None if torch["cuda"] in config["build"]["torch_cuda"] else f"a CUDA {torch['cuda']} build"
+    kind = "ROCm" if "hip" in torch else f"CUDA {torch['cuda']}" if "cuda" in torch else "CPU"
+    return None if kind in backend_of(config).kinds_of_torch(config) else f"a {kind} build"
 
 
-def will_run_on_zluda(config: dict[str, Any]) -> bool:
+def will_run_on_backend(config: dict[str, Any]) -> bool:
     # As a venv starts, its base Python's torch is not in sight yet.
     torch = read_torch()
     return not variables.is_on("ZLUDAPACK_DISABLE") and not (torch and objection_to(torch, config))
 
 
 def is_in_force(group: str, config: dict[str, Any]) -> bool:
-    return will_run_on_zluda(config) and group in chosen_groups(users_choice(config))
+    """For the groups that do their work before torch is loaded, and are the same for every card."""
+    return will_run_on_backend(config) and group in chosen_groups(whole_choice(config), {**config, "gfx": ""})

@@ -20,10 +20,11 @@ void give_tips(Case& c) {
 }
 
 /// A cause stands before its effects.
-constexpr std::array kChecks{check_python,    check_requirements, check_downloads,       check_card,  check_payload_files,
-                             check_torch,     check_torch_limits, check_installed_files, check_hook,  check_driver,
-                             check_runtime,   check_windows,      check_packages,        check_app,   check_kept_copies,
-                             check_self_test, check_start,        give_tips};
+constexpr std::array kChecks{check_python,        check_requirements, check_downloads,    check_card,
+                             check_payload_files, check_torch,        check_torch_limits, check_installed_files,
+                             check_hook,          check_driver,       check_runtime,      check_windows,
+                             check_packages,      check_app,          check_kept_copies,  check_self_test,
+                             check_start,         give_tips};
 
 components::Choices settle_choices(const Case& c) {
   const InstallRequest& request = c.request;

@@ -49,8 +49,8 @@ struct InstallPlan {
   components::Choices choices;
   std::optional<hip::Card> card;
   const catalog::TorchFacts* torches = nullptr;  ///< the backend's
-  Strings other_backends;  ///< that may serve too, if the backend was still open
-  bool is_recommended = false;  ///< over those
+  Strings other_backends;                        ///< that may serve too, if the backend was still open
+  bool is_recommended = false;                   ///< over those
   bool needs_build = false;
   std::optional<catalog::Build> build;  ///< nothing if it cannot be chosen, or only a download will tell
   bool is_installed_build = false;      ///< so its files need no download
@@ -100,8 +100,8 @@ Problems root_causes(Problems problems);
 Problems problems_left(Problems now, const Assessment& before);
 
 /// One problem for each way in which checks went wrong. If none did, a note that says so.
-Problems assess_self_test(const observe::SelfTest& test, const observe::Observation& seen, const catalog::Catalog& catalog,
-std::chrono::seconds limit);
+Problems assess_self_test(const observe::SelfTest& test, const observe::Observation& seen,
+                          const catalog::Catalog& catalog, std::chrono::seconds limit);
 /// The words for `--adapt` that may mend a check, and that would change something with these groups in force.
 Strings remedies_for(const observe::TestStep& check, const Strings& groups, const std::string& backend);
 /// The user's own choice of groups, which the self-test leaves as it is.

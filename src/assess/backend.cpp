@@ -85,7 +85,9 @@ Fix way_to_backend(const Case& c, const Backend& backend, const std::optional<st
   request.torch = torch;
   const std::string& title = backend.torches(c.catalog).runner;
   if (!torch) return c.again(request, fmt::format("to use {} instead, run", title)).on_button("Change to " + title);
-  return c.again(request, fmt::format("to see whether it starts on {} {}, which is newer than it asks for, run", title, *torch))
+  return c
+      .again(request,
+             fmt::format("to see whether it starts on {} {}, which is newer than it asks for, run", title, *torch))
       .on_button(fmt::format("Try it with {} {}", title, *torch));
 }
 
@@ -105,8 +107,9 @@ Fix ways_to_other_backends(const Case& c, bool needs_newer) {
 void check_options(Case& c) {
   for (const Backend* other : backends()) {
     if (other == c.backend || other->without_own_options(c.request) == c.request) continue;
-    const std::string message = fmt::format("some of these options are for {}, and the app {} {}", other->torches(c.catalog).runner,
-                                            c.request.backend ? "is to get" : "has", c.torches().runner);
+    const std::string message =
+        fmt::format("some of these options are for {}, and the app {} {}", other->torches(c.catalog).runner,
+                    c.request.backend ? "is to get" : "has", c.torches().runner);
     const Fix fix = Fix("leave them out").or_else(to_pass("pass", {"--backend", other->name()}));
     c.refuse(c.request.backend ? usage_error(message, fix) : Error(Fault::Unsuitable, "torch-rocm", message, fix));
   }

@@ -77,7 +77,8 @@ std::optional<int> settled_rocm(const Case& c) {
   if (c.given_sdk) return c.given_sdk->major();
   const auto& release = c.request.build.release;
   const components::Step* kept = c.kept_step();
-  if (kept != nullptr && (!release || c.catalog.find(*release, kept->build.value().rocm) != nullptr)) return kept->build.value().rocm;
+  if (kept != nullptr && (!release || c.catalog.find(*release, kept->build.value().rocm) != nullptr))
+    return kept->build.value().rocm;
   return std::nullopt;
 }
 

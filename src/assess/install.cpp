@@ -100,14 +100,17 @@ void check_kept_copies(Case& c) {
 }
 
 void check_hook(Case& c) {
-  if (!c.seen.inspection || !(c.seen.installed || c.seen.zluda) || c.has_origin(observe::Origin::Script) || !c.seen.inspection->files.are_sound()) return;
+  if (!c.seen.inspection || !(c.seen.installed || c.seen.zluda) || c.has_origin(observe::Origin::Script) ||
+      !c.seen.inspection->files.are_sound())
+    return;
   const observe::Inspection& found = *c.seen.inspection;
   const std::string& runner = c.torches().runner;
   if (!c.plan.choices.hook) {
     c.error("hook-disabled", runner + " was installed without its hook, so only a launcher of your own can start it",
             c.install({.hook = true}));
   } else if (c.machine.variable("ZLUDAPACK_DISABLE")) {
-    c.error("hook-disabled", fmt::format("ZLUDAPACK_DISABLE is set, so nothing prepares {} when torch is imported", runner),
+    c.error("hook-disabled",
+            fmt::format("ZLUDAPACK_DISABLE is set, so nothing prepares {} when torch is imported", runner),
             "remove ZLUDAPACK_DISABLE from your environment variables");
   } else if (found.lacks_import_site) {
     c.error("hook-disabled", "this embedded Python does not run the hook, because its ._pth file lacks \"import site\"",

@@ -27,8 +27,7 @@ std::optional<Error> pack_problem(const observe::Observation& seen, const catalo
         .or_else(to_pass("do without with", {"--no-rocblas"}));
   };
   if (const int old = seen.is_pack_new ? build.rocm : seen.installed.value().build.value().rocm; old != build.rocm) {
-    return observe::bad_pack(fmt::format("{} was installed for ROCm {}, and this is {}", pack.name,
-                                         old, build.label()),
+    return observe::bad_pack(fmt::format("{} was installed for ROCm {}, and this is {}", pack.name, old, build.label()),
                              another_or_none("the new SDK"));
   }
   if (gpu && !hip::has_kernels(pack.kernels, gpu->gfx)) {

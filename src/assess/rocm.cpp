@@ -54,7 +54,9 @@ void check_parts(Case& c) {
 class RocmBackend final : public Backend {
  public:
   std::string name() const override { return "rocm"; }
-  const catalog::TorchFacts& torches(const catalog::Catalog& catalog) const override { return catalog.rocm_facts.torch; }
+  const catalog::TorchFacts& torches(const catalog::Catalog& catalog) const override {
+    return catalog.rocm_facts.torch;
+  }
 
   std::optional<Error> objection(const Case& c) const override {
     if (c.seen.is_shipped || c.seen.wheel_tool) {
@@ -63,7 +65,8 @@ class RocmBackend final : public Backend {
     }
     if (runs_alone(c)) return std::nullopt;
     if (!c.plan.card) {
-      return Error(Fault::Unsuitable, "card-unknown", "no AMD graphics card was found, so there is no telling which wheels to get",
+      return Error(Fault::Unsuitable, "card-unknown",
+                   "no AMD graphics card was found, so there is no telling which wheels to get",
                    to_pass("name the card's target, as in", {"--gfx", "gfx1030"}));
     }
     if (hip::matches_any(c.catalog.gpus.native_torch, target_of(c))) return std::nullopt;
@@ -78,13 +81,16 @@ class RocmBackend final : public Backend {
 
   bool runs_alone(const Case& c) const override {
     const auto& torch = c.seen.torch;
-    return torch && torches(c.catalog).has_kind_of(torch->build) && (torch->installer != "zludapack" || !c.seen.installed);
+    return torch && torches(c.catalog).has_kind_of(torch->build) &&
+           (torch->installer != "zludapack" || !c.seen.installed);
   }
 
   void plan(Case& c) const override {
-    if (const auto problem = objection(c)) return c.refuse(problem->with_fix(ways_to_other_backends(c).or_else(problem->fix())));
+    if (const auto problem = objection(c))
+      return c.refuse(problem->with_fix(ways_to_other_backends(c).or_else(problem->fix())));
     if (c.request.gpu && std::ranges::all_of(c.machine.sdks, [](const auto& view) { return view.seen.gpus.empty(); })) {
-      c.refuse({Fault::Unsuitable, "gpu-missing", fmt::format("there is no GPU {}: no HIP SDK was found to list them", *c.request.gpu),
+      c.refuse({Fault::Unsuitable, "gpu-missing",
+                fmt::format("there is no GPU {}: no HIP SDK was found to list them", *c.request.gpu),
                 to_pass("name the card by its target, as in", {"--gfx", "gfx1030"})});
     }
     bind_card(c);
@@ -98,14 +104,17 @@ class RocmBackend final : public Backend {
   void check_torch(Case& c) const override {
     if (c.plan.torch_swap) return;
     if (c.seen.torch && !c.env.for_linux && c.torches().has_kind_of(c.seen.torch->build)) return check_parts(c);
-    c.refuse(python::other_kind_of_torch(c.env, c.seen.torch, "this app is set up for AMD's own").with_fix(way_to_fitting_torch(c)));
+    c.refuse(python::other_kind_of_torch(c.env, c.seen.torch, "this app is set up for AMD's own")
+                 .with_fix(way_to_fitting_torch(c)));
   }
 
   void check_runtime(Case& c) const override {
     const size_t longest = c.env.site().str().size() + 1 + c.catalog.rocm_facts.longest_path;
     if (c.machine.is_windows && !c.machine.allows_long_paths && longest > kMaxPath) {
-      c.warn("path-too-long", "some of the files of AMD's own PyTorch lie past the 260 characters that Windows allows a path",
-             fmt::format("move the app to a folder whose path is at least {} shorter", count_of(longest - kMaxPath, "character")));
+      c.warn("path-too-long",
+             "some of the files of AMD's own PyTorch lie past the 260 characters that Windows allows a path",
+             fmt::format("move the app to a folder whose path is at least {} shorter",
+                         count_of(longest - kMaxPath, "character")));
     }
     if (c.is_asked || c.seen.installed) return;
     c.inform("not-installed", "zludapack has not set this app up, and its torch is AMD's own, which runs without ZLUDA",

@@ -82,22 +82,28 @@ class SelfTestJudge {
   Fix fix_for(const observe::TestStep& step) const {
     if (has_text(step.detail, "WinError 4551")) return turn_off_smart_app_control();
     const std::string remedy = remedy_for(step);
-    const Fix ways = (remedy.empty() ? Fix() : way_to_change(seen_, remedy, "to do that work in another way")).or_else(next_to_try(case_));
+    const Fix ways = (remedy.empty() ? Fix() : way_to_change(seen_, remedy, "to do that work in another way"))
+                         .or_else(next_to_try(case_));
     if (step.verdict == observe::Verdict::Hung) {
       const Request again{.operation = Operation::Doctor,
                           .environment = root_,
                           .self_test_seconds = static_cast<int>(2 * limit_.count())};
       return to_do(again, "a first compile can be slow, so allow more time").or_else(ways);
     }
-    const bool may_be_kernels = step.verdict == observe::Verdict::Wrong && remedy.empty() && seen_.installed && seen_.installed->build;
-    return (may_be_kernels ? to_run({"zludapack", "detect"}, "use rocBLAS kernels made for this GPU and this HIP SDK; to see both") : Fix())
+    const bool may_be_kernels =
+        step.verdict == observe::Verdict::Wrong && remedy.empty() && seen_.installed && seen_.installed->build;
+    return (may_be_kernels
+                ? to_run({"zludapack", "detect"}, "use rocBLAS kernels made for this GPU and this HIP SDK; to see both")
+                : Fix())
         .or_else(ways)
         .or_else(way_to_report());
   }
 
   Fix way_to_gpu() const {
     if (!test_.hook_ran && !case_.backend->runs_alone(case_))
-      return to_install(root_, {}, fmt::format("the hook did not load {}, so fix any error above, and then run", case_.torches().runner));
+      return to_install(
+          root_, {},
+          fmt::format("the hook did not load {}, so fix any error above, and then run", case_.torches().runner));
     for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
       if (seen_.machine.variable(name))
         return fmt::format("remove {} from your environment variables: it can hide every GPU", name);
@@ -126,7 +132,8 @@ Strings remedies_for(const observe::TestStep& check, const Strings& groups, cons
 }
 
 std::string users_adapt_choice(const observe::Observation& seen) {
-  return (seen.installed ? seen.installed->choices.adapt : "") + "," + seen.machine.variable("ZLUDAPACK_ADAPT").value_or("");
+  return (seen.installed ? seen.installed->choices.adapt : "") + "," +
+         seen.machine.variable("ZLUDAPACK_ADAPT").value_or("");
 }
 
 void check_self_test(Case& c) {
@@ -141,7 +148,8 @@ void check_self_test(Case& c) {
   }
 }
 
-Problems assess_self_test(const observe::SelfTest& test, const observe::Observation& seen, const catalog::Catalog& catalog, std::chrono::seconds limit) {
+Problems assess_self_test(const observe::SelfTest& test, const observe::Observation& seen,
+                          const catalog::Catalog& catalog, std::chrono::seconds limit) {
   if (!seen.machine.is_windows)
     return {{"not-checked", Severity::Info, "the self-test needs the card, and runs only on Windows",
              "run it on the PC itself"}};

@@ -21,7 +21,9 @@ std::string absent_module(const std::string& error) {
 }
 
 Fix way_round_torch(const Case& c) {
-  return (c.seen.torch ? way_to_newer_torch(c) : Fix()).or_else(ways_to_other_backends(c)).or_else("get an older version of the app");
+  return (c.seen.torch ? way_to_newer_torch(c) : Fix())
+      .or_else(ways_to_other_backends(c))
+      .or_else("get an older version of the app");
 }
 
 std::optional<Diagnosis> hidden_package_in(const Case& c, const std::string& error) {

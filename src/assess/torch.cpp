@@ -23,7 +23,8 @@ Fix way_by_pip(const Case& c, const catalog::TorchRelease& release) {
   for (const auto& [name, version] :
        {std::pair("torchvision", release.torchvision), {"torchaudio", release.torchaudio}}) {
     if (std::ranges::count(c.seen.packages, name, &torch::InstalledPackage::name) > 0)
-      requirements.push_back(fmt::format("{}{}=={}{}", name, name == std::string("torchvision") ? extra : "", version, release.label));
+      requirements.push_back(
+          fmt::format("{}{}=={}{}", name, name == std::string("torchvision") ? extra : "", version, release.label));
   }
   // The older torches do not declare that they cannot use numpy 2.
   const auto numpy = std::ranges::find(release.companions, "numpy", &catalog::Companion::name);
@@ -33,9 +34,10 @@ Fix way_by_pip(const Case& c, const catalog::TorchRelease& release) {
 
 void check_hidden_packages(Case& c, const std::string& torch, const std::vector<torch::InstalledPackage>& packages) {
   const catalog::PackageRules rules = catalog::package_rules(c.backend->name());
-  const bool hides = (c.is_asked || c.seen.installed || c.seen.zluda) &&
-      !c.has_origin(observe::Origin::Script) && c.plan.choices.hook &&
-      catalog::chosen_for("packages", c.plan.choices.adapt + "," + c.machine.variable("ZLUDAPACK_ADAPT").value_or("")) != false;
+  const bool hides = (c.is_asked || c.seen.installed || c.seen.zluda) && !c.has_origin(observe::Origin::Script) &&
+                     c.plan.choices.hook &&
+                     catalog::chosen_for("packages", c.plan.choices.adapt + "," +
+                                                         c.machine.variable("ZLUDAPACK_ADAPT").value_or("")) != false;
   for (const auto& package : packages) {
     const auto rule = std::ranges::find_if(rules.hidden, [&](const catalog::HidingRule& each) {
       return each.package == package.name && each.holds(Version(package.version), Version(torch));
@@ -51,8 +53,7 @@ void check_hidden_packages(Case& c, const std::string& torch, const std::vector<
                c.install({.hook = true, .adapt = "+packages"}, "to hide it, run"));
       }
     } else if (contains(rules.off_the_card, package.name)) {
-      c.inform("package-off-card",
-               fmt::format("{} will not use the card, since it runs only on NVIDIA's", name),
+      c.inform("package-off-card", fmt::format("{} will not use the card, since it runs only on NVIDIA's", name),
                "where the app offers it, choose the CPU or another method for that work");
     }
   }
@@ -121,8 +122,8 @@ Fix way_to_fitting_torch(const Case& c) {
   const InstallRequest freely{.torch = std::string(kAuto), .gfx = c.request.gfx};
   const bool must_name = open_case(&freely, c.seen, c.catalog).backend != c.backend;
   const Fix way = c.install({.torch = must_name ? version : std::string(kAuto), .gfx = c.request.gfx},
-                   fmt::format("to {} {}{} (a large download; can be undone), run",
-                               torch ? "change it to" : "put in torch", version, choice.release->label));
+                            fmt::format("to {} {}{} (a large download; can be undone), run",
+                                        torch ? "change it to" : "put in torch", version, choice.release->label));
   return must_name ? way.or_else(ways_to_other_backends(c)) : way;
 }
 
@@ -139,7 +140,8 @@ Fix way_to_other_torch(const Case& c) {
     if (found == nullptr || (version < present && Version(found->version) != best)) found = &release;
   }
   if (found == nullptr) return {};
-  return c.install({.torch = found->version}, "to try another torch, run").on_button("Try it with PyTorch " + found->version);
+  return c.install({.torch = found->version}, "to try another torch, run")
+      .on_button("Try it with PyTorch " + found->version);
 }
 
 Fix way_to_newer_torch(const Case& c) {
@@ -159,7 +161,8 @@ void choose_torch_swap(Case& c) {
   c.is_torch_refused = true;
   const torch::TorchChoice choice = torch_for(c, *c.request.torch, c.present_torch());
   if (choice.problem) {
-    Fix fix = (c.request.torch == kAuto ? ways_to_other_backends(c, choice.needs_newer) : Fix()).or_else(choice.problem->fix());
+    Fix fix = (c.request.torch == kAuto ? ways_to_other_backends(c, choice.needs_newer) : Fix())
+                  .or_else(choice.problem->fix());
     if (choice.nearest != nullptr) {
       InstallRequest anyway = c.request;
       anyway.torch = choice.nearest->version;
@@ -170,9 +173,8 @@ void choose_torch_swap(Case& c) {
   }
   if (!choice.warning.empty()) c.warn("torch-untried", choice.warning);
   const auto sharing = seen.torch ? swap_problem(*seen.torch) : std::nullopt;
-  const catalog::TorchRelease* release = choice.release != nullptr || !seen.torch
-                                             ? choice.release
-                                             : c.torches().find_release(seen.torch->build.version);
+  const catalog::TorchRelease* release =
+      choice.release != nullptr || !seen.torch ? choice.release : c.torches().find_release(seen.torch->build.version);
   const auto needs = release != nullptr && resolves_packages(c) ? choose_requirements(c, *release) : std::nullopt;
   torch::SwapQuestion question = swap_question(c);
   question.app_needs = needs;
@@ -212,7 +214,8 @@ void check_torch_limits(Case& c) {
   const auto& torch = c.seen.torch;
   if (!torch || !c.torches().has_kind_of(torch->build)) return;
   const Version version(torch->build.version);
-  const Version newest = c.plan.card && c.torches().is_limited_by_card ? c.plan.card->model.value().newest_torch : Version();
+  const Version newest =
+      c.plan.card && c.torches().is_limited_by_card ? c.plan.card->model.value().newest_torch : Version();
   if (version.first(newest.size()) > newest) {
     c.error(
         "torch-too-new",
@@ -246,7 +249,8 @@ void check_packages(Case& c) {
     for (const auto& file : seen.inspection->lost_files) names.push_back(short_name(seen, c.env.root / file.path));
     const bool may_be_cached = seen.installed && seen.torch->installer == "zludapack";
     c.error("torch-incomplete", "torch has lost " + join_some(names),
-            (may_be_cached ? c.repair() : Fix()).or_else(seen.torch_tool.reinstall_torch(torch, "", swap_question(c).gfx).then(c.install())));
+            (may_be_cached ? c.repair() : Fix())
+                .or_else(seen.torch_tool.reinstall_torch(torch, "", swap_question(c).gfx).then(c.install())));
   }
   const bool can_swap = !seen.wheel_tool && !swap_problem(*seen.torch) && !seen.is_shipped;
   for (const auto& [package, wanted, only_lacks_cuda] :

@@ -75,7 +75,8 @@ class ZludaBackend final : public Backend {
 
   bool describe_install(Case& c) const override {
     const auto& zluda = c.seen.zluda;
-    if (zluda) std::tie(c.plan.choices, c.plan.build, c.plan.sdk) = std::tuple(zluda->choices, zluda->build, zluda->sdk);
+    if (zluda)
+      std::tie(c.plan.choices, c.plan.build, c.plan.sdk) = std::tuple(zluda->choices, zluda->build, zluda->sdk);
     return zluda.has_value();
   }
 

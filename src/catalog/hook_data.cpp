@@ -16,7 +16,9 @@ Strings words_of(const std::string& choice) {
   return words;
 }
 
-std::string group_in(const std::string& word) { return word.substr(word.starts_with('+') || word.starts_with('-') ? 1 : 0); }
+std::string group_in(const std::string& word) {
+  return word.substr(word.starts_with('+') || word.starts_with('-') ? 1 : 0);
+}
 
 Json all_checks() { return parse_json(embedded_files().at("installer/checks.json")); }
 
@@ -118,7 +120,8 @@ std::vector<Check> checks_for(const std::string& kind) {
   std::vector<Check> checks;
   for (const auto& check : all.at("checks")) {
     if (kind == "all" || contains(check.at("for").get<Strings>(), kind))
-      checks.push_back({check.value("name", ""), check.value("remedies", Strings()), check.value("mb", 0U), check.value("times", Strings())});
+      checks.push_back({check.value("name", ""), check.value("remedies", Strings()), check.value("mb", 0U),
+                        check.value("times", Strings())});
   }
   std::ranges::stable_sort(checks, std::greater(), &Check::megabytes);
   return checks;
@@ -157,7 +160,8 @@ std::string facts_for_hook(const Catalog& catalog, const std::vector<Profile>& p
   for (const TorchFacts* torches : {&catalog.torch, &catalog.rocm_facts.torch}) {
     for (const auto& release : torches->releases) {
       for (const auto& companion : release.companions) {
-        if (!companion.needs.empty()) facts["torch_needs"][release.version + release.label][companion.name] = companion.needs;
+        if (!companion.needs.empty())
+          facts["torch_needs"][release.version + release.label][companion.name] = companion.needs;
       }
     }
   }

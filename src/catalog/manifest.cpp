@@ -136,9 +136,8 @@ void change_gpu_facts(const TomlValue& table, hip::GpuFacts& facts) {
   // Older manifests can have `native_python` and `native_arguments`, which `[rocm]` has made needless.
   table.allow_keys({"cdna", "integrated", "native_torch", "native_python", "native_arguments", "preview_torch",
                     "hsa_override", "targets"});
-  for (const auto& [key, list] : {std::pair("cdna", &facts.cdna),
-                                  {"integrated", &facts.integrated},
-                                  {"native_torch", &facts.native_torch}}) {
+  for (const auto& [key, list] :
+       {std::pair("cdna", &facts.cdna), {"integrated", &facts.integrated}, {"native_torch", &facts.native_torch}}) {
     if (table.find(key)) *list = table.texts_at(key);
   }
   // Manifests from before AMD released its previews list those cards apart.
@@ -163,8 +162,9 @@ class CatalogBuilder {
     // Without the key it is format 1, so that what `pin` prints can both stand alone and be appended.
     const auto format = root.find("format");
     if (format && format->number(1, INT64_MAX) > 1) format->fail("is newer than 1", "use a newer zludapack");
-    root.allow_keys({"format", "aliases", "build", "launch", "matrix", "runtime", "python", "gpus", "card", "kernels",
-                     "sdk", "torch", "rocm", "wheel", "package", "uv", "profile", "app", "slim", "leave_out"});
+    root.allow_keys({"format",  "aliases", "build",   "launch", "matrix", "runtime",  "python",
+                     "gpus",    "card",    "kernels", "sdk",    "torch",  "rocm",     "wheel",
+                     "package", "uv",      "profile", "app",    "slim",   "leave_out"});
     catalog_.manifests.insert(catalog_.manifests.begin(), root);
     if (const auto sets = root.find("aliases")) {
       for (const auto& name : sets->keys()) catalog_.alias_sets[name] = read_alias_set(sets->at(name));

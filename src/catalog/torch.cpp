@@ -44,7 +44,8 @@ std::string read_package(const TomlValue& value, std::string_view others = "-") 
 }
 
 std::string read_package_version(const TomlValue& value) {
-  if (!is_word(value.text(), ".") || Version(value.text()).size() < 3) value.fail("must be a version such as \"2.7.1\"");
+  if (!is_word(value.text(), ".") || Version(value.text()).size() < 3)
+    value.fail("must be a version such as \"2.7.1\"");
   return value.text();
 }
 
@@ -80,7 +81,8 @@ WheelPin read_pin(const TomlValue& table) {
   table.allow_keys({"name", "sha256", "size", "hash_source"});
   // As it may have been copied from a URL.
   const std::string name = replace_all(replace_all(trim(table.at("name").text()), "%2B", "+"), "%2b", "+");
-  if (!is_bare_name(name) || !(python::WheelName::parse(name) || name.ends_with(python::kSourceEnding))) table.at("name").fail("must be a wheel's file name");
+  if (!is_bare_name(name) || !(python::WheelName::parse(name) || name.ends_with(python::kSourceEnding)))
+    table.at("name").fail("must be a wheel's file name");
   const auto digest = Digest::parse(table.at("sha256").text());
   if (!digest) table.at("sha256").fail("must be a SHA-256 of 64 hex digits");
   WheelPin pin{name, *digest};
@@ -150,9 +152,7 @@ std::vector<TorchPart> TorchRelease::parts_for(const std::string& gfx) const {
 
 bool TorchRelease::is_extension(const std::string& package) const { return hip::matches_any(extensions, package); }
 
-bool TorchFacts::has_kind_of(const python::TorchBuild& build) const {
-  return !build.for_linux && build.kind() == kind;
-}
+bool TorchFacts::has_kind_of(const python::TorchBuild& build) const { return !build.for_linux && build.kind() == kind; }
 
 const WheelPin* TorchFacts::find_pin(std::string_view file_name) const {
   const auto found = std::ranges::find_if(pins, [&](const WheelPin& pin) { return same_name(pin.name, file_name); });
@@ -196,7 +196,9 @@ RocmFacts read_rocm(const std::vector<TomlValue>& manifests) {
                                  .runner = std::string(kRocmTitle),
                                  .index = python::torch_index({.hip = "any"}),
                                  .has_hashes = false,
-                                 .lists_all = false, .is_limited_by_card = false, .growth = 3},
+                                 .lists_all = false,
+                                 .is_limited_by_card = false,
+                                 .growth = 3},
                                 manifests, kRocmLabel)};
   for (const auto& manifest : std::views::reverse(manifests)) {
     const auto table = manifest.find("rocm");

@@ -68,8 +68,8 @@ struct TorchFacts {
   std::string index;
   bool has_hashes = true;              ///< its index gives them
   bool lists_all = true;               ///< an older build that is not among the releases does not start
-  bool is_limited_by_card = true;  ///< a card's `newest_torch` and `best_torch` hold for these
-  uint64_t growth = 2;  ///< of its wheels as they are unpacked: 2.8 GB become 5.4
+  bool is_limited_by_card = true;      ///< a card's `newest_torch` and `best_torch` hold for these
+  uint64_t growth = 2;                 ///< of its wheels as they are unpacked: 2.8 GB become 5.4
   Version best;                        ///< empty if that is the newest
   std::vector<TorchRelease> releases;  ///< oldest first
   std::vector<WheelPin> pins;          ///< every backend's

@@ -199,9 +199,11 @@ class PinCommand final : public Subcommand {
     flags.text("SOURCE", source_, "The zip's URL or path");
     flags.toggle("--check", checks_, "Download every pinned build, and report any that differs").excludes("SOURCE");
     declare_torch_source(flags, torch_);
-    flags.text("--torch VERSION", torch_.torch, "The release of torch, for --backend (default: the one that --auto takes)");
+    flags.text("--torch VERSION", torch_.torch,
+               "The release of torch, for --backend (default: the one that --auto takes)");
     flags.text("--python VERSION", torch_.python, "The Python, for --backend")
-        .checked([](const std::string& text) { return is_version(text, 2) || is_version(text, 3); }, "a version such as 3.12");
+        .checked([](const std::string& text) { return is_version(text, 2) || is_version(text, 3); },
+                 "a version such as 3.12");
     build_.declare_versions(flags);
     manifest_.declare(flags);
     network_.declare(flags);
@@ -229,12 +231,14 @@ class PinCommand final : public Subcommand {
 
  private:
   Reply pin_wheels(const catalog::Catalog& catalog, const fetch::Fetcher& fetcher) const {
-    if (!torch_.gfx || !torch_.python) throw usage_error("pin --backend takes --gfx and --python", "name the card and the Python");
+    if (!torch_.gfx || !torch_.python)
+      throw usage_error("pin --backend takes --gfx and --python", "name the card and the Python");
     Reply reply{.json = {{"wheels", Json::array()}}};
     for (const auto& [name, sha256, size] : operations::pin_torch(torch_, catalog, fetcher)) {
       reply.json["wheels"].push_back({{"name", name}, {"sha256", sha256}, {"size", or_null(size)}});
-      reply.script += fmt::format("\n[[wheel]]\nname = {}\nsha256 = \"{}\"\nsize = {}\nhash_source = \"zludapack pin\"\n",
-                                  dump_json(name), sha256.hex(), size.value());
+      reply.script +=
+          fmt::format("\n[[wheel]]\nname = {}\nsha256 = \"{}\"\nsize = {}\nhash_source = \"zludapack pin\"\n",
+                      dump_json(name), sha256.hex(), size.value());
     }
     reply.json["manifest"] = reply.script;
     return reply;

@@ -61,7 +61,8 @@ class StatusCommand final : public Subcommand {
                          {"torch", seen.torch ? Json(seen.torch->build.version) : Json()},
                          {"installed", installed_json(found.state.current())},
                          {"steps", found.state.steps.size()},
-                         {"kept_size", found.kept.size}, {"tested", seen.tested ? Json(seen.tested->adapt) : Json()},
+                         {"kept_size", found.kept.size},
+                         {"tested", seen.tested ? Json(seen.tested->adapt) : Json()},
                          {"findings", findings_json(of_install)},
                          {"problems", problems_json(problems)}},
                 .lines = report::describe_status(found),
@@ -170,12 +171,13 @@ class WarmCommand final : public Subcommand {
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
     const python::Environment env = environment_.find();
-    auto [kind, test, problems, adapt] =
-        operations::test_card(real_disk(), env, self_test_.request(kind_.value_or("")), true, manifest_.catalog(), reporter);
+    auto [kind, test, problems, adapt] = operations::test_card(real_disk(), env, self_test_.request(kind_.value_or("")),
+                                                               true, manifest_.catalog(), reporter);
     // To `doctor` that is only one thing less to look at.
     if (problems[0].code == "not-checked") problems[0].severity = assess::Severity::Error;
     Reply reply{.json = {{"environment", env.root.display()},
-                         {"for", kind}, {"adapt", adapt},
+                         {"for", kind},
+                         {"adapt", adapt},
                          {"findings", findings_json(problems)},
                          {"problems", problems_json(problems)},
                          {"probe", self_test_json(test)}},

@@ -45,7 +45,8 @@ Json installed_json(const components::Step* step) {
           {"rocblas", text_or_null(choices.rocblas)},
           {"launcher", step->find(components::launcher_path()) != nullptr},
           {"start", text_or_null(choices.start)},
-          {"unhidden", choices.unhidden}, {"first_hashes", choices.first_hashes}};
+          {"unhidden", choices.unhidden},
+          {"first_hashes", choices.first_hashes}};
 }
 
 Json start_check_json(const operations::StartResult& result) {

@@ -27,7 +27,8 @@ Json downloads_json(const std::vector<operations::ListedDownload>& downloads) {
   for (const auto& listed : downloads) {
     list.push_back({{"name", listed.download.label},
                     {"url", public_url(listed.download.url)},
-                    {"size", or_null(listed.to_fetch)}, {"unpinned", listed.is_unpinned()}});
+                    {"size", or_null(listed.to_fetch)},
+                    {"unpinned", listed.is_unpinned()}});
   }
   return list;
 }
@@ -54,7 +55,9 @@ class InstallCommand final : public Subcommand {
         .checked(
             [](const std::string& text) { return lower(text) == kAuto || is_version(text, 2) || is_version(text, 3); },
             "auto, or a version such as 3.11");
-    flags.text("--torch auto|VERSION", request_.torch, "Put in a torch that the backend runs, and keep the old one for undoing")
+    flags
+        .text("--torch auto|VERSION", request_.torch,
+              "Put in a torch that the backend runs, and keep the old one for undoing")
         .checked(names_a_path, "auto, or a version such as 2.7.1");
     flags.text("--requirements FILE", request_.requirements, "The list of the app's packages, where it has several")
         .checked(names_a_path, "a file such as requirements.txt");
@@ -63,7 +66,8 @@ class InstallCommand final : public Subcommand {
     flags.text("--sdk auto|VERSION|FILE", request_.sdk, "Unpack AMD's HIP SDK for this user, without an administrator")
         .checked(names_a_path, "auto, a version such as 6.4, or AMD's installer");
     flags.toggle("--accept-amd-terms", request_.accepts_amd_terms, "Accept AMD's terms for the HIP SDK");
-    flags.toggle("--allow-unpinned", request_.allows_unpinned, "Take AMD's wheels that have no hash on the strength of HTTPS");
+    flags.toggle("--allow-unpinned", request_.allows_unpinned,
+                 "Take AMD's wheels that have no hash on the strength of HTTPS");
     flags.toggle("--launcher", request_.launcher, "Write start-with-zluda.cmd into the app's folder");
     declare_sources(flags, request_);
     build_.declare(flags);

@@ -35,7 +35,8 @@ void declare_torch_source(Flags& flags, InstallRequest& request) {
   const auto url = [](const std::string& text) {
     return is_url(trim(text)) ? std::optional(trim(text)) : std::nullopt;
   };
-  flags.choice("--backend", request.backend, catalog::backend_names(), "What lets torch use the card: ZLUDA, or AMD's own PyTorch");
+  flags.choice("--backend", request.backend, catalog::backend_names(),
+               "What lets torch use the card: ZLUDA, or AMD's own PyTorch");
   flags.parsed("--gfx TARGET", request.gfx, gfx, "a target such as gfx1030",
                "The card's target, where it cannot be detected");
   flags

@@ -92,8 +92,9 @@ class AliasComponent final : public GoalComponent {
   /// Without a step to go by, any torch for CUDA will do.
   bool has_torch_for(const Step* step) const {
     const auto& torch = scene().torch;
-    return torch && !python::build_problem(torch->build,
-                                           step != nullptr && step->build ? step->build->torch_cuda : Strings{torch->build.cuda}, "");
+    return torch &&
+           !python::build_problem(
+               torch->build, step != nullptr && step->build ? step->build->torch_cuda : Strings{torch->build.cuda}, "");
   }
 };
 

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::string_view kHookSource = "installer/hook/";
 
-std::string hook_config(const std::string& root, const std::optional<catalog::ZludaFiles>& zluda, const Choices& choices,
-                        const Strings& preloaded_aliases) {
+std::string hook_config(const std::string& root, const std::optional<catalog::ZludaFiles>& zluda,
+                        const Choices& choices, const Strings& preloaded_aliases) {
   Json config = {{"format", 1},
                  {"root", root},
                  {"backend", choices.backend},

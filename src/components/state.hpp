@@ -1,5 +1,5 @@
-// `.zludapack/state.json`, which is written in format 3, or in format 4 if a step names its `backend` and has no `build`.
-// A shipped app has no such step, so its own updater can read its state. Format 1 had no app's folder and no
+// `.zludapack/state.json`, which is written in format 3, or in format 4 if a step names its `backend` and has no
+// `build`. A shipped app has no such step, so its own updater can read its state. Format 1 had no app's folder and no
 // replacements, and format 2 held each replacement's listing itself. `parse_state` alone knows those two, and migrates
 // them in memory.
 #pragma once

@@ -21,7 +21,8 @@ class ZludaComponent final : public GoalComponent {
 
   change::Handling handling(const RelPath& path) const override {
     const auto& step = scene().after;
-    return {.optional = step && step->build && step->build->is_optional(path.name()) && !path.below(kernel_pack_folder())};
+    return {.optional =
+                step && step->build && step->build->is_optional(path.name()) && !path.below(kernel_pack_folder())};
   }
 };
 

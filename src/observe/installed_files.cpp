@@ -80,13 +80,15 @@ FileFaults compare_files(const python::Environment& env, const components::State
   return faults;
 }
 
-std::vector<FileRecord> find_lost_files(const python::Torch& torch, const std::vector<torch::InstalledPackage>& packages) {
+std::vector<FileRecord> find_lost_files(const python::Torch& torch,
+                                        const std::vector<torch::InstalledPackage>& packages) {
   const Path site = torch.folder.parent();
   std::vector<FileRecord> lost;
   const auto look_through = [&](const python::Record& record) {
     for (const auto& [path, hash, size] : record.rows()) {
       const bool is_module = path.ends_with(".py") || path.ends_with(".pyd");
-      const bool is_needed = torch.build.is_rocm() ? !has_text(path, "/include/") && !path.ends_with(".lib") && !has_text(path, ".dist-info/")
+      const bool is_needed = torch.build.is_rocm() ? !has_text(path, "/include/") && !path.ends_with(".lib") &&
+                                                         !has_text(path, ".dist-info/")
                                                    : is_module && path.starts_with("torch/");
       const auto sha256 = python::parse_record_hash(hash);
       if (!is_needed || !sha256 || path.starts_with("torch/testing/_internal/") || RelPath::problem(path)) continue;

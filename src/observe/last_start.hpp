@@ -9,8 +9,8 @@
 
 #include "apps/app.hpp"
 #include "platform/disk.hpp"
-#include "util/progress.hpp"
 #include "util/json.hpp"
+#include "util/progress.hpp"
 
 namespace zludapack::observe {
 

@@ -45,7 +45,7 @@ Machine observe_machine(const std::vector<hip::HipSdk>& sdks, const catalog::Cat
                   .own_sdks = real_path(hip::user_sdk_folder()),
                   .has_smart_app_control = has_smart_app_control(),
                   .lacks_compiled_kernels = local && !is_file(Path(*local) / "ZLUDA/ComputeCache/zluda.db"),
-.allows_long_paths = allows_long_paths()};
+                  .allows_long_paths = allows_long_paths()};
   for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "ROCBLAS_TENSILE_LIBPATH", "ZLUDA_NVRTC_LIB",
                            "ZLUDAPACK_ADAPT"}) {
     if (const auto value = variable(name)) machine.variables[name] = *value;

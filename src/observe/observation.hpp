@@ -36,7 +36,7 @@ struct StartupFailure : LoadFailure {
 struct Inspection {
   FileFaults files;
   std::optional<catalog::AliasRule> lost_original;  ///< whose DLL passes its work on to one of NVIDIA's that is gone
-  std::vector<FileRecord> lost_files;  ///< of torch and its parts, but for the DLLs whose loading is looked at
+  std::vector<FileRecord> lost_files;    ///< of torch and its parts, but for the DLLs whose loading is looked at
   std::optional<Path> overwritten_link;  ///< a hard link into a package cache, that a script has copied ZLUDA over
   Fix way_to_clear_cache;
   bool lacks_import_site = false;

@@ -25,7 +25,8 @@ class TestWorker {
   using Clock = std::chrono::steady_clock;
 
   /// `folder` holds the plan.
-  TestWorker(const python::Environment& env, const Path& folder, const SelfTestRequest& request, SelfTest& test, Reporter& reporter);
+  TestWorker(const python::Environment& env, const Path& folder, const SelfTestRequest& request, SelfTest& test,
+             Reporter& reporter);
 
   /// Does not wait. False once Python has ended, or has hung.
   bool goes_on(std::chrono::seconds limit);
@@ -56,12 +57,15 @@ class TestWorker {
 constexpr std::chrono::seconds kTimeToExit{10};
 constexpr size_t kLongestDetail = 400;
 
-TestWorker::TestWorker(const python::Environment& env, const Path& folder, const SelfTestRequest& request, SelfTest& test, Reporter& reporter)
+TestWorker::TestWorker(const python::Environment& env, const Path& folder, const SelfTestRequest& request,
+                       SelfTest& test, Reporter& reporter)
     : test_(test), reporter_(reporter) {
   Strings arguments{"-B", "-c", std::string(embedded_files().at("installer/self_test.py")), folder.display()};
   if (env.layout == python::Layout::Embedded) arguments.insert(arguments.begin(), "-s");
   // The note on the first run would be news to nobody here.
-  python_ = spawn({.program = env.python, .arguments = arguments, .variables = {{"ZLUDAPACK_HOOK_SAID", "1"}, {"ZLUDAPACK_HOOK_TRIAL", request.trial}}});
+  python_ = spawn({.program = env.python,
+                   .arguments = arguments,
+                   .variables = {{"ZLUDAPACK_HOOK_SAID", "1"}, {"ZLUDAPACK_HOOK_TRIAL", request.trial}}});
 }
 
 bool TestWorker::goes_on(std::chrono::seconds limit) {
@@ -252,7 +256,8 @@ std::string_view verdict_name(Verdict verdict) {
 SelfTest run_self_test(Disk& disk, const python::Environment& env, const SelfTestRequest& request, Reporter& reporter) {
   SelfTest test;
   for (const auto& check : catalog::checks_for(request.kind)) {
-    if (!request.only || contains(*request.only, check.name)) test.checks.push_back({check.name, check.remedies, check.megabytes});
+    if (!request.only || contains(*request.only, check.name))
+      test.checks.push_back({check.name, check.remedies, check.megabytes});
   }
   try {
     WorkerPool pool(disk, env, request, test, reporter);

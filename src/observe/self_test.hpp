@@ -31,9 +31,10 @@ struct SelfTest {
   Strings groups;  ///< those in force
   std::string card;
   std::optional<uint64_t> memory;
-  std::optional<uint64_t> gflops;         ///< in float16
-  std::map<std::string, uint64_t> gains;  ///< by kind of work: the speed with the timed group, in hundredths of that without
-  unsigned jobs = 0;                      ///< the most Pythons that ran at once
+  std::optional<uint64_t> gflops;  ///< in float16
+  std::map<std::string, uint64_t>
+      gains;          ///< by kind of work: the speed with the timed group, in hundredths of that without
+  unsigned jobs = 0;  ///< the most Pythons that ran at once
   std::vector<TestStep> checks;
   std::optional<TestStep> failed_start;  ///< if Python did not get as far as a check
   std::optional<Error> failure;          ///< if Python could not be run at all
@@ -43,7 +44,7 @@ struct SelfTestRequest {
   std::string kind;                             ///< one of `kinds_of_work`
   std::optional<unsigned> jobs;                 ///< by default, as many as the cores and the memory allow
   std::chrono::seconds limit = kSelfTestLimit;  ///< a step that takes longer counts as hung
-  std::optional<Strings> only;  ///< the checks to run, if not all of that kind
+  std::optional<Strings> only;                  ///< the checks to run, if not all of that kind
   std::optional<std::string> trial;  ///< a choice of groups, in place of what an earlier self-test has decided
   std::string timed_group = "fast";
 };

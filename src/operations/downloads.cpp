@@ -44,7 +44,8 @@ fetch::Download bare_download(const torch::WantedWheel& wanted, const FoundWheel
   return download;
 }
 
-std::optional<Digest> first_hash_of(const std::string& name, const assess::InstallPlan& plan, const fetch::Cache& cache) {
+std::optional<Digest> first_hash_of(const std::string& name, const assess::InstallPlan& plan,
+                                    const fetch::Cache& cache) {
   const auto recorded = plan.choices.first_hashes.find(name);
   if (recorded != plan.choices.first_hashes.end()) return recorded->second;
   return Digest::parse(cache.recall(subject_of_wheel(name)).value_or(""));
@@ -71,7 +72,8 @@ fetch::Download find_download(const torch::WantedWheel& wanted, const std::strin
   } else {
     throw Error(Fault::Usage, "unpinned",
                 wanted.is_source ? fmt::format("the catalogue has no SHA-256 for {}, which must have one", wheel.name)
-                                 : fmt::format("{} gives no SHA-256 for {}, so it cannot be checked", public_url(found.route.back()), wheel.name),
+                                 : fmt::format("{} gives no SHA-256 for {}, so it cannot be checked",
+                                               public_url(found.route.back()), wheel.name),
                 to_pass("choose another version with", {"--torch", "VERSION"})
                     .or_else(to_pass("pin its hash as a [[wheel]] in a manifest, and pass", {"--manifest", "FILE"})));
   }
@@ -137,10 +139,12 @@ std::vector<fetch::Download> wheel_downloads(const InstallRequest& request, cons
   return downloads;
 }
 
-std::vector<catalog::WheelPin> pin_torch(const InstallRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher) {
+std::vector<catalog::WheelPin> pin_torch(const InstallRequest& request, const catalog::Catalog& catalog,
+                                         const fetch::Fetcher& fetcher) {
   const catalog::TorchFacts& facts = assess::torches_of(request.backend.value(), catalog);
   const Version python(request.python.value());
-  const torch::TorchChoice choice = torch::choose_torch(facts, {.request = request.torch.value_or("auto"), .python = python});
+  const torch::TorchChoice choice =
+      torch::choose_torch(facts, {.request = request.torch.value_or("auto"), .python = python});
   if (choice.problem) throw Error(*choice.problem);
   std::vector<catalog::WheelPin> pins;
   const torch::SwapQuestion question{facts, python, {}, request.gfx.value_or(""), std::nullopt, false};

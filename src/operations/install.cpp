@@ -186,8 +186,8 @@ class Installer {
 
   void get_torch() {
     if (!plan_.torch_swap) return;
-    goal_.torch = fetch_torch(*plan_.torch_swap, wheel_downloads(request_, plan_, env_, catalog_, fetcher_),
-                              seen_, fetcher_, downloads_, unpinned_);
+    goal_.torch = fetch_torch(*plan_.torch_swap, wheel_downloads(request_, plan_, env_, catalog_, fetcher_), seen_,
+                              fetcher_, downloads_, unpinned_);
   }
 
   /// An unpinned wheel's hash counts once all of its files have matched its RECORD. One that fails is not kept.
@@ -239,7 +239,8 @@ class Installer {
     const InterruptShield shield;
     observe::KnownApp known = note_on(seen_);
     known.downloads.insert(downloads_.begin(), downloads_.end());
-    if (const auto& zluda = goal_.zluda; zluda && zluda->build.sha256) known.downloads[*zluda->build.sha256] = zluda->build.label();
+    if (const auto& zluda = goal_.zluda; zluda && zluda->build.sha256)
+      known.downloads[*zluda->build.sha256] = zluda->build.label();
     // A plain install has not chosen again for a new card.
     const auto& cards = seen_.machine.cards;
     if (!cards.empty() && cards[0].model && (known.card.empty() || request_.upgrade)) known.card = cards[0].label();

@@ -12,7 +12,8 @@ torch::LaidOutWheel open_soonest(const std::shared_ptr<fetch::Arrival>& arrival,
   arrival->watch();
   torch::LaidOutWheel wheel;
   // Whatever is wrong with bytes that are not verified, the whole file has the last word.
-  if (wanted.is_source || !arrival->is_worth_reading_early() || !try_to([&] { wheel = torch::open_wanted_wheel(arrival, name, wanted); }))
+  if (wanted.is_source || !arrival->is_worth_reading_early() ||
+      !try_to([&] { wheel = torch::open_wanted_wheel(arrival, name, wanted); }))
     return torch::open_wanted_wheel(arrival->wait().bytes, name, wanted);
   arrival->stop_skipping_ahead();
   arrival->watch(false);

@@ -34,7 +34,8 @@ std::vector<fetch::Download> wheel_downloads(const InstallRequest& request, cons
 std::string subject_of_wheel(const std::string& name);
 
 /// The pins for all that a release of a backend's torch takes on that card and Python, from fresh downloads.
-std::vector<catalog::WheelPin> pin_torch(const InstallRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher);
+std::vector<catalog::WheelPin> pin_torch(const InstallRequest& request, const catalog::Catalog& catalog,
+                                         const fetch::Fetcher& fetcher);
 
 /// It reads index pages and asks for sizes, and fetches no
 /// file. Throws if nothing vouches for one of them.
@@ -115,7 +116,7 @@ struct SelfTestResult {
   std::string kind;
   observe::SelfTest test;
   assess::Problems problems;  ///< never empty
-  std::string adapt;  ///< what the self-test has decided, now or earlier
+  std::string adapt;          ///< what the self-test has decided, now or earlier
 };
 
 /// Without a kind of work, it takes the app's. If it `decides`, it also finds the groups with which the card is right

@@ -46,7 +46,8 @@ class Decider {
     test = run_(request_);
     if (test.failure || test.failed_start) return;
     mend();
-    if (contains(test.groups, request_.timed_group) && is_open(request_.timed_group) && mean_gain(test).value_or(100) < kSlower)
+    if (contains(test.groups, request_.timed_group) && is_open(request_.timed_group) &&
+        mean_gain(test).value_or(100) < kSlower)
       adopt_unless_worse("-" + request_.timed_group, try_with("-" + request_.timed_group));
     for (const auto& group : catalog::groups_on_trial(backend_)) {
       if (contains(test.groups, group) || !is_open(group) || concerned_by("+" + group).empty()) continue;
@@ -58,7 +59,9 @@ class Decider {
   }
 
  private:
-  bool is_open(const std::string& group) const { return !catalog::chosen_for(group, assess::users_adapt_choice(seen_)); }
+  bool is_open(const std::string& group) const {
+    return !catalog::chosen_for(group, assess::users_adapt_choice(seen_));
+  }
   void keep(const std::string& word) { choice = catalog::change_adapt_choice(choice, word); }
 
   /// The checks whose results may change with that word's group.
@@ -66,7 +69,8 @@ class Decider {
     const std::string group = word.substr(1);
     Strings names;
     for (const auto& check : checks_) {
-      if (contains(check.remedies, "+" + group) || contains(check.remedies, "-" + group) || contains(check.times, group))
+      if (contains(check.remedies, "+" + group) || contains(check.remedies, "-" + group) ||
+          contains(check.times, group))
         names.push_back(check.name);
     }
     return names;
@@ -105,8 +109,11 @@ class Decider {
         if (!test.checks[at].has_failed() || contains(tried, word) || !is_open(word.substr(1))) continue;
         tried.push_back(word);
         const observe::SelfTest trial = try_with(word);
-        const auto is_mended = [&](const auto& step) { return step.verdict == observe::Verdict::Right && !was_right(step); };
-        if (std::ranges::any_of(trial.checks, is_mended) || contains(catalog::remedies_for_error(first.detail, backend_), word))
+        const auto is_mended = [&](const auto& step) {
+          return step.verdict == observe::Verdict::Right && !was_right(step);
+        };
+        if (std::ranges::any_of(trial.checks, is_mended) ||
+            contains(catalog::remedies_for_error(first.detail, backend_), word))
           adopt_unless_worse(word, trial);
       }
     }
@@ -126,7 +133,8 @@ observe::SelfTestRecord record_of(const SelfTestResult& result, const observe::O
   if (test.failed_start) record.failed.push_back(test.failed_start->name);
   for (const auto& check : catalog::checks_for("all")) {
     const auto now = std::ranges::find(test.checks, check.name, &observe::TestStep::name);
-    const bool had_failed = seen.tested && seen.tested->drivers == record.drivers && contains(seen.tested->failed, check.name);
+    const bool had_failed =
+        seen.tested && seen.tested->drivers == record.drivers && contains(seen.tested->failed, check.name);
     if (now != test.checks.end() && now->verdict != observe::Verdict::NotRun ? now->has_failed() : had_failed)
       record.failed.push_back(check.name);
   }
@@ -146,7 +154,9 @@ SelfTestResult test_card(Disk& disk, const python::Environment& env, observe::Se
   SelfTestResult result{.kind = request.kind, .adapt = seen.tested ? seen.tested->adapt : ""};
   // Only the hook can apply what it decides.
   decides = decides && seen.machine.is_windows && seen.installed && seen.installed->choices.hook;
-  const auto run = [&](const observe::SelfTestRequest& each) { return observe::run_self_test(disk, env, each, reporter); };
+  const auto run = [&](const observe::SelfTestRequest& each) {
+    return observe::run_self_test(disk, env, each, reporter);
+  };
   try {
     if (decides) {
       Decider decider(seen, request, run);
@@ -166,8 +176,9 @@ SelfTestResult test_card(Disk& disk, const python::Environment& env, observe::Se
     if (result.test.failed_start && seen.tested) result.adapt = seen.tested->adapt;
     observe::write_self_test_record(disk, seen, record_of(result, seen));
     if (!result.adapt.empty()) {
-      result.problems.push_back({"self-test-decided", assess::Severity::Info,
-                                 fmt::format("on this card, the app runs with {}", join(split(result.adapt, ','), " and "))});
+      result.problems.push_back(
+          {"self-test-decided", assess::Severity::Info,
+           fmt::format("on this card, the app runs with {}", join(split(result.adapt, ','), " and "))});
     }
   }
   if (!has_passed) return result;

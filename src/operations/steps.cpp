@@ -35,7 +35,8 @@ ChangeResult reach(Workspace& workspace, const components::Goal& goal) {
   FileSet files =
       components::files_of(goal, state.shipped ? components::look_at(workspace.env(), state)
                                                : components::Scene{.env = workspace.env(), .before = state});
-  const components::Step step{goal.zluda ? std::optional(goal.zluda->build) : std::nullopt, goal.choices, files.records()};
+  const components::Step step{goal.zluda ? std::optional(goal.zluda->build) : std::nullopt, goal.choices,
+                              files.records()};
   std::vector<components::Step> steps = state.steps;
   std::vector<change::ReplacementOrder> replacements = components::replacements_of(goal, workspace.env());
   if (steps.empty() || !replacements.empty() || !components::is_same_step(steps.back(), step)) steps.push_back(step);

@@ -204,7 +204,8 @@ FileSet in_memory(const std::vector<FileEntry>& entries) {
 components::Goal goal_for(const components::Step& step, const ship::AppTree& tree, ship::AppVersion& version,
                           change::Survey& survey) {
   const bundle::BundleIndex& index = version.index();
-  const bool is_users_zluda = step.build.value().sha256 != tree.index.build.sha256 || step.label() != tree.index.build.label();
+  const bool is_users_zluda =
+      step.build.value().sha256 != tree.index.build.sha256 || step.label() != tree.index.build.label();
   const RelPath& site = python::bundled_site_packages();
   Records wanted;
   std::ranges::copy_if(index.files, std::back_inserter(wanted), [&](const FileRecord& file) {
@@ -212,8 +213,9 @@ components::Goal goal_for(const components::Step& step, const ship::AppTree& tre
     return file.path == site / bundle::kInstalledHook.pth || file.path.below(site / bundle::kInstalledHook.module);
   });
   const FileSet files = in_memory(Gatherer(survey, step.files).gather(wanted, version));
-  const catalog::ZludaFiles zluda = is_users_zluda ? components::recorded_zluda(step)
-                                       : catalog::ZludaFiles{index.build, files.below(bundle::zluda_folder())};
+  const catalog::ZludaFiles zluda = is_users_zluda
+                                        ? components::recorded_zluda(step)
+                                        : catalog::ZludaFiles{index.build, files.below(bundle::zluda_folder())};
   for (const auto& alias : zluda.build.aliases) {
     if (zluda.files.find(RelPath(alias.to)) == nullptr) throw bad_archive("the new version lacks " + alias.to);
   }

@@ -101,7 +101,9 @@ Fix PackageTool::reinstall_torch(const TorchBuild& build, std::string text, cons
     // A torch for the CPU is on pip's own index, where it lacks the label that its version.py has.
     arguments.push_back("torch==" + build.version.substr(0, build.version.find('+')));
   } else {
-    arguments.insert(arguments.end(), {fmt::format("torch{}=={}", has_parts ? "[device-" + gfx + "]" : "", build.version), "--index-url", torch_index(build)});
+    arguments.insert(arguments.end(),
+                     {fmt::format("torch{}=={}", has_parts ? "[device-" + gfx + "]" : "", build.version), "--index-url",
+                      torch_index(build)});
   }
   return run("install", arguments, std::move(text));
 }

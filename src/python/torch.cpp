@@ -105,8 +105,11 @@ Error other_kind_of_torch(const Environment& env, const std::optional<Torch>& to
   if (!torch) return unsuitable("torch-missing", "there is no torch in " + env.root.display());
   const TorchBuild& build = torch->build;
   if (build.for_linux)
-    return unsuitable("torch-linux", fmt::format("torch {} is a Linux build, and the app needs a Windows one", build.version));
-  return unsuitable(build.is_rocm() ? Code("torch-rocm") : build.cuda.empty() ? Code("torch-cpu") : Code("torch-cuda-unsupported"),
+    return unsuitable("torch-linux",
+                      fmt::format("torch {} is a Linux build, and the app needs a Windows one", build.version));
+  return unsuitable(build.is_rocm()      ? Code("torch-rocm")
+                    : build.cuda.empty() ? Code("torch-cpu")
+                                         : Code("torch-cuda-unsupported"),
                     fmt::format("torch {} is built for {}, and {}", build.version, build.kind(), needs));
 }
 

@@ -82,7 +82,8 @@ std::string unpinned_in_words(const operations::InstallResult& result) {
   const auto first = std::ranges::find_if(result.downloads, &operations::ListedDownload::is_unpinned);
   if (first == result.downloads.end()) return "";
   return fmt::format("No hash is published for {} of these files, so only the connection to {} vouches for {}.",
-                     result.seen.unpinned.size(), url_host(first->download.url), result.seen.unpinned.size() == 1 ? "it" : "them");
+                     result.seen.unpinned.size(), url_host(first->download.url),
+                     result.seen.unpinned.size() == 1 ? "it" : "them");
 }
 
 Lines describe_plan(const operations::InstallResult& result, bool in_columns) {
@@ -148,8 +149,7 @@ Lines describe_change(const operations::ChangeResult& result, bool is_dry_run, b
 
 std::string label_after(const components::Step& step, const std::optional<components::Step>& before) {
   const bool mode_differs = before && before->build && step.build && before->choices.mode != step.choices.mode;
-  return step.label() +
-         (mode_differs ? fmt::format(" in {} mode", components::mode_name(step.choices.mode)) : "");
+  return step.label() + (mode_differs ? fmt::format(" in {} mode", components::mode_name(step.choices.mode)) : "");
 }
 
 Lines last_words(const operations::InstallResult& result, Operation undo) {
@@ -158,8 +158,7 @@ Lines last_words(const operations::InstallResult& result, Operation undo) {
   const Path& root = result.seen.env.root;
   const bool had_packages = !result.assessment.plan.packages;
   Lines lines;
-  if (!change.changed)
-    lines.say("{} is already installed{}.", step.label(), had_packages ? "; nothing changed" : "");
+  if (!change.changed) lines.say("{} is already installed{}.", step.label(), had_packages ? "; nothing changed" : "");
   if (result.is_dry_run) return lines;
   if (change.changed) lines.say("Installed {}.", label_after(step, change.before));
   const std::string app = result.seen.app ? result.seen.app->name() : "Your app";

@@ -13,7 +13,8 @@ Lines describe_status(const operations::Examination& found) {
   lines.say("{} is installed in {}", steps.back().label(), seen.env.root.display());
   if (seen.payload.app) lines.say("  app:      {}", seen.payload.app->label());
   if (seen.torch) lines.say("  torch:    {}", seen.torch->build.version);
-  if (steps.back().build) lines.say("  mode:     {}, {} the hook", components::mode_name(choices.mode), choices.hook ? "with" : "without");
+  if (steps.back().build)
+    lines.say("  mode:     {}, {} the hook", components::mode_name(choices.mode), choices.hook ? "with" : "without");
   if (!choices.adapt.empty()) lines.say("  adapt:    {}", choices.adapt);
   if (seen.tested && !seen.tested->adapt.empty()) lines.say("  tested:   {}", seen.tested->adapt);
   if (!choices.hip_path.empty()) lines.say("  HIP SDK:  {}", choices.hip_path);
@@ -65,7 +66,8 @@ Lines describe_self_test(const observe::SelfTest& test, bool lists_all) {
     right += check.verdict == observe::Verdict::Right ? 1 : 0;
     if (check.verdict == observe::Verdict::NotRun || (check.verdict == observe::Verdict::Right && !lists_all)) continue;
     const bool was_compared = check.verdict == observe::Verdict::Right || check.verdict == observe::Verdict::Wrong;
-    lines.say("  {:<15} {}{}", check.name, observe::verdict_name(check.verdict), was_compared ? ", off by " + check.detail : "");
+    lines.say("  {:<15} {}{}", check.name, observe::verdict_name(check.verdict),
+              was_compared ? ", off by " + check.detail : "");
   }
   lines.say("{} of {} are right.", right, count_of(test.checks.size(), "check"));
   for (const auto& [work, gain] : test.gains) {

@@ -35,7 +35,7 @@ struct InstallRequest {
   std::optional<std::string> torch;   ///< `kAuto` or a version
   std::optional<std::string> torch_index;
   std::optional<std::string> backend;
-  bool allows_unpinned = false;  ///< HTTPS alone may vouch for a wheel from the backend's own index
+  bool allows_unpinned = false;             ///< HTTPS alone may vouch for a wheel from the backend's own index
   std::optional<std::string> requirements;  ///< a file, by its path from the app's folder or a whole one
   Strings without;                          ///< packages to leave out, beside those that are left out already
   std::optional<std::string> sdk;           ///< `kAuto` or a version

@@ -28,7 +28,8 @@ bool suits_card(const Version& torch, const TorchQuestion& question) {
 std::optional<Version> installed_version(const catalog::TorchFacts& facts, const TorchQuestion& question) {
   if (!question.installed || !facts.has_kind_of(*question.installed)) return std::nullopt;
   const Version version(question.installed->version);
-  const bool is_skipped = version < Version(facts.releases.back().version) && facts.find_release(version.str()) == nullptr;
+  const bool is_skipped =
+      version < Version(facts.releases.back().version) && facts.find_release(version.str()) == nullptr;
   return facts.lists_all && is_skipped ? std::nullopt : std::optional(version);
 }
 
@@ -42,10 +43,12 @@ Fix other_python(const Releases& releases) {
                      pythons.begin()->str(), pythons.rbegin()->str());
 }
 
-TorchChoice refuse_python(const catalog::TorchFacts& facts, const TorchQuestion& question, const std::string& torch, const Releases& releases) {
+TorchChoice refuse_python(const catalog::TorchFacts& facts, const TorchQuestion& question, const std::string& torch,
+                          const Releases& releases) {
   return refuse("torch-python",
                 question.python.empty() ? "the version of this Python is not known, so no torch can be chosen for it"
-                                        : fmt::format("{} has no {} build for Python {}", torch, facts.kind, question.python.first(2).str()),
+                                        : fmt::format("{} has no {} build for Python {}", torch, facts.kind,
+                                                      question.python.first(2).str()),
                 other_python(releases));
 }
 
@@ -97,7 +100,8 @@ std::string in_words(const Demand& demand) {
 }
 
 /// It names both limits. `possible` are the releases that this card and this Python can have.
-TorchChoice refuse_demands(const catalog::TorchFacts& facts, const Releases& all, const Releases& possible, const TorchQuestion& question) {
+TorchChoice refuse_demands(const catalog::TorchFacts& facts, const Releases& all, const Releases& possible,
+                           const TorchQuestion& question) {
   const auto unmet = std::ranges::find_if(
       question.demands, [&](const Demand& demand) { return meeting(possible, {demand}, true).empty(); });
   const std::string older_app = "get an older version of " + question.app;
@@ -120,7 +124,8 @@ TorchChoice refuse_demands(const catalog::TorchFacts& facts, const Releases& all
   const catalog::TorchRelease* end = needs_newer ? possible.back() : possible.front();
   const std::string runner = is_the_card ? question.card
                              : end == all.back() || end == all.front()
-                                 ? facts.runner : facts.runner + " with Python " + question.python.first(2).str();
+                                 ? facts.runner
+                                 : facts.runner + " with Python " + question.python.first(2).str();
   TorchChoice choice = refuse(is_the_card ? Code("app-needs-newer-torch") : Code("torch-app"),
                               fmt::format("{} needs {}, and {} runs {} {}", question.app, in_words(*unmet), runner,
                                           needs_newer ? "up to" : "none older than", version_in(end)),
@@ -153,11 +158,12 @@ TorchChoice choose_freely(const catalog::TorchFacts& facts, const Releases& all,
       keep(for_both, [&](const auto& release) { return Version(release.version) >= question.app_least; });
   if (fit.empty()) {
     const bool is_the_card = for_both.back() != keep(all, serves).back();
-    return refuse("torch-app",
-                  fmt::format("the app needs torch {} or later, and the newest for {} is {}", question.app_least.str(),
-                              is_the_card ? "this card" : facts.runner + " and Python " + question.python.first(2).str(),
-                              for_both.back()->version),
-                  "get an older version of the app");
+    return refuse(
+        "torch-app",
+        fmt::format("the app needs torch {} or later, and the newest for {} is {}", question.app_least.str(),
+                    is_the_card ? "this card" : facts.runner + " and Python " + question.python.first(2).str(),
+                    for_both.back()->version),
+        "get an older version of the app");
   }
   const bool is_loosened = meeting(fit, question.demands, false).empty();
   const Releases allowed = meeting(fit, question.demands, is_loosened);
@@ -167,7 +173,8 @@ TorchChoice choose_freely(const catalog::TorchFacts& facts, const Releases& all,
   };
   if (may_stay && is_allowed(*present)) return {};
   const Version wanted = is_allowed(question.card_prefers) ? question.card_prefers
-                         : is_allowed(facts.best) ? facts.best : installed                       ? Version(installed->version)
+                         : is_allowed(facts.best)          ? facts.best
+                         : installed                       ? Version(installed->version)
                                                            : question.app_prefers;
   TorchChoice choice{wanted.empty() ? allowed.back() : nearest(allowed, wanted)};
   for (const auto& demand : question.demands) {
@@ -178,7 +185,8 @@ TorchChoice choose_freely(const catalog::TorchFacts& facts, const Releases& all,
   return choice;
 }
 
-TorchChoice choose_named(const catalog::TorchFacts& facts, const Releases& all, const TorchQuestion& question, std::string request) {
+TorchChoice choose_named(const catalog::TorchFacts& facts, const Releases& all, const TorchQuestion& question,
+                         std::string request) {
   if (const catalog::TorchRelease* release = facts.find_release(request)) request = release->version;
   const Fix let_us = to_pass("let zludapack choose with", {"--torch", "auto"});
   if (!is_version(request, 2) && !is_version(request, 3)) {
@@ -193,7 +201,8 @@ TorchChoice choose_named(const catalog::TorchFacts& facts, const Releases& all, 
   const Releases named = keep(all, [&](const auto& release) { return is_meant(Version(release.version)); });
   if (named.empty()) {
     return refuse("torch-version",
-                  fmt::format("torch {} has no working {} build; those go from {} to {}", request, facts.kind, all.front()->version, all.back()->version),
+                  fmt::format("torch {} has no working {} build; those go from {} to {}", request, facts.kind,
+                              all.front()->version, all.back()->version),
                   let_us);
   }
   const Releases fit = keep(named, [&](const auto& release) { return release.serves(question.python); });

@@ -78,7 +78,8 @@ std::optional<Digest> hash_in(const std::string& fragment) {
 
 std::optional<int> fit_of(const std::string& file, const WantedWheel& wanted, const Version& python) {
   if (wanted.is_source)
-    return file == fmt::format("{}-{}{}", wanted.package, wanted.version, python::kSourceEnding) ? std::optional(0) : std::nullopt;
+    return file == fmt::format("{}-{}{}", wanted.package, wanted.version, python::kSourceEnding) ? std::optional(0)
+                                                                                                 : std::nullopt;
   const auto name = python::WheelName::parse(file);
   return name && name->package == wanted.package && name->version == wanted.version ? name->fit(python) : std::nullopt;
 }

@@ -113,7 +113,8 @@ TorchSwap choose_packages(const SwapQuestion& question, const catalog::TorchRele
   TorchSwap swap;
   for (const auto& [package, version] : release.family()) {
     const bool is_needed = package == "torch" || (app_needs ? contains(*app_needs, package) : !has(installed, "torch"));
-    if (is_needed || has(installed, package)) swap.wheels.push_back(wheel_of(question, package, version + release.label));
+    if (is_needed || has(installed, package))
+      swap.wheels.push_back(wheel_of(question, package, version + release.label));
   }
   for (const auto& part : release.parts_for(gfx)) {
     if (part.only_with.empty() || comes(swap, part.only_with)) swap.wheels.push_back(wheel_of(question, part));
@@ -173,7 +174,8 @@ std::optional<TorchSwap> choose_refitting(const SwapQuestion& question, const st
   const catalog::TorchRelease* release = question.facts.find_release(torch);
   if (release == nullptr) return std::nullopt;
   Strings names;
-  for (const auto& misfit : find_misfits(question.facts, torch, question.installed)) names.push_back(misfit.package.name);
+  for (const auto& misfit : find_misfits(question.facts, torch, question.installed))
+    names.push_back(misfit.package.name);
   std::ranges::copy_if(question.app_needs.value_or(Strings()), std::back_inserter(names),
                        [&](const std::string& name) { return !has(question.installed, name); });
   TorchSwap swap;

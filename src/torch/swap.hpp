@@ -42,7 +42,7 @@ struct TorchChoice {
   /// That a version is past the card's limit or the app's, though it was named or stands in for the app's pin.
   std::string warning;
   const catalog::TorchRelease* nearest = nullptr;  ///< to a demand that none meets
-  bool needs_newer = false;  ///< than that
+  bool needs_newer = false;                        ///< than that
 };
 
 TorchChoice choose_torch(const catalog::TorchFacts& facts, const TorchQuestion& question);

@@ -10,7 +10,8 @@ std::string cost_of(const operations::InstallResult& result) {
       std::ranges::all_of(result.downloads, [](const auto& listed) { return listed.to_fetch && !listed.is_at_least; });
   const std::string download =
       bytes == 0 ? "" : fmt::format("It downloads {}{}. ", is_whole ? "" : "more than ", format_size(bytes));
-  return trim(trim(download + report::space_in_words(result.space)) + " You can undo it. " + report::unpinned_in_words(result));
+  return trim(trim(download + report::space_in_words(result.space)) + " You can undo it. " +
+              report::unpinned_in_words(result));
 }
 
 std::string label_of(const Request& request) {
@@ -74,18 +75,21 @@ bool gives_something_up(const FixStep& step) {
 
 }  // namespace
 
-Page plan_page(const operations::InstallResult& result, const operations::InstallResult* other, const std::string& app, bool is_window) {
+Page plan_page(const operations::InstallResult& result, const operations::InstallResult* other, const std::string& app,
+               bool is_window) {
   const auto& card = result.assessment.plan.card;
   Page page{.heading = fmt::format("Set up {} for your {}?", app, card ? card->name : "AMD card"),
             .text = {trim(cost_of(result))},
             .question = trim(report::space_in_words(result.space) + " Go on?"),
             .options = {{"set", "Set it up"}}};
   const assess::InstallPlan& plan = result.assessment.plan;
-  const std::string runs_on = fmt::format("It will run on {}{}.", plan.torches->runner,
-                                          other != nullptr && plan.is_recommended ? ", which is recommended for your card" : "");
+  const std::string runs_on =
+      fmt::format("It will run on {}{}.", plan.torches->runner,
+                  other != nullptr && plan.is_recommended ? ", which is recommended for your card" : "");
   page.text.push_back(runs_on);
   if (other != nullptr) {
-    page.options.push_back({"other", fmt::format("Use {} instead", other->assessment.plan.torches->runner), "Shows that plan first"});
+    page.options.push_back(
+        {"other", fmt::format("Use {} instead", other->assessment.plan.torches->runner), "Shows that plan first"});
     page.question.clear();
   }
   if (result.seen.env.is_planned)
@@ -97,7 +101,8 @@ Page plan_page(const operations::InstallResult& result, const operations::Instal
   if (other != nullptr) list.push_back(trim(runs_on + " " + report::space_in_words(result.space)));
   for (const auto& problem : result.assessment.problems) {
     // What the hook sees to by itself needs no decision.
-    if (problem.code == "package-hidden" || problem.code == "start-unknown" || problem.code == "native-rocm-available") continue;
+    if (problem.code == "package-hidden" || problem.code == "start-unknown" || problem.code == "native-rocm-available")
+      continue;
     page.text.push_back(report::as_sentence(problem.message));
     // A tip must not look like something that has to be fixed first.
     if (problem.severity == assess::Severity::Info) {
@@ -152,7 +157,8 @@ Page ready_page(const operations::InstallResult& result, const std::string& app,
   const bool compiles_kernels = result.assessment.plan.needs_build;
   Page page{.heading = app + (result.start.has_passed() ? " is ready." : " is installed."),
             .details = report::describe_change(result.change.value(), false, false),
-            .question = fmt::format("Prepare and test the card now?{}", compiles_kernels ? " It spares the app's first run up to 30 minutes." : ""),
+            .question = fmt::format("Prepare and test the card now?{}",
+                                    compiles_kernels ? " It spares the app's first run up to 30 minutes." : ""),
             .options = {{"warm", can_start ? "Prepare the card, then start it" : "Prepare the card",
                          "The first time takes some minutes"}}};
   std::ranges::copy(report::last_words(result, Operation::Uninstall), std::back_inserter(page.details));
@@ -166,7 +172,8 @@ Page ready_page(const operations::InstallResult& result, const std::string& app,
     return page;
   }
   if (!assess::has_code(result.problems, "start-unknown"))
-    page.options.push_back({"start", "Start it now", compiles_kernels ? "Its first picture or answer can then take 30 minutes" : ""});
+    page.options.push_back(
+        {"start", "Start it now", compiles_kernels ? "Its first picture or answer can then take 30 minutes" : ""});
   if (result.seen.env.is_made_by_us) page.options.push_back(command_window());
   page.tick_box = "Put a shortcut on the desktop";
   return page;
@@ -198,7 +205,8 @@ Page menu_page(const operations::Examination& found, const std::string& app, boo
   if (!is_led_by_problem) page.text.push_back(fmt::format("Its Python and packages take {}.", format_size(size)));
   for (const auto& problem : found.problems) {
     if (problem.code == "native-rocm-available" && !is_led_by_problem)
-      page.options.push_back({"other", problem.fix.steps.at(0).button, "It needs no ZLUDA, and you can change back", problem.fix.steps});
+      page.options.push_back(
+          {"other", problem.fix.steps.at(0).button, "It needs no ZLUDA, and you can change back", problem.fix.steps});
     if (problem.code != "newer-zluda" || is_led_by_problem) continue;
     page.text.push_back(report::as_sentence(problem.message));
     page.options.push_back(

@@ -214,8 +214,8 @@ bool Wizard::ask_for_start(const Strings& candidates) {
 bool Wizard::agrees_to(std::vector<operations::InstallResult>& plans) {
   const operations::InstallResult& plan = plans[0];
   const observe::Observation& seen = plan.seen;
-  const bool lacks_start =
-      assess::has_code(plan.assessment.problems, "start-unknown") && !seen.start_candidates.empty() && !last_.install.start;
+  const bool lacks_start = assess::has_code(plan.assessment.problems, "start-unknown") &&
+                           !seen.start_candidates.empty() && !last_.install.start;
   if (lacks_start && !answers_.has_skipped_start && !ask_for_start(seen.start_candidates)) return false;
   const bool is_first = !seen.installed || (seen.installed->build && seen.installed->choices.hip_path.empty());
   bool must_ask = ((is_first || seen.is_unfinished) && !answers_.agreed_downloads) || plans.size() > 1 ||
@@ -231,7 +231,8 @@ bool Wizard::agrees_to(std::vector<operations::InstallResult>& plans) {
   if (plans.size() == 1) require_space(plan.space, "this");
   const bool is_fix = !is_first && !last_.install.is_auto;
   if (must_ask) {
-    const Page page = is_fix ? fix_page(plan, last_) : plan_page(plan, plans.size() > 1 ? &plans[1] : nullptr, name_, view_.is_window());
+    const Page page = is_fix ? fix_page(plan, last_)
+                             : plan_page(plan, plans.size() > 1 ? &plans[1] : nullptr, name_, view_.is_window());
     const Option* option = ask(page);
     if (option == nullptr) return false;
     if (option->word == "other") {
@@ -390,8 +391,9 @@ Ending Wizard::perform(const Request& request) {
             request.removes_venv ? operations::remove_venv(workspace) : operations::uninstall(workspace);
         end(result, report::last_words_of_uninstall(result, env_, false));
       });
-      ending.text = request.removes_venv ? fmt::format("The venv {} is removed.", env_.root.display())
-                                         : fmt::format("All that zludapack had put into {} is taken out.", env_.root.display());
+      ending.text = request.removes_venv
+                        ? fmt::format("The venv {} is removed.", env_.root.display())
+                        : fmt::format("All that zludapack had put into {} is taken out.", env_.root.display());
       ending.details.push_back(ending.text);
       if (std::ranges::none_of(observe::known_apps(), &observe::KnownApp::is_set_up))
         return offer_to_clear("Your app is as it was. Remove the rest too?", ending);

@@ -55,7 +55,8 @@ std::unique_ptr<View> make_window_view();
 // The wording of the wizard's pages.
 
 /// `other` is the plan with another backend, if that can serve too.
-Page plan_page(const operations::InstallResult& result, const operations::InstallResult* other, const std::string& app, bool is_window);
+Page plan_page(const operations::InstallResult& result, const operations::InstallResult* other, const std::string& app,
+               bool is_window);
 /// In place of the plan, for a fix that has something to download.
 Page fix_page(const operations::InstallResult& result, const Request& request);
 /// Its options are numbered from 1, and the last stands for no script.

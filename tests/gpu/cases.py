@@ -26,6 +26,8 @@ VERSION = tuple(map(int, torch.__version__.split(".")[:2]))
 HALF = torch.float16 if KEY == "CUDA" else torch.bfloat16
 FLOAT16 = [torch.float16] * (KEY == "CUDA" or VERSION >= (2, 2))  # the CPU had no products in it
 CASES = {}
+# Those that are run once more, with the groups that the self-test can turn on.
+REMEDIED = ("softmaxes", "norms", "narrow_products", "attention", "attention_without_gradients", "multihead_attention")
 
 
 def case(function):
@@ -34,7 +36,7 @@ def case(function):
 
 
 def rand(*shape, dtype=torch.float64, grad=False):
-    return torch.randn(*shape, dtype=dtype).to(DEVICE).requires_grad_(grad)
+    return torch.randn(shape, dtype=dtype).to(DEVICE).requires_grad_(grad)
 
 
 def empty(dtype=torch.float64):
@@ -221,6 +223,59 @@ def rows_that_are_wholly_masked():
 
 
 @case
+def sounds():
+    """Without gradients, in one dimension or dilated, and from tensors that are not contiguous."""
+    for kind, taps, stride, dilation in itertools.product((torch.float32, HALF), (1, 4, 7), (1, 3), (1, 5)):
+        x, weight, bias = rand(2, 3, 40, dtype=kind), rand(2, 3, taps, dtype=kind) / 4, rand(2, dtype=kind)
+        for sound, padding in ((x, 0), (x[:1], 9), (x[:1, :, 1:], 0), (x.mT.contiguous().mT, 2)):
+            yield F.conv1d(sound, weight, bias if padding else None, stride, padding, dilation).contiguous()
+    x, weight, bias = (rand(*shape, dtype=torch.float32) for shape in ((1, 3, 9, 9), (2, 3, 3, 3), (2,)))
+    yield from (F.conv2d(x, weight, bias, 1, 2, 2), F.conv3d(x[None], weight[:, None], bias, 1, 2, (1, 2, 2)))
+    yield from (refusal(F.conv1d, x[0], weight[0, :, None], dilation=9), refusal(F.conv1d, x[0], weight[0]))
+
+
+@case
+def softmaxes():
+    for kind, shape, dim in itertools.product((torch.float64, HALF), ((3, 1500), (4, 5, 6), (7,), ()), (0, -1)):
+        x = rand(*shape, dtype=kind, grad=True)
+        yield from with_gradients(x.softmax(dim), x)
+        # The sum of many rounded terms depends on their order.
+        yield from with_gradients(x.log_softmax(dim), x)[: 2 if kind == torch.float64 else 1]
+    x = rand(6, 9, dtype=torch.float32)
+    x[0], x[1, :4] = -math.inf, -math.inf
+    yield from (x.softmax(1), x.T.softmax(0).contiguous(), x[:0].softmax(1), x.to(HALF).softmax(1, torch.float32))
+    yield torch.softmax(x, 1, out=x)
+
+
+@case
+def norms():
+    for kind, is_affine in itertools.product((torch.float64, torch.float32, HALF), (True, False)):
+        x = rand(3, 6, 4, 5, dtype=kind, grad=True)
+        for call, shape in ((lambda *given: F.layer_norm(x, [4, 5], *given), (4, 5)), (None, (6,))):  # noqa: B023
+            weights = [rand(*shape, dtype=kind, grad=True) for _ in range(2 * is_affine)]
+            result = call(*weights) if call else F.group_norm(x, 3, *weights)
+            # In half precision, torch rounds a group's mean and deviation before the backward pass.
+            yield from (each / 8 for each in with_gradients(result, x, *weights))
+    x = rand(2, 4, 3, 3, dtype=torch.float32)
+    yield from (F.layer_norm(x.mT, [3]), F.layer_norm(x[:0], [3]), F.group_norm(x[:1] + 100, 4) / 100)
+    yield from (F.group_norm(x.contiguous(memory_format=torch.channels_last), 2).contiguous(), refusal(F.layer_norm, x, [4]))
+
+
+@case
+def narrow_products():
+    for kind in (torch.float32, torch.bfloat16, *FLOAT16):
+        a, b, c = (rand(3, *shape, dtype=kind).div(2).requires_grad_() for shape in ((9, 12), (12, 7), (9, 7)))
+        yield from with_gradients(a @ b, a, b)
+        yield from with_gradients(torch.baddbmm(c[0, 0], a, b, beta=0.5, alpha=2), a, b)
+        yield from with_gradients(F.linear(a, b[0].T, c[0, 0]), a, b)
+        yield from with_gradients(a[:, :2, :3] @ b[:, :3, :2], a, b)
+        yield from with_gradients(F.conv1d(a, b[:, :9, :3] / 2, c[0, 0, :3], padding=1) / 4, a, b)
+        with torch.no_grad():
+            yield from (c.clone().baddbmm_(a, b), torch.bmm(a, b, out=empty(kind)), a[0] @ b[0, :, 0], a[0, 0] @ a[0, 1])
+            yield from (refusal(torch.bmm, a, a), refusal(torch.bmm, a, b.double()))
+
+
+@case
 def recurrent_layers():
     for kind in (nn.LSTM, nn.GRU):
         yield kind(8, 16, 2, bidirectional=True).to(DEVICE)(rand(5, 3, 8, dtype=torch.float32))[0]
@@ -336,9 +391,9 @@ def many_faint_keys():
 
 def rows_done_again():
     """The cases above, with every row taken for a faint one."""
-    fast, quick = (importlib.import_module("_zludapack." + name) for name in ("fast", "quick_attention"))
+    dispatch, quick = (importlib.import_module("_zludapack." + name) for name in ("dispatch", "quick_attention"))
     for function in (attention_without_gradients, rows_that_are_wholly_masked):
-        with mock.patch.object(fast, "is_on", False):
+        with mock.patch.object(dispatch, "paused", {"fast"}):
             plain = results_of(function)
         with mock.patch.multiple(quick, MOST_UNCHECKED_KEYS=0, LOST_WEIGHT=1e9):
             compare(results_of(function), plain, function.__name__)
@@ -365,6 +420,20 @@ def quantized_products():
         scale, bias = rand(16, 1, dtype=torch.float32), rand(16, dtype=torch.float16)
         result = torch._scaled_mm(a, b.T, scale, scale.T, bias, out_dtype=torch.float16)
         torch.testing.assert_close(result, (a.float() @ b.float().T * scale * scale.T + bias).half())
+
+
+def remedies_avoid_kernels():
+    """Each shows in a profile by an operator that torch's own kernel does not call."""
+    x = rand(2, 16, 16, dtype=torch.float32)
+    calls = [(lambda: x.softmax(1), "exp_"), (lambda: F.layer_norm(x, [16]), "rsqrt_")]
+    calls += [(lambda: F.group_norm(x, 2), "rsqrt_"), (lambda: x[:, :2, :2] @ x[:, :2, :2], "sum")]
+    for kind in (torch.bfloat16, torch.float16):
+        narrow = x.to(kind)
+        calls += [(functools.partial(torch.bmm, narrow, narrow), "_to_copy")]
+    for call, inside in calls:
+        with torch.autograd.profiler.profile() as profile:
+            call()
+        assert "aten::" + inside in {event.name for event in profile.function_events}, inside
 
 
 def no_pivoting():
@@ -416,13 +485,13 @@ def main():
     plain, plain_needs = {name: results_of(function) for name, function in CASES.items()}, memory_needs()
     budget, report = importlib.import_module("_zludapack.budget"), {}
     with contextlib.redirect_stderr(io.StringIO()) as said:
-        hook.adapt_torch("all", KEY)
+        hook.adapt_torch("all,-norms,-scores,-products", KEY)
         budget.SLICE_BYTES = 2000
         make_every_call_quick()
-        fast = importlib.import_module("_zludapack.fast")
-        for fast.is_on, (name, function) in itertools.product((False, True), CASES.items()):
+        dispatch = importlib.import_module("_zludapack.dispatch")
+        for dispatch.paused, (name, function) in itertools.product(({"fast"}, set()), CASES.items()):
             failure = failure_of(lambda: compare(results_of(function), plain[name], name))  # noqa: B023
-            report[name + "_fast" * fast.is_on] = failure
+            report[name + "_fast" * (not dispatch.paused)] = failure
         report.update(
             {check.__name__: failure_of(check) for check in (half_precision, no_pivoting, quantized_products)}
         )
@@ -435,6 +504,12 @@ def main():
     needs = memory_needs()
     for name in needs:
         report[f"memory_of_{name}"] = failure_of(functools.partial(smaller, name, needs, plain_needs))
+    assert {"norms", "scores", "products"} <= set(hook.adapt_torch("all", KEY))
+    budget.SLICE_BYTES = 2000
+    for name in REMEDIED:
+        failure = failure_of(lambda: compare(results_of(CASES[name]), plain[name], name))  # noqa: B023
+        report[name + "_remedied"] = failure
+    report["remedies_avoid_kernels"] = failure_of(remedies_avoid_kernels)
     print(json.dumps(report))
 
 

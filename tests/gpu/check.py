@@ -5,7 +5,6 @@ import collections
 import importlib.util
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -60,7 +59,8 @@ def cases(options):
 
 def self_test(options):
     folder = Path(tempfile.mkdtemp(dir=options.folder))
-    shutil.copy(INSTALLER / "checks.json", folder)
+    plan = json.loads((INSTALLER / "checks.json").read_text())
+    (folder / "checks.json").write_text(json.dumps({**plan, "timed": "fast"}))
     said = list(filter(None, python("-c", HOOKED_SELF_TEST, folder, INSTALLER / "self_test.py").splitlines()))
     print(*(line for line in said if line.startswith(("@card", "@memory", "@speed", "@gain"))), sep="\n")
     print(sum(line.startswith("@right") for line in said), "checks are right")
@@ -82,6 +82,18 @@ def steps(options):
         print(f"fast takes {ratio:.2f} of the time of {way}")
         if way == "whole" and ratio > 1.1:
             yield "fast is too slow on the whole"
+
+
+def voice(options):
+    for model, types in json.loads(python("voice.py").splitlines()[-1]).items():
+        for kind, ways in types.items():
+            for way, each in ways.items():
+                print(f"{model}, {kind}, {way}: {each['ms']:.1f} ms, {each['MiB']:.0f} MiB, error {each['error']:.1e}")
+            ours, plain = ways["fast"], ways["switches"]
+            print(f"{model}, {kind}: fast takes {ours['ms'] / plain['ms']:.2f} of the time with the switches alone")
+            most = 0.5 if (model, kind) == ("vocoder", "float16") else 1.05
+            if ours["ms"] > most * plain["ms"] or ours["error"] > max(1.5 * plain["error"], 1e-5):
+                yield f"the {model} is too slow in {kind}, or too far off"
 
 
 def time_to_warm(checks, loaded, workers):
@@ -194,7 +206,8 @@ def judge(groups, pairs):
 
 
 def main():
-    parts = {part.__name__: part for part in (cases, self_test, figures, steps, modules, import_time, operators)}
+    parts = (cases, self_test, figures, steps, voice, modules, import_time, operators)
+    parts = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--jobs", type=int, default=4, help="workers for the operators; each takes 2 GB of the card")

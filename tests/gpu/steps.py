@@ -12,13 +12,12 @@ from pathlib import Path
 import peers
 import torch
 import torch.nn.functional as F
-from models import MODELS
 from source import load_hook
 
 MOST_ROUNDS, SECONDS_OF_ROUNDS = 25, 20
 os.environ["ZLUDAPACK_UNLOCK_BACKENDS"] = "1"
 load_hook().adapt_torch("default")
-dispatch, fast, switches = (importlib.import_module("_zludapack." + name) for name in ("dispatch", "fast", "switches"))
+dispatch, switches = (importlib.import_module("_zludapack." + name) for name in ("dispatch", "switches"))
 
 
 @contextlib.contextmanager
@@ -54,17 +53,17 @@ def milliseconds(step):
     return 500 * (time.perf_counter() - start)
 
 
-def measure(prepare):
+def measure(prepare, ways, kind=torch.float16):
     torch.manual_seed(0)
     with torch.device("cuda"):
         model, shapes, run = prepare()
-        inputs = [torch.randn(shape).half() for shape in shapes]
+        inputs = [torch.randn(shape).half().to(kind) for shape in shapes]
     with computing(1):
         model.eval().half().float()
         exact = run(*(each.float() for each in inputs))
-    model.half()
+    model.to(kind)
     figures = {}
-    for name, way in WAYS.items():
+    for name, way in ways.items():
         with computing(*way):
             run(*inputs)
             torch.cuda.reset_peak_memory_stats()
@@ -75,7 +74,7 @@ def measure(prepare):
             del result
     end = time.monotonic() + SECONDS_OF_ROUNDS
     while len(figures["fast"]["ms"]) < MOST_ROUNDS and time.monotonic() < end:
-        for name, way in WAYS.items():
+        for name, way in ways.items():
             with computing(*way):
                 figures[name]["ms"].append(milliseconds(lambda: run(*inputs)))
     # Not the best round: Python's speed changes from second to second, so that one is luck.
@@ -83,5 +82,7 @@ def measure(prepare):
 
 
 if __name__ == "__main__":
+    from models import MODELS
+
     with torch.no_grad():
-        print(json.dumps({name: measure(prepare) for name, prepare in MODELS.items()}))
+        print(json.dumps({name: measure(prepare, WAYS) for name, prepare in MODELS.items()}))

@@ -80,7 +80,7 @@ observe::Observation examined(observe::Observation seen) {
   if (!seen.installed) return seen;
   const observe::SdkView& sdk = seen.machine.sdks.at(0);
   seen.zluda =
-      observe::FoundZluda{observe::Origin::Install, seen.installed->build, seen.installed->choices, {}, {}, sdk};
+      observe::FoundZluda{observe::Origin::Install, *seen.installed->build, seen.installed->choices, {}, {}, sdk};
   if (seen.torch.value().build.cuda == catalog::kTorchCuda)
     seen.inspection = observe::Inspection{.kernels = sdk.kernels};
   return seen;

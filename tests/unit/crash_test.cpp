@@ -364,7 +364,7 @@ class VersionAtHand final : public ship::AppVersion {
     pack::RuntimeBase base;
     for (const auto& [name, bytes] : files) base.files.add(RelPath(name), Content::of_text(bytes));
     Reporter silent;
-    contents_ = pack::runtime_contents(base, goal_of(zluda).zluda, {}, silent);
+    contents_ = pack::runtime_contents(base, goal_of(zluda).zluda.value(), {}, silent);
     contents_.index.app = {"paint", version};
     contents_.index.files = contents_.files.records();
   }

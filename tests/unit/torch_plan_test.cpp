@@ -18,8 +18,7 @@ const catalog::TorchFacts& facts() {
 }
 
 torch::TorchSwap swap_to(const std::string& version, const std::vector<torch::InstalledPackage>& installed) {
-  return torch::choose_packages(facts(), *std::ranges::find(facts().releases, version, &catalog::TorchRelease::version),
-                                Version("3.12.10"), installed);
+  return torch::choose_packages({facts(), Version("3.12.10"), installed}, *facts().find_release(version));
 }
 
 std::string wheels_of(const torch::TorchSwap& swap) {
@@ -56,7 +55,7 @@ TEST_CASE("a torch is chosen by the request, the Python, the card and the app") 
       {"auto", "2.5.1+cu124", "12.4", "3.13", "", "", "2.6.0"},
       {"auto", "1.13.1+cu117", "11.7", "3.10", "", "", "2.0.1"},
       {"auto", "2.7.0.dev20250301+cu128", "12.8", "3.12", "", "", "2.7.0"},
-      {"auto", "2.9.0+rocmsdk20251116", "", "3.12", "", "", "torch-rocm"},
+      {"auto", "2.9.0+rocmsdk20251116", "", "3.12", "", "", "2.7.1"},
       {"auto", "2.9.1+cu130", "13.0", "3.14", "", "", "torch-python"},
       {"auto", "", "", "", "", "", "torch-python"},
       {"auto", "2.9.1+cu130", "13.0", "3.13", "2.2.1", "", "torch-card"},
@@ -119,7 +118,7 @@ TEST_CASE("every release has a pinned wheel of each companion, for each of its P
   for (const auto& release : facts().releases) {
     for (const auto& python : release.pythons) {
       INFO(release.version + " in Python " + python);
-      const torch::TorchSwap swap = torch::choose_packages(facts(), release, Version(python), {});
+      const torch::TorchSwap swap = torch::choose_packages({facts(), Version(python)}, release);
       REQUIRE(swap.wheels.size() == 3 + release.companions.size());
       for (const auto& wheel : swap.wheels) CHECK((!wheel.is_companion || (wheel.pin && wheel.pin->size)));
     }
@@ -171,7 +170,7 @@ TEST_CASE("the user's manifest comes first, and its faults are named") {
       replace_all(upper(name), "+", "%2B") + "'\nsha256 = '" + Digest().hex() + "'");
   CHECK(mine.releases.back().pythons == Strings{"3.14"});
   CHECK(mine.find_pin(name)->sha256 == Digest());
-  CHECK_THROWS_WITH(torch::choose_packages(mine, mine.releases.back(), Version("3.14"), {}),
+  CHECK_THROWS_WITH(torch::choose_packages({mine, Version("3.14")}, mine.releases.back()),
                     "torch needs sympy>=9, and the catalogue pins no such wheel for Python 3.14");
   for (const auto& [text, complaint] : {std::pair("[[torch]]\nrange = '>9, new'", "version specifiers"),
                                         {"[[wheel]]\nname = 'torch.zip'", "a wheel's file name"}}) {
@@ -194,7 +193,8 @@ TEST_CASE("an index page gives a wheel's URL and its own hash") {
       const auto wheel = torch::find_wheel(text, torch::index_page_url("https://example.org/whl/cu118/", "torch"),
                                            {"torch", version}, Version("3.12.1"), facts());
       CHECK(wheel.name == "torch-" + version + "-cp312-cp312-win_amd64.whl");
-      return wheel.url.substr(0, wheel.url.rfind('/')) + " " + wheel.sha256.hex().substr(0, 4) +
+      if (!wheel.sha256) return std::string("unpinned");
+      return wheel.url.substr(0, wheel.url.rfind('/')) + " " + wheel.sha256->hex().substr(0, 4) +
              (wheel.is_pinned ? " pinned" : "");
     } catch (const Error& error) {
       return std::string(error.code().name());
