@@ -74,15 +74,13 @@ def tell_gain(torch: Any, work: str, group: str) -> float:
         function, inputs = getattr(torch.nn.functional, name), [torch.randn(each).half().to("cuda") for each in shapes]
         call, paused = functools.partial(function, *inputs, **options), sys.modules[hook + ".dispatch"].paused
         with_it, result = seconds_for(torch, call), call()[:, :2].cpu().float()
-        paused.add(group)
         try:
-            without_it, own = seconds_for(torch, call), call()[:, :2].cpu().float()
+            with paused(group):
+                without_it, own = seconds_for(torch, call), call()[:, :2].cpu().float()
         except RuntimeError as error:
             if "out of memory" not in str(error):
                 raise
             without_it, own = OUT_OF_MEMORY_GAIN * with_it, result
-        finally:
-            paused.clear()
         tell("gain", work, round(100 * without_it / with_it))
         return distance(torch, result, own)
     return 0

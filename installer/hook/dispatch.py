@@ -5,9 +5,10 @@ A kernel there also catches methods, composite operators, TorchScript and backwa
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import warnings
-from typing import Any, Callable
+from typing import Any, Callable, Container, Iterator
 
 import torch
 
@@ -16,10 +17,23 @@ Wrapper = Callable[[Kernel], Kernel]
 
 # By operator and the backend's key.
 kernels_in_front: dict[Any, dict[Any, Kernel]] = {}
-# By operator: torch's own kernel, and then each that was put round it.
-layers: dict[Any, list[Kernel]] = {}
-# The groups whose kernels are passed over. The self-test uses this for a moment, to time the difference.
-paused: set[str] = set()
+
+
+class Layers:
+    """torch's own kernel of an operator, and what each group puts round it."""
+
+    def __init__(self, own: Kernel) -> None:
+        self.own = self.outermost = own
+        self.wrappers: list[tuple[str, Wrapper]] = []
+
+    def build(self, without: Container[str] = ()) -> None:
+        kernel = self.own
+        for group, wrapper in self.wrappers:
+            kernel = kernel if group in without else wrapper(kernel)
+        self.outermost = kernel
+
+
+layers: dict[Any, Layers] = {}
 
 
 @functools.lru_cache(maxsize=None)
@@ -73,15 +87,24 @@ def replace(operator: Any, key: str, kernel: Kernel) -> None:
 def wrap(group: str, operator: Any, own_key: str, keys: list[str], wrapper: Wrapper) -> None:
     """Puts a kernel around torch's own, which is under `own_key`, and around those that other groups have put there."""
 
-    def outermost(*args: Any, **kwargs: Any) -> Any:
-        return kernels[-1](*args, **kwargs)
+    if operator not in layers:
+        stack = layers[operator] = Layers(kernel_at(operator, own_key))
+        for key in keys:
+            replace(operator, key, lambda *args, **kwargs: stack.outermost(*args, **kwargs))
+    layers[operator].wrappers.append((group, wrapper))
+    layers[operator].build()
 
-    is_first = operator not in layers
-    kernels = layers.setdefault(operator, [kernel_at(operator, own_key)])
-    inner, own = kernels[-1], wrapper(kernels[-1])
-    kernels.append(lambda *args, **kwargs: (inner if group in paused else own)(*args, **kwargs))
-    for key in keys if is_first else []:
-        replace(operator, key, outermost)
+
+@contextlib.contextmanager
+def paused(*groups: str) -> Iterator[None]:
+    """Passes over what those groups have wrapped round torch's kernels, so that the difference can be timed."""
+    try:
+        for each in layers.values():
+            each.build(without=groups)
+        yield
+    finally:
+        for each in layers.values():
+            each.build()
 
 
 def precede(operator: Any, key: str, kernel: Kernel) -> None:

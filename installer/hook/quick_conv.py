@@ -4,8 +4,8 @@ Here the copy has one block for each row of the input. The blocks that a row of 
 another, and overlap with those of the next row. So one batched product over those views gives the rows of the output,
 rounded once. A video that is only cut into patches needs one copy and one product.
 
-For a dilated convolution, torch starts a kernel for each channel of the bias. A sound is one product over a copy here,
-and any other gets its bias added once.
+If a convolution is dilated or has three dimensions, torch starts a kernel for each channel of the bias. A dilated sound
+is one product over a copy here, and any other gets its bias added once.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ FEWEST_VALUES = 1 << 23
 # With more channels in the result the products take most of the time, and are slower by rows than whole. Less so where
 # the rows fill their tiles.
 MOST_CHANNELS, TILE = 128, 128
-# In three dimensions, torch starts a kernel for each video and each channel of the bias. A few cost less than Python.
+# A few starts of a kernel cost less than Python does.
 FEWEST_STARTS = 16
 
 
@@ -78,7 +78,8 @@ def along_a_line(sound: Any, weight: Any, bias: Any, stride: int, padding: int, 
 
 
 def with_bias_added_once(image: Any, weight: Any, bias: Any, *settings: Any) -> Any:
-    return torch.ops.aten._convolution.default(image, weight, None, *settings).add_(bias.view(-1, *[1] * (image.dim() - 2)))
+    output = torch.ops.aten._convolution.default(image, weight, None, *settings)
+    return output.add_(bias.view(-1, *[1] * (image.dim() - 2)))
 
 
 def patches_pay(video: Any, weight: Any, bias: Any, stride: Any, padding: Any) -> bool:
@@ -102,29 +103,31 @@ def rows_pay(image: Any, weight: Any, stride: Any) -> bool:
     )
 
 
-def convolve(image: Any, weight: Any, bias: Any, stride: Any, padding: Any, dilation: Any, *rest: Any) -> Any:
-    axes, (is_transposed, _, groups) = image.dim() - 2, rest[:3]
-    is_dilated = not is_transposed and set(dilation) != {1}
-    if (is_dilated or axes == 1) and groups == 1 and not is_transposed and is_plain(image, weight, bias):
-        is_line = axes == 1 and min(stride[0], dilation[0], padding[0] + 1) > 0
-        result = along_a_line(image, weight, bias, stride[0], padding[0], dilation[0]) if is_line else None
-        if result is None and is_dilated and bias is not None:
-            return with_bias_added_once(image, weight, bias, stride, padding, dilation, *rest)
-        return result
-    has_patches = axes == 3 and patches_pay(image, weight, bias, stride, padding)
-    if axes not in (2, 3) or not (has_patches or rows_pay(image, weight, stride)):
-        return None
-    if is_transposed or groups != 1 or set(dilation) != {1} or not is_plain(image, weight, bias):
-        return None
-    if has_patches:
-        return by_patches(image, weight, bias)
-    padding = [padding[axis % len(padding)] for axis in range(axes)]
+def by_rows_if_it_fits(image: Any, weight: Any, bias: Any, padding: Any) -> Any:
+    padding = [padding[axis % len(padding)] for axis in range(image.dim() - 2)]
     fits = (0 <= 2 * pad < size <= length for pad, size, length in zip(padding, weight.shape[2:], image.shape[2:]))
     if not all(fits) or math.prod(weight.shape[2:]) == 1:
         return None
-    if axes == 3:
+    if image.dim() == 5:
         return by_rows(image, weight, bias, padding)
     return by_rows(image.unsqueeze(2), weight.unsqueeze(2), bias, [0, *padding]).squeeze(2)
+
+
+def convolve(image: Any, weight: Any, bias: Any, stride: Any, padding: Any, dilation: Any, *rest: Any) -> Any:
+    axes, is_dilated, is_transposed, groups = image.dim() - 2, set(dilation) != {1}, rest[0], rest[2]
+    has_rows = axes in (2, 3) and not is_dilated and rows_pay(image, weight, stride)
+    if not (is_dilated or axes == 3 or has_rows) or is_transposed or groups != 1 or not is_plain(image, weight, bias):
+        return None
+    result = None
+    if axes == 1 and min(stride[0], dilation[0], padding[0] + 1) > 0:
+        result = along_a_line(image, weight, bias, stride[0], padding[0], dilation[0])
+    elif axes == 3 and not is_dilated and patches_pay(image, weight, bias, stride, padding):
+        result = by_patches(image, weight, bias)
+    elif has_rows:
+        result = by_rows_if_it_fits(image, weight, bias, padding)
+    if result is None and (is_dilated or axes == 3) and bias is not None and bias.numel() >= FEWEST_STARTS:
+        return with_bias_added_once(image, weight, bias, stride, padding, dilation, *rest)
+    return result
 
 
 def is_plain(image: Any, weight: Any, bias: Any) -> bool:

@@ -138,6 +138,9 @@ std::optional<hip::Card> card_to_serve(const Case& c) {
       bound && gpus.empty() && listed != cards.end() && listed->model)
     return *listed;
   if (!cards.empty() && cards[0].model) return cards[0];
+  // Without ZLUDA's SDK to ask, `--gfx` would have to be repeated.
+  if (const auto& step = c.seen.installed; gpus.empty() && step && !step->build && !step->choices.gfx.empty())
+    return card_of("AMD card", step->choices.gfx, c.catalog);
   if (gpus.empty()) return std::nullopt;
   const hip::Gpu best = std::ranges::min(gpus, {}, &hip::Gpu::integrated);
   return card_of(best.name, best.gfx, c.catalog);

@@ -80,6 +80,8 @@ torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
     // What the user has overruled stays so, until the app's files change.
     const resolve::Lock* lock = requirements->current();
     if (lock == nullptr || !lock->overrules_app || wanted != kAuto) question.demands = requirements->demands;
+    // It is no demand, since the code may ask first whether torch has that name.
+    if (question.card_prefers < requirements->torch_of_code) question.card_prefers = {};
   }
   // The card's limits are those of a torch that has to be translated for it.
   if (!c.torches().is_limited_by_card) question.card_newest = question.card_prefers = {};

@@ -6,7 +6,7 @@ namespace zludapack::catalog {
 namespace {
 
 UndeclaredNeeds read_needs(const TomlValue& table) {
-  table.allow_keys({"name", "since", "before", "needs_torch", "prefers", "program", "module"});
+  table.allow_keys({"name", "since", "before", "needs_torch", "prefers", "program", "module", "brings"});
   const auto version = [&](std::string_view key) {
     const std::string text = table.text_at(key);
     if (Version(text).str() != text) table.at(key).fail("must be a version, such as \"2.4\"");
@@ -18,7 +18,8 @@ UndeclaredNeeds read_needs(const TomlValue& table) {
                         version("needs_torch"),
                         table.texts_at("prefers"),
                         table.text_at("program"),
-                        table.text_at("module")};
+                        table.text_at("module"),
+ table.texts_at("brings")};
   if (!is_word(needs.name, "-")) table.at("name").fail("must be a package's name");
   if (!needs.needs_torch.empty() && needs.since.empty()) table.at("needs_torch").fail("needs `since` beside it");
   for (auto& limit : needs.prefers) {

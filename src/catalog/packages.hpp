@@ -16,6 +16,7 @@ struct UndeclaredNeeds {
   Strings prefers;      ///< limits on other packages, which give way to the app's own requirements
   std::string program;  ///< that it runs, such as "ffmpeg"
   std::string module;   ///< an app that imports this gets the package, though it does not list it
+  Strings brings;       ///< for torch: names that came with `since`
 
   bool holds(const std::string& package, const Version& version) const {
     return package == name && version >= since && (before.empty() || version < before);

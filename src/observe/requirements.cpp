@@ -24,6 +24,10 @@ Requirements observe_requirements(const apps::App& app, const python::Environmen
                                   const catalog::Catalog& catalog) {
   Requirements seen{.lacking_programs = lacking_programs(app, catalog), .installed = resolve::read_lock(env.root)};
   if (request.torch) seen.empty_submodules = python::empty_submodules_in(app.folder);
+  for (const auto& rule : catalog.packages.rules) {
+    if (request.torch && !app.has_profile && !rule.brings.empty() && python::code_mentions(app.folder, rule.brings))
+      seen.torch_of_code = std::max(seen.torch_of_code, rule.since);
+  }
   const auto is_missing = [&](const std::string& name) {
     return !is_file(Path(name).is_absolute() ? Path(name) : locate(app.folder, name));
   };

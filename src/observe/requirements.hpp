@@ -11,6 +11,7 @@ struct Requirements {
   Strings missing_files;     ///< among those
   Strings choices;           ///< the files that it may be, if that is not clear
   Strings empty_submodules;  ///< looked at only for an install
+  Version torch_of_code;     ///< also only then: the newest that has brought a name which an unknown app uses
   Strings lacking_programs;  ///< those that it may need, and that are neither on PATH nor in its folder
   std::optional<resolve::Lock> installed;
 

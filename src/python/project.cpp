@@ -35,6 +35,16 @@ bool any_code_file(const Path& folder, int depth, const std::function<bool(const
           }));
 }
 
+/// Calls `visit` with the text of each until it returns true, or until it has read enough to judge by.
+void read_code(const Path& folder, const std::function<bool(const std::string&)>& visit) {
+  size_t files = 0;
+  any_code_file(folder, 5, [&](const Path& file) {
+    std::string code;
+    try_to([&] { code = "\n" + read_text(file).value_or(""); });
+    return visit(code) || ++files == kMostCodeFiles;
+  });
+}
+
 Strings lines_in(const Path& file) {
   std::string text;
   try_to([&] { text = read_text(file).value_or(""); });
@@ -83,10 +93,7 @@ bool is_package(const Path& folder) {
 
 std::set<std::string> modules_imported_in(const Path& folder) {
   std::set<std::string> modules;
-  size_t files = 0;
-  any_code_file(folder, 5, [&](const Path& file) {
-    std::string code;
-    try_to([&] { code = "\n" + read_text(file).value_or(""); });
+  read_code(folder, [&](const std::string& code) {
     for (const std::string_view start : {"\nimport ", "\nfrom "}) {
       for (size_t at = code.find(start); at != std::string::npos; at = code.find(start, at + 1)) {
         const size_t from = at + start.size();
@@ -95,9 +102,17 @@ std::set<std::string> modules_imported_in(const Path& folder) {
           modules.insert(name.substr(0, name.find_first_of(" .;\r")));
       }
     }
-    return ++files == kMostCodeFiles;
+    return false;
   });
   return modules;
+}
+
+bool code_mentions(const Path& folder, const Strings& texts) {
+  bool is_found = false;
+  read_code(folder, [&](const std::string& code) {
+    return is_found = std::ranges::any_of(texts, [&](const std::string& text) { return has_text(code, text); });
+  });
+  return is_found;
 }
 
 Strings empty_submodules_in(const Path& folder) {

@@ -16,6 +16,8 @@ bool holds_code(const Path& folder);
 bool is_package(const Path& folder);
 /// The top modules that the code imports with no condition.
 std::set<std::string> modules_imported_in(const Path& folder);
+/// Whether any of these stands anywhere in the code.
+bool code_mentions(const Path& folder, const Strings& texts);
 /// The git submodules that have no files, as in a ZIP from GitHub.
 Strings empty_submodules_in(const Path& folder);
 

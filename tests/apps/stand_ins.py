@@ -34,12 +34,17 @@ sys.exit(code)
 
 
 def python_archive(version):
-    """conda-forge's CPython, with its libraries where a standalone Python has them. _wmi would crash Wine 8."""
+    """conda-forge's CPython, with its libraries where a standalone Python has them.
+
+    Wine 8 lacks what _wmi and CopyFile2 need.
+    """
     base, path = DEV_CACHE / f"windows-python-{version}", FOLDER / f"cpython-{version}.tar.gz"
     if not path.exists():
         files = {file.name: file for file in (*base.glob("*.dll"), *base.glob("*.exe"))}
         files.update({f"DLLs/{file.name}": file for file in base.glob("Library/bin/*.dll")})
         files.update({str(file.relative_to(base)): file for file in (*base.glob("DLLs/*"), *base.glob("Lib/**/*"))})
+        files["Lib/shutil.py"] = FOLDER / f"shutil-{version}.py"
+        files["Lib/shutil.py"].write_bytes((base / "Lib/shutil.py").read_bytes().replace(b'"CopyFile2"', b'"none"'))
         with tarfile.open(partial := FOLDER / f"{os.getpid()}.part", "w:gz", compresslevel=1, dereference=True) as tar:
             for name, file in sorted(files.items()):
                 if file.is_file() and not re.search(r"__pycache__|^Lib/test/|api-ms-win|\.pdb$|_wmi", name):

@@ -30,8 +30,8 @@ APPLIED = "sys.modules['_zludapack.adapt'].applied"
 # A choice, as it is recorded, and the groups that it leaves on.
 CHOICES = [
     ("+topk,-fft", "-fft,+topk", [name for name in DEFAULTS if name != "fft"] + ["topk"]),
-    (" NONE , Conv,", "-linalg,-fft,-sparse,-attention,-bfloat16,-compile,-app,-packages,-fast,-quantized", ["conv"]),
-    ("complex,+topk", "all", [*DEFAULTS, "complex", "topk"]),
+    (" NONE , Conv,", "none,+conv", ["conv"]),
+    ("all,-norms,-scores,-products", "all,-norms,-scores,-products", [*DEFAULTS, "complex", "topk"]),
     ("all,none", "none", []),
     ("none,default", None, DEFAULTS),
 ]
@@ -47,7 +47,7 @@ def recorded(pc, *command):
 
 @pytest.mark.on("linux")
 @pytest.mark.parametrize("typed, kept", [row[:2] for row in CHOICES])
-def test_install_records_the_shortest_choice(ready, typed, kept):
+def test_install_records_the_choice(ready, typed, kept):
     env = ready.env()
     assert recorded(ready, "install", env, f"--adapt={typed}") == kept
     assert state_format(env) == 3

@@ -35,6 +35,7 @@ def test_the_oldest_torch_gives_adapted_what_it_gives_plain(pc, real):
 CPU_AS_A_CARD = """
 import types, torch
 F = torch.nn.functional
+NARROW = (torch.float16, torch.bfloat16)
 to, topk = torch.Tensor.to, torch.topk
 
 def move(tensor, where, *more, **options):
@@ -47,15 +48,16 @@ def on_cpu(make):
 
 def widened(compute):
     def call(*tensors, **options):
-        wide = (each.float() if getattr(each, "dtype", None) == torch.float16 else each for each in tensors)
+        wide = (each.float() if getattr(each, "dtype", None) in NARROW else each for each in tensors)
         return to(compute(*wide, **options), tensors[0].dtype)
     return call
 
 torch.Tensor.to = move
 for name in ("arange", "eye", "rand", "randint", "randn"):
     setattr(torch, name, on_cpu(getattr(torch, name)))
-for module, name in ((torch, "matmul"), (F, "conv2d"), (F, "group_norm"), (F, "scaled_dot_product_attention")):
-    setattr(module, name, widened(getattr(module, name)))
+for name in ("conv1d", "conv2d", "linear", "group_norm", "scaled_dot_product_attention"):
+    setattr(F, name, widened(getattr(F, name)))
+torch.matmul = widened(torch.matmul)
 torch.topk = lambda x, k: topk(x, k, largest=not getattr(x, "on_card", False))
 torch.cuda.is_available, torch.cuda.synchronize = lambda: True, lambda: None
 torch.cuda.get_device_properties = lambda index: types.SimpleNamespace(name="the CPU", total_memory=1 << 30)
@@ -74,6 +76,6 @@ def test_warm_computes_with_real_torch_through_the_installed_hook(ready, real, v
     assert real.findings("warm", env, "--jobs", 1) == [("probe-wrong-result", "error")], ready.report.out
     probe = ready.report.json["probe"]
     assert {"attention", "conv", "fast", "quantized"} <= set(probe["groups"])
-    assert set(probe["gains"]) == {"attention", "convolution"}
+    assert set(probe["gains"]) == {"attention", "convolution", "vocoder"}
     verdicts = {check["name"]: check["result"] for check in probe["checks"]}
     assert verdicts == {**dict.fromkeys([*verdicts, "attention", "solve"], "right"), "topk": "wrong"}

@@ -83,6 +83,16 @@ def test_the_apps_requirements_choose_its_torch(offered, files, torch):
 
 
 @on_linux
+@pytest.mark.parametrize(
+    "code, requirements, torch",
+    [("torch.cuda.", "torch", "2.2.1"), ("torch.xpu.", "torch", "2.3.1"), ("torch.xpu.", "torch<2.3,!=2.2.2", "2.2.1")],
+)
+def test_an_old_card_gets_its_best_torch_unless_the_code_names_a_newer_one(offered, code, requirements, torch):
+    folder = app_with(offered, {"requirements.txt": requirements, "parts/device.py": f"{code}is_available()"})
+    assert f"torch {torch}+cu118" in plan(offered, folder, *RX_580)
+
+
+@on_linux
 def test_they_also_choose_it_for_a_known_app_and_bring_what_a_package_needs_of_it(offered):
     downloads = plan(offered, folder := fresh_comfyui(offered, "torch==2.4.1\nspeaker\nctranslate2"))
     assert {"torch 2.4.1+cu118", "torchvision 0.19.1+cu118", "torchaudio 2.4.1+cu118"} <= set(downloads)

@@ -6,13 +6,16 @@ import signal
 import pytest
 
 from support import apps
+from support.amd_index import offer_rocm
 from support.bare_pc import DISPLAY, plug_in
 from support.hosts import ROOT, wait_until_there
 from support.pc import SITE
 from support.samples import write_tree
+from support.torch_index import Index
 
 on_exe = pytest.mark.on("exe")
-PRODUCTS = ["matmul-float32", "matmul-float16", "matmul-float64", "large-matmul"]
+PRODUCTS = ["matmul-float32", "matmul-float16", "matmul-float64", "matmul-bfloat16", "large-matmul"]
+TIMED_WORK = ["attention", "convolution", "vocoder"]
 CHECKS = json.loads((ROOT / "installer/checks.json").read_text())["checks"]
 ALL_RIGHT = {check["name"]: "right" for check in CHECKS}
 
@@ -37,7 +40,7 @@ def test_a_good_card_is_named_and_passes(ready):
     assert lines[2].startswith("Self-test on a stand-in GPU [ZLUDA], 8.6 GB of memory, ") and "TFLOPS" in lines[2]
     assert lines[3].endswith("linalg, fft, sparse, attention, conv, bfloat16, compile, app, packages, fast, quantized")
     assert lines[4] == f"{len(CHECKS)} of {len(CHECKS)} checks are right."
-    assert [line.split()[4] for line in lines if line.startswith("With the group fast")] == ["attention", "convolution"]
+    assert [line.split()[4] for line in lines if line.startswith("With the group fast")] == TIMED_WORK
     assert f"info[probe-passed]: torch computed all {len(CHECKS)} checks correctly on a stand-in GPU [ZLUDA]" in lines
 
 
@@ -141,6 +144,54 @@ def test_warm_shares_the_checks_of_the_apps_kind_among_several_pythons(ready):
     wrong = ready.run("warm", folder, "--for", "text", code=1, variables={"STAND_IN_GPU": "gather=wrong"})
     assert "is not the CPU's in gather" in wrong.out
     assert "finds no GPU" in ready.run("warm", folder, code=1, variables={"STAND_IN_GPU": "absent"}).out
+
+
+def warm(pc, env, faults="", speeds="", code=0):
+    """Returns what it has decided."""
+    variables = {"STAND_IN_GPU": faults, "STAND_IN_SPEED": speeds}
+    pc.report = pc.run("warm", env, "--for", "all", "--json", code=code, variables=variables)
+    return set(filter(None, pc.report.json["adapt"].split(",")))
+
+
+def groups_in(pc, env):
+    return set(pc.evaluate(env, "sys.modules['_zludapack.adapt'].applied"))
+
+
+@on_exe
+def test_warm_finds_the_groups_that_cure_a_card_and_apps_get_them(ready):
+    env = ready.installed()
+    usual = groups_in(ready, env)
+    faults = "softmax-wide=crash/+norms topk=wrong/+topk products-odd=blas/+scores *bfloat16=raise/+products"
+    assert warm(ready, env, faults, "fast=0.5") == {"+norms", "+topk", "+scores", "+products", "-fast"}
+    assert results(ready) == ALL_RIGHT and ready.findings("status", env) == []
+    assert groups_in(ready, env) == usual - {"fast"} | {"norms", "topk", "scores", "products"}
+    assert probe(ready, env, faults) == []
+
+    ready.run("install", env, "--release", "3.8.4")
+    assert groups_in(ready, env) == usual, "what was found with one ZLUDA says nothing of another"
+
+
+@on_exe
+def test_the_users_choice_wins_and_what_still_fails_stays_a_problem(ready):
+    env = ready.installed("--adapt=-topk,+fast")
+    assert warm(ready, env, "topk=wrong/+topk softmax=wrong", "fast=0.5", code=1) == set()
+    assert ready.findings("status", env) == [("self-test-failed", "error")]
+    assert problem(ready, "self-test-failed")["message"].endswith("topk, softmax")
+    assert "zludapack install" in problem(ready, "self-test-failed")["fix"]
+    assert warm(ready, env) == set() and ready.findings("status", env) == []
+
+
+@pytest.mark.on("wine")
+def test_on_rocm_a_group_is_on_only_where_it_is_right_and_quicker(ready):
+    plug_in(ready, "AMD Radeon RX 6800", "1002:73bf")
+    offer_rocm(Index(ready, ["2.7.1"]))
+    env = ready.installed("--backend", "rocm", "--torch", "auto", "--allow-unpinned")
+    assert warm(ready, env) == set()
+    assert warm(ready, env, "vocoder=wrong/-fast", "attention=2 conv=0.5 fast=2") == {"+attention"}
+    assert warm(ready, env, "convolution=raise/+no-miopen", "fast=2") == {"+no-miopen", "+fast"}
+    assert groups_in(ready, env) == {"app", "packages", "fast", "no-miopen"}
+    warm(ready, env, "exp=wrong", code=1)
+    assert "--backend zluda" in problem(ready, "probe-wrong-result")["fix"]
 
 
 @pytest.mark.on("wine")

@@ -4,9 +4,10 @@ import os
 
 import pytest
 
+from support.amd_index import offer_rocm
 from support.maker import Maker
 from support.standalone import fresh_comfyui, offer_pythons
-from support.story import AppStory, CloneStory, VenvStory, publish_versions
+from support.story import AppStory, CloneStory, TwoBackendStory, VenvStory, publish_versions
 from support.torch_index import Index, family, fit_companions, put, wheel
 
 pytestmark = [pytest.mark.on("linux"), pytest.mark.once]
@@ -21,11 +22,14 @@ def tell(kind, pc, template, share, config, count=100):
 
 
 @pytest.mark.parametrize("share", range(SHARES))
-def test_sequences_in_a_venv(ready, share, pytestconfig):
-    Index(ready, ["2.3.1", "2.7.0", "2.7.1"])
+@pytest.mark.parametrize("kind, count", [(VenvStory, 70), (TwoBackendStory, 50)])
+def test_sequences_in_a_venv(ready, kind, count, share, pytestconfig):
+    index = Index(ready, ["2.3.1", "2.7.0", "2.7.1"])
+    if kind is TwoBackendStory:
+        offer_rocm(index)
     extension = wheel("xformers", "0.0.33", requires=["torch==2.9.1"])
     template = put(ready.env(torch=False), *family("2.9.1+cu130"), *fit_companions(), extension)
-    tell(VenvStory, ready, template, share, pytestconfig)
+    tell(kind, ready, template, share, pytestconfig, count)
 
 
 @pytest.mark.parametrize("share", range(SHARES))

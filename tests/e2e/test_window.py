@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support import apps
+from support.amd_index import LABELLED, offer_rocm
 from support.bare_pc import RX_6600, bodies_sent, cuda12_comfyui, installer, make_bare, offer_sdk
 from support.hosts import wait_until_there
 from support.pc import snapshot
@@ -12,7 +13,7 @@ from support.samples import write_tree
 from support.screen import User, WineWithScreen
 from support.server import Handler
 from support.standalone import fresh_comfyui, offer_packages, offer_pythons
-from support.torch_index import wheel
+from support.torch_index import versions_in, wheel
 
 pytestmark = [pytest.mark.on("wine"), pytest.mark.xdist_group("window")]
 
@@ -60,7 +61,7 @@ def test_clicks_lead_from_a_fresh_clone_through_a_failure_and_cancel_to_the_app(
     user.presses("Set it up")
     user.sees("Do you accept AMD's terms?")
     user.presses("I accept AMD's terms")
-    assert "It downloads" in plan and "AMD's own PyTorch" in plan and "pip install" not in plan
+    assert "It downloads" in plan and "It will run on ZLUDA." in plan
     user.sees("Downloading HIP SDK 6.4 (")
     user.presses("Cancel")
     user.sees("Stopped.")
@@ -96,8 +97,8 @@ def test_a_double_click_lists_the_apps_and_a_button_fixes_an_error(pc, user):
     assert pc.run("status", folder).out.splitlines()[1] in user.sees("is installed in")
     write_tree(env, {"zluda/nvcuda.dll": "mine again"})
     user.presses("Undo it all, so that the app is as it was")
-    user.sees("Take ZLUDA out of ComfyUI?")
-    user.presses("Take it out")
+    user.sees("Undo the setup of ComfyUI?")
+    user.presses("Undo it")
     user.sees("A file has changed.")
     user.presses("Go on, and discard those changes")
     user.sees("Remove the rest too?")
@@ -192,3 +193,30 @@ def test_clicks_lead_through_a_refusal_a_failed_start_check_and_a_crash(pc, user
     assert user.is_done() == 0
     wait_until_there(folder / "ended")
     assert (folder / "opened.txt").read_text().strip() == pc.path(folder)
+
+
+def test_amds_torch_is_one_button_and_a_failed_self_test_leads_to_the_other_backend(pc, user):
+    offer_rocm(make_bare(pc), ["gfx1032"])
+    pc.sdk("6.4", [RX_6600])
+    offer_pythons(pc)
+    offer_packages(pc, wheel("brush", "1"))
+    folder = fresh_comfyui(pc)
+    user.drops(folder, variables={"STAND_IN_GPU": "exp=wrong"})
+    plan = user.sees("It will run on AMD's own PyTorch, which is recommended for your card.")
+    assert "No hash is published" in plan
+    user.presses("Use ZLUDA instead")
+    assert "No hash is published" not in user.sees("It will run on ZLUDA.")
+    user.presses("Use AMD's own PyTorch instead")
+    user.sees("It will run on AMD's own PyTorch")
+    user.presses("Set it up")
+    assert "30 minutes" not in user.sees("ComfyUI is ready.")
+    assert versions_in(folder / "venv")["torch"] == LABELLED["torch"]
+    assert not any("ZLUDA" in path for path in bodies_sent(pc))
+    user.presses("Prepare the card, then start it")
+    user.sees("is not the CPU's in exp")
+    user.presses("Change to ZLUDA")
+    user.sees("It will run on ZLUDA.")
+    user.presses("Set it up")
+    user.sees("ComfyUI is ready.")
+    user.presses("Close")
+    assert user.is_done() == 0 and versions_in(folder / "venv")["torch"] == "2.7.1+cu118"

@@ -393,7 +393,7 @@ def rows_done_again():
     """The cases above, with every row taken for a faint one."""
     dispatch, quick = (importlib.import_module("_zludapack." + name) for name in ("dispatch", "quick_attention"))
     for function in (attention_without_gradients, rows_that_are_wholly_masked):
-        with mock.patch.object(dispatch, "paused", {"fast"}):
+        with dispatch.paused("fast"):
             plain = results_of(function)
         with mock.patch.multiple(quick, MOST_UNCHECKED_KEYS=0, LOST_WEIGHT=1e9):
             compare(results_of(function), plain, function.__name__)
@@ -489,9 +489,10 @@ def main():
         budget.SLICE_BYTES = 2000
         make_every_call_quick()
         dispatch = importlib.import_module("_zludapack.dispatch")
-        for dispatch.paused, (name, function) in itertools.product(({"fast"}, set()), CASES.items()):
-            failure = failure_of(lambda: compare(results_of(function), plain[name], name))  # noqa: B023
-            report[name + "_fast" * (not dispatch.paused)] = failure
+        for left_out, (name, function) in itertools.product((["fast"], []), CASES.items()):
+            with dispatch.paused(*left_out):
+                failure = failure_of(lambda: compare(results_of(function), plain[name], name))  # noqa: B023
+            report[name + "_fast" * (not left_out)] = failure
         report.update(
             {check.__name__: failure_of(check) for check in (half_precision, no_pivoting, quantized_products)}
         )

@@ -23,15 +23,12 @@ dispatch, switches = (importlib.import_module("_zludapack." + name) for name in 
 @contextlib.contextmanager
 def computing(groups, attention=None, has_cudnn=False):
     """All ways run in one process and take turns, since one Python can be a quarter slower than the next."""
-    torchs, layers = F.scaled_dot_product_attention, {op: list(kernels) for op, kernels in dispatch.layers.items()}
-    for kernels in dispatch.layers.values():
-        del kernels[1 + groups :]
+    torchs = F.scaled_dot_product_attention
     switches.apply(torch, {name: has_cudnn or is_on for name, is_on in switches.USUAL.items()}, False, "CUDA")
     F.scaled_dot_product_attention = attention or torchs
-    yield
+    with dispatch.paused(*(("attention", "conv", "fast"), ("fast",), ())[groups]):
+        yield
     F.scaled_dot_product_attention = torchs
-    for operator, kernels in layers.items():
-        dispatch.layers[operator][:] = kernels
 
 
 WAYS = {

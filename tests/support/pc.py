@@ -20,6 +20,8 @@ RX_6800 = ("AMD Radeon RX 6800", "gfx1030", 3, False)
 RX_6700 = ("AMD Radeon RX 6700 XT", "gfx1031", 4, False)
 RX_7900 = ("AMD Radeon RX 7900 XTX", "gfx1100", 5, False)
 IGPU = ("AMD Radeon(TM) Graphics", "gfx90c:xnack-", 18, True)
+# So that only tests which have an index of AMD's wheels meet that backend.
+NO_ROCM = "gpus.native_torch = []\n"
 SITE = "Lib/site-packages"
 LIB = f"{SITE}/torch/lib"
 
@@ -83,7 +85,8 @@ class PC:
         self.path, self.is_windows = host.path, host.is_windows
         self.cache, self.manifest = folder / "cache", folder / "manifest.toml"
         # All six builds are replaced, and the proxy refuses HTTPS, so nothing can reach a real URL.
-        self.manifest.write_text("format = 1\n" + "".join(self.entry(*build) for build in samples.BUILDS))
+        builds = "".join(self.entry(*build) for build in samples.BUILDS)
+        self.manifest.write_text(f"format = 1\n{NO_ROCM}{builds}")
         self.variables = {
             "ZLUDAPACK_MANIFEST": self.path(self.manifest),
             "ZLUDAPACK_CACHE_DIR": self.path(self.cache),
@@ -114,6 +117,9 @@ class PC:
 
     def add_to_manifest(self, text):
         self.manifest.write_text(self.manifest.read_text() + text)
+
+    def allow_rocm(self):
+        self.manifest.write_text(self.manifest.read_text().replace(NO_ROCM, ""))
 
     def file(self, name, data):
         return write_tree(self.folder, {name: data}) / name

@@ -246,9 +246,12 @@ class Story:
             return
         files = files_of(self.root)
         self.check_whole(files)
-        if not errors:
+        if not errors and self.installed and self.installed["backend"] == "rocm":
+            assert "zluda/nvcuda.dll" not in files and f"{SITE}/torch/.kpack/torch_gfx1030.kpack" in files
+        elif not errors and self.installed:
             assert b"stand-in for zluda" in files["zluda/nvcuda.dll"]
             assert self.installed["mode"] == "preload" or b"stand-in for zluda" in files[f"{LIB}/cublas64_11.dll"]
+        if not errors and self.installed:
             assert self.pc.run("rollback", self.root, "--dry-run", code=None).code != 3, "status missed a damaged copy"
 
     def follow(self, finding):
@@ -290,6 +293,15 @@ class VenvStory(Story):
     def runs_pip(self):
         others = [wheel("numpy", "2.0.1"), wheel("xformers", "0.0.33+cu130", requires=["torch==2.9.1"])]
         self.pip_installs(self.random.choice([torch("2.8.0+cu128"), torch("2.7.1+cu118"), *others]))
+
+
+class TwoBackendStory(VenvStory):
+    def commands(self):
+        to_rocm = ["install", "--backend", "rocm", "--torch", "auto", "--gfx", "gfx1030", "--allow-unpinned"]
+        return [*super().commands(), *[to_rocm] * 9, *[["install", "--backend", "zluda", "--torch", "auto"]] * 3]
+
+    def flags_for(self, command, flags):
+        return ["--allow-unpinned"] if command == "install" else []
 
 
 class CloneStory(VenvStory):

@@ -38,6 +38,8 @@ def who_answers():
 
 
 def _finds_the_driver():
+    if os.path.isdir(os.path.join(LIB, "../../rocm_sdk")):
+        return bool(glob.glob(os.path.join(glob.escape(LIB), "../.kpack/*")))
     return ctypes.CDLL(os.path.join(LIB, "caffe2_nvrtc.dll")).runtime() != 0
 
 
@@ -98,6 +100,7 @@ class Tensor:
 
     def answer(self, *args, **kwargs):
         _compute(sys._getframe(1))
+        _pass_time(sys._getframe(1))
         return self
 
     __call__ = __getattr__ = __getitem__ = __neg__ = __eq__ = __gt__ = answer
@@ -110,8 +113,25 @@ class Tensor:
 _distances = {}
 
 
+_clock = [0.0]
+
+
+def _pass_time(frame):
+    """The self-test times this card by a clock of its own. With STAND_IN_SPEED="fast=0.5", that group halves its speed."""
+    time.perf_counter = lambda: _clock[0]
+    speeds = dict(word.split("=") for word in os.environ.get("STAND_IN_SPEED", "").split())
+    timing = frame.f_back.f_locals if frame.f_back else {}
+    is_with_group = "group" in timing and "with_it" not in timing
+    _clock[0] += 0.125 / float(speeds.get(timing["group"], 1) if is_with_group else 1)
+
+
+def _is_cured_by(word):
+    applied = getattr(sys.modules.get("_zludapack.adapt"), "applied", ())
+    return bool(word) and (word[1:] in applied) == word.startswith("+")
+
+
 def _compute(frame):
-    """STAND_IN_GPU is a list such as "topk=wrong matmul-*=crash", and says what the GPU does in those checks."""
+    """STAND_IN_GPU says what the GPU does in some checks, and what cures that: "topk=wrong/+topk matmul-*=crash"."""
     check = frame.f_code.co_filename
     if frame.f_globals.get("device") != "cuda" or check in _distances:
         return
@@ -120,6 +140,8 @@ def _compute(frame):
             print(os.getpid(), file=log)
     faults = (word.split("=") for word in os.environ.get("STAND_IN_GPU", "").split() if "=" in word)
     fault = next((fault for pattern, fault in faults if fnmatch.fnmatch(check, pattern)), "")
+    fault, _, cure = fault.partition("/")
+    fault = "" if _is_cured_by(cure) else fault
     _distances[check] = {"wrong": 1.0, "nan": float("nan")}.get(fault, 0.0)
     if fault == "hang":
         time.sleep(600)
@@ -131,6 +153,8 @@ def _compute(frame):
         ctypes.WinDLL("kernel32").TerminateProcess(ctypes.c_void_p(-1), 0xC0000409)
     if fault == "poison":
         cuda.synchronize = _init
+    if fault == "blas":
+        raise RuntimeError("CUDA error: CUBLAS_STATUS_NOT_SUPPORTED when calling cublasGemmStridedBatchedEx")
     if fault in ("raise", "poison"):
         raise RuntimeError(f"CUDA error: operation not supported, in '{sys.prefix}'")
 
@@ -146,4 +170,4 @@ nn = types.SimpleNamespace(functional=Tensor())
 
 
 def dist(first, second):
-    return _distances.pop(next(reversed(_distances)))
+    return _distances.popitem()[1] if _distances else 0.0

@@ -69,6 +69,23 @@ void swapping(operations::Workspace& workspace) {
   operations::reach(workspace, goal);
 }
 
+/// AMD's torch, with a device wheel that writes into torch's folder, and no ZLUDA.
+void changing_to_rocm(operations::Workspace& workspace) {
+  const std::string site = "Lib/site-packages/";
+  components::Goal goal{std::nullopt, {.hook = false, .backend = "rocm"}};
+  goal.torch = {{}, torch::read_packages(workspace.env())};
+  for (const auto& [package, name, text] :
+       {std::tuple("torch", "torch/version.py", "__version__ = '2.13.0+rocm10.0.0'\nhip = '10.0'"),
+        {"amd_torch_device_gfx1030", "torch/.kpack/gfx1030.kpack", "kernels"}}) {
+    torch::LaidOutWheel& wheel = goal.torch->wheels.emplace_back();
+    wheel.files.add(RelPath(site + name), Content::of_text(text));
+    wheel.files.add(RelPath(fmt::format("{}{}-2.13.0.dist-info/RECORD", site, package)),
+                    Content::of_text(python::format_record({python::RecordRow::of(name, Content::of_text(text))})));
+    goal.torch->swap.wheels.push_back({replace_all(package, "_", "-"), "2.13.0"});
+  }
+  operations::reach(workspace, goal);
+}
+
 Snapshot venv_to_swap() {
   Snapshot tree = venv();
   tree["Lib/site-packages/xformers/_C.pyd"] = "for the old torch";
@@ -315,6 +332,18 @@ TEST_CASE("after any fault in a swap of torch, the tree and the launcher are who
     SECTION("rollback") { sweep(bench, "rollback of a swap", operations::rollback); }
     SECTION("uninstall") { sweep(bench, "uninstall of a swap", operations::uninstall); }
     SECTION("prune") { sweep(bench, "prune", operations::prune); }
+  }
+}
+
+TEST_CASE("after any fault in a change of backend, the app is wholly on one of them", "[sweep]") {
+  Bench bench;
+  bench.write(venv());
+  bench.after(installing("old"));
+  SECTION("change") { sweep(bench, "change to rocm", changing_to_rocm); }
+  SECTION("rollback") {
+    CHECK_FALSE(bench.after(changing_to_rocm).contains("zluda/nvcuda.dll"));
+    bench.write({{"Lib/site-packages/torch/.kpack/mine.txt", "the user's, among the device's files"}});
+    sweep(bench, "rollback from rocm", operations::rollback);
   }
 }
 
