@@ -16,7 +16,7 @@ import urllib.parse
 import zipfile
 from pathlib import Path
 
-from support import samples
+from support import amd_index, samples
 from support.hosts import DEV_CACHE
 from support.real import hash_of
 from support.standalone import VERSIONS
@@ -53,20 +53,25 @@ def python_archive(version):
     return path
 
 
-def relabel(package, version, python):
-    """PyPI's Windows wheel, which is for the CPU, under the label cu118. NVIDIA's DLLs in it are stand-ins."""
+def relabel(package, labelled, python):
+    """PyPI's Windows wheel, which is for the CPU, under the label cu118 or AMD's. NVIDIA's DLLs in it are stand-ins."""
+    version = ".".join(labelled.partition("+")[0].split(".")[:3])
+    is_amds = "+rocm" in labelled
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
         target = ["--platform", "win_amd64", "--python-version", python, "--only-binary", ":all:", "--no-deps"]
         subprocess.run([sys.executable, "-m", "pip", "download", "-q", *target, "-d", folder, f"{package}=={version}"])
         (source,) = Path(folder).glob("*.whl")
-        old, new = (f"{package}-{version}{label}.dist-info/" for label in ("", "+cu118"))
+        old, new = (f"{package}-{each}.dist-info/" for each in (version, labelled))
         with zipfile.ZipFile(source) as wheel:
             wanted = (name for name in wheel.namelist() if not re.search(r"^torch/include/|(\.lib|/|/RECORD)$", name))
             files = {name.replace(old, new): wheel.read(name) for name in wanted}
-        files[new + "METADATA"] = re.sub(rb"(?m)^(Version: [\d.]+)", rb"\1+cu118", files[new + "METADATA"], 1)
+        metadata = re.sub(r"(?m)^Version: \S+", f"Version: {labelled}", files[new + "METADATA"].decode(), 1)
+        files[new + "METADATA"] = metadata.encode()
         if package == "torch":
-            labelled = files["torch/version.py"].replace(b"+cpu'", b"+cu118'")
-            files["torch/version.py"] = re.sub(rb"(?m)^(cuda.*= )None", rb"\1'11.8'", labelled)
+            key, value = ("hip", "7.15.0") if is_amds else ("cuda", "11.8")
+            text = files["torch/version.py"].decode().replace(f"{version}+cpu", labelled)
+            files["torch/version.py"] = re.sub(rf"(?m)^({key}.*= )None", rf"\1'{value}'", text).encode()
+        if package == "torch" and not is_amds:
             files.update({name: data for name, data in samples.torch().items() if Path(name).name in samples.ALIASES})
         rows = (f"{name},{record_hash(hashlib.sha256(data))},{len(data)}\n" for name, data in files.items())
         files[new + "RECORD"] = ("".join(rows) + f"{new}RECORD,,\n").encode()
@@ -74,7 +79,7 @@ def relabel(package, version, python):
             for name, data in files.items():
                 wheel.writestr(zipfile.ZipInfo(name), data)
         tag = "cp" + python.replace(".", "")
-        Path(folder, "new").replace(FOLDER / f"{package}-{version}+cu118-{tag}-{tag}-win_amd64.whl")
+        Path(folder, "new").replace(FOLDER / f"{package}-{labelled}-{tag}-{tag}-win_amd64.whl")
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
@@ -91,9 +96,8 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         if not self.path.endswith("/"):
             self.server.downloads.append(urllib.parse.unquote(self.path[1:]))
             return super().do_GET()
-        wheels = FOLDER.glob(f"{self.path.strip('/')}-*.whl")
-        links = (f'<a href="/{urllib.parse.quote(each.name)}#sha256={digest(each)}">{each.name}</a>' for each in wheels)
-        self.answer("\n".join(links).encode())
+        files = FOLDER.glob(f"{self.path.strip('/').replace('-', '_')}-[0-9]*")
+        self.answer("\n".join(map(link_to, files)).encode())
 
     def do_POST(self):
         folder, arguments = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -103,6 +107,15 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 @functools.cache
 def digest(path):
     return hash_of(path).hexdigest()
+
+
+def is_amds(file):
+    return bool(re.search("rocm|^amd_", file.name))
+
+
+def link_to(file):
+    """AMD's index has no hashes."""
+    return f'<a href="/{urllib.parse.quote(file.name)}{"" if is_amds(file) else "#sha256=" + digest(file)}">{file.name}</a>'
 
 
 class StandIns(http.server.ThreadingHTTPServer):
@@ -118,6 +131,9 @@ class StandIns(http.server.ThreadingHTTPServer):
             archive = python_archive(version.rpartition(".")[0])
             place = f'url = "{self.url}/{archive.name}"\nsha256 = "{digest(archive)}"'
             pc.add_to_manifest(f'[[python]]\nversion = "{version}"\nlayout = "standalone"\n{place}\n')
+        devices = (each for python in ("311", "312") for each in amd_index.device_wheels("gfx1032", f"cp{python}-cp{python}-win_amd64"))
+        for each in (amd_index.source_of_rocm(), *amd_index.libraries(), *devices):
+            (FOLDER / each.name).write_bytes(each.data)
         self.pin_wheels()
         tools = self.write_git().parent
         pc.variables.update(ZLUDAPACK_TORCH_INDEX=self.url, WINEPATH=pc.path(tools), UV_NO_GITHUB_FAST_PATH="1")
@@ -127,12 +143,12 @@ class StandIns(http.server.ThreadingHTTPServer):
 
     def pin_wheels(self):
         """The catalogue's pins are those of the real files."""
-        for wheel in FOLDER.glob("*.whl"):
-            if wheel.name not in self.pc.manifest.read_text():
+        for wheel in (*FOLDER.glob("*.whl"), *FOLDER.glob("rocm-*.tar.gz")):
+            if (not is_amds(wheel) or wheel.name in amd_index.CATALOGUE) and wheel.name not in self.pc.manifest.read_text():
                 self.pc.add_to_manifest(f'[[wheel]]\nname = "{wheel.name}"\nsha256 = "{digest(wheel)}"\n')
 
     def add_wheel(self, package, version, python):
-        if not list(FOLDER.glob(f"{package}-{version}+cu118-cp{python.replace('.', '')}-*")):
+        if not list(FOLDER.glob(f"{package}-{version}-cp{python.replace('.', '')}-*")):
             relabel(package, version, python)
         self.pin_wheels()
 

@@ -40,6 +40,7 @@ def make_pc(card, scratch, cleanup):
     pc = PC(host, scratch / "pc", cleanup.enter_context(Server()), contextlib.ExitStack())
     gpu, pci_id, sdk = CARDS[card]
     make_wine_fit(pc)
+    pc.allow_rocm()
     plug_in(pc, gpu[0], pci_id)
     pc.sdk(sdk, [gpu])
     offer_kernels(pc, gpu[1], sdk)
@@ -77,9 +78,9 @@ def install(app, folder, pc, stand_ins, log):
         # The PC has no card that torch could find.
         variables = {"ZLUDAPACK_START_CHECK_ARGS": " ".join(word for word in app["start"] if word.endswith("-cpu"))}
         options = {"code": None, "timeout": PATIENCE, "variables": variables}
-        result = pc.run("install", folder, "--auto", "--json", "-v", *app.get("install", []), **options)
+        result = pc.run("install", folder, "--auto", "--allow-unpinned", "--json", "-v", *app.get("install", []), **options)
         log.write(result.err + result.out)
-        wanted = re.search(r"(torch\w*) ([\d.]+)\+cu118 for Python (3\.\d+)", result.err)
+        wanted = re.search(r"(torch\w*) ([\d.]+\+\S+) for Python (3\.\d+)", result.err)
         if not wanted or result.json["error"]["code"] != "wheel-missing":
             return result
         stand_ins.add_wheel(*wanted.groups())
@@ -130,7 +131,7 @@ def try_app(app, folder, pc, stand_ins, log, port):
     if result.code > 1:
         is_late = (folder / "venv").exists() or any(name.startswith("torch-") for name in stand_ins.downloads)
         return not is_late, f"{'FAILED LATE' if is_late else 'Refused'}: {result.error}"
-    torch = "torch " + versions_in(folder / "venv")["torch"].partition("+")[0]
+    torch = "torch " + versions_in(folder / "venv")["torch"].removesuffix("+cu118")
     if result.code == 1:
         errors = [problem["message"] for problem in result.json["problems"] if problem["severity"] == "error"]
         return False, f"NOT READY on {torch}: {'; '.join(errors)}"
@@ -156,11 +157,12 @@ def main():
                 cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
             pc = make_pc(card, scratch, cleanup)
             stand_ins = StandIns(pc, options.clones.absolute() / "git")
-            for app in (app for app in apps if any(text in app["clone"] for text in options.only or [""])):
+            for app in (app for app in apps if any(text in app.get("name", app["clone"]) for text in options.only or [""])):
+                name = app.get("name", app["clone"])
                 folder, began = fresh_copy(app, options.clones, pc), time.monotonic()
-                with open(FOLDER / f"{app['clone']}-{card}.log", "w") as log:
+                with open(FOLDER / f"{name}-{card}.log", "w") as log:
                     is_true, words = try_app(app, folder, pc, stand_ins, log, 20000 + os.getpid() % 10000)
-                print(f"| {app['clone']} | {card} | {words} | {time.monotonic() - began:.0f} s |")
+                print(f"| {name} | {card} | {words} | {time.monotonic() - began:.0f} s |")
                 is_all_true &= is_true
                 if not options.keep:
                     shutil.rmtree(folder)

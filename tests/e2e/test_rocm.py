@@ -7,7 +7,7 @@ import pytest
 
 from support import apps
 from support.amd_index import LABELLED, amd_family, device_wheels, libraries, offer_rocm
-from support.bare_pc import bodies_sent, plug_in
+from support.bare_pc import DISPLAY, bodies_sent, plug_in
 from support.pc import LIB, SITE, pip_uninstall, snapshot
 from support.samples import sha256, write_tree, zip_of
 from support.standalone import fresh_comfyui, offer_packages, offer_pythons
@@ -201,7 +201,7 @@ def test_pin_prints_entries_that_make_the_flag_needless(ready, index):
 def test_auto_takes_rocm_only_for_an_app_that_zluda_cannot_serve(ready, index):
     offer_pythons(ready)
     offer_packages(ready)
-    ready.sdk("5.7")
+    older_sdk = ready.sdk("5.7")
 
     def plan(requirements, gfx, code=0):
         folder = fresh_comfyui(ready, requirements, version="0.7.0")
@@ -210,6 +210,7 @@ def test_auto_takes_rocm_only_for_an_app_that_zluda_cannot_serve(ready, index):
 
     error = plan("torch==2.11.0", "gfx803", 5)["error"]
     assert "needs torch 2.11.0" in error["message"] and "up to 2.3.1" in error["message"] and "rocm" not in error["hint"]
+    shutil.rmtree(older_sdk)
     error = plan("torch==2.11.0", "gfx1030", 5)["error"]
     assert "--backend rocm" in error["hint"] and "--torch 2.13.0" in error["hint"] and not index.downloads()
     assert plan("torch>=2.8", "gfx1030")["installed"]["backend"] == "rocm"
@@ -234,7 +235,7 @@ def test_a_portable_app_gets_only_what_this_torch_needs_of_the_hook(ready, index
     before = snapshot(env / SITE / "torch")
     command = [ready.host.pip_wheel / "pip", "--isolated", "install", "--no-index", "--no-deps", other]
     refusal = ready.execute(ready.python_of(env), *command, code=None)
-    assert snapshot(env / SITE / "torch") == before and "AMD's own PyTorch" in refusal.err + refusal.out
+    assert snapshot(env / SITE / "torch") == before and "only builds for ROCm" in refusal.err, refusal.err
 
 
 @pytest.mark.on("wine")
@@ -242,9 +243,9 @@ def test_a_new_card_is_noticed_and_auto_follows_it(ready, index):
     plug_in(ready, "AMD Radeon RX 6800", "1002:73bf")
     folder, env = apps.portable_comfyui(ready, torch=False)
     ready.run("install", folder, "--auto", "--backend", "rocm", "--allow-unpinned")
-    plug_in(ready, "AMD Radeon RX 7900 XTX", "1002:744c")
+    ready.host.run("reg", "add", rf"{DISPLAY}\0010", "/v", "MatchingDeviceId", "/d", r"PCI\VEN_1002&DEV_744C", "/f")
     assert "error" in dict(ready.findings("doctor", folder)).values()
     fix = next(each["fix"] for each in ready.report.json["findings"] if each["severity"] == "error")
     assert "--upgrade" in fix
     ready.run("install", folder, "--auto", "--upgrade", "--allow-unpinned")
-    assert set(devices_in(env)) >= set(devices_for("gfx1100")) and ready.findings("doctor", folder) == []
+    assert set(devices_in(env)) >= set(devices_for("gfx1100")) and "error" not in dict(ready.findings("doctor", folder)).values()

@@ -60,9 +60,10 @@ def test_no_fault_hides_another(ready):
     assert problem(ready, "probe-crashed")["message"].startswith(crash)
     assert "operation not supported" in problem(ready, "probe-failed")["message"]
     assert "--probe-timeout 20" in problem(ready, "probe-timeout")["fix"]
-    topk, products = [f for f in ready.report.json["findings"] if f["code"] == "probe-wrong-result"]
-    assert products["message"].endswith(", ".join(PRODUCTS)) and "rocBLAS kernels" in products["fix"]
-    assert "--adapt=+topk" in topk["fix"]
+    topk, products, bfloat16 = [f for f in ready.report.json["findings"] if f["code"] == "probe-wrong-result"]
+    assert products["message"].endswith(", ".join(name for name in PRODUCTS if "bfloat16" not in name))
+    assert "rocBLAS kernels" in products["fix"]
+    assert "--adapt=+topk" in topk["fix"] and "--adapt=+products" in bfloat16["fix"]
 
 
 @on_exe
@@ -176,7 +177,7 @@ def test_the_users_choice_wins_and_what_still_fails_stays_a_problem(ready):
     env = ready.installed("--adapt=-topk,+fast")
     assert warm(ready, env, "topk=wrong/+topk softmax=wrong", "fast=0.5", code=1) == set()
     assert ready.findings("status", env) == [("self-test-failed", "error")]
-    assert problem(ready, "self-test-failed")["message"].endswith("topk, softmax")
+    assert problem(ready, "self-test-failed")["message"].endswith("topk and softmax")
     assert "zludapack install" in problem(ready, "self-test-failed")["fix"]
     assert warm(ready, env) == set() and ready.findings("status", env) == []
 

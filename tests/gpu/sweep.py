@@ -167,7 +167,7 @@ def main():
     pairs += [Pair(op, torch.complex128) for op in ops if op.name in ILL_CONDITIONED]
     hook, kernels = load_hook(), Kernels()
     with open(FOLDER / f"{share}.jsonl", "w", buffering=1) as log:
-        for groups in ("none", "default", "all"):
+        for groups in ("none", "default", "default,+complex,+topk"):
             hook.adapt_torch(groups)
             for pair in pairs[share::shares]:
                 print(json.dumps({"groups": groups, **pair.run(kernels)}), file=log)

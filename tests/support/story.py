@@ -301,7 +301,7 @@ class TwoBackendStory(VenvStory):
         return [*super().commands(), *[to_rocm] * 9, *[["install", "--backend", "zluda", "--torch", "auto"]] * 3]
 
     def flags_for(self, command, flags):
-        return ["--allow-unpinned"] if command == "install" else []
+        return ["--allow-unpinned", "--gfx", "gfx1030"] if command == "install" else []
 
 
 class CloneStory(VenvStory):

@@ -88,7 +88,7 @@ cuda = types.SimpleNamespace(
 )
 # It has no operator that the hook would adapt.
 ops = types.SimpleNamespace(aten=types.SimpleNamespace())
-float16, float32, float64 = "float16", "float32", "float64"
+bfloat16, float16, float32, float64 = "bfloat16", "float16", "float32", "float64"
 
 
 def compile(model):
