@@ -13,9 +13,16 @@ pause
 exit /b 6
 
 :whole
+set "ZLUDAPACK_UNFIT="
 if not exist "%~dp0zludapack.exe" goto start
-"%~dp0python.exe" -s -c "from _zludapack import on_zluda, settings; raise SystemExit(0 if on_zluda.sdk_for(settings.read_config()) else 9)"
-if "%ERRORLEVEL%"=="9" "%~dp0zludapack.exe" setup "%~dp0."
+if not exist "%~dp0.zludapack\staged\ready.json" goto current
+copy /y "%~dp0zludapack.exe" "%~dp0.zludapack\updater.exe" >nul
+rem cmd goes on at this place in the new version's file, so no line down to the next may ever change.
+"%~dp0.zludapack\updater.exe" update "%~dp0." --downloaded 1>&2
+
+:current
+"%~dp0zludapack.exe" setup "%~dp0." --if-needed
+if "%ERRORLEVEL%"=="5" set "ZLUDAPACK_UNFIT=1"
 
 :start
 "%~dp0python.exe" -s "%~dp0start-app.py" %*

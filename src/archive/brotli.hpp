@@ -82,15 +82,20 @@ class EarlierChunks {
   /// Throws if the stream's list of chunks is damaged.
   explicit EarlierChunks(Bytes stream);
 
-  bool empty() const { return by_mark_.empty(); }
+  bool empty() const { return chunks_.empty(); }
   /// The packed bytes. Any thread may call it.
   std::optional<std::string> find(uint64_t mark, std::string_view plain, const ChunkPlace& place) const;
+  /// Takes the chunks' hashes from one who vouches for them. Returns false if that list is not this stream's.
+  bool vouch(const BrotliIndex& index);
+  /// Only those of `vouch` have their SHA-256.
+  const std::vector<MarkedChunk>& all() const { return chunks_; }
   /// The packed bytes, unchecked.
   std::string read(const MarkedChunk& at) const { return stream_->read(at.packed_offset, at.chunk.packed_size); }
 
  private:
   Bytes stream_;
-  std::multimap<uint64_t, MarkedChunk> by_mark_;
+  std::vector<MarkedChunk> chunks_;
+  std::multimap<uint64_t, size_t> by_mark_;
 };
 
 /// `recipe` holds all that the packed bytes depend on, besides the plain ones.
@@ -118,8 +123,8 @@ class BrotliWriter final : public Sink {
 
   ChunkPlace place() const { return {settings_.window_bits, offset_}; }
   size_t chunk_count() const { return chunk_count_; }
-  /// Complete after `finish`.
-  const std::vector<MarkedChunk>& chunks() const { return chunks_; }
+  /// All that the packed bytes depend on, besides the plain ones and their place.
+  std::string recipe() const;
 
   /// These count plain bytes.
   uint64_t written() const { return offset_ + filling_.size(); }

@@ -118,7 +118,8 @@ EarlierChunks::EarlierChunks(Bytes stream) : stream_(std::move(stream)) {
   uint64_t offset = 0;
   auto chunk = index.chunks.begin();
   for (const uint64_t mark : read_marks(*stream_, index)) {
-    by_mark_.emplace(mark, MarkedChunk{mark, offset, *chunk});
+    by_mark_.emplace(mark, chunks_.size());
+    chunks_.push_back({mark, offset, *chunk});
     offset += chunk++->packed_size;
   }
 }
@@ -126,8 +127,8 @@ EarlierChunks::EarlierChunks(Bytes stream) : stream_(std::move(stream)) {
 std::optional<std::string> EarlierChunks::find(uint64_t mark, std::string_view plain, const ChunkPlace& place) const {
   const auto [first, last] = by_mark_.equal_range(mark);
   for (auto at = first; at != last; ++at) {
-    std::string packed = read(at->second);
-    if (chunk_checksum(packed) != at->second.chunk.checksum) continue;
+    std::string packed = read(chunks_[at->second]);
+    if (chunk_checksum(packed) != chunks_[at->second].chunk.checksum) continue;
     std::string_view rest = plain;
     const auto compare = [&](std::string_view piece) {
       if (rest.starts_with(piece)) rest.remove_prefix(piece.size());
@@ -135,6 +136,17 @@ std::optional<std::string> EarlierChunks::find(uint64_t mark, std::string_view p
     if (try_to([&] { decode_chunk(packed, place, plain.size(), compare); }) && rest.empty()) return packed;
   }
   return std::nullopt;
+}
+
+bool EarlierChunks::vouch(const BrotliIndex& index) {
+  // The last chunk holds the marks of all the others.
+  if (index.chunks.size() != chunks_.size() + 1 || chunks_.empty()) return false;
+  uint64_t offset = 0;
+  for (size_t i = 0; i < chunks_.size(); offset += index.chunks[i++].packed_size) {
+    if (chunks_[i].packed_offset != offset || chunks_[i].chunk.checksum != chunk_checksum(index.chunks[i].sha256)) return false;
+    chunks_[i].chunk = index.chunks[i];
+  }
+  return sha256_of(stream_->read(offset, index.chunks.back().packed_size)) == index.chunks.back().sha256;
 }
 
 uint64_t chunk_mark(std::string_view plain, std::string_view recipe) {
@@ -146,6 +158,10 @@ uint64_t chunk_mark(std::string_view plain, std::string_view recipe) {
 
 BrotliWriter::BrotliWriter(Sink& out, const BrotliSettings& settings, const EarlierChunks* earlier)
     : out_(out), settings_(settings), earlier_(earlier), work_(settings.jobs) {}
+
+std::string BrotliWriter::recipe() const {
+  return fmt::format("{} {} {} {}", BrotliEncoderVersion(), settings_.quality, settings_.window_bits, settings_.chunk_size);
+}
 
 void BrotliWriter::write(std::string_view bytes) {
   while (!bytes.empty()) {
@@ -201,8 +217,8 @@ void BrotliWriter::repeat(const MarkedChunk& marked) {
   start(marked.chunk.plain_size, marked.chunk.packed_size, [this, marked] {
     std::string bytes = earlier_->read(marked);
     if (sha256_of(bytes) != marked.chunk.sha256) {
-      throw Error(Fault::System, "file-unstable", "the bundle before this one changed after it was written",
-                  "close programs that write to it, and try again");
+      throw Error(Fault::System, "file-unstable", "the bundle before this one has changed since it was written",
+                  "get it again, close programs that write to it, and try again");
     }
     return Packed{.bytes = std::move(bytes), .sha256 = marked.chunk.sha256, .mark = marked.mark, .is_reused = true};
   });

@@ -26,6 +26,9 @@ constexpr std::array kChecks{check_python,        check_requirements, check_down
                              check_packages,      check_app,          check_kept_copies,  check_self_test,
                              check_start,         give_tips};
 
+/// A shipped variant has no backend to look at.
+constexpr std::array kChecksOfVariant{check_payload_files, check_variant, check_windows, check_kept_copies};
+
 components::Choices settle_choices(const Case& c) {
   const InstallRequest& request = c.request;
   const observe::Observation& seen = c.seen;
@@ -63,25 +66,6 @@ void refuse_bad_inputs(Case& c) {
   if (c.seen.bad_pack) c.refuse(*c.seen.bad_pack);
 }
 
-/// What makes every further choice pointless.
-std::optional<Error> reason_to_keep_off(const Case& c) {
-  const InstallRequest& request = c.request;
-  if (auto problem = c.seen.app && request.goes_beyond_zluda() ? apps::own_zluda_problem(*c.seen.app) : std::nullopt)
-    return problem;
-  if (request.torch != kAuto && request.sdk != kAuto) return std::nullopt;
-  const auto& cards = c.machine.cards;
-  const auto nvidia = std::ranges::find(cards, "10de", &hip::Card::vendor_id);
-  // Many PCs with an NVIDIA card also have graphics in their AMD processor.
-  const bool has_better_card = nvidia != cards.end() && cards[0].integrated;
-  if (request.gfx || (!hip::has_only_other_cards(cards) && !has_better_card)) return std::nullopt;
-  return Error(
-      Fault::Unsuitable, "no-amd-card",
-      fmt::format("this PC's graphics card is the {}, and zludapack is for AMD's",
-                  (nvidia != cards.end() ? *nvidia : cards[0]).name),
-      Fix("leave the app as it is")
-          .or_else(to_pass("to set it up for an AMD card all the same, name that, as in", {"--gfx", "gfx1030"})));
-}
-
 void run_checks(Case& c) {
   for (Checker* check : kChecks) check(c);
 }
@@ -112,6 +96,24 @@ Problem interruption(const python::Environment& env, const std::string& command)
 
 }  // namespace
 
+std::optional<Error> reason_to_keep_off(const Case& c) {
+  const InstallRequest& request = c.request;
+  if (auto problem = c.seen.app && request.goes_beyond_zluda() ? apps::own_zluda_problem(*c.seen.app) : std::nullopt)
+    return problem;
+  if (request.torch != kAuto && request.sdk != kAuto) return std::nullopt;
+  const auto& cards = c.machine.cards;
+  const auto nvidia = std::ranges::find_if(cards, &hip::Card::is_nvidia);
+  // Many PCs with an NVIDIA card also have graphics in their AMD processor.
+  const bool has_better_card = nvidia != cards.end() && cards[0].integrated;
+  if (request.gfx || (!hip::has_only_other_cards(cards) && !has_better_card)) return std::nullopt;
+  return Error(
+      Fault::Unsuitable, "no-amd-card",
+      fmt::format("this PC's graphics card is the {}, and zludapack is for AMD's",
+                  (nvidia != cards.end() ? *nvidia : cards[0]).name),
+      Fix("leave the app as it is")
+          .or_else(to_pass("to set it up for an AMD card all the same, name that, as in", {"--gfx", "gfx1030"})));
+}
+
 Error needs_hook(const Case& c, const std::string& what, const Strings& options_without_it) {
   InstallRequest with_hook = c.request;
   with_hook.hook = true;
@@ -139,6 +141,9 @@ Problems Assessment::besides_refusal() const {
 
 Assessment assess(const InstallRequest& request, const observe::Observation& seen, const catalog::Catalog& catalog) {
   const InstallRequest whole = with_auto_filled_in(request, seen.machine.is_windows);
+  if (seen.is_variant()) {
+    return {.problems = {Problem::of({Fault::Unsuitable, "shipped-runtime", "this app runs on its maker's PyTorch, to which zludapack adds nothing", to_change_variant(seen.env.root)})}};
+  }
   Case c = open_case(&whole, seen, catalog);
   plan_and_check(c);
   return {std::move(c.plan), std::move(c.problems)};
@@ -147,7 +152,9 @@ Assessment assess(const InstallRequest& request, const observe::Observation& see
 Problems assess(const observe::Observation& seen, const catalog::Catalog& catalog) {
   if (seen.interrupted) return {interruption(seen.env, *seen.interrupted)};
   Case c = open_case(nullptr, seen, catalog);
-  if (c.backend->describe_install(c)) {
+  if (seen.is_variant()) {
+    for (Checker* check : kChecksOfVariant) check(c);
+  } else if (c.backend->describe_install(c)) {
     run_checks(c);
   } else {
     plan_and_check(c);

@@ -109,6 +109,14 @@ std::string users_adapt_choice(const observe::Observation& seen);
 /// The torches of the backend of that name.
 const catalog::TorchFacts& torches_of(const std::string& backend, const catalog::Catalog& catalog);
 
+// The variants of a shipped app. `gfx` names the card, in place of the machine's.
+/// As the maker has listed them, but for ZLUDA's, of which the one for the card's best SDK comes first.
+std::vector<catalog::Variant> variants_in_order(std::vector<catalog::Variant> variants, const observe::Machine& machine, const std::optional<std::string>& gfx, const catalog::Catalog& catalog);
+/// Why that PC cannot run it. `torch` is its torch's version, or empty if that is not known.
+std::optional<Error> variant_problem(const catalog::Variant& variant, const std::string& torch, const observe::Machine& machine, const std::optional<std::string>& gfx, const catalog::Catalog& catalog);
+/// The kinds of PC, such as "gfx803" or "NVIDIA sm_61", that none of them serves. `torches` are by variant.
+Strings unserved_cards(const std::vector<catalog::Variant>& variants, const std::map<std::string, std::string>& torches, const catalog::Catalog& catalog);
+
 /// None after a pass.
 Problems assess_start_check(const observe::StartCheck& check, const observe::Observation& seen,
                             const catalog::Catalog& catalog);

@@ -68,7 +68,7 @@ bool attempt(Case& c, Chooser* choose);
 using Checker = void(Case&);
 Checker check_options, check_python, check_downloads, check_torch_limits, check_packages;
 Checker check_payload_files, check_installed_files, check_kept_copies, check_hook, check_origin, check_loading;
-Checker check_app, check_requirements, check_start, check_self_test, check_newer_zluda;
+Checker check_variant, check_app, check_requirements, check_start, check_self_test, check_newer_zluda;
 Checker check_card, check_driver, check_sdk, check_gpu, check_kernels, check_windows, check_rocblas_runtime;
 
 /// From `--gfx`; else the GPU that was asked for or bound; else the best that Windows lists or an SDK sees.
@@ -94,6 +94,8 @@ Fix way_to_newer_torch(const Case& c);
 /// For a torch that has failed its self-test.
 Fix way_to_other_torch(const Case& c);
 
+/// Why an app is better left as it is on this PC.
+std::optional<Error> reason_to_keep_off(const Case& c);
 /// Why no SDK can be had that serves the card.
 std::optional<Error> sdk_problem(const Case& c);
 /// The catalogue's best build for the PC's SDKs, if there is one and an install could change to it.

@@ -223,7 +223,7 @@ void check_torch_limits(Case& c) {
         "torch-too-new",
         fmt::format("the {} runs no torch newer than {}, and this is {}", c.plan.card->label(), newest.str(),
                     torch->build.version),
-        c.seen.is_shipped ? Fix("ask the app's maker for a version that runs on this card") : way_to_fitting_torch(c));
+        c.seen.is_shipped ? (c.seen.payload.app ? to_change_variant(c.env.root) : Fix()).or_else("ask the app's maker for a version that runs on this card") : way_to_fitting_torch(c));
   } else if (const auto& app = c.seen.app; app && version < app->least_torch() && !c.seen.is_shipped) {
     c.error("torch-too-old",
             fmt::format("{} needs torch {} or later, and this is {}", trim(app->name() + " " + app->version.str()),
@@ -257,7 +257,7 @@ void check_packages(Case& c) {
   const bool can_swap = !seen.wheel_tool && !swap_problem(*seen.torch) && !seen.is_shipped;
   for (const auto& [package, wanted, only_lacks_cuda] :
        torch::find_misfits(c.torches(), torch.version, seen.packages)) {
-    const Fix fix = can_swap ? c.install({.torch = std::string(kAuto)}) : Fix("install " + wanted + " with pip");
+    const Fix fix = can_swap ? c.install({.torch = std::string(kAuto)}) : c.seen.payload.app ? Fix("ask the app's maker for a version with " + wanted) : Fix("install " + wanted + " with pip");
     if (only_lacks_cuda) {
       c.warn("package-unfit", fmt::format("{} {} is built for the CPU only", package.name, package.version), fix);
     } else {

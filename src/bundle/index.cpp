@@ -3,16 +3,15 @@
 #include <utility>
 
 #include "catalog/build_json.hpp"
-#include "catalog/shipping.hpp"
 #include "python/requirement.hpp"
 
 namespace zludapack::bundle {
 
 IndexWriter::IndexWriter(const BundleIndex& index) : text_(std::make_shared<Spool>(kMiB)) {
-  Json head = {{"format", 1},
+  Json head = {{"format", index.build ? 1 : 2},
                {"kind", index.is_runtime ? "runtime" : "overlay"},
                {"zludapack", index.made_by},
-               {"build", index.build},
+               {"build", or_null(index.build)},
                {"inputs", Json::array()}};
   for (const auto& input : index.inputs) {
     head["inputs"].push_back(
@@ -21,8 +20,10 @@ IndexWriter::IndexWriter(const BundleIndex& index) : text_(std::make_shared<Spoo
   if (!index.python.empty()) head["python"] = index.python;
   if (!index.repository.empty()) head["repository"] = index.repository;
   if (!index.commit.empty()) head["commit"] = index.commit;
-  if (const auto& app = index.app)
-    head["app"] = {{"name", app->name}, {"version", app->version}, {"updates", app->updates}};
+  if (const auto& app = index.app) {
+    head["app"] = {{"name", app->name}, {"version", app->version}, {"updates", app->updates}, {"title", app->title},
+                   {"variant", app->variant.name}, {"cards", app->variant.cards}, {"keys", fetch::texts_of(app->keys)}};
+  }
 
   const std::string start = dump_json(head);
   text_->append(start.substr(0, start.rfind('\n')) + ",\n  \"files\": [");
@@ -40,9 +41,9 @@ Content IndexWriter::finish() {
 
 BundleIndex parse_index(std::string_view text) {
   const auto read = [](const Json& json) {
-    require_format(json, 1, std::string(kIndexName), Fault::BadData);
+    require_format(json, 2, std::string(kIndexName), Fault::BadData);
     BundleIndex index{.is_runtime = json.at("kind") == "runtime",
-                      .build = json.at("build").get<catalog::Build>(),
+                      .build = optional_at<catalog::Build>(json, "build"),
                       .python = json.value("python", ""),
                       .made_by = json.at("zludapack").get<std::string>(),
                       .repository = json.value("repository", ""),
@@ -55,10 +56,15 @@ BundleIndex parse_index(std::string_view text) {
     }
     if (const Json app = json.value("app", Json()); !app.is_null()) {
       index.app = {app.at("name").get<std::string>(), app.at("version").get<std::string>(),
-                   app.at("updates").get<std::string>()};
+                   app.at("updates").get<std::string>(), app.value("title", app.at("name").get<std::string>()),
+                   index.build ? catalog::Variant::of_zluda(index.build->rocm)
+                               : catalog::Variant{app.at("variant").get<std::string>(), app.at("cards").get<Strings>()},
+                   fetch::parse_keys(app.value("keys", Strings()))};
+      if (!catalog::is_short_name(index.app->variant.name)) throw bad_archive("its variant has no usable name");
       if (catalog::app_name_complaint(index.app->name) || !python::PackageVersion::parse(index.app->version))
         throw bad_archive("its app has no usable name or version");
     }
+    if (!index.build && !(index.app && index.is_runtime)) throw bad_archive("it names no ZLUDA");
     return index;
   };
   return read_json(text, read,

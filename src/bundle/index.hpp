@@ -1,13 +1,16 @@
 #pragma once
 
-// `zludapack.json`, format 1: the last entry of a bundle. docs/bundles.md describes the keys.
+// `zludapack.json`, the last entry of a bundle. It has format 1, or 2 if it has no ZLUDA.
+// docs/bundles.md describes the keys.
 
-#include "catalog/build.hpp"
+#include "catalog/shipping.hpp"
 #include "python/environment.hpp"
 
 namespace zludapack::bundle {
 
 inline constexpr std::string_view kIndexName = "zludapack.json";
+inline constexpr std::string_view kNoticesName = "THIRD-PARTY-NOTICES.txt";
+inline constexpr std::string_view kIconName = "app.ico";
 inline constexpr uint64_t kMaxIndexSize = 128 * kMiB;
 
 /// Something besides ZLUDA that went into a bundle.
@@ -23,13 +26,16 @@ struct ShippedApp {
   std::string name;
   std::string version;
   std::string updates;  ///< the URL of the folder with its latest channel file, or empty
+  std::string title;
+  catalog::Variant variant;
+  fetch::PublicKeys keys;  ///< that may sign what follows it; none if it does not say
 
   std::string label() const { return name + " " + version; }
 };
 
 struct BundleIndex {
   bool is_runtime = false;
-  catalog::Build build;
+  std::optional<catalog::Build> build;  ///< of ZLUDA, which only an app's variant lacks
   std::string python;
   std::string made_by;  ///< zludapack's version
   std::string repository;
@@ -37,6 +43,8 @@ struct BundleIndex {
   std::vector<BundleInput> inputs;
   std::vector<FileRecord> files;
   std::optional<ShippedApp> app;
+
+  std::vector<catalog::AliasRule> aliases() const { return build ? build->aliases : std::vector<catalog::AliasRule>(); }
 };
 
 /// Writes an index with one file on each line, and never has all of them in memory: a runtime has a great many.

@@ -87,7 +87,8 @@ constexpr std::string_view kStaging = ".zludapack-unpack";
 constexpr std::string_view kStagingLock = ".zludapack-unpack.lock";
 
 bool holds_more_than_ours(const Path& folder) {
-  const auto is_ours = [](const std::string& name) { return name == kStaging || name == kStagingLock; };
+  // What was saved as an app was removed stays, when that is installed again.
+  const auto is_ours = [](const std::string& name) { return name == kStaging || name == kStagingLock || name == kSavedFolder; };
   return is_file(folder) || !std::ranges::all_of(list_folder(folder), is_ours);
 }
 
@@ -229,6 +230,7 @@ BundleSummary read_proven(const BundleFile& bundle, Phase phase, unsigned jobs, 
                           Reporter& reporter) {
   const auto watched = std::make_shared<Watched>(bundle.bytes, phase, Path(bundle.name).name(), reporter);
   BundleSummary summary = read_bundle({watched, bundle.name}, jobs, visitor);
+  if (bundle.confirm) bundle.confirm();
   if (summary.index || bundle.is_trusted) return summary;
   if (bundle.is_pinned && bundle.is_pinned(sha256_of(*stream_of(bundle.bytes)))) return summary;
   throw lacks_hash(bundle.name);

@@ -14,6 +14,8 @@ struct BundleFile {
   bool is_trusted = false;
   /// Whether a manifest pins that hash, which is as good.
   std::function<bool(const Digest&)> is_pinned;
+  /// For bytes that are still arriving. It throws unless all have passed their hash, and is called once they are read.
+  std::function<void()> confirm;
 };
 
 /// Opens a bundle or its first part, and checks it against `sha256` if there is one.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "archive/archive.hpp"
+#include "util/embedded.hpp"
 
 namespace zludapack::bundle {
 namespace {
@@ -16,7 +17,7 @@ std::string group_of(const RelPath& path) {
     return "2" + inside->key().substr(0, inside->key().find_first_of("/.-"));
   if (path.str().starts_with('.')) return "3";
   if (path.below(zluda_folder())) return "4";
-  return path.below(app_folder()) ? "5" : "1";
+  return path.below(app_folder()) || path.str() == kNoticesName ? "5" : "1";
 }
 
 /// Within a group: Python's modules, each beside its cached bytecode, and then the rest by extension and name.
@@ -64,35 +65,41 @@ class BundleWriter {
         brotli_(out, {.quality = quality_for(settings), .jobs = settings.jobs},
                 earlier_ != nullptr ? &earlier_->chunks : nullptr),
         archive_(is_brotli_ ? brotli_ : out, archive_settings(settings)),
-        index_(index) {}
+        index_(index),
+ recipe_(fmt::format("{} {} {}", program_version(), settings.mtime, brotli_.recipe())) {}
 
-  void add_run(std::span<const PlacedFile> files, bool then_cut) {
-    // With the settings, this is all that the run's chunks depend on.
-    std::string traits = std::to_string(brotli_.place().reach());
+  bool knows_runs() const { return earlier_ != nullptr && !earlier_->map.runs.empty(); }
+
+  /// `hashes` need to be filled in only if it `knows_runs`.
+  void add_run(std::span<const PlacedFile> files, std::span<Digest> hashes, bool then_cut) {
+    std::vector<uint32_t>& headers = written_.map.headers;
+    const uint64_t reach = brotli_.place().reach();
     std::vector<std::vector<RelPath>> folders;
-    for (const auto& placed : files) {
-      folders.push_back(archive_.admit(*placed.file));
-      traits += fmt::format(" {} {}", fmt::ptr(placed.file), folders.back().size());
-    }
-    const Digest fingerprint = sha256_of(traits);
-    WrittenRuns::Run run{.first_chunk = brotli_.chunk_count()};
-    if (const auto* known = known_run(fingerprint)) {
-      for (size_t i = 0; i < known->chunk_count; ++i) brotli_.repeat(earlier_->runs.chunks[known->first_chunk + i]);
-      for (const auto& placed : files) advance_(placed.file->content.size);
-      run.files = known->files;
+    for (const auto& placed : files) folders.push_back(archive_.admit(*placed.file));
+    const auto fingerprint = [&] {
+      Sha256 hash;
+      hash.write(fmt::format("{} {}", recipe_, reach));
+      for (size_t i = 0; i < files.size(); ++i)
+        hash.write(fmt::format("\n{} {} {}", hashes[i].hex(), folders[i].size(), files[i].file->path.str()));
+      return hash.finish();
+    };
+    Run run{.first_chunk = brotli_.chunk_count(), .first_file = headers.size()};
+    if (const Run* known = knows_runs() ? known_run(fingerprint()) : nullptr) {
+      for (size_t i = 0; i < known->chunk_count; ++i) brotli_.repeat(earlier_->chunks.all().at(known->first_chunk + i));
+      for (size_t i = 0; i < files.size(); ++i) {
+        headers.push_back(earlier_->map.headers.at(known->first_file + i));
+        advance_(files[i].file->content.size);
+      }
     } else {
-      for (size_t i = 0; i < files.size(); ++i) run.files.push_back(write_file(folders[i], *files[i].file));
+      for (size_t i = 0; i < files.size(); ++i) hashes[i] = write_file(folders[i], *files[i].file);
       if (then_cut) cut();
     }
-    for (size_t i = 0; i < files.size(); ++i) {
-      index_.add({files[i].file->path, files[i].file->content.size, run.files[i].first});
-      written_.map.headers.push_back(run.files[i].second);
-    }
+    for (size_t i = 0; i < files.size(); ++i) index_.add({files[i].file->path, files[i].file->content.size, hashes[i]});
     run.chunk_count = brotli_.chunk_count() - run.first_chunk;
-    if (brotli_.chunk_count() < kMaxCuts) written_.runs.by_fingerprint.emplace(fingerprint, std::move(run));
+    if (then_cut && brotli_.chunk_count() < kMaxCuts) written_.map.runs.emplace(fingerprint(), run);
   }
 
-  WrittenBundle finish(FileSet files, bool index_apart) {
+  WrittenBundle finish(bool index_apart) {
     if (index_apart) brotli_.cut();
     const FileRecord index = archive_.add({RelPath(std::string(kIndexName)), index_.finish()});
     written_.map.index_offset = brotli_.written() - padded_size(index.size);
@@ -102,23 +109,22 @@ class BundleWriter {
     if (!is_brotli_) return {};
     written_.map.chunks = brotli_.finish();
     written_.reused = brotli_.reused();
-    written_.runs.chunks = brotli_.chunks();
-    written_.runs.files = std::move(files);
     return std::move(written_);
   }
 
  private:
-  const WrittenRuns::Run* known_run(const Digest& fingerprint) const {
-    if (earlier_ == nullptr || !earlier_->runs.by_fingerprint.contains(fingerprint)) return nullptr;
-    const auto& run = earlier_->runs.by_fingerprint.at(fingerprint);
-    return brotli_.chunk_count() + run.chunk_count < kMaxCuts ? &run : nullptr;
+  const Run* known_run(const Digest& fingerprint) const {
+    const auto run = earlier_->map.runs.find(fingerprint);
+    const bool fits = run != earlier_->map.runs.end() && brotli_.chunk_count() + run->second.chunk_count < kMaxCuts;
+    return fits ? &run->second : nullptr;
   }
 
-  std::pair<Digest, uint32_t> write_file(const std::vector<RelPath>& folders, const FileEntry& file) {
+  Digest write_file(const std::vector<RelPath>& folders, const FileEntry& file) {
     if (brotli_.uncut() >= 8 * kMiB) cut();
     const uint64_t start = brotli_.written();
     const Digest digest = archive_.write(folders, file, advance_).sha256;
-    return {digest, static_cast<uint32_t>((brotli_.written() - start - padded_size(file.content.size)) / 512)};
+    written_.map.headers.push_back(static_cast<uint32_t>((brotli_.written() - start - padded_size(file.content.size)) / 512));
+    return digest;
   }
 
   void cut() {
@@ -131,6 +137,7 @@ class BundleWriter {
   archive::BrotliWriter brotli_;
   archive::ArchiveWriter archive_;
   IndexWriter index_;
+  std::string recipe_;
   WrittenBundle written_;
 };
 
@@ -153,18 +160,23 @@ std::vector<PlacedFile> packing_order(const FileSet& files) {
   return order;
 }
 
-WrittenBundle write_bundle(Sink& out, BundleContents contents, const BundleSettings& settings,
+WrittenBundle write_bundle(Sink& out, const BundleContents& contents, const BundleSettings& settings,
                            const EarlierBundle* earlier, const std::function<void(uint64_t, uint64_t)>& progress) {
   const uint64_t total = contents.files.total_size();
   uint64_t done = 0;
   BundleWriter writer(out, contents.index, settings, earlier, [&](size_t size) { progress(done += size, total); });
   const std::vector<PlacedFile> order = order_of(contents);
+  std::vector<Digest> hashes(order.size());
+  parallel_for(writer.knows_runs() ? order.size() : 0, settings.jobs, [&](size_t i) {
+    check_interrupt();
+    hashes[i] = order[i].file->content.digest();
+  });
   for (auto first = order.begin(); first != order.end();) {
     const auto end = std::ranges::find_if(first + 1, order.end(), &PlacedFile::starts_chunk);
-    writer.add_run({first, end}, contents.index.is_runtime);
+    writer.add_run({first, end}, std::span(hashes).subspan(static_cast<size_t>(first - order.begin())), contents.index.is_runtime);
     first = end;
   }
-  return writer.finish(std::move(contents.files), contents.index.is_runtime);
+  return writer.finish(contents.index.is_runtime);
 }
 
 void write_zip(Sink& out, const std::vector<FileEntry>& files, const BundleSettings& settings) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "archive/brotli.hpp"
-#include "archive/parts.hpp"
 #include "bundle/index.hpp"
 #include "util/progress.hpp"
 
@@ -30,6 +29,13 @@ struct BundleContents {
   BundleIndex index;  ///< without `files`
 };
 
+/// The files from one that starts a chunk up to the next such.
+struct Run {
+  size_t first_chunk = 0;
+  size_t chunk_count = 0;
+  size_t first_file = 0;
+};
+
 /// Where things stand in a `.tar.br`, so that a part of it can be read alone.
 struct StreamMap {
   archive::BrotliIndex chunks;
@@ -38,35 +44,29 @@ struct StreamMap {
   uint64_t index_offset = 0;
   uint64_t index_size = 0;
   Digest index_sha256;
+  /// By a hash of all that a run's chunks depend on: the settings, its place, and its files' paths and hashes.
+  std::map<Digest, Run> runs;
 };
 
-/// What became of a bundle's runs. A run is the files from one that starts a chunk up to the next such.
-struct WrittenRuns {
-  struct Run {
-    size_t first_chunk = 0;
-    size_t chunk_count = 0;
-    std::vector<std::pair<Digest, uint32_t>> files;  ///< each one's hash, and its blocks of headers
-  };
-  std::map<Digest, Run> by_fingerprint;
-  std::vector<archive::MarkedChunk> chunks;
-  /// A fingerprint holds the addresses of entries, so these must outlive it.
-  FileSet files;
-};
-
+/// A `.tar.br` whose chunks may serve again.
 struct EarlierBundle {
+  /// A chunk is taken once it has been decoded and compared. If a signature or this process vouches for its `map`,
+  /// whole runs are taken by their files' hashes alone. Throws if its list of chunks is damaged.
+  explicit EarlierBundle(const Bytes& bytes, StreamMap vouched = {}) : chunks(bytes), map(std::move(vouched)) {
+    if (!chunks.vouch(map.chunks)) map = {};
+  }
+
   archive::EarlierChunks chunks;
-  /// Only if this process wrote it, with the same settings. Entries that both sets share are then not read again.
-  WrittenRuns runs;
+  StreamMap map;
 };
 
 struct WrittenBundle {
   StreamMap map;        ///< only for a `.tar.br`
   uint64_t reused = 0;  ///< plain bytes
-  WrittenRuns runs;
 };
 
 /// The bytes are the same with or without `earlier`.
-WrittenBundle write_bundle(Sink& out, BundleContents contents, const BundleSettings& settings,
+WrittenBundle write_bundle(Sink& out, const BundleContents& contents, const BundleSettings& settings,
                            const EarlierBundle* earlier,
                            const std::function<void(uint64_t done, uint64_t total)>& progress);
 
@@ -78,20 +78,5 @@ void write_zip(Sink& out, const std::vector<FileEntry>& files, const BundleSetti
 
 /// Throws if the format has no such quality.
 int quality_for(const BundleSettings& settings);
-
-// The channel file, format 1. docs/shipping.md describes the keys.
-
-/// Names an app's latest bundle for one ROCm version, with the hashes that let any part of it be checked alone.
-struct Channel {
-  std::string app;
-  std::string version;
-  int rocm = 0;
-  std::vector<archive::WrittenFile> parts;  ///< one, unless the bundle is split
-  StreamMap map;
-};
-
-std::string channel_name(const std::string& app, int rocm);
-std::string format_channel(const Channel& channel);
-Channel parse_channel(std::string_view text, const std::string& name);
 
 }  // namespace zludapack::bundle

@@ -145,8 +145,8 @@ catalog::ZludaFiles load_zluda(const SourceFile& source, const BuildRequest& req
   const auto& [name, bytes, digest] = source;
   auto [index, files] = open_archive({bytes, name});
   if (index) {
-    require_requested(request, index->build, name);
-    return catalog::with_aliases(index->build, zluda_folder_of(files, name), name);
+    require_requested(request, index->build.value(), name);
+    return catalog::with_aliases(*index->build, zluda_folder_of(files, name), name);
   }
 
   const FileSet torch_lib = files.below(torch_lib_in(python::bundled_site_packages()));

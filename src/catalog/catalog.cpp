@@ -20,7 +20,7 @@ const Strings& backend_names() {
 }
 
 const Strings& axis_names() {
-  static const Strings names{"rocm", "release", "python", "format"};
+  static const Strings names{"rocm", "release", "python", "format", "variant"};
   return names;
 }
 
@@ -33,6 +33,7 @@ Complaint axis_value_complaint(const std::string& axis, const std::string& value
   if (axis == "release") return release_complaint(value);
   if (axis == "rocm" && (!is_version(value, 1) || value.size() > 2)) return "must be a major version, such as 6";
   if (axis == "python" && !is_version(value, 3)) return "must be a full version, such as 3.12.10";
+  if (axis == "variant" && !is_short_name(value)) return "must be the name of a [[variant]], or zluda";
   if (axis == "format" && !contains(format_names(), value)) return "must be one of " + join(format_names(), ", ");
   return std::nullopt;
 }

@@ -10,6 +10,8 @@ namespace zludapack::catalog {
 
 /// The first is that of every install from before there was a second.
 const Strings& backend_names();
+/// That of a shipped variant, whose torch runs as it came.
+inline constexpr std::string_view kNoBackend = "none";
 
 struct AliasSet {
   Strings torch_cuda;
@@ -37,10 +39,8 @@ const Strings& format_names();
 Complaint axis_value_complaint(const std::string& axis, const std::string& value);
 
 /// What goes into a runtime besides Python and ZLUDA.
-struct RuntimeSpec {
+struct RuntimeSpec : PackageSources {
   std::optional<Path> base;
-  std::optional<Path> lock;
-  std::vector<Path> wheels;
   Strings exclude_files;
   Strings extras;  ///< of the lock file
   Strings groups;
@@ -64,6 +64,7 @@ struct Catalog {
   MatrixSpec matrix;
   RuntimeSpec runtime;
   std::optional<AppSpec> app;
+  std::vector<VariantSpec> variants;
   std::vector<SlimRule> slim;
   std::vector<TomlValue> manifests;  ///< the user's first
   bool has_user_manifest = false;

@@ -118,24 +118,18 @@ MatrixSpec read_matrix(const TomlValue& table) {
 }
 
 RuntimeSpec read_runtime(const TomlValue& table, const Path& folder) {
-  table.allow_keys({"base", "lock", "wheels", "exclude_files", "extras", "groups", "slim"});
-  const auto path_of = [&](const TomlValue& value) {
-    return folder.resolve(Path(replace_all(value.text(), "\\", "/")));
-  };
-  RuntimeSpec runtime{.exclude_files = table.texts_at("exclude_files"),
-                      .extras = table.texts_at("extras"),
-                      .groups = table.texts_at("groups")};
+  table.allow_keys({"base", "lock", "requirements", "torch_index", "wheels", "exclude_files", "extras", "groups", "slim"});
+  RuntimeSpec runtime{read_package_sources(table, folder), std::nullopt, table.texts_at("exclude_files"),
+                      table.texts_at("extras"), table.texts_at("groups")};
   if (const auto slim = table.find("slim")) runtime.slim = slim->flag();
-  if (const auto base = table.find("base")) runtime.base = path_of(*base);
-  if (const auto lock = table.find("lock")) runtime.lock = path_of(*lock);
-  for (const auto& wheel : table.items_at("wheels")) runtime.wheels.push_back(path_of(wheel));
+  if (const auto base = table.find("base")) runtime.base = folder.resolve(Path(replace_all(base->text(), "\\", "/")));
   return runtime;
 }
 
 void change_gpu_facts(const TomlValue& table, hip::GpuFacts& facts) {
   // Older manifests can have `native_python` and `native_arguments`, which `[rocm]` has made needless.
   table.allow_keys({"cdna", "integrated", "native_torch", "native_python", "native_arguments", "preview_torch",
-                    "hsa_override", "targets"});
+                    "hsa_override", "targets", "nvidia"});
   for (const auto& [key, list] :
        {std::pair("cdna", &facts.cdna), {"integrated", &facts.integrated}, {"native_torch", &facts.native_torch}}) {
     if (table.find(key)) *list = table.texts_at(key);
@@ -146,6 +140,10 @@ void change_gpu_facts(const TomlValue& table, hip::GpuFacts& facts) {
     facts.hsa_overrides.clear();
     for (const auto& pattern : overrides->keys())
       facts.hsa_overrides.emplace_back(pattern, overrides->text_at(pattern));
+  }
+  if (const auto nvidia = table.find("nvidia")) {
+    facts.nvidia.clear();
+    for (const auto& id : nvidia->keys()) facts.nvidia[lower(id)] = static_cast<int>(nvidia->at(id).number(1, 999));
   }
   if (const auto targets = table.find("targets")) {
     facts.usual_targets.clear();
@@ -164,7 +162,7 @@ class CatalogBuilder {
     if (format && format->number(1, INT64_MAX) > 1) format->fail("is newer than 1", "use a newer zludapack");
     root.allow_keys({"format",  "aliases", "build",   "launch", "matrix", "runtime",  "python",
                      "gpus",    "card",    "kernels", "sdk",    "torch",  "rocm",     "wheel",
-                     "package", "uv",      "profile", "app",    "slim",   "leave_out"});
+                     "package", "uv",      "profile", "app",    "slim",   "leave_out", "variant"});
     catalog_.manifests.insert(catalog_.manifests.begin(), root);
     if (const auto sets = root.find("aliases")) {
       for (const auto& name : sets->keys()) catalog_.alias_sets[name] = read_alias_set(sets->at(name));
@@ -173,6 +171,8 @@ class CatalogBuilder {
     if (const auto matrix = root.find("matrix")) catalog_.matrix = read_matrix(*matrix);
     if (const auto runtime = root.find("runtime")) catalog_.runtime = read_runtime(*runtime, manifest.file.parent());
     if (const auto app = root.find("app")) catalog_.app = read_app(*app, manifest.file.parent());
+    catalog_.variants = read_variants(root.items_at("variant"), manifest.file.parent());
+    if (!catalog_.variants.empty() && !catalog_.app) root.at("variant").fail("needs an [app] beside it");
     if (const auto gpus = root.find("gpus")) change_gpu_facts(*gpus, catalog_.gpus);
     for (const auto& table : root.items_at("python")) add_python(table);
     ++manifests_;

@@ -5,12 +5,11 @@
 #include <unordered_map>
 
 #include "change/tree.hpp"
-#include "platform/disk.hpp"
+#include "files/writing.hpp"
 #include "util/progress.hpp"
 
 namespace zludapack::change {
 
-inline constexpr std::string_view kSavedFolder = "saved-by-zludapack";
 /// What the gate adds to the name of a folder once nothing of the user's is left in it.
 inline constexpr std::string_view kJudgedEnding = ".gone";
 /// The file in the hook's folder where it notes that it has warned of the slow first run.

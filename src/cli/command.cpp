@@ -49,6 +49,8 @@ Json installed_json(const components::Step* step) {
           {"first_hashes", choices.first_hashes}};
 }
 
+Json app_json(const bundle::ShippedApp& app) { return {{"name", app.name}, {"version", app.version}}; }
+
 Json start_check_json(const operations::StartResult& result) {
   constexpr std::array kVerdicts{"not-run", "passed", "failed", "unsure"};
   return kVerdicts.at(static_cast<size_t>(result.verdict));

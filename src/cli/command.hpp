@@ -32,8 +32,8 @@ MakeCommand setup_command, install_command, warm_command, doctor_command, status
 MakeCommand pack_command, matrix_command, unpack_command, verify_command, list_command, fetch_command, pin_command,
     env_command;
 
-/// What `setup` would go by without any flag.
-wizard::WizardSettings settings_from_variables();
+/// What `setup` would go by with those flags.
+wizard::WizardSettings settings_of_setup(const Strings& flags);
 
 // The objects that the JSON of several commands has.
 Json error_json(const Error& error);
@@ -42,6 +42,7 @@ Json findings_json(const assess::Problems& problems, report::Audience audience =
 Json problems_json(assess::Problems problems, report::Audience audience = report::Audience::User);
 /// Null if nothing is installed.
 Json installed_json(const components::Step* step);
+Json app_json(const bundle::ShippedApp& app);
 Json start_check_json(const operations::StartResult& result);
 /// The changes to the files and the packages. The command adds its own last words.
 Reply reply_to_change(const operations::ChangeResult& result, const operations::Workspace& workspace,

@@ -190,33 +190,47 @@ class SetupCommand final : public Subcommand {
 
   void declare(Flags& flags) override {
     flags.path("FOLDER", folder_, "Your app's folder (default: ask for it)").called("the folder");
+    flags.toggle("--if-needed", only_if_needed_, "Do nothing if a shipped app can start on this PC; its launcher passes this");
+    flags.toggle("--remove", removes_, "Ask, and then remove a shipped app").excludes("--if-needed");
     declare_sources(flags, request_);
     manifest_.declare(flags);
     network_.declare(flags);
   }
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
-    if (!has_keyboard() || output.json) {
+    const wizard::WizardSettings chosen = settings();
+    const auto obstacle = [&] {
+      return only_if_needed_ ? operations::obstacle_to_start(python::open_environment(absolute(folder_.value_or(Path(".")))), chosen.catalog) : std::nullopt;
+    };
+    const bool can_ask = has_keyboard() && !output.json;
+    if (const auto found = obstacle(); only_if_needed_ && (!found || !can_ask)) return {.error = found};
+    if (!can_ask) {
       throw usage_error(
           fmt::format("setup asks questions, and {}",
                       output.json ? "--json allows none" : "there is no terminal to answer them on"),
           to_install(folder_.value_or(Path("FOLDER")), {.is_auto = true}, "to do the same without questions"));
     }
     const auto view = wizard::make_terminal_view(reporter);
-    wizard::Wizard wizard(*view, settings());
-    const auto named = folder_ ? folder_ : view->ask_for_folder();
+    wizard::Wizard wizard(*view, chosen);
+    const auto named = folder_ ? folder_ : chosen.offer ? wizard::usual_folder_for(*chosen.offer) : view->ask_for_folder();
     if (!named) return {.lines = {"Nothing was changed."}};
     Path folder = absolute(*named);
     const wizard::Ending ending = wizard.run(folder);
     Reply reply{.lines = ending.details, .found_problem = ending.cause.has_value()};
     if (ending.cause && ending.cause->refusal) reply.error = ending.cause->as_error();
+    if (!reply.error) reply.error = obstacle();
     return reply;
   }
 
-  wizard::WizardSettings settings() const { return {request_, manifest_.catalog(), network_.settings()}; }
+  wizard::WizardSettings settings() const {
+    const auto purpose = removes_ ? wizard::Purpose::Remove : only_if_needed_ ? wizard::Purpose::LetStart : wizard::Purpose::SetUp;
+    return {request_, manifest_.catalog(), network_.settings(), purpose, wizard::own_offer()};
+  }
 
  private:
   std::optional<Path> folder_;
+  bool only_if_needed_ = false;
+  bool removes_ = false;
   InstallRequest request_{.is_auto = true};
   ManifestOption manifest_;
   NetworkOptions network_;
@@ -227,12 +241,14 @@ class SetupCommand final : public Subcommand {
 std::unique_ptr<Subcommand> install_command() { return std::make_unique<InstallCommand>(); }
 std::unique_ptr<Subcommand> setup_command() { return std::make_unique<SetupCommand>(); }
 
-wizard::WizardSettings settings_from_variables() {
+wizard::WizardSettings settings_of_setup(const Strings& flags) {
   SetupCommand command;
   std::vector<Syntax> syntaxes(1);
   syntaxes[0].help = command.help();
   command.declare(syntaxes[0].flags);
-  parse_command_line({"setup"}, syntaxes);
+  Strings arguments{"setup"};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  parse_command_line(arguments, syntaxes);
   return command.settings();
 }
 

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/events.hpp"
 #include "platform/window.hpp"
 
 namespace zludapack::cli {
@@ -19,11 +20,12 @@ bool on_terminal() {
 /// Everything that goes to stderr. Whatever it is given is shown as text.
 class Console final : public report::Recorder {
  public:
-  explicit Console(const OutputOptions& options) : options_(options) {}
+  explicit Console(const OutputOptions& options) : options_(options), events_(options.progress ? std::make_unique<Events>() : nullptr) {}
 
   void note(const std::string& line) override;
   void detail(const std::string& line) override;
   void end_progress() override;
+  void progress(const Progress& progress) override { events_ ? events_->progress(progress) : Recorder::progress(progress); }
   void report(const Error& error);
 
  private:
@@ -33,11 +35,13 @@ class Console final : public report::Recorder {
   void print(std::string_view colour, std::string_view label, const std::string& line);
 
   const OutputOptions& options_;
+  std::unique_ptr<Events> events_;
   bool bar_is_shown_ = false;
   std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
 };
 
 void Console::print(std::string_view colour, std::string_view label, const std::string& line) {
+  if (events_) return events_->message(label.empty() ? "note" : trim(label, ": "), line);
   const std::scoped_lock lock(mutex_);
   const bool in_colour = !label.empty() && on_terminal() && !variable("NO_COLOR");
   write_to(Stream::Err,
@@ -152,6 +156,7 @@ std::string output_of(const Reply& reply, const OutputOptions& options, const Co
 int run_command(const Strings& arguments) {
   // Before parsing, so that a usage error is JSON too.
   OutputOptions options{.json = is_switched_on("ZLUDAPACK_JSON") || contains(arguments, "--json")};
+  if (has_text(lower(" " + replace_all(join(arguments, " "), "=", " ") + " "), " --progress json ")) options.progress = "json";
   Console console(options);
   Reply reply;
   if (auto error = error_of([&] { reply = parse_and_run(arguments, options, console); })) reply = {.error = error};
@@ -168,6 +173,8 @@ int run_command(const Strings& arguments) {
 
 int run(Strings arguments) {
   const bool is_alone = owns_its_window();
+  // An app's setup program has nothing else to do, wherever it is started.
+  if (arguments.empty() && !own_resource(bundle::AppOffer::kResource).empty()) arguments.emplace_back("setup");
   // A double click, or a folder dropped on the program.
   if (is_alone && (arguments.empty() || Path(arguments[0]).is_absolute())) arguments.insert(arguments.begin(), "setup");
   if (arguments.empty()) {
@@ -175,8 +182,11 @@ int run(Strings arguments) {
     return static_cast<int>(Fault::Usage);
   }
   const auto is_flag = [](const std::string& argument) { return argument.starts_with('-'); };
-  if (is_alone && arguments[0] == "setup" && std::ranges::none_of(arguments, is_flag) && leave_console_for_window())
-    return wizard::run_window({arguments.begin() + 1, arguments.end()}, settings_from_variables);
+  // Windows' list of apps passes that one.
+  Strings folders(arguments.begin() + 1, arguments.end());
+  const Strings flags = std::erase(folders, "--remove") > 0 ? Strings{"--remove"} : Strings();
+  if (is_alone && arguments[0] == "setup" && std::ranges::none_of(folders, is_flag) && leave_console_for_window())
+    return wizard::run_window(folders, [&] { return settings_of_setup(flags); });
   const int code = run_command(arguments);
   if (is_alone && arguments[0] == "setup") {
     drop_typed_keys();

@@ -25,24 +25,29 @@ void ManifestOption::declare(Flags& flags) {
 
 catalog::Catalog ManifestOption::catalog() const { return catalog::load_catalog(path); }
 
-void declare_torch_source(Flags& flags, InstallRequest& request) {
+void declare_gfx(Flags& flags, MaybeText& target) {
   const auto gfx = [](const std::string& typed) {
     const std::string text = lower(typed);
     const bool is_target = text.starts_with("gfx") && (text.size() == 6 || text.size() == 7) &&
                            text.find_first_not_of("0123456789abcdef", 3) == std::string::npos;
     return is_target ? std::optional(text) : std::nullopt;
   };
+  flags.parsed("--gfx TARGET", target, gfx, "a target such as gfx1030", "The card's target, where it cannot be detected");
+}
+
+void declare_torch_index(Flags& flags, MaybeText& target) {
   const auto url = [](const std::string& text) {
     return is_url(trim(text)) ? std::optional(trim(text)) : std::nullopt;
   };
+  flags.parsed("--torch-index URL", target, url, "a URL that starts with https://", "Get torch from this package index")
+      .or_variable("ZLUDAPACK_TORCH_INDEX");
+}
+
+void declare_torch_source(Flags& flags, InstallRequest& request) {
   flags.choice("--backend", request.backend, catalog::backend_names(),
                "What lets torch use the card: ZLUDA, or AMD's own PyTorch");
-  flags.parsed("--gfx TARGET", request.gfx, gfx, "a target such as gfx1030",
-               "The card's target, where it cannot be detected");
-  flags
-      .parsed("--torch-index URL", request.torch_index, url, "a URL that starts with https://",
-              "Get torch from this package index")
-      .or_variable("ZLUDAPACK_TORCH_INDEX");
+  declare_gfx(flags, request.gfx);
+  declare_torch_index(flags, request.torch_index);
 }
 
 void NetworkOptions::declare(Flags& flags) {

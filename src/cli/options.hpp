@@ -13,11 +13,13 @@ struct OutputOptions {
   bool json = false;
   bool quiet = false;
   bool verbose = false;
+  MaybeText progress;
 
   void declare(Flags& flags) {
     flags.toggle("--json", json, "Print the result as one JSON object").or_variable("ZLUDAPACK_JSON");
     flags.toggle("-q,--quiet", quiet, "Show no progress").or_variable("ZLUDAPACK_QUIET");
     flags.toggle("-v,--verbose", verbose, "Show more").or_variable("ZLUDAPACK_VERBOSE");
+    flags.choice("--progress", progress, {"json"}, "Write progress to stderr as JSON, and take \"cancel\" from stdin");
   }
 };
 
@@ -45,6 +47,8 @@ struct ManifestOption {
   catalog::Catalog catalog() const;
 };
 
+void declare_gfx(Flags& flags, MaybeText& target);
+void declare_torch_index(Flags& flags, MaybeText& target);
 /// The backend, the card and the index.
 void declare_torch_source(Flags& flags, InstallRequest& request);
 

@@ -2,7 +2,9 @@
 #include <charconv>
 
 #include "cli/command.hpp"
-#include "pack/packer.hpp"
+#include "python/requirement.hpp"
+#include "resolve/runtime_lock.hpp"
+#include "ship/previous.hpp"
 
 namespace zludapack::cli {
 namespace {
@@ -11,19 +13,20 @@ struct PackOptions {
   BuildOptions build;
   Strings python, formats;
   std::optional<Path> base;
-  MaybeText config, exclude;
+  MaybeText config, exclude, app_version;
 
-  std::optional<Path> output, lock, reuse, secret_key;
+  std::optional<Path> output, lock, requirements, reuse, secret_key;
   std::vector<Path> wheels;
   Strings exclude_files, extras, groups;
   bool slim = false;
-  MaybeText cell, repository, commit;
+  MaybeText cell, repository, commit, previous, channel, torch_index;
   std::optional<int> quality;
   std::optional<uint64_t> part_size;
   JobsOption jobs;
 
   /// The flags that say which cells there are. `matrix` has only these.
   void declare_cells(Flags& flags);
+  catalog::Catalog catalog_of(const ManifestOption& manifest) const;
 };
 
 /// Windows' shells leave `*` to the program.
@@ -38,7 +41,7 @@ pack::RuntimeRecipe recipe_of(const PackOptions& options, const catalog::Catalog
   pack::RuntimeRecipe recipe{.spec = catalog.runtime, .jobs = options.jobs.count()};
   catalog::RuntimeSpec& spec = recipe.spec;
   if (options.base || !options.python.empty()) spec.base = options.base;
-  if (options.lock) spec.lock = options.lock;
+  if (options.lock || options.requirements) std::tie(spec.lock, spec.requirements) = std::pair(options.lock, options.requirements);
   for (const auto& wheel : options.wheels) add_matches(spec.wheels, wheel);
   std::ranges::copy(options.exclude_files, std::back_inserter(spec.exclude_files));
   std::ranges::copy(values_of(options.extras), std::back_inserter(spec.extras));
@@ -49,19 +52,19 @@ pack::RuntimeRecipe recipe_of(const PackOptions& options, const catalog::Catalog
   return recipe;
 }
 
-void require_consistent(const pack::PackRequest& request, const catalog::MatrixSpec& matrix) {
+void require_consistent(const pack::PackRequest& request, const catalog::MatrixSpec& matrix, bool has_variants) {
   const catalog::RuntimeSpec& spec = request.runtime.spec;
-  if (!matrix.axes.contains("python") && (spec.lock || !spec.wheels.empty() || !spec.exclude_files.empty())) {
+  if (!matrix.axes.contains("python") && (spec.lock || spec.requirements || !spec.wheels.empty() || !spec.exclude_files.empty())) {
     throw usage_error("wheels, a lock file and --exclude-files are for a runtime",
                       "name its Python with --python or --base");
   }
   if (!matrix.axes.contains("python") && (spec.slim || request.reuse))
     throw usage_error("--slim and --reuse are for a runtime", "name its Python with --python or --base");
-  if (!spec.lock && (!spec.extras.empty() || !spec.groups.empty()))
+  if (!spec.lock && !has_variants && (!spec.extras.empty() || !spec.groups.empty()))
     throw usage_error("extras and groups are those of a lock file", "name one with --lock");
   std::set<std::pair<int, std::string>> builds;
   for (const auto& cell : request.cells) {
-    builds.emplace(cell.rocm, cell.release);
+    if (cell.rocm != 0) builds.emplace(cell.rocm, cell.release);
     bundle::quality_for({cell.format, request.settings.quality});
   }
   if (request.sha256 && builds.size() > 1)
@@ -75,6 +78,26 @@ void PackOptions::declare_cells(Flags& flags) {
   flags.texts("--format F", formats, "tar.br (default), tar.zst, tar.gz, zip or whl");
   flags.text("--config AXES", config, "Replace axes of the matrix: 'rocm:5,6;python:3.12.10'");
   flags.text("--exclude CELLS", exclude, "Drop cells: 'rocm:5,python:3.12.10;format:zip'");
+  flags.text("--app-version V", app_version, "Replace the app's version, as with a tag such as v1.2.0")
+      .checked([](const std::string& text) { return python::PackageVersion::parse(text).has_value(); }, "a version such as 1.2.0 or v1.3rc1");
+}
+
+catalog::Catalog PackOptions::catalog_of(const ManifestOption& manifest) const {
+  catalog::Catalog catalog = manifest.catalog();
+  if (!catalog.app && (app_version || previous || channel))
+    throw usage_error("--app-version, --previous and --channel are for an app", to_pass("name a manifest with [app], by", {"--manifest", "FILE"}));
+  if (app_version) catalog.app.value().version = python::PackageVersion::parse(*app_version).value().normal_form();
+  return catalog;
+}
+
+void name_unserved_cards(const pack::PackRequest& request, const std::vector<pack::CellResult>& results, const catalog::Catalog& catalog, Reporter& reporter) {
+  std::map<std::string, std::string> torches;
+  for (const auto& result : results) torches[result.cell.variant] = result.torch;
+  const Strings cards = request.variants.empty() ? Strings() : assess::unserved_cards(request.variants, torches, catalog);
+  if (cards.empty()) return;
+  const std::string message = "no variant serves " + join(cards, ", ");
+  // An app without variants is meant for ZLUDA alone.
+  catalog.variants.empty() ? reporter.note(report::as_sentence(message)) : reporter.warn(message, "add a [[variant]] without `cards`, with a torch for the CPU");
 }
 
 /// The manifest's matrix and recipe with the flags on top, which `pack` builds and `matrix` prints.
@@ -119,13 +142,17 @@ pack::PackRequest pack_request_of(const PackOptions& options, const catalog::Cat
   const auto is_wheel = [](const pack::Cell& cell) { return cell.format == "whl"; };
   if ((options.base || !options.python.empty()) && std::ranges::all_of(request.cells, is_wheel))
     reporter.warn("a wheel holds ZLUDA alone, so the runtime's Python and packages are not used");
+  request.variants = pack::variants_of(request.cells, catalog);
+  request.channel = options.channel.value_or(request.channel);
   if (options.cell) request.cells = {pack::find_cell(request.cells, *options.cell)};
-  require_consistent(request, matrix);
+  require_consistent(request, matrix, !catalog.variants.empty());
   if (options.secret_key) request.key = std::make_shared<fetch::SecretKey>(fetch::load_secret_key(*options.secret_key));
   if (const auto& app = catalog.app) {
-    const auto key = request.key ? std::optional(request.key->public_key()) : std::nullopt;
-    request.runtime.app = {*app, key, request.output};
-    if (!key && url_scheme(app->updates) == "http" && !fetch::is_safe_channel(app->updates))
+    fetch::PublicKeys keys;
+    if (request.key) keys.push_back(request.key->public_key());
+    std::ranges::copy_if(app->keys, std::back_inserter(keys), [&](const auto& key) { return request.key && !contains(keys, key); });
+    request.runtime.app = {*app, keys, request.output};
+    if (keys.empty() && url_scheme(app->updates) == "http" && !fetch::is_safe_channel(app->updates))
       reporter.warn("an app that is not signed takes no updates over plain HTTP", "pack it with --sign, or use HTTPS");
   }
   return request;
@@ -161,6 +188,8 @@ class PackCommand final : public Subcommand {
     flags.text("--cell NAME", options_.cell, "Build only this cell of the matrix");
     flags.paths("--wheel FILE", options_.wheels, "Add wheels to the runtime");
     flags.path("--lock FILE", options_.lock, "Add the packages of a PEP 751 pylock.toml to the runtime");
+    flags.path("--requirements FILE", options_.requirements, "Add those of a requirements.txt or pyproject.toml, which uv resolves").excludes("--lock");
+    declare_torch_index(flags, options_.torch_index);
     flags.texts("--extra NAME", options_.extras, "Add an extra of the lock file");
     flags.texts("--group NAME", options_.groups, "Add a dependency group of the lock file");
     flags.toggle("--slim", options_.slim, "Leave out what torch cannot use on ZLUDA");
@@ -171,6 +200,10 @@ class PackCommand final : public Subcommand {
                  "a size under GitHub's limit of 2 GiB, such as 1900M",
                  "Cut each bundle into parts of this size, such as 1900M");
     flags.path("--reuse BUNDLE", options_.reuse, "Copy the chunks that have not changed from an earlier .tar.br");
+    flags.text("--previous URL", options_.previous, "Reuse the last release in this folder, and check that its users can take this one")
+        .checked(names_a_path, "a folder or its URL").excludes("--reuse");
+    flags.text("--channel NAME", options_.channel, "Publish it for those who follow this channel, such as beta")
+        .checked(catalog::is_short_name, "a name in small letters, such as beta");
     flags.path("--sign KEY", options_.secret_key, "Sign with this secret key of minisign's");
     flags.text("--repository NAME", options_.repository, "Record this repository in each bundle");
     flags.text("--commit ID", options_.commit, "Record this commit in each bundle");
@@ -179,13 +212,18 @@ class PackCommand final : public Subcommand {
   }
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
-    const catalog::Catalog catalog = manifest_.catalog();
+    const catalog::Catalog catalog = options_.catalog_of(manifest_);
     const fetch::Fetcher fetcher = network_.fetcher(reporter);
-    const pack::PackRequest request = pack_request_of(options_, catalog, fetcher, reporter);
+    pack::PackRequest request = pack_request_of(options_, catalog, fetcher, reporter);
+    if (options_.previous) request.previous = ship::read_previous(*options_.previous, request, fetcher);
+    resolve::RuntimeLocks locks(catalog, options_.torch_index, fetcher);
+    request.make_lock = [&](const catalog::RuntimeSpec& spec, const pack::Cell& cell) { return locks.lock(spec, cell.python, cell.rocm != 0); };
+    const std::vector<pack::CellResult> results = pack::pack(real_disk(), request, catalog, fetcher, reporter);
+    name_unserved_cards(request, results, catalog, reporter);
     Reply reply;
     reply.json = {{"output", request.output.display()}, {"cells", Json::array()}};
     size_t packed = 0;
-    for (const auto& [cell, files, error, log] : pack::pack(real_disk(), request, catalog, fetcher, reporter)) {
+    for (const auto& [cell, files, error, log, torch] : results) {
       Json json = {{"name", cell.name}, {"ok", !error}, {"files", Json::array()}, {"log", log.display()}};
       for (const auto& file : files) {
         json["files"].push_back({{"name", file.name}, {"size", file.size}, {"sha256", file.sha256}});
@@ -225,13 +263,15 @@ class MatrixCommand final : public Subcommand {
   }
 
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
-    const catalog::Catalog catalog = manifest_.catalog();
+    const catalog::Catalog catalog = options_.catalog_of(manifest_);
     const pack::PackRequest request = pack_request_of(options_, catalog, network_.fetcher(reporter), reporter);
     Reply reply;
     for (const auto& cell : request.cells) {
-      if (!request.release && catalog.find(cell.release, cell.rocm) == nullptr)
+      if (cell.rocm != 0 && !request.release && catalog.find(cell.release, cell.rocm) == nullptr)
         reporter.warn(fmt::format("{} will fail: the catalogue has no such build", cell.name));
       Json json = {{"name", cell.name}, {"rocm", cell.rocm}, {"release", cell.release}};
+      if (cell.rocm == 0) json = {{"name", cell.name}, {"rocm", nullptr}, {"release", nullptr}};
+      if (catalog.app) json["variant"] = cell.variant;
       if (!cell.python.empty()) json["python"] = cell.python;
       json["format"] = cell.format;
       reply.json["include"].push_back(std::move(json));

@@ -10,6 +10,7 @@ namespace {
 struct BundleOptions {
   MaybeText source, key;
   std::optional<Digest> sha256;
+  operations::VariantRequest variant;
   JobsOption jobs;
   ManifestOption manifest;
   NetworkOptions network;
@@ -21,6 +22,9 @@ struct BundleOptions {
   void declare(Flags& flags) {
     flags.text("--key KEY|FILE", key, "The public key of minisign's that must have signed it");
     declare_sha256(flags, sha256, "Its own hash; needed if zludapack did not make it");
+    flags.text("--variant NAME", variant.name, "Take this one from a list of variants, whatever this PC's card")
+        .checked(catalog::is_short_name, "a name in small letters, such as cpu");
+    declare_gfx(flags, variant.gfx);
     jobs.declare(flags);
     manifest.declare(flags);
     network.declare(flags);
@@ -33,9 +37,29 @@ struct BundleOptions {
 
   ship::FetchedBundle open(const fetch::Fetcher& fetcher) const {
     const std::string url = ship::url_of_typed(source.value());
-    if (!key && !path().empty() && !ship::names_channel(url)) return {open_file_alone()};
-    return ship::fetch_bundle(url, {key ? std::optional(fetch::load_public_key(*key)) : std::nullopt, sha256}, fetcher);
+    if (const auto channel = open_channel(fetcher)) return ship::fetch_parts(channel->downloads(), fetcher);
+    if (!key && !path().empty()) return {open_file_alone()};
+    return ship::fetch_bundle(url, voucher(), fetcher);
   }
+
+  ship::Voucher voucher() const { return {key ? fetch::PublicKeys{fetch::load_public_key(*key)} : fetch::PublicKeys(), sha256}; }
+
+  /// Nothing unless the source is a channel file, or a list of those.
+  std::optional<ship::OpenChannel> open_channel(const fetch::Fetcher& fetcher) const {
+    const std::string url = ship::url_of_typed(source.value());
+    std::optional<ship::OpenChannel> open;
+    if (ship::names_channel(url)) {
+      ship::require_voucher(url, voucher());
+      open = ship::open_channel(url, voucher(), fetcher, [&](const ship::Release& release) {
+        return operations::choose_variant(release, variant, manifest.catalog(), fetcher);
+      });
+    }
+    if (is_variant_named() && (!open || open->channel.variant != variant.name))
+      throw usage_error("--variant chooses from a list of variants, and this is none", "name a file such as paint-win32-x64.json");
+    return open;
+  }
+
+  bool is_variant_named() const { return variant.name && variant.name != kAuto; }
 
   /// A pin vouches for a zip as `--sha256` does.
   bundle::BundleFile open_file_alone() const {
@@ -54,16 +78,17 @@ struct BundleOptions {
 Reply describe_bundle(const bundle::BundleSummary& summary, const std::string& done) {
   const auto& index = summary.index;
   const std::string kind = !index ? "archive" : index->is_runtime ? "runtime" : "overlay";
+  const auto build = index ? index->build : std::nullopt;
   Reply reply;
   reply.json = {{"kind", kind},
                 {"files", summary.files},
                 {"size", summary.size},
-                {"release", index ? Json(index->build.release) : Json()},
-                {"rocm", index ? Json(index->build.rocm) : Json()}};
+                {"release", build ? Json(build->release) : Json()},
+                {"rocm", build ? Json(build->rocm) : Json()}};
   const bool has_app = index && index->app;
-  if (has_app) reply.json["app"] = {{"name", index->app->name}, {"version", index->app->version}};
+  if (has_app) reply.json.update({{"app", app_json(*index->app)}, {"variant", index->app->variant.name}});
   reply.lines.say("{}: {}{}{}, {}, {}", done, has_app ? index->app->label() + " on a " : "", kind,
-                  index ? " of " + index->build.label() : "", count_of(summary.files, "file"),
+                  build ? " of " + build->label() : has_app ? " for " + index->app->variant.name : "", count_of(summary.files, "file"),
                   format_size(summary.size));
   return reply;
 }
@@ -75,11 +100,11 @@ class UnpackCommand final : public Subcommand {
             "Extract a bundle, and check every file",
             {{"Extract a bundle into a new folder", R"(win32-x64-rocm6.tar.br C:\zluda)"},
              {"Download an app, and check that its maker signed it",
-              R"(https://example.org/paint-win32-x64-rocm6.json C:\paint --key minisign.pub)"}}};
+              R"(https://example.org/paint-win32-x64.json C:\paint --key minisign.pub)"}}};
   }
 
   void declare(Flags& flags) override {
-    source_.declare_source(flags, "SOURCE", "The path or URL of a bundle, its first part, or a channel file");
+    source_.declare_source(flags, "SOURCE", "The path or URL of a bundle, its first part, a channel file or a list of variants");
     flags.path("DIR", folder_, "A new or empty folder").called("the folder").required();
     source_.declare(flags);
   }
@@ -88,10 +113,14 @@ class UnpackCommand final : public Subcommand {
     const Path folder = absolute(folder_.value());
     const fetch::Fetcher fetcher = source_.network.fetcher(reporter);
     if (source_.path().empty()) bundle::require_fit_to_unpack_into(folder);
-    ship::FetchedBundle bundle = source_.open(fetcher);
-    const bundle::BundleSummary summary =
-        bundle::unpack_bundle(real_disk(), bundle.file, folder, source_.jobs.count(), reporter);
-    bundle.give_up(fetcher);
+    bundle::BundleSummary summary;
+    if (const auto channel = source_.open_channel(fetcher)) {
+      summary = operations::unpack_app(*channel, folder, source_.is_variant_named(), source_.jobs.count(), fetcher);
+    } else {
+      ship::FetchedBundle bundle = source_.open(fetcher);
+      summary = bundle::unpack_bundle(real_disk(), bundle.file, folder, source_.jobs.count(), reporter);
+      bundle.give_up(fetcher);
+    }
     if (const auto long_path = summary.index ? observe::find_long_module(folder, *summary.index) : std::nullopt)
       report::warn_of({assess::path_too_long(*long_path)}, reporter);
     Reply reply = describe_bundle(summary, "Unpacked and verified in " + folder.display());
@@ -107,8 +136,9 @@ class UnpackCommand final : public Subcommand {
 };
 
 void say_inputs(Reply& reply, const bundle::BundleIndex& index, bool is_verbose) {
-  const catalog::Build& build = index.build;
-  std::vector<bundle::BundleInput> inputs{{build.label(), build.url, build.sha256, build.license}};
+  std::vector<bundle::BundleInput> inputs;
+  if (const auto& build = index.build) inputs.push_back({build->label(), build->url, build->sha256, build->license});
+  reply.json["inputs"] = Json::array();
   inputs.insert(inputs.end(), index.inputs.begin(), index.inputs.end());
   for (const auto& input : inputs) {
     reply.json["inputs"].push_back(
@@ -157,7 +187,7 @@ class VerifyCommand final : public Subcommand {
  private:
   Reply verify_list(const Path& path, const fetch::Fetcher& fetcher, Reporter& reporter) const {
     if (source_.sha256) fetch::require_hash(open_file(path), *source_.sha256, path.display());
-    if (source_.key) ship::read_signed(file_url(absolute(path)), fetch::load_public_key(*source_.key), fetcher);
+    if (source_.key) ship::read_signed(file_url(absolute(path)), source_.voucher().keys, fetcher);
     const auto checksums = pack::verify_checksums(path, reporter);
     Reply reply{.json = {{"kind", "checksums"}, {"files", checksums.size()}}};
     for (const auto& checksum : checksums) reply.lines.say("{}: OK", checksum.file.display());

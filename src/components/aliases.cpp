@@ -64,7 +64,7 @@ class AliasComponent final : public GoalComponent {
     const State& state = scene().before;
     if (old_hash.empty() && !state.shipped) return true;
     if (!scene().torch) return is_file(locate(scene().env.site(), "torch/__init__.py"));
-    return has_torch_for(old_hash.empty() ? &state.steps.front() : state.current());
+    return has_torch_for(old_hash.empty() ? state.first_on_zluda() : state.current());
   }
 
   // A runtime's RECORD has no rows for NVIDIA's DLLs, and its bundle has them.
@@ -105,16 +105,21 @@ ComponentPointer alias_component(const SharedScene& scene) { return std::make_sh
 std::optional<Error> lack_of_nvidia_dlls(const Scene& scene) {
   const State& state = scene.before;
   const auto& torch = scene.torch;
-  if (!state.shipped || !torch || python::build_problem(torch->build, state.steps[0].build.value().torch_cuda, ""))
+  if (state.shipped && state.current()->is_variant()) {
+    return Error(Fault::Unsuitable, "shipped-runtime", "this app runs on its maker's PyTorch, and has no ZLUDA",
+                 to_remove_app(scene.env.root));
+  }
+  const Step* first = state.shipped ? state.first_on_zluda() : nullptr;
+  if (first == nullptr || !torch || python::build_problem(torch->build, first->build.value().torch_cuda, ""))
     return std::nullopt;
   const auto is_recorded = [&](const catalog::AliasRule& alias) { return torch->row_of_dll(alias.to) != nullptr; };
   const auto was_recorded = [](const change::Original& original) { return !original.recorded_hash.empty(); };
-  if (torch->record ? std::ranges::any_of(state.steps[0].aliases(), is_recorded)
+  if (torch->record ? std::ranges::any_of(first->aliases(), is_recorded)
                     : std::ranges::any_of(state.originals, was_recorded))
     return std::nullopt;
   return Error(Fault::Unsuitable, "shipped-runtime",
                "this runtime was packed without NVIDIA's DLLs, so there are none to go back to",
-               python::PackageTool(scene.env, "torch").reinstall_torch(torch->build));
+               scene.env.is_shipped_app() ? to_remove_app(scene.env.root) : python::PackageTool(scene.env, "torch").reinstall_torch(torch->build));
 }
 
 }  // namespace zludapack::components

@@ -132,7 +132,7 @@ Step read_step(const Json& json, const change::Components& components) {
   }
   if (names_backend) {
     json.at("backend").get_to(step.choices.backend);
-    if (!contains(std::span(catalog::backend_names()).subspan(1), step.choices.backend))
+    if (!step.is_variant() && !contains(std::span(catalog::backend_names()).subspan(1), step.choices.backend))
       throw bad_archive("it names a backend that is not known");
   }
   step.choices.gfx = json.value("gfx", "");
@@ -173,7 +173,6 @@ State read_state(const Json& json) {
   state.updaters = json.value("updaters", std::vector<FileRecord>());
   state.is_migrated = json.at("format") < kStateFormat;
   if (state.steps.empty()) throw bad_archive("it lists no install");
-  if (state.shipped && !has_only_builds(state)) throw bad_archive("it lists a shipped app without ZLUDA");
   for (const auto& entry : json.at("originals")) {
     state.originals.push_back({entry.get<FileRecord>(), components.writable_file(entry.at("kept_at").get<RelPath>()),
                                entry.at("record_hash").get<std::string>()});
@@ -191,6 +190,15 @@ std::string mode_name(Mode mode) { return mode == Mode::Preload ? "preload" : "r
 bool is_keepable(const std::string& package, const std::string& version) {
   return contains(Strings{"torch", "torchvision", "torchaudio"}, package) && is_word(version, ".+") &&
          (version.ends_with(catalog::kTorchLabel) || has_text(version, "+rocm"));
+}
+
+std::string Step::label() const {
+  return build ? build->label() : is_variant() ? "Its maker's PyTorch" : std::string(catalog::kRocmTitle);
+}
+
+const Step* State::first_on_zluda() const {
+  const auto first = std::ranges::find_if(steps, [](const Step& step) { return step.build.has_value(); });
+  return first == steps.end() ? nullptr : &*first;
 }
 
 const FileRecord* Step::find(const RelPath& path) const {

@@ -1,5 +1,5 @@
 // `.zludapack/state.json`, which is written in format 3, or in format 4 if a step names its `backend` and has no
-// `build`. A shipped app has no such step, so its own updater can read its state. Format 1 had no app's folder and no
+// `build`. A shipped app has such a step only with an updater that knows variants. Format 1 had no app's folder and no
 // replacements, and format 2 held each replacement's listing itself. `parse_state` alone knows those two, and migrates
 // them in memory.
 #pragma once
@@ -36,6 +36,8 @@ struct Choices {
   /// By file name: the hashes that wheels had which nothing but HTTPS vouched for.
   std::map<std::string, Digest> first_hashes;
 
+  /// Those of a shipped variant, which has no hook.
+  static Choices of_variant() { return {.hook = false, .backend = std::string(catalog::kNoBackend)}; }
   bool operator==(const Choices&) const = default;
 };
 
@@ -49,8 +51,9 @@ struct Step {
   std::vector<FileRecord> files;
   std::vector<change::Replacement> replacements;  ///< those that this step made, and that undoing it takes back
 
-  /// "ZLUDA 3.9.5 for ROCm 6", or "AMD's own PyTorch".
-  std::string label() const { return build ? build->label() : std::string(catalog::kRocmTitle); }
+  /// "ZLUDA 3.9.5 for ROCm 6", "AMD's own PyTorch" or "Its maker's PyTorch".
+  std::string label() const;
+  bool is_variant() const { return choices.backend == catalog::kNoBackend; }
   std::vector<catalog::AliasRule> aliases() const { return build ? build->aliases : std::vector<catalog::AliasRule>(); }
   /// Null if it has no such file.
   const FileRecord* find(const RelPath& path) const;
@@ -75,6 +78,8 @@ struct State {
   bool is_migrated = false;  ///< it was read in an older format
 
   const Step* current() const { return steps.empty() ? nullptr : &steps.back(); }
+  /// The one that a shipped runtime's ZLUDA came with. Null if there is none.
+  const Step* first_on_zluda() const;
   change::Ledger ledger() const {
     return {steps.empty() ? std::vector<FileRecord>() : steps.back().files, originals, folders};
   }
@@ -86,6 +91,7 @@ State parse_state(std::string_view text);
 State load_state(const Path& root);
 
 /// `.zludapack/app.json`, format 1. It comes with a shipped app, and no update changes it.
+/// Its key holds until a release names others.
 struct AppIdentity {
   std::string name;
   std::optional<fetch::PublicKey> key;

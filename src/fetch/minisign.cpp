@@ -117,6 +117,27 @@ void PublicKey::verify(std::string_view signed_text, std::string_view signature,
     refuse("does not match its signature");
 }
 
+void verify_by_any(const PublicKeys& keys, std::string_view text, std::string_view signature, const std::string& subject) {
+  const auto named = std::ranges::find(keys, signer_of(signature).value_or(PublicKey()).id, &PublicKey::id);
+  (named != keys.end() ? *named : keys.at(0)).verify(text, signature, subject);
+}
+
+Strings texts_of(const PublicKeys& keys) {
+  Strings texts(keys.size());
+  std::ranges::transform(keys, texts.begin(), &PublicKey::text);
+  return texts;
+}
+
+PublicKeys parse_keys(const Strings& texts) {
+  PublicKeys keys;
+  for (const auto& text : texts) {
+    const auto key = PublicKey::parse(text);
+    if (!key) throw bad_archive("a key in it is not one of minisign's");
+    keys.push_back(*key);
+  }
+  return keys;
+}
+
 SecretKey::SecretKey(std::string_view text, const std::string& file, const std::optional<std::string>& password) {
   const auto refuse = [&](const std::string& problem, const Fix& fix) {
     throw Error(Fault::Usage, "bad-key", file + " " + problem, fix);
@@ -173,7 +194,7 @@ PublicKey load_public_key(const std::string& typed) {
   if (const auto key = PublicKey::parse(typed)) return *key;
   const Path file = typed_path(typed);
   if (const auto key = is_file(file) ? PublicKey::parse(open_file(file)->read(0, 4 * kKiB)) : std::nullopt) return *key;
-  throw Error(Fault::Usage, "bad-key", "--key is neither a public key of minisign's nor a file that holds one",
+  throw Error(Fault::Usage, "bad-key", "that is neither a public key of minisign's nor a file that holds one",
               "pass the line that starts with RW, as the app's maker publishes it, or their minisign.pub");
 }
 

@@ -25,7 +25,16 @@ struct PublicKey {
   std::string name() const;
   /// Throws a `bad-signature` error unless `signature` is this key's for the text. `subject` is for the message.
   void verify(std::string_view signed_text, std::string_view signature, const std::string& subject) const;
+  bool operator==(const PublicKey&) const = default;
 };
+
+using PublicKeys = std::vector<PublicKey>;
+
+/// As `verify`, by whichever of the keys has made it. There must be one.
+void verify_by_any(const PublicKeys& keys, std::string_view text, std::string_view signature, const std::string& subject);
+Strings texts_of(const PublicKeys& keys);
+/// Throws if one is no key.
+PublicKeys parse_keys(const Strings& texts);
 
 class SecretKey {
  public:

@@ -8,6 +8,8 @@
 
 namespace zludapack::inline files {
 
+inline constexpr std::string_view kSavedFolder = "saved-by-zludapack";
+
 /// A hidden folder for unfinished files, inside one that several runs may write to. It goes with this object.
 /// Making one also clears away those of runs that were killed, which are told by their free locks.
 class WorkFolder {

@@ -1,6 +1,8 @@
 // AMD's SDKs, the GPUs that they see, and the cards that Windows lists.
 #pragma once
 
+#include <map>
+
 #include "platform/files.hpp"
 #include "platform/system.hpp"
 #include "util/version.hpp"
@@ -46,7 +48,11 @@ struct GpuFacts {
   Strings native_torch;                                            ///< AMD's own PyTorch for Windows runs on these
   std::vector<std::pair<std::string, std::string>> hsa_overrides;  ///< a pattern, and its HSA_OVERRIDE_GFX_VERSION
   std::vector<std::pair<Version, Strings>> usual_targets;          ///< the targets that each ROCm version adds
+  std::map<std::string, int> nvidia;  ///< compute capabilities, such as 75, by the first PCI id of each run of cards
 
+  int capability_of(const std::string& nvidia_id) const {
+    return nvidia.upper_bound(nvidia_id) == nvidia.begin() ? 0 : std::prev(nvidia.upper_bound(nvidia_id))->second;
+  }
   /// "GCN", "RDNA" or "CDNA".
   std::string family(const std::string& gfx) const;
   std::optional<std::string> hsa_override(const std::string& gfx) const;
@@ -112,6 +118,7 @@ struct Card {
   std::string amd_driver;  ///< its version; empty if the card runs on another maker's driver, or on none
 
   bool is_amd() const { return vendor_id == "1002"; }
+  bool is_nvidia() const { return vendor_id == "10de"; }
   /// "AMD Radeon RX 6600 (gfx1032)".
   std::string label() const;
 };

@@ -1,6 +1,7 @@
 // The ZLUDA that an environment has, however it came there, and what would become of `import torch`.
 #include "observe/observation.hpp"
 #include "sdk/store.hpp"
+#include "ship/subscription.hpp"
 
 namespace zludapack::observe {
 namespace {
@@ -275,6 +276,7 @@ Observation observe_as_it_is(Observation seen, const components::State& state, c
     if (seen.zluda) inspect_zluda(seen, state, catalog, *seen.inspection);
   }
   seen.payload = observe_payload(env, state, depth);
+  if (seen.is_variant()) try_to([&] { seen.named_variant = ship::read_subscription(env.root).named_variant; });
   if (depth == Depth::AfterChange) return seen;
   seen.damaged_copy = find_damaged_copy(env, state);
   seen.last_start = read_last_start(env.root);

@@ -106,10 +106,13 @@ struct Observation {
   std::optional<FoundZluda> zluda;
   std::optional<Inspection> inspection;
   PayloadFacts payload;
+  std::string named_variant;  ///< that the user of a shipped app has asked for
   std::optional<DamagedCopy> damaged_copy;
   std::optional<StartFailure> last_start;
   std::optional<SelfTestRecord> tested;
 
+  /// It is a shipped app that runs on its maker's torch, with no backend.
+  bool is_variant() const { return installed && installed->is_variant(); }
   bool has_launcher() const { return installed && installed->find(components::launcher_path()) != nullptr; }
 };
 

@@ -52,7 +52,7 @@ std::vector<FileRecord> payload_of(const bundle::BundleIndex& index) {
   const RelPath& site = python::bundled_site_packages();
   Strings others{fold_case(change::kStateFolder), bundle::zluda_folder().key(),
                  (site / bundle::kInstalledHook.module).key(), (site / bundle::kInstalledHook.pth).key()};
-  for (const auto& alias : index.build.aliases) {
+  for (const auto& alias : index.aliases()) {
     others.push_back((bundle::torch_lib_in(site) / alias.to).key());
     if (!alias.keep_original_as.empty()) others.push_back((bundle::torch_lib_in(site) / alias.keep_original_as).key());
   }
@@ -68,7 +68,7 @@ std::vector<FileRecord> payload_of(const bundle::BundleIndex& index) {
 std::vector<FileRecord> originals_of(const bundle::BundleIndex& index) {
   const RelPath lib = bundle::torch_lib_in(python::bundled_site_packages());
   std::vector<FileRecord> originals;
-  for (const auto& alias : index.build.aliases) {
+  for (const auto& alias : index.aliases()) {
     const auto kept = std::ranges::find_if(index.files, [&](const FileRecord& file) {
       return alias.keep_original_as.empty() ? file.path.below(change::state_path("originals")) &&
                                                   file.path.key().ends_with(fold_case("-" + alias.to))

@@ -147,22 +147,53 @@ struct AppRepair {
 AppRepair repair_app(Workspace& workspace, const ship::AppTree& tree,
                      const std::function<ship::AppVersion&()>& open_version);
 
+/// The files of that version which the update has to fetch. It changes nothing, and works while the app runs.
+std::vector<const FileRecord*> files_to_fetch(const Workspace& workspace, const ship::AppTree& tree, const bundle::BundleIndex& index);
+
 struct UpdateOptions {
-  std::optional<std::string> from;  ///< another channel file than the app names
+  ship::ChannelRequest source;  ///< without `choose`
   bool allows_downgrade = false;
+  bool only_downloads = false;  ///< and keeps that for the next update
+  bool only_applies = false;    ///< one that has been downloaded
+  std::optional<fetch::PublicKey> further_key;
 };
 
 struct UpdateResult {
   change::VersionChange app;  ///< to the channel's version
+  std::string variant;        ///< likewise
+  std::string channel;
   bool is_available = false;
   bool changed = false;
+  bool is_staged = false;
+  bool changes_variant = false;
+  uint64_t size = 0;  ///< of the download that a dry run has found to be needed
   uint64_t downloaded = 0;
   assess::Problems problems;  ///< looked for only where ZLUDA has changed
 };
 
-/// In a dry run, it only reads the channel.
+/// In a dry run, it only reads the channel and the list of the new version's files.
 UpdateResult update(Workspace& workspace, const UpdateOptions& options, const catalog::Catalog& catalog,
                     const fetch::Fetcher& fetcher);
+
+// Getting a shipped app onto a PC, and off it.
+
+struct VariantRequest {
+  std::optional<std::string> name;
+  std::optional<std::string> gfx;
+};
+
+/// The named one, or else the first that this PC can run. Throws if there is none.
+ship::OpenChannel choose_variant(const ship::Release& release, const VariantRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher);
+/// `is_named` is whether the user has asked for this variant, whatever the card.
+bundle::BundleSummary unpack_app(const ship::OpenChannel& channel, const Path& folder, bool is_named, unsigned jobs, const fetch::Fetcher& fetcher);
+/// Puts it into the Start menu and into Windows' list of apps.
+void list_installed_app(const Path& root, const bundle::BundleIndex& index);
+/// Why a shipped app would end in a traceback on this PC. It is quick where there is no reason.
+std::optional<Error> obstacle_to_start(const python::Environment& env, const catalog::Catalog& catalog);
+/// Whether `remove_app` was cut off there.
+bool is_half_removed(const Path& root);
+/// Removes a shipped app with its shortcuts, and saves the user's files. If it is cut off, the next call goes on.
+void remove_app(Disk& disk, const Path& root, Reporter& reporter);
 
 struct RepairResult : AppRepair {
   std::string app;                     ///< its name and version, if files were to be downloaded

@@ -56,7 +56,7 @@ ChangeResult rollback(Workspace& workspace) {
     // The state is what lets it be updated.
     if (update != nullptr || (workspace.state().shipped && is_file(env.root / components::app_identity_path()))) {
       throw Error(Fault::Unsuitable, "shipped-runtime", "no earlier version of this app is kept",
-                  to_do({Operation::Uninstall, env.root}, "to take ZLUDA out of it, run"));
+                  to_remove_app(env.root));
     }
     require_nvidia_dlls(workspace);
   }
@@ -116,6 +116,7 @@ ChangeResult prune(Workspace& workspace) {
 ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Cache& cache) {
   const python::Environment& env = workspace.env();
   const components::Step& step = require_installed(workspace);
+  if (step.is_variant()) return workspace.change_to({"repair", workspace.state().steps});
   const auto torch = python::find_torch(env);
   const auto unfit = step.build ? python::torch_problem(env, torch, step.build->torch_cuda, step.build->name())
                      : torch && assess::torches_of(step.choices.backend, catalog).has_kind_of(torch->build)

@@ -85,7 +85,7 @@ uint64_t remove_unpacked(Disk& disk, Stored kind, const std::string& version, bo
                 fmt::format("{} may still be needed: an earlier zludapack unpacked it, and kept no list of its apps",
                             item->name),
                 to_force(fmt::format("to remove it all the same, and move whatever may be yours in it to {}",
-                                     change::kSavedFolder)));
+                                     kSavedFolder)));
   }
   if (kind == Stored::Sdk) return sdk::remove_sdk(disk, folder_of(kind), version, reporter);
   change::SharedStore store(change::Gate(disk, folder_of(kind), reporter));

@@ -65,6 +65,10 @@ class Difference {
     for (const auto& [key, file] : old_) {
       if (!staying.contains(key) && !is_left_to_user(file->path)) drop(*file);
     }
+    // So that a rollback has NVIDIA's DLL again.
+    for (const auto& file : new_index.build ? Records() : observe::originals_of(old_index)) {
+      if (!is_left_to_user(file.path)) take(file.path);
+    }
     for (const auto& files : {observe::originals_of(old_index), observe::originals_of(new_index)})
       replaceable.add(files);
     for (const auto& original : state.originals)
@@ -159,25 +163,31 @@ class Gatherer {
     for (const auto& file : in_tree) in_tree_.emplace(file.sha256, &file);
   }
 
+  /// Those of the index that stand for the wanted files which the tree lacks.
+  std::vector<const FileRecord*> sources_for(const Records& wanted, const bundle::BundleIndex& index) {
+    std::set<Digest> lacking;
+    for (const auto& file : wanted) {
+      if (!copy_of(file)) lacking.insert(file.sha256);
+    }
+    std::vector<const FileRecord*> sources;
+    for (const auto& file : index.files) {
+      if (lacking.erase(file.sha256) > 0) sources.push_back(&file);
+    }
+    return sources;
+  }
+
   /// In the order of the bundle, and without those that neither has.
   std::vector<FileEntry> gather(const Records& wanted, ship::AppVersion& version) {
     std::vector<FileEntry> entries;
     std::multimap<Digest, const FileRecord*> lacking;
     for (const auto& file : wanted) {
-      const auto copy = in_tree_.find(file.sha256);
-      const auto found = copy == in_tree_.end() ? std::nullopt : survey_.file_if_plain(copy->second->path);
-      if (found && found->sha256 == file.sha256) {
+      if (const auto found = copy_of(file)) {
         entries.push_back({file.path, survey_.content_at(*found)});
       } else {
         lacking.emplace(file.sha256, &file);
       }
     }
-    std::vector<const FileRecord*> sources;
-    std::set<Digest> seen;
-    for (const auto& file : version.index().files) {
-      if (lacking.contains(file.sha256) && seen.insert(file.sha256).second) sources.push_back(&file);
-    }
-    for (const auto& content : version.fetch(sources)) {
+    for (const auto& content : version.fetch(sources_for(wanted, version.index()))) {
       for (auto [at, end] = lacking.equal_range(content.digest()); at != end; ++at)
         entries.push_back({at->second->path, content});
     }
@@ -185,6 +195,12 @@ class Gatherer {
   }
 
  private:
+  std::optional<FileRecord> copy_of(const FileRecord& file) {
+    const auto copy = in_tree_.find(file.sha256);
+    const auto found = copy == in_tree_.end() ? std::nullopt : survey_.file_if_plain(copy->second->path);
+    return found && found->sha256 == file.sha256 ? found : std::nullopt;
+  }
+
   change::Survey& survey_;
   std::map<Digest, const FileRecord*> in_tree_;
 };
@@ -200,29 +216,40 @@ FileSet in_memory(const std::vector<FileEntry>& entries) {
   return files;
 }
 
-/// The new version's ZLUDA and hook, with this PC's choices. A ZLUDA that the user has chosen stays.
-components::Goal goal_for(const components::Step& step, const ship::AppTree& tree, ship::AppVersion& version,
-                          change::Survey& survey) {
-  const bundle::BundleIndex& index = version.index();
-  const bool is_users_zluda =
-      step.build.value().sha256 != tree.index.build.sha256 || step.label() != tree.index.build.label();
+/// A ZLUDA that the user has chosen stays, unless the variant changes.
+bool keeps_users_zluda(const components::Step& step, const ship::AppTree& tree, const bundle::BundleIndex& index) {
+  const auto& shipped = tree.index.build;
+  return step.build && shipped && index.app.value().variant.name == tree.app().variant.name &&
+         (step.build->sha256 != shipped->sha256 || step.label() != shipped->label());
+}
+
+Records zluda_and_hook_in(const bundle::BundleIndex& index, bool without_zluda) {
   const RelPath& site = python::bundled_site_packages();
   Records wanted;
   std::ranges::copy_if(index.files, std::back_inserter(wanted), [&](const FileRecord& file) {
-    if (file.path.below(bundle::zluda_folder())) return !is_users_zluda;
+    if (file.path.below(bundle::zluda_folder())) return !without_zluda;
     return file.path == site / bundle::kInstalledHook.pth || file.path.below(site / bundle::kInstalledHook.module);
   });
-  const FileSet files = in_memory(Gatherer(survey, step.files).gather(wanted, version));
+  return wanted;
+}
+
+/// The new version's ZLUDA and hook, with this PC's choices. Those are of no use with another variant.
+components::Goal goal_for(const components::Step& step, const ship::AppTree& tree, ship::AppVersion& version,
+                          change::Survey& survey) {
+  const bundle::BundleIndex& index = version.index();
+  if (!index.build) return {.choices = components::Choices::of_variant()};
+  const bool is_users_zluda = keeps_users_zluda(step, tree, index);
+  const FileSet files = in_memory(Gatherer(survey, step.files).gather(zluda_and_hook_in(index, is_users_zluda), version));
   const catalog::ZludaFiles zluda = is_users_zluda
                                         ? components::recorded_zluda(step)
-                                        : catalog::ZludaFiles{index.build, files.below(bundle::zluda_folder())};
+                                        : catalog::ZludaFiles{*index.build, files.below(bundle::zluda_folder())};
   for (const auto& alias : zluda.build.aliases) {
     if (zluda.files.find(RelPath(alias.to)) == nullptr) throw bad_archive("the new version lacks " + alias.to);
   }
-  components::Goal goal{zluda, step.choices};
-  if (!step.choices.rocblas.empty())
+  components::Goal goal{zluda, index.app.value().variant.name == tree.app().variant.name ? step.choices : components::Choices()};
+  if (!goal.choices.rocblas.empty())
     goal.kernel_pack = components::recorded_files(step, components::kernel_pack_folder());
-  goal.hook_code = files.below(site);
+  goal.hook_code = files.below(python::bundled_site_packages());
   return goal;
 }
 
@@ -230,6 +257,18 @@ void require_space_for(const Records& files, const python::Environment& env, con
   uint64_t size = 0;
   for (const auto& file : files) size += file.size;
   require_space({{env.root, size}}, work);
+}
+
+/// As each is opened.
+void show_progress_of(std::vector<FileEntry>& files, const std::string& label, Reporter& reporter) {
+  const auto progress = std::make_shared<Progress>(Progress{Phase::Unpack, label});
+  for (auto& [path, content] : files) {
+    content.open = [progress, done = progress->total, open = std::move(content.open), &reporter] {
+      reporter.progress({progress->phase, progress->label, done, progress->total});
+      return open();
+    };
+    progress->total += content.size;
+  }
 }
 
 /// `env` is as it was before the update.
@@ -262,7 +301,7 @@ ship::AppTree open_app_tree(const Workspace& workspace) {
   const auto identity = read_text(env.root / components::app_identity_path());
   auto index = observe::read_runtime_index(env.root, workspace.state());
   if (identity && index && index->app)
-    return {components::parse_app_identity(*identity), std::move(*index), hash_file(env.root / bundle::kIndexName)};
+    return {components::parse_app_identity(*identity), std::move(*index), hash_file(env.root / bundle::kIndexName), ship::read_subscription(env.root)};
   if (!identity && (!index || !index->app)) {
     throw Error(Fault::Unsuitable, "not-an-app", env.root.display() + " is not an app that was packed with zludapack",
                 "only such an app has a channel to download from; update any other in its own way");
@@ -275,6 +314,20 @@ ship::AppTree open_app_tree(const Workspace& workspace) {
   throw Error(Fault::BadData, "state-damaged",
               fmt::format("{} no longer tells its version and its key: it has lost files", env.root.display()),
               "unpack the app afresh, into another folder");
+}
+
+std::vector<const FileRecord*> files_to_fetch(const Workspace& workspace, const ship::AppTree& tree, const bundle::BundleIndex& index) {
+  const change::DiskTree disk_tree({workspace.env().root, workspace.state().app});
+  change::Survey survey(disk_tree, components::components_of({workspace.env()}));
+  const Difference difference(workspace.env(), survey, workspace.state(), tree.index, index);
+  // The launcher could not apply it, and would say so at every start.
+  if (!workspace.options().dry_run)
+    change::require_consent({tree.app().name, tree.app().version, index.app.value().version}, difference.in_the_way, workspace.options().force);
+  const components::Step& step = *workspace.state().current();
+  const Records old_payload = observe::payload_of(tree.index);
+  auto files = Gatherer(survey, step.files).sources_for(zluda_and_hook_in(index, keeps_users_zluda(step, tree, index)), index);
+  std::ranges::copy(Gatherer(survey, old_payload).sources_for(difference.arriving, index), std::back_inserter(files));
+  return files;
 }
 
 ChangeResult update_app(Workspace& workspace, const ship::AppTree& tree, ship::AppVersion& version) {
@@ -297,6 +350,7 @@ ChangeResult update_app(Workspace& workspace, const ship::AppTree& tree, ship::A
   const Records old_payload = observe::payload_of(tree.index);
   components::NewAppFiles& files = goal.app_files.emplace();
   files.arriving = Gatherer(survey, old_payload).gather(difference.arriving, version);
+  show_progress_of(files.arriving, label, workspace.reporter());
   files.order = {.packages = {versions},
                  .policy = change::kUpdatePolicy,
                  .leaving = difference.leaving,
@@ -363,34 +417,6 @@ AppRepair repair_app(Workspace& workspace, const ship::AppTree& tree,
   return {workspace.change_to(destination), files.arriving.size()};
 }
 
-UpdateResult update(Workspace& workspace, const UpdateOptions& options, const catalog::Catalog& catalog,
-                    const fetch::Fetcher& fetcher) {
-  const ship::AppTree tree = open_app_tree(workspace);
-  for (int tries_left = 2;; --tries_left) {
-    const ship::OpenChannel channel = ship::open_channel_of(tree, options.from, fetcher);
-    UpdateResult result{{tree.app().name, tree.app().version, channel.channel.version},
-                        ship::offers_update(channel.channel, tree, options.allows_downgrade)};
-    if (!result.is_available || workspace.options().dry_run) return result;
-    ship::PublishedVersion version(channel, fetcher, workspace.reporter());
-    try {
-      const ChangeResult change = update_app(workspace, tree, version);
-      version.give_up();
-      result.changed = true;
-      result.downloaded = version.downloaded();
-      // Another ZLUDA can need another SDK or driver.
-      if (change.before.value().build.value().sha256 != change.after.value().build.value().sha256 &&
-          !change.after->choices.hip_path.empty())
-        result.problems = examine(workspace.env(), catalog).problems;
-      return result;
-    } catch (const Error& error) {
-      const bool may_be_outdated = error.fault() == Fault::BadData || error.fault() == Fault::Network;
-      if (tries_left == 0 || !may_be_outdated || !ship::has_moved_on(channel, tree, fetcher)) throw;
-    }
-    version.give_up();
-    workspace.reporter().note("The app's maker has just published another release; starting again with that");
-  }
-}
-
 RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher,
                     bool downloads, const std::optional<std::string>& from) {
   const python::Environment& env = workspace.env();
@@ -406,7 +432,7 @@ RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const
   const ship::AppTree tree = open_app_tree(workspace);
   std::optional<ship::PublishedVersion> version;
   const auto open_version = [&]() -> ship::AppVersion& {
-    return version.emplace(ship::open_channel_of(tree, from, fetcher), fetcher, workspace.reporter());
+    return version.emplace(ship::open_channel_of(tree, tree.keys(), {from}, fetcher), fetcher, ship::StagedUpdate(env.root).chunks());
   };
   RepairResult result{repair_app(workspace, tree, open_version), tree.app().label()};
   if (!version) return result;

@@ -23,7 +23,7 @@ constexpr std::string_view kRemovedVenv = ".zludapack-removed-venv";
 change::Trash trash_of_venv(const python::Environment& venv) {
   change::Trash trash{RelPath(std::string(kRemovedVenv))};
   for (const auto& [name, info] : read_folder(venv.root)) {
-    const bool is_saved = same_name(name, change::kSavedFolder) && info.kind == FileKind::Folder;
+    const bool is_saved = same_name(name, kSavedFolder) && info.kind == FileKind::Folder;
     trash.parts[name] = is_saved ? change::Trash::Part{"", change::Trash::Rule::Save} : change::Trash::Part{name};
   }
   trash.parts[std::string(python::kPipLogName)] = {.rule = change::Trash::Rule::Delete};
@@ -278,7 +278,7 @@ ChangeResult Workspace::run_rounds(const Destination& destination, change::Trans
     for (const auto& replacement : std::views::reverse(state_.steps[index].replacements)) {
       // Whoever uninstalls ZLUDA does not ask for an older app. The `--force` of a rollback is not for what is kept.
       if (destination.gives_up_undoing || (replacement.policy.is_app_version && after.steps.empty())) {
-        rounds.forget(replacement, destination.command != "rollback");
+        rounds.forget(replacement, destination.command != "rollback" && !destination.saves_what_was_kept);
         continue;
       }
       if (replacement.policy.is_app_version) change::require_unused({env_.python});

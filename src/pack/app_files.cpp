@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "components/goal.hpp"
-#include "pe/image.hpp"
 #include "python/wheel.hpp"
 #include "util/embedded.hpp"
 
@@ -12,31 +11,20 @@ namespace {
 
 FileSet own_files_of(const AppRecipe& recipe, Exclusions& exclusions, PrivateFiles& private_files) {
   const catalog::AppSpec& app = recipe.spec;
-  if (!is_folder(app.files))
-    throw Error(Fault::Usage, "not-found", app.files.display() + " is not a folder", "correct `files` in [app]");
-  const Path folder = real_path(app.files);
+  if (!app.files) return {};
+  if (!is_folder(*app.files))
+    throw Error(Fault::Usage, "not-found", app.files->display() + " is not a folder", "correct `files` in [app]");
+  const Path folder = real_path(*app.files);
   const auto output = real_path(recipe.output).below(folder);
-  FileSet files = scan_folder(folder, [&](const std::string& path) {
+  return scan_folder(folder, [&](const std::string& path) {
     if (path == output || (!RelPath::problem(path) && exclusions.excludes(bundle::app_folder() / path))) return true;
     return private_files.skips(bundle::app_folder().str() + "/" + path, folder / path);
   });
-  if (!app.runs_function() && files.find(RelPath(app.run)) == nullptr)
-    throw usage_error(fmt::format("the app's files have no {}", app.run), "correct `run` in [app], or --exclude-files");
-  return files;
 }
 
 Content embedded_text(const std::string& name) {
   const std::string text(embedded_files().at("installer/app/" + name));
   return Content::of_text(name.ends_with(".cmd") ? replace_all(text, "\n", "\r\n") : text);
-}
-
-Content updater_at(const Path& path) {
-  require_file(path, "the updater");
-  const Bytes bytes = open_file(path);
-  if (!try_to([&] { pe::read_pe(*bytes); }))
-    throw usage_error(path.display() + " is not a program for Windows",
-                      "name a release's zludapack.exe as `updater` in [app]");
-  return Content::of_bytes(bytes);
 }
 
 /// An embedded Python imports from the folders in its `._pth`, and not from its script's.
@@ -61,9 +49,17 @@ void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions, 
   files.add(RelPath(app.name + ".cmd"), embedded_text("launcher.cmd"));
   files.add(RelPath("start-app.py"), embedded_text("start.py"));
   files.add(RelPath("start-app.json"), Content::of_text(dump_json({{"run", app.run}, {"args", app.args}}) + "\n"));
-  files.add(components::app_identity_path(), Content::of_text(components::format_app_identity({app.name, recipe.key})));
-  if (app.updater) {
-    files.add(RelPath("zludapack.exe"), updater_at(*app.updater));
+  files.add(components::app_identity_path(), Content::of_text(components::format_app_identity({app.name, recipe.keys.empty() ? std::nullopt : std::optional(recipe.keys[0])})));
+  if (app.icon) {
+    require_file(*app.icon, "the icon");
+    files.add(RelPath(std::string(bundle::kIconName)), Content::of_bytes(open_file(*app.icon)));
+  }
+  if (std::string updater = read_updater(app); !updater.empty()) {
+    // An older one would complain of that line at every start.
+    const std::string check = R"("%~dp0zludapack.exe" setup)";
+    if (!bundle::knows_offers(updater))
+      files.put(RelPath(app.name + ".cmd"), Content::of_text(replace_all(embedded_text("launcher.cmd").read(), check, "rem " + check)));
+    files.add(components::updater_path(), Content::of_text(std::move(updater)));
     files.add(RelPath("update.cmd"), embedded_text("update.cmd"));
   }
   for (const auto& [path, content] : files) {

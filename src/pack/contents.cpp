@@ -10,12 +10,11 @@ namespace {
 
 python::TorchBuild require_patchable(const FileSet& files, const catalog::Build& build) {
   const RelPath lib = bundle::torch_lib_in(python::bundled_site_packages());
-  const Content* version = files.find(python::bundled_site_packages() / "torch/version.py");
+  const auto found = torch_in(files);
   const std::string hint =
       fmt::format("put a Windows torch for CUDA {} into the runtime", join(build.torch_cuda, " or "));
-  if (version == nullptr) throw Error(Fault::Unsuitable, "torch-missing", "the runtime has no torch", hint);
-  python::TorchBuild torch = python::parse_torch_version(decode_text(version->read()));
-  torch.for_linux = files.find(lib / "libtorch.so") != nullptr;
+  if (!found) throw Error(Fault::Unsuitable, "torch-missing", "the runtime has no torch", hint);
+  const python::TorchBuild& torch = *found;
   if (const auto problem = python::build_problem(torch, build.torch_cuda, build.name())) throw problem->with_fix(hint);
 
   const auto refuse = [](const RelPath& sign) {
@@ -53,7 +52,7 @@ bool needs_original(const catalog::AliasRule& alias, const catalog::Catalog& cat
 }
 
 /// The base as it stands before the install. No RECORD lists NVIDIA's DLLs, since pip could not restore them.
-FileSet before_install(FileSet files, const catalog::Build& build, const catalog::Catalog& catalog) {
+FileSet without_replaced_dlls(FileSet files, const catalog::Build& build, const catalog::Catalog& catalog) {
   std::vector<RelPath> replaced;
   std::vector<FileEntry> kept;
   for (const auto& alias : build.aliases) {
@@ -62,6 +61,12 @@ FileSet before_install(FileSet files, const catalog::Build& build, const catalog
     if (original != nullptr && needs_original(alias, catalog)) kept.push_back({replaced.back(), *original});
   }
   leave_out(files, replaced);
+  for (const auto& [path, content] : kept) files.put(path, content);
+  return files;
+}
+
+FileSet with_site_packages_on(FileSet files) {
+  std::vector<FileEntry> kept;
   for (const auto& [path, content] : files) {
     if (!python::is_pth_name(path.str()) || python::imports_site(content.read())) continue;
     kept.push_back({path, Content::of_text(python::with_import_site(decode_text(content.read())))});
@@ -98,6 +103,32 @@ bool is_package_version(const std::string& text) {
 
 }  // namespace
 
+std::optional<python::TorchBuild> torch_in(const FileSet& runtime) {
+  const Content* version = runtime.find(python::bundled_site_packages() / "torch/version.py");
+  if (version == nullptr) return std::nullopt;
+  python::TorchBuild torch = python::parse_torch_version(decode_text(version->read()));
+  torch.for_linux = runtime.find(bundle::torch_lib_in(python::bundled_site_packages()) / "libtorch.so") != nullptr;
+  return torch;
+}
+
+bundle::BundleContents variant_contents(RuntimeBase base, const catalog::Variant& variant) {
+  const auto torch = torch_in(base.files);
+  const auto refuse = [&](const std::string& problem) {
+    throw Error(Fault::Unsuitable, "bad-app", fmt::format("the variant {} {}", variant.name, problem),
+                "pin a Windows torch for its cards in its `lock` or `requirements`, with that torch's index");
+  };
+  if (torch && torch->for_linux) refuse("has a torch for Linux");
+  if (base.files.find(change::state_path("state.json")) != nullptr) refuse("has a base that is patched already");
+  for (const auto& card : torch ? variant.cards : Strings()) {
+    if (card.starts_with("gfx") ? !torch->is_rocm() : torch->cuda.empty())
+      refuse(fmt::format("is for {}, which its torch {} cannot use", card, torch->version));
+  }
+  bundle::BundleContents contents{with_site_packages_on(std::move(base.files)), {.is_runtime = true, .inputs = base.inputs}};
+  const components::State state{.steps = {{.choices = components::Choices::of_variant()}}, .shipped = true};
+  contents.files.add(change::state_path("state.json"), Content::of_text(components::format_state(state)));
+  return contents;
+}
+
 bundle::BundleContents overlay_contents(const catalog::ZludaFiles& release, const catalog::Catalog& catalog) {
   const components::Goal goal{release, {.hook = false}, catalog::facts_for_hook(catalog, catalog.profiles)};
   FileSet files = components::files_of(goal, {});
@@ -110,13 +141,16 @@ bundle::BundleContents overlay_contents(const catalog::ZludaFiles& release, cons
   if (!preloaded.empty())
     files.add_all(python::bundled_site_packages(),
                   components::hook_files(bundle::kInstalledHook, "../../..", goal, preloaded));
-  return {std::move(files), {.build = release.build}};
+  const bundle::BundleIndex index{.build = release.build};
+  // An overlay is extracted over somebody else's files, so this name is ZLUDA's own.
+  files.add(RelPath("ZLUDA-NOTICES.txt"), notices_for(files, index));
+  return {std::move(files), index};
 }
 
 bundle::BundleContents runtime_contents(RuntimeBase base, const catalog::ZludaFiles& release,
                                         const catalog::Catalog& catalog, Reporter& reporter) {
   const python::Torch torch{require_patchable(base.files, release.build)};
-  bundle::BundleContents contents{before_install(std::move(base.files), release.build, catalog),
+  bundle::BundleContents contents{with_site_packages_on(without_replaced_dlls(std::move(base.files), release.build, catalog)),
                                   {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
   const FileSet files = components::files_of({release, {}, catalog::facts_for_hook(catalog, catalog.profiles)}, {});
   const components::Step step{release.build, {}, files.records()};
@@ -159,6 +193,7 @@ std::vector<FileEntry> wheel_contents(const catalog::ZludaFiles& release, bundle
                "License: {}\nRequires-Python: >=3.8\n",
                version, build.label(), build.license.empty() ? "UNKNOWN" : printable(build.license)));
   add_text("WHEEL", "Wheel-Version: 1.0\nGenerator: zludapack\nRoot-Is-Purelib: false\nTag: py3-none-win_amd64\n");
+  entries.push_back({info / "licenses" / bundle::kNoticesName, notices_for(files, index)});
   entries.push_back({info / bundle::kIndexName, bundle::format_index(index)});
   std::vector<python::RecordRow> rows;
   rows.reserve(entries.size() + 1);

@@ -34,7 +34,8 @@ bool is_excluded(const Cell& cell, const std::vector<catalog::Axes>& exclusions)
   const catalog::Axes values{{"rocm", {std::to_string(cell.rocm)}},
                              {"release", {cell.release}},
                              {"python", {cell.python}},
-                             {"format", {cell.format}}};
+                             {"format", {cell.format}},
+{"variant", {cell.rocm != 0 ? std::string(catalog::kZludaVariants) : cell.variant}}};
   return std::ranges::any_of(exclusions, [&](const catalog::Axes& exclusion) {
     return std::ranges::all_of(exclusion,
                                [&](const auto& axis) { return has_name(axis.second, values.at(axis.first)[0]); });
@@ -44,21 +45,21 @@ bool is_excluded(const Cell& cell, const std::vector<catalog::Axes>& exclusions)
 std::string name_of(const Cell& cell, bool releases_vary, const std::optional<catalog::AppSpec>& app) {
   if (cell.format == "whl")
     return fmt::format("zluda_runtime-{}+rocm{}-py3-none-win_amd64.whl", cell.release, cell.rocm);
-  if (app) return fmt::format("{}-{}-win32-x64-rocm{}.{}", app->name, app->version, cell.rocm, cell.format);
+  if (app) return fmt::format("{}-{}-win32-x64-{}.{}", app->name, app->version, cell.variant, cell.format);
   return fmt::format("win32-x64-rocm{}{}{}.{}", cell.rocm, releases_vary ? "-zluda" + cell.release : "",
                      cell.python.empty() ? "" : "-py" + cell.python, cell.format);
 }
 
-/// An app has one channel for each ROCm version, and so one runtime.
+/// An app has one channel for each ROCm version and variant, and so one runtime.
 void require_fit_for_app(const Cell& cell, const std::vector<Cell>& others) {
   if (cell.python.empty())
     throw usage_error("[app] needs a Python to run on", "name one in [matrix], or with --python or --base");
   for (const auto& other : others) {
-    if (other.rocm != cell.rocm || other.python.empty() ||
+    if (other.variant != cell.variant || other.python.empty() ||
         (other.python == cell.python && other.release == cell.release))
       continue;
     throw usage_error(
-        fmt::format("[app] takes one Python and one release for each ROCm version, and ROCm {} has more", cell.rocm),
+        fmt::format("[app] takes one Python and one release for each ROCm version or variant, and {} has more", cell.variant),
         "list one of each, or exclude the other cells");
   }
 }
@@ -72,7 +73,35 @@ Strings default_majors(const std::string& release, const catalog::Catalog& catal
   return majors.empty() ? Strings{"5", "6"} : majors;
 }
 
+/// Beside variants of its own, an app has ZLUDA's cells only if its manifest or the flags say something of them.
+Strings default_variants(const catalog::MatrixSpec& matrix, const catalog::Catalog& catalog) {
+  const catalog::RuntimeSpec& runtime = catalog.runtime;
+  Strings names;
+  if (catalog.variants.empty() || matrix.axes.contains("rocm") || matrix.axes.contains("release") || runtime.lock ||
+      runtime.requirements)
+    names.emplace_back(catalog::kZludaVariants);
+  for (const auto& spec : catalog.variants) names.push_back(spec.variant.name);
+  return names;
+}
+
 }  // namespace
+
+std::vector<catalog::Variant> variants_of(const std::vector<Cell>& cells, const catalog::Catalog& catalog) {
+  const auto has_channel = [&](const std::string& name) {
+    return std::ranges::any_of(cells, [&](const Cell& cell) { return cell.variant == name && cell.format == "tar.br"; });
+  };
+  std::vector<catalog::Variant> variants;
+  for (const auto& cell : cells) {
+    if (catalog.app && cell.rocm != 0 && cell.format == "tar.br") variants.push_back({cell.variant});
+  }
+  const size_t of_zluda = variants.size();
+  for (const auto& spec : catalog.variants) {
+    if (has_channel(spec.variant.name)) variants.push_back(spec.variant);
+  }
+  const auto own = variants.begin() + static_cast<std::ptrdiff_t>(of_zluda);
+  std::rotate(variants.begin(), own, std::find_if(own, variants.end(), [](const auto& each) { return each.cards.empty(); }));
+  return variants;
+}
 
 void set_axis(catalog::MatrixSpec& matrix, const std::string& axis, const Strings& values) {
   if (values.empty()) return;
@@ -118,6 +147,7 @@ std::vector<Cell> expand(const catalog::MatrixSpec& matrix, const catalog::Catal
     return unique;
   };
   const Strings releases = values("release", {""});
+  const Strings variants = values("variant", default_variants(matrix, catalog));
   std::vector<Cell> cells;
   const auto add = [&](Cell cell) {
     const catalog::Build* usual = catalog.default_for(cell.rocm);
@@ -132,9 +162,17 @@ std::vector<Cell> expand(const catalog::MatrixSpec& matrix, const catalog::Catal
       throw usage_error("the matrix has more than the limit of 256 cells", "list fewer values");
   };
   for (const auto& python : values("python", {""})) {
-    for (const auto& release : releases) {
+    for (const auto& release : contains(variants, catalog::kZludaVariants) ? releases : Strings()) {
       for (const auto& rocm : values("rocm", default_majors(release, catalog))) {
-        for (const auto& format : values("format", {"tar.br"})) add({Version(rocm)[0], release, python, format, ""});
+        for (const auto& format : values("format", {"tar.br"})) add({Version(rocm)[0], release, python, format, "", catalog::Variant::of_zluda(Version(rocm)[0]).name});
+      }
+    }
+    for (const auto& name : variants) {
+      if (name == catalog::kZludaVariants) continue;
+      if (std::ranges::none_of(catalog.variants, [&](const auto& spec) { return spec.variant.name == name; }))
+        throw usage_error("the manifest has no [[variant]] named " + name, "name one that it has, or zluda");
+      for (const auto& format : values("format", {"tar.br"})) {
+        if (format != "whl") add({0, "", python, format, "", name});
       }
     }
   }

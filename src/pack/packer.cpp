@@ -41,7 +41,7 @@ void check_signing(const PackRequest& request) {
   const auto& app = request.runtime.app;
   for (const auto& cell : request.cells) {
     if (!app || cell.python.empty()) continue;
-    require_same_signer(request.output / bundle::channel_name(app->spec.name, cell.rocm), request.key.get());
+    require_same_signer(request.output / bundle::channel_file_name(app->spec.name, cell.variant, request.channel), request.key.get());
     if (request.key || app->spec.updates.empty() || !app->spec.is_signed) continue;
     throw Error(
         Fault::Usage, "bad-key",
@@ -55,41 +55,33 @@ class Packer {
   Packer(Disk& disk, const PackRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher)
       : disk_(disk), request_(request), catalog_(catalog), fetcher_(fetcher) {}
 
-  std::vector<archive::WrittenFile> build(const Cell& cell, const archive::Hashes& replaced, Reporter& log) {
+  void build(CellResult& result, const archive::Hashes& replaced, Reporter& log) {
+    const Cell& cell = result.cell;
     const fetch::Fetcher fetcher = fetcher_.reporting_to(log);
-    const auto wanted = cell.release.empty() ? std::nullopt : std::optional(cell.release);
-    const catalog::Build& zluda = request_.release ? request_.release->build : catalog_.select(wanted, cell.rocm);
-    if (!cell.python.empty()) require_fitting_wheels(request_.runtime.spec, cell.python, zluda);
-    // In a runtime ZLUDA comes last, and would take up memory all the while.
-    const size_t in_memory = cell.python.empty() ? Spool::kUsualMemory : 0;
-    const catalog::ZludaFiles release =
-        request_.release ? *request_.release : catalog::fetch_zluda(zluda, request_.sha256, fetcher, log, in_memory);
     bundle::BundleSettings settings = request_.settings;
     settings.format = cell.format;
-    if (cell.format == "whl") {
-      const auto files = wheel_contents(release, stamped({}), catalog_);
-      archive::PartWriter out(disk_, request_.output / cell.name, std::nullopt);
-      bundle::write_zip(out, files, settings);
-      return out.commit(replaced);
+    archive::PartWriter out(disk_, request_.output / cell.name, cell.format == "whl" ? std::nullopt : request_.part_size);
+    if (!cell.python.empty()) {
+      const bundle::BundleContents contents = runtime_for(cell, fetcher, log);
+      result.torch = torch_in(contents.files).value_or(python::TorchBuild()).version;
+      return write_runtime(result, out, contents, settings, replaced, log);
     }
-    if (!cell.python.empty())
-      return write_runtime(cell, runtime_for(cell, release, fetcher, log), settings, replaced, log);
-    bundle::BundleContents contents = overlay_contents(release, catalog_);
-    contents.index = stamped(std::move(contents.index));
-    archive::PartWriter out(disk_, request_.output / cell.name, request_.part_size);
-    bundle::write_bundle(out, std::move(contents), settings, nullptr, progress_of(cell, log));
-    return out.commit(replaced);
+    const catalog::ZludaFiles release = zluda_for(cell, Spool::kUsualMemory, fetcher, log);
+    if (cell.format == "whl") {
+      bundle::write_zip(out, wheel_contents(release, stamped({}), catalog_), settings);
+    } else {
+      bundle::BundleContents contents = overlay_contents(release, catalog_);
+      contents.index = stamped(std::move(contents.index));
+      bundle::write_bundle(out, contents, settings, nullptr, progress_of(cell, log));
+    }
+    result.files = out.commit(replaced);
   }
 
   /// Its chunks serve the next runtime. They are only a cache, so a bundle that has none is no reason to stop.
-  void reuse(const Path& bundle, Reporter& reporter, bundle::WrittenRuns runs = {}) {
-    const Bytes bytes = archive::open_joined(bundle, "the bundle to reuse");
-    try_to([&] {
-      earlier_ = std::make_unique<bundle::EarlierBundle>(
-          bundle::EarlierBundle{archive::EarlierChunks(bytes), std::move(runs)});
-    });
+  void reuse(const Bytes& bytes, const std::string& name, Reporter& reporter, const bundle::StreamMap& vouched = {}) {
+    try_to([&] { earlier_ = std::make_unique<bundle::EarlierBundle>(bytes, vouched); });
     if (!earlier_ || earlier_->chunks.empty())
-      reporter.warn(bundle.display() + " has no chunks to reuse: it is damaged, or no .tar.br with an index");
+      reporter.warn(name + " has no chunks to reuse: it is damaged, or no .tar.br with an index");
   }
 
  private:
@@ -97,40 +89,89 @@ class Packer {
     return [&cell, &log](uint64_t done, uint64_t total) { log.progress({Phase::Pack, cell.name, done, total}); };
   }
 
-  bundle::BundleContents runtime_for(const Cell& cell, const catalog::ZludaFiles& release,
-                                     const fetch::Fetcher& fetcher, Reporter& log) {
-    RuntimeBase base = base_for(cell, fetcher, log);
-    if (request_.runtime.spec.slim) slim_down(base.files, catalog_.slim, release.build.launch, log);
-    bundle::BundleContents contents = runtime_contents(std::move(base), release, catalog_, log);
+  const catalog::Build& build_for(const Cell& cell) const {
+    if (request_.release) return request_.release->build;
+    return catalog_.select(cell.release.empty() ? std::nullopt : std::optional(cell.release), cell.rocm);
+  }
+
+  catalog::ZludaFiles zluda_for(const Cell& cell, size_t in_memory, const fetch::Fetcher& fetcher, Reporter& log) const {
+    return request_.release ? *request_.release : catalog::fetch_zluda(build_for(cell), request_.sha256, fetcher, log, in_memory);
+  }
+
+  bundle::BundleContents runtime_for(const Cell& cell, const fetch::Fetcher& fetcher, Reporter& log) {
+    RuntimeRecipe recipe = request_.runtime;
+    const auto own = std::ranges::find_if(catalog_.variants, [&](const auto& each) { return each.variant.name == cell.variant; });
+    if (own != catalog_.variants.end()) take_packages(own->packages, recipe.spec);
+    if (recipe.spec.requirements) recipe.spec.lock = request_.make_lock(recipe.spec, cell);
+    bundle::BundleContents contents;
+    if (own != catalog_.variants.end()) {
+      contents = variant_contents(base_for(recipe, cell, fetcher, log), own->variant);
+    } else {
+      require_fitting_wheels(recipe.spec, cell.python, build_for(cell));
+      // ZLUDA comes last in the bundle, and would take up memory all the while.
+      const catalog::ZludaFiles release = zluda_for(cell, 0, fetcher, log);
+      RuntimeBase base = base_for(recipe, cell, fetcher, log);
+      if (recipe.spec.slim) slim_down(base.files, catalog_.slim, release.build.launch, log);
+      contents = runtime_contents(std::move(base), release, catalog_, log);
+    }
     contents.index = stamped(std::move(contents.index));
     contents.index.python = cell.python;
-    if (const auto& app = request_.runtime.app)
-      contents.index.app = {app->spec.name, app->spec.version, app->spec.updates};
+    if (const auto& app = recipe.app) {
+      contents.index.app = {app->spec.name, app->spec.version, app->spec.updates, app->spec.title,
+                            own != catalog_.variants.end() ? own->variant : catalog::Variant{cell.variant}, app->keys};
+    }
+    const RelPath notices{std::string(bundle::kNoticesName)};
+    Content text = notices_for(contents.files, contents.index);
+    if (const Content* makers = contents.files.find(notices)) text = Content::of_text(makers->read() + "\r\n" + text.read());
+    contents.files.put(notices, text);
     return contents;
   }
 
-  std::vector<archive::WrittenFile> write_runtime(const Cell& cell, bundle::BundleContents contents,
-                                                  const bundle::BundleSettings& settings,
-                                                  const archive::Hashes& replaced, Reporter& log) {
-    archive::PartWriter out(disk_, request_.output / cell.name, request_.part_size);
-    const auto app = contents.index.app;
-    bundle::WrittenBundle bundle =
-        bundle::write_bundle(out, std::move(contents), settings, earlier_.get(), progress_of(cell, log));
-    if (cell.format != "tar.br") return out.commit(replaced);
-    if (earlier_ && request_.reuse) {
+  static void take_packages(const catalog::PackageSources& own, catalog::RuntimeSpec& spec) {
+    if (own.lock || own.requirements)
+      std::tie(spec.lock, spec.requirements, spec.torch_index) = std::tie(own.lock, own.requirements, own.torch_index);
+    spec.wheels.insert(spec.wheels.end(), own.wheels.begin(), own.wheels.end());
+  }
+
+  void write_runtime(CellResult& result, archive::PartWriter& out, const bundle::BundleContents& contents,
+                     const bundle::BundleSettings& settings, const archive::Hashes& replaced, Reporter& log) {
+    const Cell& cell = result.cell;
+    const auto found = cell.format == "tar.br" ? request_.previous.find(cell.variant) : request_.previous.end();
+    const PreviousCell* previous = found == request_.previous.end() ? nullptr : &found->second;
+    std::function<void()> give_up = [] {};
+    if (previous != nullptr) {
+      const auto failure = failure_of([&] {
+        Bytes bytes;
+        give_up = previous->open(bytes);
+        reuse(bytes, previous->channel.parts.at(0).name, log, previous->is_vouched_for ? previous->channel.map : bundle::StreamMap());
+      });
+      if (failure) log.warn(fmt::format("nothing of the last release is reused: {}", failure->what()));
+    }
+    const bundle::WrittenBundle bundle = bundle::write_bundle(out, contents, settings, earlier_.get(), progress_of(cell, log));
+    if (cell.format != "tar.br") {
+      result.files = out.commit(replaced);
+      return;
+    }
+    if (earlier_ && (request_.reuse || previous != nullptr)) {
       log.note(fmt::format("Reused {} of the {} in {}", format_size(bundle.reused),
                            format_size(bundle.map.index_offset + bundle.map.index_size), cell.name));
     }
     // The new bundle may take the place of the earlier one, which Windows allows only once that is closed.
     earlier_.reset();
-    std::vector<archive::WrittenFile> files = out.commit(replaced);
-    if (cell.name != request_.cells.back().name) reuse(request_.output / files[0].name, log, std::move(bundle.runs));
-    if (app) {
-      const std::string channel = bundle::format_channel({app->name, app->version, cell.rocm, files, bundle.map});
-      const Path path = request_.output / bundle::channel_name(app->name, cell.rocm);
-      std::ranges::copy(publish_signed(disk_, path, channel, request_.key.get()), std::back_inserter(files));
+    give_up();
+    const auto& app = contents.index.app;
+    if (previous != nullptr && previous->channel.version == app.value().version && previous->channel.map.index_sha256 != bundle.map.index_sha256) {
+      throw Error(Fault::Unsuitable, "same-version",
+                  fmt::format("{} is published already with other files, so its users would refuse this", app->label()),
+                  "raise `version` in [app]");
     }
-    return files;
+    result.files = out.commit(replaced);
+    if (cell.name != request_.cells.back().name)
+      reuse(archive::open_joined(request_.output / result.files[0].name, "the bundle"), cell.name, log, bundle.map);
+    if (!app) return;
+    const bundle::Channel channel{app->name, app->version, cell.variant, result.files, bundle.map, request_.channel, result.torch, app->keys};
+    const Path path = request_.output / bundle::channel_file_name(app->name, cell.variant, request_.channel);
+    std::ranges::copy(publish_signed(disk_, path, bundle::format_channel(channel), request_.key.get()), std::back_inserter(result.files));
   }
 
   bundle::BundleIndex stamped(bundle::BundleIndex index) const {
@@ -140,13 +181,13 @@ class Packer {
     return index;
   }
 
-  const RuntimeBase& base_for(const Cell& cell, const fetch::Fetcher& fetcher, Reporter& log) {
-    if (python_ != cell.python) {
-      python_.clear();
+  /// ZLUDA's cells share one for each Python.
+  const RuntimeBase& base_for(const RuntimeRecipe& recipe, const Cell& cell, const fetch::Fetcher& fetcher, Reporter& log) {
+    if (const std::string key = cell.python + (cell.rocm != 0 ? "" : cell.variant); key != base_key_) {
+      base_key_.clear();
       base_ = {};
-      if (earlier_) earlier_->runs = {};
-      base_ = load_runtime_base(request_.runtime, cell.python, catalog_, fetcher, log);
-      python_ = cell.python;
+      base_ = load_runtime_base(recipe, cell.python, catalog_, fetcher, log);
+      base_key_ = key;
     }
     return base_;
   }
@@ -155,10 +196,28 @@ class Packer {
   const PackRequest& request_;
   const catalog::Catalog& catalog_;
   const fetch::Fetcher& fetcher_;
-  std::string python_;
+  std::string base_key_;
   RuntimeBase base_;
   std::unique_ptr<bundle::EarlierBundle> earlier_;
 };
+
+/// What leads a user to the variants. Each job of a matrix writes the same.
+std::vector<archive::WrittenFile> publish_entry(Disk& disk, const PackRequest& request,
+                                                const std::optional<std::pair<std::string, std::string>>& setup) {
+  const catalog::AppSpec& app = request.runtime.app.value().spec;
+  auto files = publish_signed(disk, request.output / bundle::channel_file_name(app.name, "", request.channel),
+                              bundle::format_variant_list({app.name, app.version, request.channel, request.variants}), request.key.get());
+  if (setup) files.push_back(publish_signed(disk, request.output / setup->first, setup->second, nullptr).at(0));
+  return files;
+}
+
+void warn_of_large_files(const std::vector<archive::WrittenFile>& files, Reporter& reporter) {
+  for (const auto& file : files) {
+    if (file.size >= 2 * kGiB)
+      reporter.warn(fmt::format("{} has {}, and GitHub takes no file of 2 GiB", file.name, format_size(file.size)),
+                    to_pass("cut it into parts with", {"--split", "1900M"}));
+  }
+}
 
 }  // namespace
 
@@ -171,8 +230,9 @@ std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const catal
       app && !app->spec.updates.empty() && std::ranges::count(request.cells, "tar.br", &Cell::format) == 0)
     reporter.warn("updates come from a .tar.br and its channel file, and this run writes neither");
   check_signing(request);
+  const auto setup = request.variants.empty() ? std::nullopt : setup_program(request.runtime.app.value(), request.channel, !catalog.variants.empty(), reporter);
   Packer packer(disk, request, catalog, fetcher);
-  if (request.reuse) packer.reuse(*request.reuse, reporter);
+  if (request.reuse) packer.reuse(archive::open_joined(*request.reuse, "the bundle to reuse"), request.reuse->display(), reporter);
   make_folders(disk, request.output / "logs");
   std::vector<CellResult> results;
   for (const auto& cell : request.cells) {
@@ -182,7 +242,11 @@ std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const catal
     log.keep(fmt::format("zludapack {} packs ", program_version()), cell.name);
     try {
       const archive::Hashes replaced = listed_bundle(request.output, cell.name);
-      result.files = packer.build(cell, replaced, log);
+      packer.build(result, replaced, log);
+      warn_of_large_files(result.files, log);
+      const bool has_failed = std::ranges::any_of(results, [](const CellResult& each) { return each.error.has_value(); });
+      if (&cell == &request.cells.back() && !has_failed && !request.variants.empty())
+        std::ranges::copy(publish_entry(disk, request, setup), std::back_inserter(result.files));
       update_checksums(disk, request.output, result.files, replaced, request.key.get());
     } catch (const Error& error) {
       if (error.fault() == Fault::Interrupted) throw;

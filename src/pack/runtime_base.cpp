@@ -155,6 +155,7 @@ RuntimeBase load_runtime_base(const RuntimeRecipe& recipe, const std::string& py
   if (recipe.app) add_app(base.files, *recipe.app, exclusions, private_files);
   private_files.refuse_keys(base.files);
   private_files.report(reporter);
+  if (recipe.app) check_entry_point(fetcher.disk(), base.files, recipe.app->spec, version, reporter);
   if (recipe.app) warn_of_tkinter(base.files, reporter);
   exclusions.warn_of_idle_rules(reporter);
   warn_of_unmet_requirements(base.files, version, reporter);

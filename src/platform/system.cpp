@@ -40,6 +40,7 @@ std::vector<Path> search_path() {
 std::optional<Path> find_on_path(const std::string& program) {
   for (const auto& folder : search_path()) {
     if (is_file(folder / program)) return folder / program;
+    if (windows_system_folder() && is_file(folder / (program + ".exe"))) return folder / (program + ".exe");
   }
   return std::nullopt;
 }

@@ -19,6 +19,7 @@ std::optional<std::string> variable(const std::string& name);
 bool is_switched_on(const std::string& name);
 /// The folders on PATH.
 std::vector<Path> search_path();
+/// On Windows, `program` may lack its ".exe".
 std::optional<Path> find_on_path(const std::string& program);
 Path user_cache_folder();
 Path temporary_folder();
@@ -28,6 +29,8 @@ uint64_t free_memory();
 Path own_program();
 bool is_own_program(const Path& path);
 std::string user_name();
+/// The data resource of that number in this program's file. Empty if there is none, as off Windows.
+std::string own_resource(int number);
 
 /// One argument of a command that the user will paste into this platform's shell.
 std::string shell_word(std::string_view text);
@@ -113,5 +116,7 @@ bool has_keyboard();
 void drop_typed_keys();
 /// Nothing at the end of the input, or on Ctrl-C.
 std::optional<std::string> read_line();
+/// What another program has written to standard input since the last call. It never waits.
+std::string read_piped_input();
 
 }  // namespace zludapack::inline platform

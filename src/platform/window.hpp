@@ -3,6 +3,7 @@
 // Windows' own dialogs, and the desktop. Elsewhere there is no window, and the rest is never called.
 
 #include <functional>
+#include <map>
 
 #include "util/path.hpp"
 #include "util/text.hpp"
@@ -20,6 +21,7 @@ struct DialogProgress {
 
 /// Every text is shown as it is.
 struct Dialog {
+  std::string title;
   std::string heading;
   std::string text;
   std::string details;  ///< folded away
@@ -46,7 +48,26 @@ void copy_to_clipboard(const std::string& text);
 void open_on_desktop(const std::string& target);
 /// One that stays open in `folder`, after it has run a batch file there.
 void open_command_window(const Path& folder, const RelPath& script);
+
+enum class ShortcutPlace { Desktop, StartMenu };
 /// It takes the first name that is free, unless one leads to that program already.
-void make_desktop_shortcut(const std::string& name, const Path& program);
+void make_shortcut(ShortcutPlace place, const std::string& name, const Path& program, const Path& icon = {});
+/// Those in either place that lead to a batch file at the top of that folder.
+std::vector<Path> shortcuts_into(const Path& folder);
+
+/// An app in Windows' list under Settings > Apps, for this user.
+struct ListedApp {
+  std::string name;
+  std::string title;
+  Path folder;
+  Path icon;
+  std::string removal;  ///< a command line
+  uint64_t size = 0;
+};
+
+void list_app(const ListedApp& app);
+/// The folders of the apps that `list_app` has listed, by their names.
+std::map<std::string, Path> listed_apps();
+void unlist_app(const std::string& name);
 
 }  // namespace zludapack::inline platform

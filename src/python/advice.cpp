@@ -4,6 +4,7 @@
 
 #include "platform/disk.hpp"
 #include "platform/system.hpp"
+#include "request/request.hpp"
 
 namespace zludapack::python {
 namespace {
@@ -46,6 +47,11 @@ Fix remove_condas_torch(const Environment& env) {
 }  // namespace
 
 PackageTool::PackageTool(const Environment& env, const std::string& package) : python_{env.python.display()} {
+  if (env.is_shipped_app()) {
+    from_maker_ = to_do({.operation = Operation::Repair, .environment = env.root, .downloads = true})
+                      .or_else("if that does not help, ask the app's maker");
+    return;
+  }
   // This Python imports the copy in the user's own site-packages, which only pip's --user puts back in the same place.
   const auto users = env.is_venv() || env.layout == Layout::Embedded ? std::nullopt : user_site(env);
   is_users_ = users && dist_info(*users, package);
@@ -74,6 +80,7 @@ PackageTool::PackageTool(const Environment& env, const std::string& package) : p
 }
 
 Fix PackageTool::run(const std::string& verb, const Strings& arguments, std::string text) const {
+  if (!from_maker_.empty()) return from_maker_;
   Strings command = is_uv_ ? Strings{program_, "pip", verb, "--python", python_[0]} : python_;
   if (!is_uv_) command.insert(command.end(), {"-m", "pip", verb});
   if (is_users_ && verb == "install") command.emplace_back("--user");

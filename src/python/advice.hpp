@@ -23,6 +23,7 @@ class PackageTool {
   bool is_uv_ = false;
   bool is_users_ = false;
   Fix first_;
+  Fix from_maker_;  ///< in place of any command, for a shipped app
   std::string program_;
   Strings python_{"python"};  ///< with the options that it needs
   /// The package's `.dist-info` folder if it has no RECORD. pip then refuses to remove it, and uv only warns.

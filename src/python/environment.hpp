@@ -29,6 +29,8 @@ struct Environment {
   bool is_venv() const { return layout == Layout::Venv || layout == Layout::Uv; }
   bool from_microsoft_store() const;
   bool has_pip() const { return is_folder(locate(site(), "pip")); }
+  /// Its users have no pip, and get its files from its maker.
+  bool is_shipped_app() const { return is_file(root / ".zludapack/app.json"); }
   std::string_view layout_name() const;
   /// The environment whose pip can change a file that this one imports: a venv's pip changes only the venv.
   Environment that_installs(const Path& file) const;

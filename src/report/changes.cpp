@@ -181,8 +181,14 @@ Lines last_words(const operations::InstallResult& result, Operation undo) {
 Lines last_words(const operations::UpdateResult& result, const python::Environment& env) {
   const auto& [name, present, latest] = result.app;
   if (!result.is_available) return {fmt::format("{} {} is the latest version.", name, present)};
-  if (!result.changed) return {fmt::format("{} {} is available; you have {}.", name, latest, present)};
-  Lines lines{fmt::format("Updated {} from {} to {}.", name, present, latest)};
+  const std::string next = latest + (result.changes_variant ? " (" + result.variant + ")" : "");
+  if (result.is_staged) return {fmt::format("{} {} is downloaded. The app's next start or update applies it.", name, next)};
+  if (!result.changed) {
+    Lines lines{fmt::format("{} {} is available; you have {}.", name, next, present)};
+    if (result.size > 0) lines.say("It takes a download of {}.", format_size(result.size));
+    return lines;
+  }
+  Lines lines{fmt::format("Updated {} from {} to {}.", name, present, next)};
   if (result.downloaded > 0) lines.say("Downloaded and verified {}.", format_size(result.downloaded));
   lines.say("To undo: {}", in_words(to_do({Operation::Rollback, env.root})));
   return lines;

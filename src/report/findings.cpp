@@ -12,6 +12,7 @@ Lines describe_status(const operations::Examination& found) {
   Lines lines;
   lines.say("{} is installed in {}", steps.back().label(), seen.env.root.display());
   if (seen.payload.app) lines.say("  app:      {}", seen.payload.app->label());
+  if (seen.is_variant() && seen.payload.app) lines.say("  variant:  {}", seen.payload.app->variant.name);
   if (seen.torch) lines.say("  torch:    {}", seen.torch->build.version);
   if (steps.back().build)
     lines.say("  mode:     {}, {} the hook", components::mode_name(choices.mode), choices.hook ? "with" : "without");
@@ -34,7 +35,10 @@ Lines describe_status(const operations::Examination& found) {
   } else if (steps.size() > 1 && steps.back().update() == nullptr) {
     lines.say("  rollback: to {}", label_after(steps[steps.size() - 2], steps.back()));
   }
-  if (assess::problems_of_files(found.problems).empty()) {
+  if (!assess::problems_of_files(found.problems).empty()) return lines;
+  if (seen.is_variant()) {
+    lines.say("All of the runtime is there.");
+  } else {
     lines.say("All {} match{}.", count_of(steps.back().files.size(), "file"),
               seen.is_shipped ? ", and the rest of the runtime is there" : "");
   }

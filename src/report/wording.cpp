@@ -54,6 +54,8 @@ Strings command_of(const Request& request) {
   std::ranges::move(options_of(request.install), std::back_inserter(words));
   if (request.downloads) words.emplace_back("--download");
   if (request.removes_venv) words.emplace_back("--remove-venv");
+  if (request.removes_app) words.emplace_back("--remove-app");
+  if (request.variant) words.insert(words.end(), {"--variant", *request.variant});
   if (request.self_test_seconds)
     words.insert(words.end(), {"--probe", "--probe-timeout", std::to_string(*request.self_test_seconds)});
   if (request.reports) words.emplace_back("--report");

@@ -29,6 +29,18 @@ Fix to_install_with_pack(const Path& environment, InstallRequest request, std::s
   return fix;
 }
 
+Fix to_change_variant(const Path& environment) {
+  return to_do({.operation = Operation::Update, .environment = environment, .variant = std::string(kAuto)},
+               "to get the build for this PC, run")
+      .on_button("Get the build for this PC");
+}
+
+Fix to_remove_app(const Path& environment) {
+  return to_do({.operation = Operation::Uninstall, .environment = environment, .removes_app = true},
+               "to remove the whole app, and keep your files, run")
+      .on_button("Remove the app");
+}
+
 bool is_same_fix(const Fix& a, const Fix& b) {
   return std::ranges::equal(a.steps, b.steps, [](const FixStep& x, const FixStep& y) {
     return (x.request && y.request ? *x.request == *y.request : x.request == y.request) &&

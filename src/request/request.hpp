@@ -69,6 +69,8 @@ struct Request {
   bool removes_venv = false;             ///< `Uninstall` also removes a venv that zludapack made
   std::optional<int> self_test_seconds;  ///< `Doctor` runs the self-test, with this limit for each check
   bool reports = false;                  ///< `Doctor` writes the text for a bug report
+  bool removes_app = false;              ///< `Uninstall` removes a shipped app whole
+  std::optional<std::string> variant;    ///< `Update` changes to this one, or with `kAuto` to the one for this PC
 
   bool operator==(const Request&) const = default;
 };
@@ -77,6 +79,9 @@ Fix to_do(Request request, std::string text = "");
 Fix to_install(const Path& environment, InstallRequest request = {}, std::string text = "");
 /// An install with a kernel pack, whose path only the user knows.
 Fix to_install_with_pack(const Path& environment, InstallRequest request = {}, std::string text = "");
+/// Changes a shipped app to the variant that fits this PC.
+Fix to_change_variant(const Path& environment);
+Fix to_remove_app(const Path& environment);
 bool is_same_fix(const Fix& a, const Fix& b);
 /// For a view that has no command to add to: each step that refers to the request that failed now names it.
 Fix with_failed_request(Fix fix, const Request& failed);

@@ -61,23 +61,27 @@ class PublishedVersion::PlainStream final : public RandomAccess {
   mutable std::string plain_;
 };
 
-PublishedVersion::PublishedVersion(OpenChannel channel, const fetch::Fetcher& fetcher, Reporter& reporter)
-    : open_(std::move(channel)), fetcher_(fetcher), reporter_(reporter), plain_(std::make_shared<PlainStream>(*this)) {
+PublishedVersion::PublishedVersion(OpenChannel channel, const fetch::Fetcher& fetcher, fetch::Cache staged)
+    : open_(std::move(channel)), fetcher_(fetcher), reporter_(fetcher.reporter()), staged_(std::move(staged)), plain_(std::make_shared<PlainStream>(*this)) {
   for (const auto& chunk : open_.channel.map.chunks.chunks) {
     packed_starts_.push_back(packed_starts_.back() + chunk.packed_size);
     plain_starts_.push_back(plain_starts_.back() + chunk.plain_size);
   }
 }
 
+fetch::ByteSpan PublishedVersion::index_range() const { return {open_.channel.map.index_offset, open_.channel.plain_size()}; }
+
+bool PublishedVersion::can_be_read_in_parts() { return fetch_chunks({index_range()}); }
+
 const bundle::BundleIndex& PublishedVersion::index() {
   if (index_) return *index_;
   const bundle::Channel& channel = open_.channel;
-  fetch_chunks({{channel.map.index_offset, channel.map.index_offset + channel.map.index_size}});
+  if (!can_be_read_in_parts()) fetch_whole();
   index_text_ = plain_->read(channel.map.index_offset, channel.map.index_size);
   if (sha256_of(index_text_) != channel.map.index_sha256) throw wrong_chunk(channel);
   bundle::BundleIndex index = bundle::parse_index(index_text_);
   if (!index.app || index.app->name != channel.app || index.app->version != channel.version ||
-      index.build.rocm != channel.rocm || index.files.size() != channel.map.headers.size())
+      index.app->variant.name != channel.variant || index.files.size() != channel.map.headers.size())
     throw wrong_chunk(channel);
   // The same rules as for the entries of a bundle that is unpacked whole.
   archive::EntryChecker checker(archive::kBundleLimits);
@@ -90,7 +94,7 @@ Content PublishedVersion::index_file() {
   return Content::of_text(index_text_);
 }
 
-std::vector<Content> PublishedVersion::fetch(const std::vector<const FileRecord*>& files) {
+std::vector<fetch::ByteSpan> PublishedVersion::ranges_of(const std::vector<const FileRecord*>& files) {
   const std::vector<FileRecord>& all = index().files;
   std::vector<uint64_t> offsets;
   uint64_t end = 0;
@@ -100,35 +104,63 @@ std::vector<Content> PublishedVersion::fetch(const std::vector<const FileRecord*
   }
   if (end > plain_->size()) throw wrong_chunk(open_.channel);
   std::vector<fetch::ByteSpan> ranges;
-  std::vector<Content> contents;
   for (const FileRecord* file : files) {
     const uint64_t offset = offsets.at(static_cast<size_t>(file - all.data()));
-    if (file->size > 0) ranges.push_back({offset, offset + file->size});
-    contents.push_back({file->size, file->sha256,
-                        [plain = plain_, offset, size = file->size] { return stream_of(plain, offset, size); }});
+    ranges.push_back({offset, offset + file->size});
   }
-  fetch_chunks(ranges);
+  return ranges;
+}
+
+std::vector<Content> PublishedVersion::fetch(const std::vector<const FileRecord*>& files) {
+  const std::vector<fetch::ByteSpan> ranges = ranges_of(files);
+  if (!fetch_chunks(ranges)) fetch_whole();
+  std::vector<Content> contents;
+  contents.reserve(files.size());
+  for (size_t i = 0; i < files.size(); ++i) {
+    contents.push_back({files[i]->size, files[i]->sha256,
+                        [plain = plain_, range = ranges[i]] { return stream_of(plain, range.begin, range.end - range.begin); }});
+  }
   return contents;
 }
 
-void PublishedVersion::fetch_chunks(const std::vector<fetch::ByteSpan>& plain_ranges) {
-  if (url_local_path(open_.url) && !bundle_.file.bytes) {
-    const Path first = url_local_path(open_.download_of(open_.channel.parts[0]).url).value();
-    bundle_.file.bytes = archive::open_joined(first, "the bundle");
-  }
-  if (bundle_.file.bytes) return;
+uint64_t PublishedVersion::bytes_to_fetch(const std::vector<const FileRecord*>& files) {
+  uint64_t size = 0;
+  for (const size_t chunk : find_lacking(ranges_of(files))) size += open_.channel.map.chunks.chunks[chunk].packed_size;
+  return url_local_path(open_.url) ? 0 : size;
+}
+
+void PublishedVersion::stage() const {
+  for (const size_t chunk : wanted_) staged_.store(fetcher_.disk(), open_.channel.map.chunks.chunks[chunk].sha256, bytes_of(packed(chunk)));
+}
+
+std::set<size_t> PublishedVersion::find_lacking(const std::vector<fetch::ByteSpan>& plain_ranges) {
   std::set<size_t> lacking;
   for (const auto& [begin, end] : plain_ranges) {
-    for (size_t chunk = chunk_at(plain_starts_, begin); plain_starts_[chunk] < end; ++chunk) lacking.insert(chunk);
+    for (size_t chunk = chunk_at(plain_starts_, begin); begin < end && plain_starts_[chunk] < end; ++chunk) lacking.insert(chunk);
   }
+  wanted_.insert(lacking.begin(), lacking.end());
+  if (bundle_.file.bytes) return {};
   const auto& chunks = open_.channel.map.chunks.chunks;
   for (const size_t chunk : lacking) bundle_.cached.push_back(chunks[chunk].sha256);
   std::erase_if(lacking, [&](size_t chunk) {
-    Bytes cached;
-    if (!kept_at_.contains(chunk)) try_to([&] { cached = fetcher_.cache().open(chunks[chunk].sha256); });
-    if (cached) keep(chunk, cached->read(0, archive::kMaxChunkSize));
+    for (const fetch::Cache* cache : {&std::as_const(staged_), &fetcher_.cache()}) {
+      Bytes cached;
+      if (!kept_at_.contains(chunk)) try_to([&] { cached = cache->open(chunks[chunk].sha256); });
+      if (cached) keep(chunk, cached->read(0, archive::kMaxChunkSize));
+    }
     return kept_at_.contains(chunk);
   });
+  return lacking;
+}
+
+bool PublishedVersion::fetch_chunks(const std::vector<fetch::ByteSpan>& plain_ranges) {
+  const std::set<size_t> lacking = find_lacking(plain_ranges);
+  if (lacking.empty()) return true;
+  if (const auto first = url_local_path(open_.download_of(open_.channel.parts[0]).url)) {
+    bundle_.file.bytes = archive::open_joined(*first, "the bundle");
+    return true;
+  }
+  const auto& chunks = open_.channel.map.chunks.chunks;
   uint64_t total = 0;
   for (const size_t chunk : lacking) total += chunks[chunk].packed_size;
   const std::string label = open_.channel.app + " " + open_.channel.version;
@@ -140,8 +172,9 @@ void PublishedVersion::fetch_chunks(const std::vector<fetch::ByteSpan>& plain_ra
     const size_t first = *at;
     size_t end = first;
     for (; at != lacking.end() && *at == end; ++at) ++end;
-    if (!download(first, end, progress)) return fetch_whole();
+    if (!download(first, end, progress)) return false;
   }
+  return true;
 }
 
 bool PublishedVersion::download(size_t first, size_t end, const std::function<void()>& progress) {
@@ -158,7 +191,8 @@ bool PublishedVersion::download(size_t first, size_t end, const std::function<vo
       if (filling.size() < chunk.packed_size) return;
       if (sha256_of(filling) != chunk.sha256) throw wrong_chunk(open_.channel);
       keep(next, filling);
-      fetcher_.cache().store(fetcher_.disk(), chunk.sha256, bytes_of(std::exchange(filling, "")));
+      if (fetcher_.settings().fill_cache) fetcher_.cache().store(fetcher_.disk(), chunk.sha256, bytes_of(filling));
+      filling.clear();
       ++next;
     }
   });
@@ -173,12 +207,10 @@ bool PublishedVersion::download(size_t first, size_t end, const std::function<vo
 }
 
 void PublishedVersion::fetch_whole() {
-  const std::vector<fetch::Download> parts = open_.downloads();
-  uint64_t size = 0;
-  for (const auto& part : parts) size += part.size.value_or(0);
+  const uint64_t size = open_.channel.packed_size();
   reporter_.warn(fmt::format("{} does not send parts of files, so the whole bundle of {} is downloaded",
                              url_host(open_.url), format_size(size)));
-  const FetchedBundle whole = fetch_parts(parts, fetcher_);
+  const FetchedBundle whole = fetch_parts(open_.downloads(), fetcher_);
   bundle_.file = whole.file;
   bundle_.cached.insert(bundle_.cached.end(), whole.cached.begin(), whole.cached.end());
   downloaded_ += size;
@@ -199,34 +231,39 @@ std::string PublishedVersion::packed(size_t chunk) const {
 
 void PublishedVersion::give_up() { bundle_.give_up(fetcher_); }
 
-OpenChannel open_channel_of(const AppTree& tree, const std::optional<std::string>& from,
-                            const fetch::Fetcher& fetcher) {
-  const std::string name = bundle::channel_name(tree.identity.name, tree.index.build.rocm);
-  if (!from && tree.app().updates.empty())
-    throw usage_error(tree.app().label() + " does not say where its updates are",
-                      to_pass("name its channel file with", {"--from", name}));
-  const std::string url = from ? url_of_typed(*from) : url_below(tree.app().updates, name);
-  if (!names_channel(url))
-    throw usage_error("--from takes a channel file", fmt::format("name {}, which lies beside the bundle", name));
-  OpenChannel open = open_channel(url, {tree.identity.key}, fetcher);
-  const bundle::Channel& channel = open.channel;
-  if (channel.app == tree.identity.name && channel.rocm == tree.index.build.rocm) return open;
+OpenChannel open_channel_of(const AppTree& tree, const fetch::PublicKeys& keys, const ChannelRequest& request, const fetch::Fetcher& fetcher) {
+  const std::string& app = tree.identity.name;
+  const bool is_open = request.variant == kAuto;
+  const std::string variant = is_open ? "" : request.variant.value_or(tree.app().variant.name);
+  std::string channel = request.channel.value_or(tree.subscription.channel);
+  const auto name = [&] { return bundle::channel_file_name(app, variant, channel); };
+  if (!request.from && tree.app().updates.empty())
+    throw usage_error(tree.app().label() + " does not say where its updates are", to_pass("name its channel file with", {"--from", name()}));
+  // A maker takes a beta's files away once it has become the stable version.
+  if (!request.from && !request.channel && channel != bundle::kStableChannel && !read_small_file(url_below(tree.app().updates, name()), fetcher))
+    channel = bundle::kStableChannel;
+  const std::string url = request.from ? url_of_typed(*request.from) : url_below(tree.app().updates, name());
+  if (!names_channel(url)) throw usage_error("--from takes a channel file", fmt::format("name {}, which lies beside the bundle", name()));
+  const auto choose = [&](const Release& release) { return is_open ? request.choose(release) : release.open(variant, fetcher); };
+  OpenChannel open = open_channel(url, {keys}, fetcher, choose);
+  const bundle::Channel& found = open.channel;
+  if (found.app == app && (is_open || found.variant == variant) && (found.name == channel || found.name == bundle::kStableChannel)) return open;
   throw Error(Fault::Unsuitable, "wrong-channel",
-              fmt::format("the channel is for {} on ROCm {}, and this is {} on ROCm {}", channel.app, channel.rocm,
-                          tree.identity.name, tree.index.build.rocm),
-              to_pass("name this app's own with", {"--from", name}));
+              fmt::format("the channel is for {} as {} on {}, and this is {} as {} on {}", found.app, found.variant, found.name, app, tree.app().variant.name, channel),
+              to_pass("name this app's own with", {"--from", name()}));
 }
 
-bool has_moved_on(const OpenChannel& channel, const AppTree& tree, const fetch::Fetcher& fetcher) {
+bool has_moved_on(const OpenChannel& channel, const fetch::PublicKeys& keys, const fetch::Fetcher& fetcher) {
   Digest now = channel.channel.parts[0].sha256;
-  try_to([&] { now = open_channel_of(tree, channel.url, fetcher).channel.parts[0].sha256; });
+  try_to([&] { now = open_channel(channel.url, {keys}, fetcher).channel.parts[0].sha256; });
   return now != channel.channel.parts[0].sha256;
 }
 
 bool offers_update(const bundle::Channel& channel, const AppTree& tree, bool allows_downgrade) {
   const auto order =
       python::PackageVersion::parse(channel.version) <=> python::PackageVersion::parse(tree.app().version);
-  if (std::is_eq(order) && channel.map.index_sha256 != tree.index_sha256) {
+  const bool is_other_variant = channel.variant != tree.app().variant.name;
+  if (std::is_eq(order) && !is_other_variant && channel.map.index_sha256 != tree.index_sha256) {
     throw Error(Fault::Unsuitable, "same-version",
                 fmt::format("the channel has {} too, but with other files", tree.app().label()),
                 "ask the app's maker to give it a new version");
@@ -237,7 +274,7 @@ bool offers_update(const bundle::Channel& channel, const AppTree& tree, bool all
                             tree.app().version),
                 to_pass("if you do want to go back to it, pass", {"--allow-downgrade"}));
   }
-  return std::is_neq(order);
+  return std::is_neq(order) || is_other_variant;
 }
 
 }  // namespace zludapack::ship

@@ -212,12 +212,13 @@ Page menu_page(const operations::Examination& found, const std::string& app, boo
     page.options.push_back(
         {"newer", label_of(*problem.fix.steps.at(0).request), "Its first run is then slow again", problem.fix.steps});
   }
-  if (!has_new_card) page.options.push_back({"repair", "Run the setup again", "Adds whatever the app lacks"});
+  const bool has_backend = !has_new_card && !found.seen.is_variant();
+  if (has_backend) page.options.push_back({"repair", "Run the setup again", "Adds whatever the app lacks"});
   if (found.seen.payload.app) page.options.push_back({"get", "Get its latest version"});
-  if (!has_new_card) page.options.push_back({"test", "Test it on the GPU", "This also prepares the card"});
+  if (has_backend) page.options.push_back({"test", "Test it on the GPU", "This also prepares the card"});
   if (found.kept.size > 0 && !has_new_card)
     page.options.push_back({"free", "Free " + format_size(found.kept.size), "Deletes what is kept for undoing"});
-  page.options.push_back({"undo", "Undo it all, so that the app is as it was"});
+  page.options.push_back({"undo", found.seen.payload.app ? "Remove it" : "Undo it all, so that the app is as it was"});
   return page;
 }
 

@@ -19,6 +19,12 @@ class Window {
       dropped_.push_back(is_file(path) && !matches_glob("python*.exe", path.name()) ? path.parent() : path);
     }
     if (dropped_.size() == 1) folder_ = dropped_[0];
+    // If it is damaged, reading the settings says so.
+    std::optional<bundle::AppOffer> offer;
+    try_to([&] { offer = own_offer(); });
+    if (offer) folder_ = folder_ ? *folder_ / offer->name : usual_folder_for(*offer);
+    if (offer) view_ = make_window_view(offer->title);
+    wizard_ = std::make_unique<Wizard>(*view_, WizardSettings());
   }
 
   /// Until it ends well, or the user leaves.
@@ -27,7 +33,7 @@ class Window {
     while (ending.cause) {
       const auto option = ask_about(ending);
       if (!option) return ending.cause->refusal ? static_cast<int>(*ending.cause->refusal) : 1;
-      if (option->word == "other") folder_.reset();
+      if (option->word == "other") choose_again();
       const auto next = option->steps.empty() ? std::nullopt : wizard_->follow(option->steps);
       ending = next ? *next : go_on();
     }
@@ -49,6 +55,12 @@ class Window {
       ending = wizard_->run(*folder_);
     });
     return failure ? Ending{.cause = assess::Problem::of(*failure)} : ending;
+  }
+
+  void choose_again() {
+    const auto offer = own_offer();
+    if (!offer) return folder_.reset();
+    if (const auto place = view_->ask_for_folder()) folder_ = absolute(*place) / offer->name;
   }
 
   /// Returns false if the user leaves.
@@ -120,9 +132,9 @@ class Window {
   }
 
   std::function<WizardSettings()> read_settings_;
-  std::unique_ptr<View> view_ = make_window_view();
+  std::unique_ptr<View> view_ = make_window_view("zludapack");
   catalog::Catalog catalog_;
-  std::unique_ptr<Wizard> wizard_ = std::make_unique<Wizard>(*view_, WizardSettings());
+  std::unique_ptr<Wizard> wizard_;
   std::vector<Path> dropped_;
   std::optional<Path> folder_;
 };

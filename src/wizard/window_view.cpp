@@ -45,6 +45,8 @@ class ProgressKeeper final : public report::Recorder {
 
 class WindowView final : public View {
  public:
+  explicit WindowView(std::string title) : title_(std::move(title)) {}
+
   Answer ask(const Page& page) override {
     Strings text = page.text;
     for (const auto& line : std::exchange(saved_folders_, {})) text.push_back(line + ".");
@@ -55,7 +57,7 @@ class WindowView final : public View {
       details[kMostDetails - 1] = fmt::format("and {} more lines", details.size() - kMostDetails + 1);
       details.resize(kMostDetails);
     }
-    Dialog dialog{.heading = printable(page.heading),
+    Dialog dialog{.title = title_, .heading = printable(page.heading),
                   .text = paragraphs(text, "\n\n"),
                   .details = paragraphs(details, "\n"),
                   .tick_box = page.tick_box,
@@ -83,7 +85,7 @@ class WindowView final : public View {
       request_interrupt();
     };
     if (result.wait_for(kQuickWork) != std::future_status::ready)
-      show_dialog({.heading = printable(work.heading), .text = poll().text, .poll = poll, .cancel = cancel});
+      show_dialog({.title = title_, .heading = printable(work.heading), .text = poll().text, .poll = poll, .cancel = cancel});
     result.wait();
     clear_interrupt();
     saved_.add(keeper.saved_lines());
@@ -95,6 +97,7 @@ class WindowView final : public View {
   bool is_window() const override { return true; }
 
  private:
+  std::string title_;
   /// The next page tells of the files that were saved, and has the warnings among its details.
   report::Lines saved_, saved_folders_;
   Strings warnings_;
@@ -102,6 +105,6 @@ class WindowView final : public View {
 
 }  // namespace
 
-std::unique_ptr<View> make_window_view() { return std::make_unique<WindowView>(); }
+std::unique_ptr<View> make_window_view(std::string title) { return std::make_unique<WindowView>(std::move(title)); }
 
 }  // namespace zludapack::wizard

@@ -14,16 +14,6 @@ namespace {
 /// A dialog does not scroll.
 constexpr size_t kMostChoices = 8;
 
-/// The first error among them, if there is one, is why the app cannot run.
-Ending ending_with(const assess::Problems& problems, report::Lines details, std::string heading = "Done.",
-                   std::string text = "") {
-  const auto first = std::ranges::find(problems, assess::Severity::Error, &assess::Problem::severity);
-  details.add(report::describe_problems(problems));
-  Ending ending{std::move(heading), std::move(text), std::move(details)};
-  if (first != problems.end()) ending.cause.emplace(*first).refusal.reset();
-  return ending;
-}
-
 Ending refusal_of(const assess::Assessment& assessment) {
   return {.details = report::describe_problems(assessment.besides_refusal()),
           .cause = assess::Problem::of(assessment.refusal().value())};
@@ -54,6 +44,15 @@ void run_program(const Strings& command) {
 }
 
 }  // namespace
+
+Ending ending_with(const assess::Problems& problems, report::Lines details, std::string heading,
+                   std::string text) {
+  const auto first = std::ranges::find(problems, assess::Severity::Error, &assess::Problem::severity);
+  details.add(report::describe_problems(problems));
+  Ending ending{std::move(heading), std::move(text), std::move(details)};
+  if (first != problems.end()) ending.cause.emplace(*first).refusal.reset();
+  return ending;
+}
 
 Ending Wizard::run(Path& folder) {
   return with_failure([&] { return take_steps(folder); });
@@ -94,6 +93,8 @@ Ending Wizard::with_failure(const std::function<Ending()>& steps) {
 }
 
 Ending Wizard::take_steps(Path& folder) {
+  if (settings_.purpose == Purpose::Remove || (!settings_.offer && operations::is_half_removed(folder))) return remove_app(folder);
+  if (auto ending = settings_.offer ? install_offer(folder) : std::nullopt) return *ending;
   if (!find_app(folder)) return nothing_changed();
   if (change::interrupted_command(env_.root, components::components_of({env_}))) {
     const Page page{.heading = "An earlier run was cut off here.",
@@ -103,9 +104,10 @@ Ending Wizard::take_steps(Path& folder) {
     work("Tidying up",
          [&](Reporter& reporter) { const operations::Workspace tidied(real_disk(), env_, {}, reporter); });
   }
+  if (auto ending = answers_.request ? std::nullopt : offer_other_variant()) return *ending;
   const components::State state = components::load_state(env_.root);
   // A runtime comes installed, but for no PC in particular.
-  const bool is_set_up = !state.steps.empty() && (!state.shipped || !state.current()->choices.hip_path.empty());
+  const bool is_set_up = !state.steps.empty() && (!state.shipped || !state.current()->build || !state.current()->choices.hip_path.empty());
   if (answers_.request) return set_up(*answers_.request);
   if (!is_set_up || python::is_unfinished(env_) || last_.install.start) return set_up(last_);
   while (true) {
@@ -125,6 +127,9 @@ bool Wizard::find_app(Path& folder) {
         const observe::KnownApp note = operations::note_on(
             observe::observe_environment(env_, state, settings_.catalog, std::vector<torch::InstalledPackage>()));
         name_ = note.name;
+        try_to([&] {
+          if (const auto index = observe::read_runtime_index(env_.root, state); index && index->app) name_ = index->app->title;
+        });
         // One that was moved or copied still needs its SDK and its Python.
         const bool needs_stores = !state.steps.empty() || (env_.is_made_by_us && !env_.is_planned);
         if (needs_stores && windows_system_folder() && !observe::is_remembered(env_))
@@ -191,6 +196,7 @@ std::optional<Ending> Wizard::offer_choices() {
   if (option->word == "test") return test({"all"});
   if (option->word == "get") return perform({Operation::Update, env_.root});
   if (option->word == "free") return perform({Operation::Prune, env_.root});
+  if (found.seen.payload.app) return remove_app(env_.root);
   // A click can slip, and setting it up again takes long.
   const Page undo = undo_page(name_, env_.is_made_by_us);
   if (view_.is_window() || env_.is_made_by_us) option = ask(undo);
@@ -321,7 +327,7 @@ Ending Wizard::offer_first_start(const operations::InstallResult& result) {
   const Page page = ready_page(result, name_, program.has_value());
   bool wants_shortcut = false;
   const Option* option = ask(page, &wants_shortcut);
-  if (wants_shortcut && program) make_desktop_shortcut(is_bare_name(name_) ? name_ : "App", *program);
+  if (wants_shortcut && program) put_shortcut_on_desktop(*program);
   if (option == nullptr) return {};
   if (option->word == "start") return start();
   if (option->word == "window") return open_window();
@@ -369,7 +375,7 @@ Ending Wizard::perform(const Request& request) {
     case Operation::Update:
       change("Updating " + name_, [&](operations::Workspace& workspace) {
         const operations::UpdateResult result =
-            operations::update(workspace, {}, catalog, fetcher(workspace.reporter()));
+            operations::update(workspace, {.source = {.variant = request.variant}}, catalog, fetcher(workspace.reporter()));
         end({}, report::last_words(result, env_), result.problems);
       });
       break;
@@ -386,6 +392,7 @@ Ending Wizard::perform(const Request& request) {
       break;
     }
     case Operation::Uninstall:
+      if (request.removes_app) return remove_app(env_.root);
       change("Undoing it all", [&](operations::Workspace& workspace) {
         const operations::ChangeResult result =
             request.removes_venv ? operations::remove_venv(workspace) : operations::uninstall(workspace);

@@ -50,7 +50,7 @@ class View : public Interface {
 /// Asks as text, and throws `Interrupted` if the input ends, or on Ctrl-C.
 std::unique_ptr<View> make_terminal_view(Reporter& reporter);
 /// Works on another thread, so that the window never freezes.
-std::unique_ptr<View> make_window_view();
+std::unique_ptr<View> make_window_view(std::string title);
 
 // The wording of the wizard's pages.
 
@@ -76,10 +76,18 @@ Page choice_page(const std::string& heading, const std::vector<std::pair<std::st
 
 // `setup`: one app from its folder to its first start, by questions. No lock is held while a question waits.
 
+enum class Purpose {
+  SetUp,
+  LetStart,  ///< a shipped app's launcher has found that it cannot start
+  Remove,    ///< a shipped app
+};
+
 struct WizardSettings {
   InstallRequest request;
   catalog::Catalog catalog;
   fetch::FetchSettings network;
+  Purpose purpose = Purpose::SetUp;
+  std::optional<bundle::AppOffer> offer;  ///< if this program is an app's setup program
 };
 
 /// Where the steps have led. Nothing is in it if the user has left.
@@ -89,6 +97,9 @@ struct Ending {
   report::Lines details;
   std::optional<assess::Problem> cause;  ///< why the app cannot run; with a `refusal` if the work itself failed
 };
+
+/// The first error among them, if there is one, is why the app cannot run.
+Ending ending_with(const assess::Problems& problems, report::Lines details, std::string heading = "Done.", std::string text = "");
 
 /// What the user has said of a setup that has not ended well yet. It outlasts a wizard, so that none asks again.
 struct Answers {
@@ -118,6 +129,13 @@ class Wizard {
  private:
   Ending with_failure(const std::function<Ending()>& steps);
   Ending take_steps(Path& folder);
+  // For a shipped app. Nothing from these means that the usual steps follow.
+  std::optional<Ending> install_offer(Path& folder);
+  std::optional<Ending> offer_other_variant();
+  Ending offer_first_start(const bundle::ShippedApp& app);
+  Ending remove_app(const Path& folder);
+  void put_shortcut_on_desktop(const Path& program) const;
+
   bool find_app(Path& folder);
   std::optional<size_t> choose(const std::string& heading,
                                const std::vector<std::pair<std::string, std::string>>& choices);
@@ -146,6 +164,11 @@ class Wizard {
   python::Environment env_;
   std::string name_;
 };
+
+/// The app that this program installs, if it is a setup program.
+std::optional<bundle::AppOffer> own_offer();
+/// Where that app is installed, or else is to be.
+Path usual_folder_for(const bundle::AppOffer& offer);
 
 /// In a window, for the folders that were dropped on the program, if any. Returns the exit code.
 int run_window(const Strings& dropped, const std::function<WizardSettings()>& read_settings);

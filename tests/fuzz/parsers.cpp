@@ -11,6 +11,7 @@
 #include "pack/checksums.hpp"
 #include "pack/packer.hpp"
 #include "pe/image.hpp"
+#include "pe/resources.hpp"
 #include "python/lock_file.hpp"
 #include "python/requirement.hpp"
 #include "python/torch.hpp"
@@ -127,10 +128,15 @@ std::vector<Parser> all_parsers() {
        [](const std::string& text) {
          bundle::parse_channel(bundle::format_channel(bundle::parse_channel(text, "input")), "input");
        },
-       {bundle::format_channel({"paint", "1.0", 6, {{"a.tar.br", app.text.size()}}, map})}},
+       {bundle::format_channel({"paint", "1.0", "rocm6", {{"a.tar.br", app.text.size()}}, map})}},
+      {"variants",
+       [](const std::string& text) { bundle::parse_variant_list(text, "input"); },
+       {bundle::format_variant_list({"paint", "1.0", "beta", {{"cuda", {"sm_75"}}, {"cpu"}}})}},
+      {"icon", [](const std::string& bytes) { pe::icon_resources(bytes); },
+       {std::string("\0\0\1\0\1\0\1\1\0\0\1\0\x20\0\4\0\0\0\x16\0\0\0data", 26)}},
       {"reuse",
        [contents = small_app(build), expected = app.text](const std::string& bytes) {
-         const bundle::EarlierBundle earlier{archive::EarlierChunks(bytes_of(bytes))};
+         const bundle::EarlierBundle earlier(bytes_of(bytes));
          StringSink out;
          bundle::write_bundle(out, contents, {}, &earlier, [](uint64_t, uint64_t) {});
          ensure(out.text == expected);

@@ -15,7 +15,7 @@ class TwoBundles {
     for (const std::string package : {"a", "b", "c"}) {
       for (const std::string file : {"one.py", "two/two.py"}) {
         const std::string text = fmt::format("information about the development of {}/{}\n", package, file);
-        base_.add(python::bundled_site_packages() / package / file, {text.size(), std::nullopt, [this, package, text] {
+        base_.add(python::bundled_site_packages() / package / file, {text.size(), sha256_of(text), [this, package, text] {
                                                                        opened.push_back(package);
                                                                        return stream_of(bytes_of(text));
                                                                      }});
@@ -29,7 +29,7 @@ class TwoBundles {
     bundle::BundleContents contents{base_, {.is_runtime = true}};
     if (!extra.empty())
       contents.files.add(python::bundled_site_packages() / extra, Content::of_text(std::string(999, 'x')));
-    return bundle::write_bundle(out, std::move(contents), {.quality = 2, .jobs = 2}, earlier,
+    return bundle::write_bundle(out, contents, {.quality = 2, .jobs = 2}, earlier,
                                 [](uint64_t, uint64_t) {});
   }
 
@@ -38,8 +38,8 @@ class TwoBundles {
     StringSink first;
     StringSink alone;
     StringSink second;
-    bundle::WrittenRuns runs = write(first, first_extra).runs;
-    const bundle::EarlierBundle earlier{archive::EarlierChunks(bytes_of(first.text)), std::move(runs)};
+    const bundle::StreamMap first_map = write(first, first_extra).map;
+    const bundle::EarlierBundle earlier(bytes_of(first.text), first_map);
     const bundle::StreamMap expected = write(alone, second_extra).map;
     const bundle::StreamMap map = write(second, second_extra, &earlier).map;
     REQUIRE((second.text == alone.text));
@@ -72,11 +72,11 @@ TEST_CASE("the next bundle reads a package again that has moved within the first
 TEST_CASE("the next bundle takes nothing from one that has changed since it was written") {
   TwoBundles bundles(100);
   StringSink first;
-  bundle::WrittenRuns runs = bundles.write(first, "").runs;
+  const bundle::StreamMap map = bundles.write(first, "").map;
   first.text[5] ^= 1;
-  const bundle::EarlierBundle earlier{archive::EarlierChunks(bytes_of(first.text)), std::move(runs)};
+  const bundle::EarlierBundle earlier(bytes_of(first.text), map);
   StringSink second;
-  CHECK_THROWS_WITH(bundles.write(second, "", &earlier), "the bundle before this one changed after it was written");
+  CHECK_THROWS_WITH(bundles.write(second, "", &earlier), "the bundle before this one has changed since it was written");
 }
 
 }  // namespace

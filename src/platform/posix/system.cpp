@@ -50,6 +50,8 @@ Path user_cache_folder() {
 
 Path temporary_folder() { return Path(variable("TMPDIR").value_or("/tmp")); }
 
+std::string own_resource(int /*number*/) { return ""; }
+
 Path own_program() { return Path("/proc/self/exe"); }
 
 std::string user_name() { return variable("USER").value_or(""); }

@@ -33,6 +33,11 @@ std::optional<std::string> read_line() {
   return size > 0 ? std::optional(std::string(line.data(), static_cast<size_t>(size))) : std::nullopt;
 }
 
+std::string read_piped_input() {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return !has_keyboard() && ::poll(&input, 1, 0) == 1 ? read_line().value_or("") : "";
+}
+
 void drop_typed_keys() { ::tcflush(STDIN_FILENO, TCIFLUSH); }
 
 std::optional<size_t> terminal_width(Stream stream) {

@@ -41,6 +41,54 @@ void open_in_shell(const std::string& target, const std::string& arguments, cons
   if (failure != ERROR_SUCCESS) throw last_error("open", Path(target), failure);
 }
 
+class Shortcut {
+ public:
+  explicit Shortcut(Path file) : file_(std::move(file)) {
+    start_com();
+    check(CoCreateInstance(CLSID_ShellLink, nullptr, CLSCTX_INPROC_SERVER, IID_PPV_ARGS(&link_)));
+    check(link_.As(&stored_));
+  }
+
+  /// Empty if there is no such shortcut.
+  Path target() const {
+    std::array<wchar_t, MAX_PATH> buffer{};
+    if (SUCCEEDED(stored_->Load(widen(file_.display()).c_str(), STGM_READ)))
+      link_->GetPath(buffer.data(), MAX_PATH, nullptr, 0);
+    return Path(narrow(buffer.data()));
+  }
+
+  void write(const Path& program, const Path& icon) const {
+    check(link_->SetPath(widen(program.display()).c_str()));
+    check(link_->SetWorkingDirectory(widen(program.parent().display()).c_str()));
+    if (!icon.empty()) check(link_->SetIconLocation(widen(icon.display()).c_str(), 0));
+    check(stored_->Save(widen(file_.display()).c_str(), TRUE));
+  }
+
+ private:
+  void check(HRESULT result) const {
+    if (FAILED(result)) throw last_error("make the shortcut", file_, HRESULT_CODE(result));
+  }
+
+  Path file_;
+  ComPtr<IShellLinkW> link_;
+  ComPtr<IPersistFile> stored_;
+};
+
+Path folder_for(ShortcutPlace place) {
+  wchar_t* found = nullptr;
+  const HRESULT result = SHGetKnownFolderPath(place == ShortcutPlace::Desktop ? FOLDERID_Desktop : FOLDERID_Programs,
+                                              KF_FLAG_CREATE, nullptr, &found);
+  if (FAILED(result)) throw last_error("find the folder for", Path("a shortcut"), HRESULT_CODE(result));
+  return take_path(found);
+}
+
+constexpr std::wstring_view kListOfApps = L"Software\\Microsoft\\Windows\\CurrentVersion\\Uninstall";
+constexpr std::string_view kOurPrefix = "zludapack-app-";
+
+std::wstring key_of_app(const std::string& name) {
+  return std::wstring(kListOfApps) + L"\\" + widen(std::string(kOurPrefix) + name);
+}
+
 }  // namespace
 
 std::optional<Path> pick_folder(const std::string& title) {
@@ -81,31 +129,64 @@ void open_command_window(const Path& folder, const RelPath& script) {
   open_in_shell((windows_system_folder().value() / "cmd.exe").display(), "/k \"" + script.display() + "\"", folder);
 }
 
-void make_desktop_shortcut(const std::string& name, const Path& program) {
-  const auto check = [&](HRESULT result) {
-    if (FAILED(result)) throw last_error("make a shortcut to", program, HRESULT_CODE(result));
-  };
-  start_com();
-  wchar_t* found = nullptr;
-  check(SHGetKnownFolderPath(FOLDERID_Desktop, KF_FLAG_CREATE, nullptr, &found));
-  const Path desktop = take_path(found);
+void make_shortcut(ShortcutPlace place, const std::string& name, const Path& program, const Path& icon) {
   for (int number = 1;; ++number) {
-    ComPtr<IShellLinkW> link;
-    ComPtr<IPersistFile> file;
-    check(CoCreateInstance(CLSID_ShellLink, nullptr, CLSCTX_INPROC_SERVER, IID_PPV_ARGS(&link)));
-    check(link.As(&file));
-    const Path place = desktop / (name + (number > 1 ? " " + std::to_string(number) : "") + ".lnk");
-    const std::wstring wide_place = widen(place.display());
-    std::array<wchar_t, MAX_PATH> buffer{};
-    if (SUCCEEDED(file->Load(wide_place.c_str(), STGM_READ))) link->GetPath(buffer.data(), MAX_PATH, nullptr, 0);
-    if (same_name(narrow(buffer.data()), program.display())) return;
+    const Path file = folder_for(place) / (name + (number > 1 ? " " + std::to_string(number) : "") + ".lnk");
+    const Shortcut shortcut(file);
     // One that leads nowhere may be for a drive that is not plugged in.
-    if (inspect(place).kind == FileKind::Missing) {
-      check(link->SetPath(widen(program.display()).c_str()));
-      check(link->SetWorkingDirectory(widen(program.parent().display()).c_str()));
-      return check(file->Save(wide_place.c_str(), TRUE));
-    }
+    if (inspect(file).kind == FileKind::Missing) return shortcut.write(program, icon);
+    if (same_name(shortcut.target().str(), program.str())) return;
   }
 }
+
+std::vector<Path> shortcuts_into(const Path& folder) {
+  std::vector<Path> found;
+  for (const Path& place : {folder_for(ShortcutPlace::Desktop), folder_for(ShortcutPlace::StartMenu)}) {
+    for (const auto& name : list_folder(place, "*.lnk")) {
+      const Path target = Shortcut(place / name).target();
+      if (matches_glob("*.cmd", target.name()) && same_name(target.parent().str(), folder.str()))
+        found.push_back(place / name);
+    }
+  }
+  return found;
+}
+
+void list_app(const ListedApp& app) {
+  const auto set = [&](const wchar_t* name, DWORD kind, const void* value, size_t size) {
+    const LSTATUS status =
+        RegSetKeyValueW(HKEY_CURRENT_USER, key_of_app(app.name).c_str(), name, kind, value, static_cast<DWORD>(size));
+    if (status != ERROR_SUCCESS) throw last_error("add to Windows' list of apps", app.folder, status);
+  };
+  // Windows shows it once it has a name.
+  for (const auto& [name, text] : {std::pair(L"InstallLocation", app.folder.display()),
+                                   {L"UninstallString", app.removal},
+                                   {L"DisplayIcon", app.icon.display()},
+                                   {L"DisplayName", app.title}}) {
+    const std::wstring wide = widen(text);
+    set(name, REG_SZ, wide.c_str(), (wide.size() + 1) * sizeof(wchar_t));
+  }
+  for (const auto& [name, number] :
+       {std::pair(L"EstimatedSize", static_cast<DWORD>(app.size / kKiB)), {L"NoModify", 1}, {L"NoRepair", 1}})
+    set(name, REG_DWORD, &number, sizeof number);
+}
+
+std::map<std::string, Path> listed_apps() {
+  std::map<std::string, Path> apps;
+  HKEY list = nullptr;
+  if (RegOpenKeyExW(HKEY_CURRENT_USER, std::wstring(kListOfApps).c_str(), 0, KEY_READ, &list) != ERROR_SUCCESS) return apps;
+  const std::shared_ptr<void> closer(nullptr, [&](void*) { RegCloseKey(list); });
+  std::array<wchar_t, 256> key{};
+  for (DWORD at = 0; RegEnumKeyW(list, at, key.data(), key.size()) == ERROR_SUCCESS; ++at) {
+    const std::string name = narrow(key.data());
+    std::array<wchar_t, 4096> folder{};
+    DWORD size = sizeof folder;
+    if (name.starts_with(kOurPrefix) &&
+        RegGetValueW(list, key.data(), L"InstallLocation", RRF_RT_REG_SZ, nullptr, folder.data(), &size) == ERROR_SUCCESS)
+      apps[name.substr(kOurPrefix.size())] = Path(narrow(folder.data()));
+  }
+  return apps;
+}
+
+void unlist_app(const std::string& name) { RegDeleteKeyW(HKEY_CURRENT_USER, key_of_app(name).c_str()); }
 
 }  // namespace zludapack::inline platform

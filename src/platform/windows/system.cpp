@@ -127,6 +127,13 @@ Path temporary_folder() {
   return Path(narrow(fetch_text([](wchar_t* buffer, DWORD size) { return GetTempPathW(size, buffer); })));
 }
 
+std::string own_resource(int number) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  HRSRC found = FindResourceW(nullptr, MAKEINTRESOURCEW(number), MAKEINTRESOURCEW(10));
+  if (found == nullptr) return "";
+  return {static_cast<const char*>(LockResource(LoadResource(nullptr, found))), SizeofResource(nullptr, found)};
+}
+
 Path own_program() {
   std::wstring name(32768, L'\0');
   name.resize(GetModuleFileNameW(nullptr, name.data(), static_cast<DWORD>(name.size())));

@@ -49,6 +49,15 @@ void wait_for_key() { _getwch(); }
 
 bool has_keyboard() { return is_console(GetStdHandle(STD_INPUT_HANDLE)); }
 
+std::string read_piped_input() {
+  // A read that waits would also hold up every DLL that looks at its standard input as it loads.
+  HANDLE input = GetStdHandle(STD_INPUT_HANDLE);
+  std::array<char, 4096> bytes{};
+  DWORD size = 0;
+  if (PeekNamedPipe(input, nullptr, 0, nullptr, &size, nullptr) == FALSE || size == 0) return "";
+  return ReadFile(input, bytes.data(), bytes.size(), &size, nullptr) != FALSE ? std::string(bytes.data(), size) : "";
+}
+
 void drop_typed_keys() { FlushConsoleInputBuffer(GetStdHandle(STD_INPUT_HANDLE)); }
 
 std::optional<std::string> read_line() {

@@ -76,6 +76,7 @@ DialogAnswer show_dialog(const Dialog& dialog) {
     labels.push_back(button_text(trim(label + "\n" + note)));
     buttons.push_back({kFirstButton + static_cast<int>(buttons.size()), labels.back().c_str()});
   }
+  const std::wstring title = widen(dialog.title);
   const std::wstring heading = widen(dialog.heading);
   const std::wstring text = widen(dialog.text);
   const std::wstring details = widen(dialog.details);
@@ -88,8 +89,13 @@ DialogAnswer show_dialog(const Dialog& dialog) {
                  (buttons.empty() ? 0 : TDF_USE_COMMAND_LINKS) |
                  (dialog.poll ? TDF_SHOW_PROGRESS_BAR | TDF_CALLBACK_TIMER : 0);
   page.dwCommonButtons = dialog.poll ? TDCBF_CANCEL_BUTTON : TDCBF_CLOSE_BUTTON;
-  page.pszWindowTitle = L"zludapack";
-  page.pszMainIcon = dialog.is_problem ? TD_WARNING_ICON : nullptr;  // NOLINT(performance-no-int-to-ptr)
+  page.pszWindowTitle = title.c_str();
+  // An app's setup program has its maker's icon.
+  page.hInstance = GetModuleHandleW(nullptr);
+  // NOLINTBEGIN(performance-no-int-to-ptr)
+  if (FindResourceW(nullptr, MAKEINTRESOURCEW(1), MAKEINTRESOURCEW(14)) != nullptr) page.pszMainIcon = MAKEINTRESOURCEW(1);
+  if (dialog.is_problem) std::tie(page.hInstance, page.pszMainIcon) = std::pair(nullptr, TD_WARNING_ICON);
+  // NOLINTEND(performance-no-int-to-ptr)
   page.pszMainInstruction = heading.c_str();
   page.pszContent = text_or_none(text);
   page.cButtons = static_cast<UINT>(buttons.size());
