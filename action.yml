@@ -22,6 +22,15 @@ inputs:
   reuse:
     description: An earlier bundle to copy unchanged chunks from, such as last/*.tar.br; it need not exist
     default: ""
+  previous:
+    description: The URL of the folder with the app's last release, to reuse it and to check that its users can take this one
+    default: ""
+  app-version:
+    description: The app's version in place of the manifest's, such as the tag v1.2.0
+    default: ""
+  channel:
+    description: The app's channel, such as beta
+    default: ""
   secret-key:
     description: The text of a secret key of minisign's, to sign with
     default: ""
@@ -43,6 +52,11 @@ runs:
         SPLIT: ${{ inputs.split }}
         OUTPUT: ${{ inputs.output }}
         REUSE: ${{ inputs.reuse }}
+        PREVIOUS: ${{ inputs.previous }}
+        APP_VERSION: ${{ inputs.app-version }}
+        CHANNEL: ${{ inputs.channel }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
         SECRET_KEY: ${{ inputs.secret-key }}
         ZLUDAPACK_KEY_PASSWORD: ${{ inputs.key-password }}
         PUBLISH: ${{ inputs.publish }}

@@ -14,11 +14,12 @@ from typing import Callable, NamedTuple
 import inputs
 import whole_app
 from support.hosts import DEV_CACHE, ROOT, Wine, built
-from support.server import Server
+from support.server import Handler, Server
 
 WORK: Path = ROOT / "build/bench"
 BUNDLE = "paint-1.0-win32-x64-rocm6.tar.br"
 PACK = "zludapack pack -q --jobs 2 --manifest app.toml --release 3.9.5 --sign maker.key"
+AFTER_A_CHANGE = f"{PACK} --rocm 6 --previous dist --app-version 1.1 --exclude-files large.py -o next"
 SERVER = Server()
 # Moved aside and not deleted: ext4 is slow to make files for some seconds after it has deleted many.
 FRESH_OUT = 'mkdir -p old out; mv out "old/$RANDOM$RANDOM"; mkdir out'
@@ -68,14 +69,14 @@ def measure_pack(runs: int) -> None:
         "tar | zstd -9 -T2": "cd tree; shopt -s dotglob; tar -cf - * | zstd -q -9 -T2 >../shell.tar.zst",
         "pack one runtime": f"rm -rf cache; {PACK} --rocm 6",
         "pack for ROCm 5 and 6": f"rm -rf cache; {PACK}",
-        "pack --reuse, after a change": f"{PACK} --rocm 6 --reuse dist/{BUNDLE} --exclude-files large.py -o next",
+        "pack --previous, after a change": AFTER_A_CHANGE,
     }
     pipeline, zstd, one, both, again = (run.seconds for run in compare(runs, scripts))
     whole = size("shell.tar.br")
     ratio = size(f"dist/{BUNDLE}") / whole
     print(f"pack one: {pipeline / one:.2f}x as fast, {ratio:.4f}x the size of {whole / 1e6:.1f} MB")
     print(f"pack both: {2 * pipeline / both:.2f}x as fast as twice the pipeline's time")
-    print(f"pack --reuse: {pipeline / again:.1f}x as fast")
+    print(f"pack --previous: {pipeline / again:.1f}x as fast")
     print(f"zstd: {pipeline / zstd:.2f}x as fast, {size('shell.tar.zst') / whole:.4f}x the size")
 
 
@@ -88,6 +89,29 @@ def measure_unpack(runs: int) -> None:
     pipeline, ours, _ = compare(runs, scripts, before=FRESH_OUT)
     shell("rm -rf old out")
     print(f"unpack: {pipeline.seconds / ours.seconds:.2f}x as fast")
+
+
+def send_at_100_mb_a_second(handler: Handler) -> None:
+    handler.answer(200, length=len(handler.data))
+    start, data = time.perf_counter(), memoryview(handler.data)
+    for sent in range(0, len(data), 1_000_000):
+        time.sleep(max(start + sent / 100e6 - time.perf_counter(), 0))
+        handler.wfile.write(data[sent : sent + 1_000_000])
+
+
+def measure_download(runs: int) -> None:
+    for path in WORK.glob("dist/paint-*"):
+        SERVER.add(f"/first/{path.name}", path.read_bytes())
+    SERVER.scripts[f"/first/{BUNDLE}"] = [send_at_100_mb_a_second] * 2 * runs
+    channel = f"{SERVER.url}/first/paint-win32-x64-rocm6.json"
+    scripts = {
+        "curl": f"curl -s -o out/bundle {SERVER.url}/first/{BUNDLE}",
+        "unpack": f"zludapack unpack -q --jobs 2 dist/{BUNDLE} out",
+        "unpack from the channel": f"zludapack unpack -q --jobs 2 {channel} out --key maker.pub",
+    }
+    download, unpack, both = (run.seconds for run in compare(runs, scripts, before=FRESH_OUT))
+    shell("rm -rf old out")
+    print(f"from a channel: {both / max(download, unpack):.2f}x the longer of downloading and unpacking")
 
 
 def compressed_changes(old_tree: str, new_tree: str) -> int:
@@ -105,7 +129,7 @@ def measure_update(runs: int) -> None:
     for changed in ("wheel", "code", "ZLUDA"):
         inputs.write_app(WORK, "1.1", SERVER.url, changed)
         pack = PACK.replace("3.9.5", "3.9.6") if changed == "ZLUDA" else PACK
-        packing = timed(f"{pack} --rocm 6 --reuse dist/{BUNDLE} -o next", before="rm -rf next")
+        packing = timed(f"{pack} --rocm 6 --previous dist -o next", before="rm -rf next")
         for path in WORK.glob("next/paint-*"):
             SERVER.add(f"/{path.name}", path.read_bytes())
         scripts = {
@@ -241,6 +265,7 @@ MEASURES: dict[str, Callable[[int], None]] = {
     "hook": measure_hook,
     "pack": measure_pack,
     "unpack": measure_unpack,
+    "download": measure_download,
     "update": measure_update,
     "history": measure_history,
     "memory": measure_memory,
@@ -258,7 +283,7 @@ def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PATH"] = f"{built('linux')}:{os.environ['PATH']}"
     os.environ.update(ZLUDAPACK_MANIFEST=str(inputs.write_manifest(WORK)), ZLUDAPACK_CACHE_DIR=str(WORK / "cache"))
-    if {"pack", "unpack", "update", "memory"} & set(options.only):
+    if {"pack", "unpack", "download", "update", "memory"} & set(options.only):
         inputs.write_base(WORK / "base")
         inputs.write_app(WORK, "1.0", SERVER.url)
         shell("minisign -G -W -s maker.key -p maker.pub")

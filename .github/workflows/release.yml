@@ -20,25 +20,6 @@ on:
         description: A manifest in the repository, such as an app's
         type: string
         default: ""
-  workflow_call:
-    inputs:
-      version:
-        type: string
-        required: true
-      config:
-        type: string
-        default: Default
-      exclude:
-        type: string
-        default: None
-      manifest:
-        type: string
-        default: ""
-    secrets:
-      SECRET_KEY:
-        required: false
-      KEY_PASSWORD:
-        required: false
 permissions:
   contents: read
 env:

@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # Sourced by the scripts that publish a folder as a GitHub release.
 
+version=$(sed -n 's/^project(zludapack VERSION \([0-9.]*\).*/\1/p' "$root/CMakeLists.txt")
+
 # with_secret_key COMMAND...: runs it with $key_file holding the text of $SECRET_KEY, or empty if there is none.
 with_secret_key() {
   local key_file=
@@ -45,7 +47,7 @@ open_release() {
     die "$tag is signed, and these files are not; give the secret key"
   fi
   # Apps update from the latest release, and that is never a prerelease.
-  versions=$(grep -shoP '^  "version": "\K[^"+]+' "$dist"/*-win32-x64-rocm*.json || true)
+  versions=$(grep -shoP '^  "version": "\K[^"+]+' "$dist"/*-win32-x64.json || true)
   if is_prerelease "$tag"$'\n'"$versions"; then release edit --prerelease; fi
 }
 

@@ -9,12 +9,13 @@ import pytest
 
 from support.hosts import ROOT, built, finish, wait_until_gone
 from support.maker import CHANNEL, Maker, make_keys
+from support.pc import asset
 from support.samples import sha256
 
 pytestmark = pytest.mark.once
 # What the scripts and the program read, and a developer's shell may happen to have.
 INPUTS = (
-    r"VERSION|CONFIG|EXCLUDE|CELL|SPLIT|OUTPUT|REUSE|PUBLISH|SECRET_KEY|GITHUB_.*"
+    r"VERSION|CONFIG|EXCLUDE|CELL|SPLIT|OUTPUT|REUSE|PUBLISH|PREVIOUS|APP_VERSION|CHANNEL|ACTION_.*|SECRET_KEY|GITHUB_.*"
     r"|ZLUDAPACK(?!_DEV_CACHE|_WERROR|_WINDOWS_LIBRARIES).*"
 )
 
@@ -51,6 +52,31 @@ def test_demo(pc, online):
     assert bool(pc.server.requests) == online
 
 
+def uses_released_programs(pc, version):
+    """As examples/workflows/app.yml calls the action, from a copy that has no sources to build."""
+    action = shutil.copytree(ROOT / "scripts", pc.folder / "action/scripts") / "action"
+    shutil.copy(ROOT / "CMakeLists.txt", pc.folder / "action")
+    maker = Maker(pc)
+    maker.dist = pc.folder / "first"
+    maker.app["updater"] = True
+    maker.publish("1.0", "-o", maker.dist, variables={"ZLUDAPACK_UPDATER": str(pc.folder / "dist/zludapack.exe")})
+    pc.file("app.toml", (pc.folder / "app.toml").read_text() + '[runtime]\nbase = "base"\n')
+    inputs = {"CONFIG": "rocm:6", "SECRET_KEY": maker.secret.read_text(), "ZLUDAPACK_MANIFEST": "app.toml"}
+    inputs.update(with_github(pc), ACTION_REPOSITORY="a/b", RUNNER_TEMP=str(pc.folder), OUTPUT="app")
+    inputs.update(PREVIOUS=maker.app["updates"], APP_VERSION="v7.1")
+    script(pc, action, ACTION_REF=f"v{version}", PUBLISH="v7.1", **inputs)
+    assets = pc.folder / "github/v7.1/assets"
+    pc.run("unpack", assets / "paint-win32-x64.json", "unpacked", "--key", maker.public, "--variant", "rocm6")
+    assert (pc.folder / "unpacked/zludapack.exe").read_bytes() == (pc.folder / "dist/zludapack.exe").read_bytes()
+    assert "libarchive" in (pc.folder / "unpacked/THIRD-PARTY-NOTICES.txt").read_text()
+    assert (assets / "paint-setup.exe").exists() and (assets / "paint-7.1-win32-x64-rocm6.tar.br").exists()
+
+    pc.file("github/unattested", "")
+    assert "no valid attestation" in script(pc, action, code=1, ACTION_REF="a" * 40, **inputs)
+    pc.file(f"github/v{version}/assets/zludapack.exe", "another")
+    assert "does not match" in script(pc, action, code=1, ACTION_REF=f"v{version}", **inputs)
+
+
 @pytest.mark.on("linux")
 @pytest.mark.cross
 def test_release(pc):
@@ -82,10 +108,12 @@ def test_release(pc):
     script(pc, release, "publish", **{**inputs, **with_github(pc)})
     assert sorted(os.listdir(pc.folder / f"github/v{version}/assets")) == sorted([*published, "SHA256SUMS"])
 
+    uses_released_programs(pc, version)
+
     assert "libarchive" in script(pc, "dpkg-deb", "--field", dist / deb, "Depends")
     script(pc, "dpkg-deb", "--extract", dist / deb, "deb")
     packs_and_installs(pc, pc.folder / "deb/usr/bin/zludapack")
-    pc.server.files.popitem()
+    del pc.server.files[asset("3.9.6", 7)]
     assert "unreachable" in script(pc, release, "check", code=4, **inputs)
 
 

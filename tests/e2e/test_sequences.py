@@ -5,9 +5,9 @@ import os
 import pytest
 
 from support.amd_index import offer_rocm
-from support.maker import Maker
+from support.maker import Maker, make_keys
 from support.standalone import fresh_comfyui, offer_pythons
-from support.story import AppStory, CloneStory, TwoBackendStory, VenvStory, publish_versions
+from support.story import AppStory, CloneStory, ReleaseStory, TwoBackendStory, VenvStory, publish_versions
 from support.torch_index import Index, family, fit_companions, put, wheel
 
 pytestmark = [pytest.mark.on("linux"), pytest.mark.once]
@@ -35,7 +35,14 @@ def test_sequences_in_a_venv(ready, kind, count, share, pytestconfig):
 @pytest.mark.parametrize("share", range(SHARES))
 def test_sequences_in_a_shipped_app(ready, share, pytestconfig):
     Index(ready, ["2.7.1"])
-    tell(AppStory, ready, publish_versions(Maker(ready, signs=False)), share, pytestconfig)
+    tell(AppStory, ready, publish_versions(Maker(ready, signs=False)), share, pytestconfig, count=60)
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_sequences_in_a_release_with_variants(ready, share, pytestconfig):
+    maker = Maker(ready)
+    maker.add_variant("cpu", "2.9.1+cpu")
+    tell(ReleaseStory, ready, publish_versions(maker, make_keys(ready, "next")), share, pytestconfig, count=60)
 
 
 @pytest.mark.parametrize("share", range(SHARES))

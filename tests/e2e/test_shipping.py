@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from support import samples
+from support.bare_pc import plug_in
 from support.hosts import built, finish
 from support.maker import CHANNEL, MAIN, Maker, make_keys, noise
 from support.pc import LIB, SITE, snapshot
@@ -35,14 +36,17 @@ def test_the_launcher_keeps_names_and_arguments_as_text(ready):
 
 
 @pytest.mark.on("exe")
-def test_a_function_is_run_and_a_pc_with_no_sdk_is_sent_to_setup(pc):
+def test_a_function_is_run_and_a_pc_with_no_card_or_sdk_is_told_so(pc):
     maker = Maker(pc)
     maker.files["tool/cli.py"] = "def main():\n    print('ran')\n    return 4\n"
     maker.app.update(run="tool.cli:main", updater=pc.path(built("windows/zludapack.exe")))
     maker.publish("1.0")
     tree = maker.unpack()
-    result = start(pc, tree / "paint.cmd", code=4)
-    assert "setup asks questions" in result.err and result.out.strip() == "ran"
+    result = start(pc, tree / "paint.cmd", code=5)
+    assert "no AMD card" in result.error and "--variant auto" in result.hint and result.out == ""
+    plug_in(pc, "AMD Radeon RX 6800", "1002:73bf")
+    result = start(pc, tree / "paint.cmd", code=5)
+    assert "needs AMD's HIP SDK 6" in result.error and "--auto" in result.hint and "Traceback" not in result.err
     pc.sdk()
     assert start(pc, tree / "paint.cmd", code=4).err == ""
 
@@ -168,6 +172,11 @@ def test_a_signature_is_never_dropped_unasked(pc):
         ({"name": "a/b"}, "must be a name"),
         ({"name": "Update"}, "update.cmd"),
         ({"run": "absent.py"}, "have no absent.py"),
+        ({"run": "absent:main"}, "have the module absent"),
+        ({"run": "beside:main"}, "beside.py has no main"),
+        ({"run": "settings.ini"}, "settings.ini does not compile"),
+        ({"icon": "app.toml"}, "no .ico file"),
+        ({"keys": ["RW"]}, "public keys"),
         ({"run": "../main.py"}, "must be a script"),
         ({"run": "a b:main"}, "must be a script"),
         ({"files": "absent"}, "is not a folder"),
@@ -178,6 +187,7 @@ def test_a_signature_is_never_dropped_unasked(pc):
 def test_a_wrong_app_table_is_named(pc, change, words):
     maker = Maker(pc, signs=False)
     maker.app.update(change)
+    maker.files["settings.ini"] = "[my settings]\n"
     assert words in maker.pack("1.0", code=2).error and not list(maker.dist.glob("*.tar.br"))
 
 
@@ -189,7 +199,7 @@ def test_an_app_has_one_version_python_and_release(pc):
     assert "needs a Python" in pc.run("pack", "--manifest", "app.toml", code=2).error
     maker.pack("1.0", "--rocm", "5,6", "--format", "tar.br,zip")
     names = [f"paint-1.0-win32-x64-rocm{rocm}.{kind}" for rocm in (5, 6) for kind in ("tar.br", "zip")]
-    names += [f"paint-win32-x64-rocm{rocm}.json" for rocm in (5, 6)]
+    names += [f"paint-win32-x64-rocm{rocm}.json" for rocm in (5, 6)] + ["paint-win32-x64.json"]
     assert pc.run("verify", "dist/SHA256SUMS").out.splitlines() == [f"{name}: OK" for name in names]
 
 

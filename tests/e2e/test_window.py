@@ -1,13 +1,17 @@
 """The window of a double click or a drop, under Wine on a virtual display."""
 
 import re
+import shlex
+import struct
 
 import pytest
 
 from support import apps
 from support.amd_index import LABELLED, offer_rocm
+from support.amd_installer import Authority
 from support.bare_pc import RX_6600, bodies_sent, cuda12_comfyui, installer, make_bare, offer_sdk
 from support.hosts import wait_until_there
+from support.maker import Maker, noise
 from support.pc import snapshot
 from support.samples import write_tree
 from support.screen import User, WineWithScreen
@@ -220,3 +224,49 @@ def test_amds_torch_is_one_button_and_a_failed_self_test_leads_to_the_other_back
     user.sees("ComfyUI is ready.")
     user.presses("Close")
     assert user.is_done() == 0 and versions_in(folder / "venv")["torch"] == "2.7.1+cu118"
+
+
+def test_a_signed_setup_program_resumes_installs_and_leaves_a_way_to_remove_the_app(pc, user):
+    maker = Maker(pc)
+    picture = struct.pack("<IiiHH24x", 40, 1, 2, 1, 32) + bytes(8)
+    pc.file("paint.ico", struct.pack("<3H4B2H2I", 0, 1, 1, 1, 1, 0, 0, 1, 32, len(picture), 22) + picture)
+    maker.app.update(updater=True, title="Zoë & Paint", icon="paint.ico")
+    maker.files.update({"main.py": "import os; os.mkdir('started')", "weights.bin": noise(2 << 20)})
+    maker.add_variant("cpu", "2.9.1+cpu")
+    maker.publish("1.0")
+    setup = pc.file("Downloads/setup.exe", Authority(pc.folder / "authority").sign((maker.dist / "paint-setup.exe").read_bytes()))
+    ask = "ctypes.WinDLL('shell32').ExtractIconExW(sys.argv[1], -1, None, None, 0)"
+    assert pc.execute(pc.host.base / "python.exe", "-c", f"import ctypes, sys; print({ask})", setup).json == 1
+    tree = pc.home / "AppData/Local/Programs/paint"
+
+    pc.server.scripts["/latest/paint-1.0-win32-x64-cpu.tar.br"] = [Handler.stall]
+    user.drops(program=setup)
+    assert user.sees("Install Zoë & Paint 1.0?").startswith("Zoë & Paint\n")
+    user.presses("Install it")
+    assert pc.server.stalling.wait(60)
+    user.sees("Downloading paint-1.0")
+    user.presses("Cancel")
+    user.sees("Stopped.")
+    pc.server.release.set()
+    user.presses("Go on")
+    user.sees("Zoë & Paint is installed.")
+    assert pc.server.requests[-1].range
+    user.presses("Put a shortcut on the desktop", stays=True)
+    user.presses("Start it now")
+    assert user.is_done() == 0
+    wait_until_there(tree / "started")
+    shortcuts = list(pc.home.glob("**/Zoë & Paint.lnk"))
+    assert len(shortcuts) == 2
+
+    write_tree(tree, {"app/mine.png": "mine"})
+    key = r"Software\Microsoft\Windows\CurrentVersion\Uninstall\zludapack-app-paint"
+    ask = f"import winreg as r; print(r.QueryValueEx(r.OpenKey(r.HKEY_CURRENT_USER, {key!r}), 'UninstallString')[0])"
+    program, *words = (word.strip('"') for word in shlex.split(pc.execute(pc.host.base / "python.exe", "-c", ask).out, posix=False))
+    user.drops(*words, program=program)
+    user.sees("Remove Zoë & Paint?")
+    user.presses("Remove it")
+    assert "Saved 1 file" in user.sees("Zoë & Paint is removed.")
+    user.presses("Close")
+    assert user.is_done() == 0 and not any(each.exists() for each in shortcuts)
+    assert {name: data for name, data in snapshot(tree).items() if data} == {"saved-by-zludapack/app/mine.png": b"mine"}
+    pc.execute("reg", "query", "HKCU\\" + key, code=1)

@@ -24,8 +24,10 @@ def latest():
     return (github / "latest").read_text() if (github / "latest").exists() else sys.exit("release not found")
 
 
+if words[0] == "attestation":
+    sys.exit((github / "unattested").exists())
 if words[0] == "api":
-    answer("")  # no tag has two drafts
+    answer("a" * 40 if "/commits/" in words[1] else "")  # no tag has two drafts, and no repository is private
 verb, tag = words[1], latest() if words[2] == "--repo" else words[2]
 release, assets = github / tag, github / tag / "assets"
 if verb == "create":
@@ -37,7 +39,8 @@ elif verb == "view":
     answer("\n".join(os.listdir(assets)) if "assets" in words else tag)
 elif verb == "download":
     os.mkdir(value("--dir"))
-    for path in list(assets.glob(value("--pattern"))) or sys.exit("no assets to download"):
+    patterns = [pattern for flag, pattern in zip(words, words[1:]) if flag == "--pattern"]
+    for path in [path for pattern in patterns for path in assets.glob(pattern)] or sys.exit("no assets to download"):
         shutil.copy(path, value("--dir"))
 elif verb == "upload":
     for path in map(Path, words[words.index("--clobber") + 1 :]):

@@ -34,8 +34,8 @@ class NewConsole:
 
     text = ""
 
-    def __init__(self, pc, *arguments, variables=None):
-        command, environment = pc.command(pc.host.program, arguments, variables)
+    def __init__(self, pc, *arguments, variables=None, program=None):
+        command, environment = pc.command(program or pc.host.program, arguments, variables)
         flags = subprocess.CREATE_NEW_CONSOLE
         self.process = subprocess.Popen(command, env=environment, cwd=pc.folder, creationflags=flags)
         pc.cleanup.callback(lambda: (self.process.kill(), self.process.wait(30)))

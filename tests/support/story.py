@@ -9,6 +9,7 @@ import shutil
 import signal
 from pathlib import Path
 
+from .maker import line_of
 from .pc import LIB, SITE
 from .samples import sha256
 from .server import Handler
@@ -44,6 +45,8 @@ def rows_of(record):
 
 class Story:
     """A subclass says which commands there are, what pip does, and what a whole tree is."""
+
+    has_pip = True
 
     def __init__(self, pc, template, seed):
         self.pc, self.random, self.told = pc, random.Random(seed), [f"seed {seed}"]
@@ -248,6 +251,8 @@ class Story:
         self.check_whole(files)
         if not errors and self.installed and self.installed["backend"] == "rocm":
             assert "zluda/nvcuda.dll" not in files and f"{SITE}/torch/.kpack/torch_gfx1030.kpack" in files
+        elif not errors and self.installed and self.installed["backend"] == "none":
+            assert "zluda/nvcuda.dll" not in files and f"{SITE}/zludapack.pth" not in files
         elif not errors and self.installed:
             assert b"stand-in for zluda" in files["zluda/nvcuda.dll"]
             assert self.installed["mode"] == "preload" or b"stand-in for zluda" in files[f"{LIB}/cublas64_11.dll"]
@@ -263,11 +268,12 @@ class Story:
                 if "--force" in refusal.get("hint", ""):
                     self.run(command, *flags, *self.flags_for(command, flags), "--force")
                 elif " pip " in refusal.get("hint", ""):
+                    assert self.has_pip
                     self.pip_installs(torch("2.7.1+cu118"))
                 elif "--torch auto" in refusal.get("hint", ""):
                     self.run("install", "--torch", "auto", "--force")
             elif "ensurepip" not in step and "get-pip.py" not in step:
-                assert " pip " in step, "advice that cannot be run"
+                assert " pip " in step and self.has_pip, "advice that cannot be run"
                 self.pip_installs(torch("2.7.1+cu118"))
 
     def flags_for(self, command, flags):
@@ -333,6 +339,7 @@ class AppStory(Story):
     """The server has each of `versions` in a folder of its name."""
 
     versions = ("1", "2", "3")
+    has_pip = False
 
     def source(self, version):
         return ["--from", f"{self.pc.server.url}/{version}/paint-win32-x64-rocm6.json"]
@@ -364,7 +371,38 @@ class AppStory(Story):
         assert all(listed.get(name) == sha256(data) for name, data in own.items()), f"of another version: {own.keys()}"
 
 
-def publish_versions(maker):
+class ReleaseStory(AppStory):
+    """The app has a variant too. Version 2 trusts a second key, and version 3 has only that one."""
+
+    def __init__(self, pc, template, seed):
+        super().__init__(pc, template, seed)
+        self.has_retired_first_key = False
+
+    def source(self, version):
+        return ["--from", f"{self.pc.server.url}/{version}/paint-win32-x64.json"]
+
+    def commands(self):
+        ways = ([], ["--download-only"], ["--variant", "cpu"], ["--variant", "rocm6"], ["--download-only", "--variant", "cpu"])
+        updates = [["update", *self.source(version), "--allow-downgrade", *way] for version in "1223" for way in ways]
+        return [*updates, *[["update", "--downloaded"], ["rollback"]] * 6, ["prune"], ["repair"]]
+
+    def run(self, command, *flags, fault=None):
+        before = self.version()
+        result = super().run(command, *flags, fault=fault)
+        if command == "update" and result.code == 0 and result.json["changed"]:
+            assert result.json["to"] == "3" or not self.has_retired_first_key, "a retired key was trusted"
+            self.has_retired_first_key |= result.json["to"] == "3" and not fault
+        elif command == "update" and result.code == 0 and before:
+            assert self.version() == before
+        # The channel of an older version can then no longer bring a lost file back.
+        self.is_torn |= command == "repair" and "bad-signature" in result.out
+        return result
+
+    def version(self):
+        return not self.is_interrupted and self.index()["app"]["version"]
+
+
+def publish_versions(maker, next_keys=None):
     """Between them, files change their bytes, their letter case and their kind, and packages come and go."""
     apps = [
         {"Utils.py": "1", "Tools/a.py": "a", "config": "a file", "data/a.txt": "a", "gone/old.py": "old"},
@@ -377,6 +415,10 @@ def publish_versions(maker):
         maker.add_wheel("numbers", version, {"numbers/__init__.py": version, f"numbers/v{version}.py": "own"})
         if version == "3":
             maker.add_wheel("brush", "1", {"brush/__init__.py": "one"})
+        if next_keys and version == "2":
+            maker.app["keys"] = [line_of(next_keys[1])]
+        if next_keys and version == "3":
+            maker.secret = next_keys[0]
         maker.pack(version, "--release", "3.8.4" if version == "2" else "3.9.5")
         for path in filter(Path.is_file, maker.dist.iterdir()):
             maker.pc.server.add(f"/{version}/{path.name}", path.read_bytes())
