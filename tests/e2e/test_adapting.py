@@ -93,7 +93,7 @@ def test_the_hook_reads_a_choice_as_install_does(ready):
     env = ready.installed("--adapt=+topk,-fft")
     texts = [text or "" for typed, kept, _ in CHOICES for text in (typed, kept)]
     setup = "import torch, _zludapack.settings as settings"
-    seen = ready.evaluate(env, f"[{APPLIED}, *map(settings.chosen_groups, {texts})]", setup)
+    seen = ready.evaluate(env, f"[{APPLIED}, *(settings.chosen_groups(text, dict()) for text in {texts})]", setup)
     assert seen == [CHOICES[0][2], *(groups for _, _, groups in CHOICES for _ in range(2))]
     assert ready.evaluate(env, APPLIED, variables={"ZLUDAPACK_ADAPT": '"+fft,+quick"'}) == [*DEFAULTS, "topk"]
     assert 'zludapack: "+quick" is no group to adapt' in ready.last.err

@@ -62,14 +62,13 @@ def infos(pc, env):
 @pytest.mark.parametrize("layout", ["venv", "embedded"])
 def test_healthy(ready, layout, flags):
     env = ready.installed(*flags, layout=layout)
-    assert infos(ready, env) == (
-        ["cold-kernel-cache", "native-rocm-available"] if ready.is_windows else ["not-checked"]
-    )
+    assert infos(ready, env) == (["cold-kernel-cache"] if ready.is_windows else ["not-checked"])
     assert "Found nothing that stops it" in ready.run("doctor", env).out
 
 
 @on_exe
 def test_advice(pc):
+    pc.allow_rocm()
     sdk = pc.sdk(gpus=[RX_7900], targets=["gfx1100", "gfx803"])
     env = pc.installed(torch=samples.torch("2.3.1+cu118"))
     write_tree(pc.home, {"AppData/Local/ZLUDA/ComputeCache/zluda.db": ""})
