@@ -101,7 +101,9 @@ def compare(torch: Any, check: dict[str, Any], plan: dict[str, Any]) -> None:
     expected = eval(code, {**names, **widened, "device": "cpu"}).double()
     moved = {name: each.to("cuda") for name, each in made.items()}
     result = eval(code, {**names, **moved, "device": "cuda"}).cpu().double()
-    tolerance = TOLERANCES[2 if any(name.startswith(NARROW) for name in used) else 8 if "double_" in check["code"] else 4]
+    tolerance = TOLERANCES[
+        2 if any(name.startswith(NARROW) for name in used) else 8 if "double_" in check["code"] else 4
+    ]
     if check.get("random"):
         # The card draws other numbers.
         result, expected, tolerance = result.flatten().sort().values, expected.flatten().sort().values, 0.1

@@ -65,7 +65,9 @@ def main() -> None:
         if isinstance(error, OSError) and getattr(error, "winerror", 0) == 126 and lacks_sdk():
             stop(UNSUITABLE, "This app needs AMD's HIP SDK. To get it, drop the app's folder on zludapack.exe.")
         if any(sign in str(error) for sign in NO_CARD):
-            stop(UNSUITABLE, "This build of the app finds no graphics card that it can use. Install your card's driver.")
+            stop(
+                UNSUITABLE, "This build of the app finds no graphics card that it can use. Install your card's driver."
+            )
         sys.excepthook(*sys.exc_info())
         stop(1)
 

@@ -35,7 +35,9 @@ def apply_group(name: str, key: str, config: dict[str, Any]) -> None:
 
 def apply(config: dict[str, Any], choice: str | None = None, key: str = "CUDA") -> list[str]:
     wanted = settings.backend_of(config).wanted_switches(config)
-    switches.apply(torch, switches.USUAL if wanted is None else wanted, not variables.is_on("ZLUDAPACK_UNLOCK_BACKENDS"), key)
+    switches.apply(
+        torch, switches.USUAL if wanted is None else wanted, not variables.is_on("ZLUDAPACK_UNLOCK_BACKENDS"), key
+    )
     chosen = settings.chosen_groups(settings.whole_choice(config) if choice is None else choice, config)
     names = [name for name in chosen if name not in applied]
     if names and not applied:

@@ -1,4 +1,4 @@
-"""Gives an app the flags that its backend needs, each time that Python starts its script. docs/apps.md has the rules."""
+"""Gives an app its backend's flags, each time that Python starts its script. docs/apps.md has the rules."""
 
 from __future__ import annotations
 

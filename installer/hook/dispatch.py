@@ -126,4 +126,6 @@ def precede(operator: Any, key: str, kernel: Kernel) -> None:
 def precede_with(operator: Any, key: str, wrapper: Wrapper) -> None:
     """As `precede`, with a kernel that goes round whichever has been in front."""
     backend = torch._C._dispatch_key_parse(key)
-    precede(operator, key, wrapper(kernels_in_front.get(operator, {}).get(backend) or backend_kernel(operator, backend)))
+    precede(
+        operator, key, wrapper(kernels_in_front.get(operator, {}).get(backend) or backend_kernel(operator, backend))
+    )

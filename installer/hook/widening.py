@@ -1,4 +1,4 @@
-"""The groups `scores` and `products`, which take float32 on the card where rocBLAS lacks a kernel for a narrower type."""
+"""The groups `scores` and `products`, which take float32 where rocBLAS lacks a kernel for a narrower type."""
 
 from __future__ import annotations
 

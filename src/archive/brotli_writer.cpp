@@ -143,7 +143,8 @@ bool EarlierChunks::vouch(const BrotliIndex& index) {
   if (index.chunks.size() != chunks_.size() + 1 || chunks_.empty()) return false;
   uint64_t offset = 0;
   for (size_t i = 0; i < chunks_.size(); offset += index.chunks[i++].packed_size) {
-    if (chunks_[i].packed_offset != offset || chunks_[i].chunk.checksum != chunk_checksum(index.chunks[i].sha256)) return false;
+    if (chunks_[i].packed_offset != offset || chunks_[i].chunk.checksum != chunk_checksum(index.chunks[i].sha256))
+      return false;
     chunks_[i].chunk = index.chunks[i];
   }
   return sha256_of(stream_->read(offset, index.chunks.back().packed_size)) == index.chunks.back().sha256;
@@ -160,7 +161,8 @@ BrotliWriter::BrotliWriter(Sink& out, const BrotliSettings& settings, const Earl
     : out_(out), settings_(settings), earlier_(earlier), work_(settings.jobs) {}
 
 std::string BrotliWriter::recipe() const {
-  return fmt::format("{} {} {} {}", BrotliEncoderVersion(), settings_.quality, settings_.window_bits, settings_.chunk_size);
+  return fmt::format("{} {} {} {}", BrotliEncoderVersion(), settings_.quality, settings_.window_bits,
+                     settings_.chunk_size);
 }
 
 void BrotliWriter::write(std::string_view bytes) {

@@ -142,7 +142,9 @@ Problems Assessment::besides_refusal() const {
 Assessment assess(const InstallRequest& request, const observe::Observation& seen, const catalog::Catalog& catalog) {
   const InstallRequest whole = with_auto_filled_in(request, seen.machine.is_windows);
   if (seen.is_variant()) {
-    return {.problems = {Problem::of({Fault::Unsuitable, "shipped-runtime", "this app runs on its maker's PyTorch, to which zludapack adds nothing", to_change_variant(seen.env.root)})}};
+    return {.problems = {Problem::of({Fault::Unsuitable, "shipped-runtime",
+                                      "this app runs on its maker's PyTorch, to which zludapack adds nothing",
+                                      to_change_variant(seen.env.root)})}};
   }
   Case c = open_case(&whole, seen, catalog);
   plan_and_check(c);

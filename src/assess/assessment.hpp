@@ -88,6 +88,8 @@ struct Assessment {
 Assessment assess(const InstallRequest& request, const observe::Observation& seen, const catalog::Catalog& catalog);
 /// The app as it is. One without ZLUDA also has the problems that a plain install would meet.
 Problems assess(const observe::Observation& seen, const catalog::Catalog& catalog);
+/// For an app that is set up: one for each other backend that could serve it.
+std::vector<Fix> changes_of_backend(const observe::Observation& seen, const catalog::Catalog& catalog);
 
 // The filters through which each command shows that one list.
 /// For `status`: those of the install and its torch. To it, a ZLUDA that came in another way is none.
@@ -111,11 +113,15 @@ const catalog::TorchFacts& torches_of(const std::string& backend, const catalog:
 
 // The variants of a shipped app. `gfx` names the card, in place of the machine's.
 /// As the maker has listed them, but for ZLUDA's, of which the one for the card's best SDK comes first.
-std::vector<catalog::Variant> variants_in_order(std::vector<catalog::Variant> variants, const observe::Machine& machine, const std::optional<std::string>& gfx, const catalog::Catalog& catalog);
+std::vector<catalog::Variant> variants_in_order(std::vector<catalog::Variant> variants, const observe::Machine& machine,
+                                                const std::optional<std::string>& gfx, const catalog::Catalog& catalog);
 /// Why that PC cannot run it. `torch` is its torch's version, or empty if that is not known.
-std::optional<Error> variant_problem(const catalog::Variant& variant, const std::string& torch, const observe::Machine& machine, const std::optional<std::string>& gfx, const catalog::Catalog& catalog);
+std::optional<Error> variant_problem(const catalog::Variant& variant, const std::string& torch,
+                                     const observe::Machine& machine, const std::optional<std::string>& gfx,
+                                     const catalog::Catalog& catalog);
 /// The kinds of PC, such as "gfx803" or "NVIDIA sm_61", that none of them serves. `torches` are by variant.
-Strings unserved_cards(const std::vector<catalog::Variant>& variants, const std::map<std::string, std::string>& torches, const catalog::Catalog& catalog);
+Strings unserved_cards(const std::vector<catalog::Variant>& variants, const std::map<std::string, std::string>& torches,
+                       const catalog::Catalog& catalog);
 
 /// None after a pass.
 Problems assess_start_check(const observe::StartCheck& check, const observe::Observation& seen,

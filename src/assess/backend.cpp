@@ -43,7 +43,7 @@ const Backend* settled_backend(const Case& c) {
   if (const Backend* named = first_backend([&](const Backend& each) { return has_named_torch(c, each); })) return named;
   // A torch that the user has put in stays. Without a request for a torch, it is a fault of the install that is there.
   const Backend* running = first_backend([&](const Backend& each) { return each.runs_alone(c); });
-  if (running != nullptr && (!installed || request.torch) && !c.seen.zluda) return running;
+  if (running != nullptr && (request.torch || (!installed && !c.seen.zluda))) return running;
   const Backend* present = installed ? backend_named(installed->choices.backend) : nullptr;
   // For a new card, all is chosen afresh.
   if (present != nullptr && (!request.upgrade || !request.is_auto || can_serve(c, *present))) return present;
@@ -102,6 +102,24 @@ Fix ways_to_other_backends(const Case& c, bool needs_newer) {
       ways = ways.or_else(way_to_backend(c, *backend, choice.nearest->version));
   }
   return ways;
+}
+
+std::vector<Fix> changes_of_backend(const observe::Observation& seen, const catalog::Catalog& catalog) {
+  Case c = open_case(nullptr, seen, catalog);
+  std::vector<Fix> ways;
+  if (seen.interrupted || !c.backend->describe_install(c)) return ways;
+  for (const Backend* backend : other_backends(c)) ways.push_back(way_to_backend(c, *backend));
+  return ways;
+}
+
+Error with_limits_of_other_backends(const Case& c, const Error& problem) {
+  std::string message = problem.what();
+  for (const Backend* backend : backends()) {
+    const auto objection = backend == c.backend ? std::nullopt : backend->objection(on_backend(c, *backend));
+    if (objection && objection->code() == "card-unserved")
+      message += fmt::format("; {} has no build for that card", backend->torches(c.catalog).runner);
+  }
+  return {problem.fault(), problem.code(), message, problem.fix()};
 }
 
 void check_options(Case& c) {

@@ -50,5 +50,7 @@ Fix way_to_backend(const Case& c, const Backend& backend, const std::optional<st
 /// One way for each of `other_backends`. If the app `needs_newer` torch than the case's backend has, also for one whose
 /// torch is newer still.
 Fix ways_to_other_backends(const Case& c, bool needs_newer = false);
+/// Its message also says which other backends have no build for the card.
+Error with_limits_of_other_backends(const Case& c, const Error& problem);
 
 }  // namespace zludapack::assess

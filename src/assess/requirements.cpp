@@ -91,8 +91,11 @@ void check_requirements(Case& c) {
   check_programs(c);
   if (!resolves_packages(c)) {
     const auto& torch = c.seen.torch;
-    const bool has_other_torch =
-        seen.installed && torch && Version(torch->build.version) != Version(seen.installed->torch);
+    const auto is_present = [&](const std::string& release) {
+      return Version(torch->build.version) == Version(release);
+    };
+    const bool has_other_torch = seen.installed && torch && !is_present(seen.installed->torch) &&
+                                 std::ranges::none_of(seen.installed->also_fits, is_present);
     if (seen.installed && !c.seen.is_unfinished && (seen.current() == nullptr || has_other_torch)) {
       c.warn("requirements-changed",
              has_other_torch ? fmt::format("the packages of {} were chosen for torch {}", app, seen.installed->torch)

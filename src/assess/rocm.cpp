@@ -122,7 +122,7 @@ class RocmBackend final : public Backend {
   }
 
   void offer(Case& c) const override {
-    if (is_for_older_torch(c) || !(c.seen.inspection || c.request.goes_beyond_zluda())) return;
+    if (c.request.backend || is_for_older_torch(c) || !(c.seen.inspection || c.request.goes_beyond_zluda())) return;
     c.inform("native-rocm-available", "AMD's own PyTorch also runs on your card, and with that most apps need no ZLUDA",
              way_to_backend(c, *this));
   }

@@ -171,7 +171,7 @@ void choose_torch_swap(Case& c) {
       fix = fix.or_else(c.again(anyway, "to see whether it starts on that one all the same, run")
                             .on_button("Try it with PyTorch " + *anyway.torch));
     }
-    throw choice.problem->with_fix(fix);
+    throw(choice.needs_newer ? with_limits_of_other_backends(c, *choice.problem) : *choice.problem).with_fix(fix);
   }
   if (!choice.warning.empty()) c.warn("torch-untried", choice.warning);
   const auto sharing = seen.torch ? swap_problem(*seen.torch) : std::nullopt;
@@ -219,11 +219,12 @@ void check_torch_limits(Case& c) {
   const Version newest =
       c.plan.card && c.torches().is_limited_by_card ? c.plan.card->model.value().newest_torch : Version();
   if (version.first(newest.size()) > newest) {
-    c.error(
-        "torch-too-new",
-        fmt::format("the {} runs no torch newer than {}, and this is {}", c.plan.card->label(), newest.str(),
-                    torch->build.version),
-        c.seen.is_shipped ? (c.seen.payload.app ? to_change_variant(c.env.root) : Fix()).or_else("ask the app's maker for a version that runs on this card") : way_to_fitting_torch(c));
+    c.error("torch-too-new",
+            fmt::format("the {} runs no torch newer than {}, and this is {}", c.plan.card->label(), newest.str(),
+                        torch->build.version),
+            c.seen.is_shipped ? (c.seen.payload.app ? to_change_variant(c.env.root) : Fix())
+                                    .or_else("ask the app's maker for a version that runs on this card")
+                              : way_to_fitting_torch(c));
   } else if (const auto& app = c.seen.app; app && version < app->least_torch() && !c.seen.is_shipped) {
     c.error("torch-too-old",
             fmt::format("{} needs torch {} or later, and this is {}", trim(app->name() + " " + app->version.str()),
@@ -257,7 +258,9 @@ void check_packages(Case& c) {
   const bool can_swap = !seen.wheel_tool && !swap_problem(*seen.torch) && !seen.is_shipped;
   for (const auto& [package, wanted, only_lacks_cuda] :
        torch::find_misfits(c.torches(), torch.version, seen.packages)) {
-    const Fix fix = can_swap ? c.install({.torch = std::string(kAuto)}) : c.seen.payload.app ? Fix("ask the app's maker for a version with " + wanted) : Fix("install " + wanted + " with pip");
+    const Fix fix = can_swap             ? c.install({.torch = std::string(kAuto)})
+                    : c.seen.payload.app ? Fix("ask the app's maker for a version with " + wanted)
+                                         : Fix("install " + wanted + " with pip");
     if (only_lacks_cuda) {
       c.warn("package-unfit", fmt::format("{} {} is built for the CPU only", package.name, package.version), fix);
     } else {

@@ -13,10 +13,14 @@ bool is_of_kind(const hip::Card& card, const std::string& kind, const hip::GpuFa
 }
 
 /// Runs `look` on the case of an install into a runtime with that torch.
-void as_if_installing(int rocm, const std::string& torch, const observe::Machine& machine, const std::optional<std::string>& gfx,
-                      const catalog::Catalog& catalog, const std::function<void(Case&)>& look) {
-  const InstallRequest request{.build = {.rocm = rocm != 0 ? std::optional(rocm) : std::nullopt}, .backend = zluda_backend().name(),
-                               .sdk = std::string(kAuto), .rocblas_auto = true, .gfx = gfx};
+void as_if_installing(int rocm, const std::string& torch, const observe::Machine& machine,
+                      const std::optional<std::string>& gfx, const catalog::Catalog& catalog,
+                      const std::function<void(Case&)>& look) {
+  const InstallRequest request{.build = {.rocm = rocm != 0 ? std::optional(rocm) : std::nullopt},
+                               .backend = zluda_backend().name(),
+                               .sdk = std::string(kAuto),
+                               .rocblas_auto = true,
+                               .gfx = gfx};
   observe::Observation seen{.is_shipped = true, .machine = machine};
   if (!torch.empty()) seen.torch = python::Torch{{torch, std::string(catalog::kTorchCuda)}};
   Case c = open_case(&request, seen, catalog);
@@ -27,11 +31,14 @@ Error unfit(const std::string& reason) { return {Fault::Unsuitable, "variant-unf
 
 }  // namespace
 
-std::vector<catalog::Variant> variants_in_order(std::vector<catalog::Variant> variants, const observe::Machine& machine, const std::optional<std::string>& gfx, const catalog::Catalog& catalog) {
+std::vector<catalog::Variant> variants_in_order(std::vector<catalog::Variant> variants, const observe::Machine& machine,
+                                                const std::optional<std::string>& gfx,
+                                                const catalog::Catalog& catalog) {
   int best = 0;
   as_if_installing(0, "", machine, gfx, catalog, [&](Case& c) {
     if (!attempt(c, choose_sdk) || c.machine.sdks.empty()) return;
-    best = std::ranges::max(c.machine.sdks, {}, [](const observe::SdkView& view) { return view.sdk.version; }).sdk.major();
+    best =
+        std::ranges::max(c.machine.sdks, {}, [](const observe::SdkView& view) { return view.sdk.version; }).sdk.major();
   });
   const auto first = std::ranges::find_if(variants, &catalog::Variant::rocm);
   const auto preferred = std::ranges::find(variants, best, &catalog::Variant::rocm);
@@ -39,13 +46,18 @@ std::vector<catalog::Variant> variants_in_order(std::vector<catalog::Variant> va
   return variants;
 }
 
-std::optional<Error> variant_problem(const catalog::Variant& variant, const std::string& torch, const observe::Machine& machine, const std::optional<std::string>& gfx, const catalog::Catalog& catalog) {
+std::optional<Error> variant_problem(const catalog::Variant& variant, const std::string& torch,
+                                     const observe::Machine& machine, const std::optional<std::string>& gfx,
+                                     const catalog::Catalog& catalog) {
   if (variant.rocm() == 0) {
     const auto cards = gfx ? std::vector{hip::Card{.model = hip::CardModel{*gfx}}} : machine.cards;
     for (const auto& kind : variant.cards) {
-      if (std::ranges::any_of(cards, [&](const hip::Card& card) { return is_of_kind(card, kind, catalog.gpus); })) return std::nullopt;
+      if (std::ranges::any_of(cards, [&](const hip::Card& card) { return is_of_kind(card, kind, catalog.gpus); }))
+        return std::nullopt;
     }
-    return variant.cards.empty() ? std::nullopt : std::optional(unfit(fmt::format("{} is for a card that this PC lacks ({})", variant.name, join(variant.cards, ", "))));
+    return variant.cards.empty() ? std::nullopt
+                                 : std::optional(unfit(fmt::format("{} is for a card that this PC lacks ({})",
+                                                                   variant.name, join(variant.cards, ", "))));
   }
   std::optional<Error> problem;
   as_if_installing(variant.rocm(), torch, machine, gfx, catalog, [&](Case& c) {
@@ -55,10 +67,12 @@ std::optional<Error> variant_problem(const catalog::Variant& variant, const std:
     if (!problem && !torch.empty()) check_torch_limits(c);
     if (has_error(c.problems)) problem = c.problems[0].as_error();
   });
-  return problem ? std::optional(unfit(fmt::format("{} needs ZLUDA, and {}", variant.name, problem->what()))) : std::nullopt;
+  return problem ? std::optional(unfit(fmt::format("{} needs ZLUDA, and {}", variant.name, problem->what())))
+                 : std::nullopt;
 }
 
-Strings unserved_cards(const std::vector<catalog::Variant>& variants, const std::map<std::string, std::string>& torches, const catalog::Catalog& catalog) {
+Strings unserved_cards(const std::vector<catalog::Variant>& variants, const std::map<std::string, std::string>& torches,
+                       const catalog::Catalog& catalog) {
   Strings unserved;
   const auto look_at = [&](const std::string& label, const std::vector<hip::Card>& cards) {
     const observe::Machine machine{.is_windows = true, .cards = cards};

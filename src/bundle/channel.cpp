@@ -22,9 +22,11 @@ uint64_t amount(const Json& number, uint64_t most) {
 Channel read_channel(const Json& json) {
   constexpr uint64_t kMostBytes = 64 * kGiB;
   require_format(json, 2, "the channel file", Fault::Unsuitable);
-  Channel channel{.app = json.at("app").get<std::string>(), .version = json.at("version").get<std::string>(),
-                  .variant = json.contains("rocm") ? catalog::Variant::of_zluda(static_cast<int>(amount(json.at("rocm"), 99))).name
-                                                   : json.at("variant").get<std::string>(),
+  Channel channel{.app = json.at("app").get<std::string>(),
+                  .version = json.at("version").get<std::string>(),
+                  .variant = json.contains("rocm")
+                                 ? catalog::Variant::of_zluda(static_cast<int>(amount(json.at("rocm"), 99))).name
+                                 : json.at("variant").get<std::string>(),
                   .name = json.value("channel", std::string(kStableChannel)),
                   .torch = json.value("torch", ""),
                   .keys = fetch::parse_keys(json.value("keys", Strings()))};
@@ -105,7 +107,7 @@ std::string format_channel(const Channel& channel) {
                {"window_bits", map.chunks.window_bits},
                {"chunks", Json::array()},
                {"headers", map.headers},
- {"runs", Json::array()}};
+               {"runs", Json::array()}};
   if (rocm == 0) json.erase("rocm");
   for (const auto& part : channel.parts)
     json["parts"].push_back({{"name", part.name}, {"size", part.size}, {"sha256", part.sha256}});
@@ -147,7 +149,10 @@ std::optional<VariantList> parse_variant_list(std::string_view text, const std::
 }
 
 std::string format_offer(const AppOffer& offer) {
-  return dump_json({{"kind", kOfferKind}, {"name", offer.name}, {"title", offer.title}, {"url", offer.url},
+  return dump_json({{"kind", kOfferKind},
+                    {"name", offer.name},
+                    {"title", offer.title},
+                    {"url", offer.url},
                     {"keys", fetch::texts_of(offer.keys)}});
 }
 
@@ -158,7 +163,8 @@ AppOffer parse_offer(std::string_view text) {
     require_sense(json.at("kind") == kOfferKind && !catalog::app_name_complaint(offer.name), "settings");
     return offer;
   };
-  return read_json(text, read, [](const std::string& problem) { return bad_archive("this setup program is damaged: " + problem); });
+  return read_json(text, read,
+                   [](const std::string& problem) { return bad_archive("this setup program is damaged: " + problem); });
 }
 
 bool knows_offers(std::string_view program) { return has_text(program, kOfferKind); }

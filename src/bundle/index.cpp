@@ -21,8 +21,13 @@ IndexWriter::IndexWriter(const BundleIndex& index) : text_(std::make_shared<Spoo
   if (!index.repository.empty()) head["repository"] = index.repository;
   if (!index.commit.empty()) head["commit"] = index.commit;
   if (const auto& app = index.app) {
-    head["app"] = {{"name", app->name}, {"version", app->version}, {"updates", app->updates}, {"title", app->title},
-                   {"variant", app->variant.name}, {"cards", app->variant.cards}, {"keys", fetch::texts_of(app->keys)}};
+    head["app"] = {{"name", app->name},
+                   {"version", app->version},
+                   {"updates", app->updates},
+                   {"title", app->title},
+                   {"variant", app->variant.name},
+                   {"cards", app->variant.cards},
+                   {"keys", fetch::texts_of(app->keys)}};
   }
 
   const std::string start = dump_json(head);
@@ -55,8 +60,10 @@ BundleIndex parse_index(std::string_view text) {
                               optional_at<Digest>(input, "sha256"), input.at("license").get<std::string>()});
     }
     if (const Json app = json.value("app", Json()); !app.is_null()) {
-      index.app = {app.at("name").get<std::string>(), app.at("version").get<std::string>(),
-                   app.at("updates").get<std::string>(), app.value("title", app.at("name").get<std::string>()),
+      index.app = {app.at("name").get<std::string>(),
+                   app.at("version").get<std::string>(),
+                   app.at("updates").get<std::string>(),
+                   app.value("title", app.at("name").get<std::string>()),
                    index.build ? catalog::Variant::of_zluda(index.build->rocm)
                                : catalog::Variant{app.at("variant").get<std::string>(), app.at("cards").get<Strings>()},
                    fetch::parse_keys(app.value("keys", Strings()))};

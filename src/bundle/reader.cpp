@@ -86,11 +86,15 @@ void compare(std::vector<FileRecord> found, std::vector<FileRecord>& listed) {
 constexpr std::string_view kStaging = ".zludapack-unpack";
 constexpr std::string_view kStagingLock = ".zludapack-unpack.lock";
 
-bool holds_more_than_ours(const Path& folder) {
+Strings others_in(const Path& folder) {
+  Strings names = is_file(folder) ? Strings() : list_folder(folder);
   // What was saved as an app was removed stays, when that is installed again.
-  const auto is_ours = [](const std::string& name) { return name == kStaging || name == kStagingLock || name == kSavedFolder; };
-  return is_file(folder) || !std::ranges::all_of(list_folder(folder), is_ours);
+  std::erase_if(
+      names, [](const std::string& name) { return name == kStaging || name == kStagingLock || name == kSavedFolder; });
+  return names;
 }
+
+bool holds_more_than_ours(const Path& folder) { return is_file(folder) || !others_in(folder).empty(); }
 
 Error not_empty(const Path& folder) {
   if (is_file(folder / kIndexName) && is_folder(folder / app_folder())) {
@@ -98,7 +102,9 @@ Error not_empty(const Path& folder) {
             to_run({"zludapack", "update", folder.display()}, "bring it to its latest version with")
                 .or_else("name a new or empty folder")};
   }
-  return {Fault::Usage, "not-empty", folder.display() + " is not an empty folder",
+  const Strings others = others_in(folder);
+  return {Fault::Usage, "not-empty",
+          folder.display() + " is not an empty folder" + (others.empty() ? "" : ": it holds " + join_some(others)),
           Fix("name a new or empty one")
               .or_else(to_run({"zludapack", "install", "ENV", "--from", "BUNDLE"}, "add ZLUDA to an existing Python"))};
 }

@@ -66,7 +66,7 @@ class BundleWriter {
                 earlier_ != nullptr ? &earlier_->chunks : nullptr),
         archive_(is_brotli_ ? brotli_ : out, archive_settings(settings)),
         index_(index),
- recipe_(fmt::format("{} {} {}", program_version(), settings.mtime, brotli_.recipe())) {}
+        recipe_(fmt::format("{} {} {}", program_version(), settings.mtime, brotli_.recipe())) {}
 
   bool knows_runs() const { return earlier_ != nullptr && !earlier_->map.runs.empty(); }
 
@@ -123,7 +123,8 @@ class BundleWriter {
     if (brotli_.uncut() >= 8 * kMiB) cut();
     const uint64_t start = brotli_.written();
     const Digest digest = archive_.write(folders, file, advance_).sha256;
-    written_.map.headers.push_back(static_cast<uint32_t>((brotli_.written() - start - padded_size(file.content.size)) / 512));
+    written_.map.headers.push_back(
+        static_cast<uint32_t>((brotli_.written() - start - padded_size(file.content.size)) / 512));
     return digest;
   }
 
@@ -173,7 +174,8 @@ WrittenBundle write_bundle(Sink& out, const BundleContents& contents, const Bund
   });
   for (auto first = order.begin(); first != order.end();) {
     const auto end = std::ranges::find_if(first + 1, order.end(), &PlacedFile::starts_chunk);
-    writer.add_run({first, end}, std::span(hashes).subspan(static_cast<size_t>(first - order.begin())), contents.index.is_runtime);
+    writer.add_run({first, end}, std::span(hashes).subspan(static_cast<size_t>(first - order.begin())),
+                   contents.index.is_runtime);
     first = end;
   }
   return writer.finish(contents.index.is_runtime);

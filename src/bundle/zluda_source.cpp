@@ -43,6 +43,7 @@ Opened open_archive(const BundleFile& source) {
 /// That hook is for those who extract it: an install writes its own.
 FileSet zluda_folder_of(const FileSet& overlay, const std::string& name) {
   FileSet files = overlay.below(zluda_folder());
+  files.remove(RelPath(std::string(kNoticesName)));
   for (const auto& [path, content] : overlay) {
     if (path.below(zluda_folder()) || is_hook_file(path)) continue;
     const auto alias = path.below(torch_lib_in(python::bundled_site_packages()));

@@ -118,7 +118,8 @@ MatrixSpec read_matrix(const TomlValue& table) {
 }
 
 RuntimeSpec read_runtime(const TomlValue& table, const Path& folder) {
-  table.allow_keys({"base", "lock", "requirements", "torch_index", "wheels", "exclude_files", "extras", "groups", "slim"});
+  table.allow_keys(
+      {"base", "lock", "requirements", "torch_index", "wheels", "exclude_files", "extras", "groups", "slim"});
   RuntimeSpec runtime{read_package_sources(table, folder), std::nullopt, table.texts_at("exclude_files"),
                       table.texts_at("extras"), table.texts_at("groups")};
   if (const auto slim = table.find("slim")) runtime.slim = slim->flag();
@@ -160,8 +161,8 @@ class CatalogBuilder {
     // Without the key it is format 1, so that what `pin` prints can both stand alone and be appended.
     const auto format = root.find("format");
     if (format && format->number(1, INT64_MAX) > 1) format->fail("is newer than 1", "use a newer zludapack");
-    root.allow_keys({"format",  "aliases", "build",   "launch", "matrix", "runtime",  "python",
-                     "gpus",    "card",    "kernels", "sdk",    "torch",  "rocm",     "wheel",
+    root.allow_keys({"format",  "aliases", "build",   "launch", "matrix", "runtime",   "python",
+                     "gpus",    "card",    "kernels", "sdk",    "torch",  "rocm",      "wheel",
                      "package", "uv",      "profile", "app",    "slim",   "leave_out", "variant"});
     catalog_.manifests.insert(catalog_.manifests.begin(), root);
     if (const auto sets = root.find("aliases")) {

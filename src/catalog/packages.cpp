@@ -19,7 +19,7 @@ UndeclaredNeeds read_needs(const TomlValue& table) {
                         table.texts_at("prefers"),
                         table.text_at("program"),
                         table.text_at("module"),
- table.texts_at("brings")};
+                        table.texts_at("brings")};
   if (!is_word(needs.name, "-")) table.at("name").fail("must be a package's name");
   if (!needs.needs_torch.empty() && needs.since.empty()) table.at("needs_torch").fail("needs `since` beside it");
   for (auto& limit : needs.prefers) {

@@ -54,7 +54,8 @@ Complaint app_name_complaint(const std::string& name) {
 }
 
 AppSpec read_app(const TomlValue& table, const Path& folder) {
-  table.allow_keys({"name", "version", "files", "run", "args", "updates", "updater", "signed", "title", "icon", "keys"});
+  table.allow_keys(
+      {"name", "version", "files", "run", "args", "updates", "updater", "signed", "title", "icon", "keys"});
   const auto version = python::PackageVersion::parse(table.at("version").text());
   if (!version) table.at("version").fail("must be a version as PEP 440 has them, such as \"1.2.0\" or \"1.3rc1\"");
   AppSpec app{table.at("name").text(),           version->normal_form(), path_at(table, "files", folder),
@@ -97,7 +98,8 @@ std::vector<VariantSpec> read_variants(const std::vector<TomlValue>& tables, con
   for (const auto& table : tables) {
     table.allow_keys({"name", "cards", "lock", "requirements", "torch_index", "wheels"});
     Variant variant{lower(table.at("name").text())};
-    if (!is_short_name(variant.name)) table.at("name").fail("must be up to 32 letters, digits, - and _, such as \"cuda\"");
+    if (!is_short_name(variant.name))
+      table.at("name").fail("must be up to 32 letters, digits, - and _, such as \"cuda\"");
     if (contains(taken, variant.name) || variant.rocm() != 0) table.at("name").fail("is taken", "choose another name");
     taken.push_back(variant.name);
     for (const auto& card : table.items_at("cards")) variant.cards.push_back(read_kind_of_card(card));

@@ -13,7 +13,7 @@ struct AppSpec {
   std::string name;
   std::string version;
   std::optional<Path> files;  ///< an app that is only a wheel has none
-  std::string run;  ///< a script among the files, or "package.module:function"
+  std::string run;            ///< a script among the files, or "package.module:function"
   Strings args;
   std::string updates;
   std::optional<Path> updater;
@@ -29,7 +29,8 @@ struct AppSpec {
 /// One of an app's runtimes. ZLUDA's cells are called "rocm5", "rocm6" and so on, and name no cards.
 struct Variant {
   std::string name;
-  Strings cards;  ///< "nvidia", a least compute capability such as "sm_75", or patterns of gfx targets; or none for any PC
+  Strings
+      cards;  ///< "nvidia", a least compute capability such as "sm_75", or patterns of gfx targets; or none for any PC
 
   static Variant of_zluda(int rocm) { return {"rocm" + std::to_string(rocm)}; }
   /// 0 unless it is one of ZLUDA's.

@@ -85,14 +85,17 @@ class UninstallCommand final : public Subcommand {
   void declare(Flags& flags) override {
     target_.declare(flags);
     flags.toggle("--remove-venv", removes_venv_, "Also remove a venv that zludapack made, and save your files in it");
-    flags.toggle("--remove-app", removes_app_, "Remove a shipped app whole, and save your files in it").excludes("--remove-venv").excludes("--dry-run");
+    flags.toggle("--remove-app", removes_app_, "Remove a shipped app whole, and save your files in it")
+        .excludes("--remove-venv")
+        .excludes("--dry-run");
   }
 
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
     const Path named = absolute(target_.environment.path.value_or(Path(".")));
     if (removes_app_) {
       operations::remove_app(real_disk(), named, reporter);
-      return {.json = {{"environment", named.display()}, {"changed", true}, {"saved", Json::array()}}, .lines = {"Removed the app in " + named.display() + "."}};
+      return {.json = {{"environment", named.display()}, {"changed", true}, {"saved", Json::array()}},
+              .lines = {"Removed the app in " + named.display() + "."}};
     }
     const auto half_removed = removes_venv_ ? operations::find_half_removed_venv(named) : std::nullopt;
     operations::Workspace workspace(real_disk(), half_removed ? *half_removed : target_.environment.find(),
@@ -147,13 +150,22 @@ class UpdateCommand final : public Subcommand {
     flags.text("--from URL|FILE", options_.source.from, "The channel file (default: the one that the app names)")
         .checked(names_a_path, "a path or a URL");
     flags.toggle("--check", only_checks_, "Only say whether there is an update, and how large it is");
-    flags.toggle("--download-only", options_.only_downloads, "Download it while the app runs, for its next start or update").excludes("--check");
-    flags.text("--variant NAME|auto", options_.source.variant, "Change to this variant, or to the one that fits this PC")
+    flags
+        .toggle("--download-only", options_.only_downloads,
+                "Download it while the app runs, for its next start or update")
+        .excludes("--check");
+    flags
+        .text("--variant NAME|auto", options_.source.variant, "Change to this variant, or to the one that fits this PC")
         .checked(catalog::is_short_name, "a name in small letters, such as cpu");
     flags.text("--channel NAME", options_.source.channel, "Follow this channel from now on, such as beta or stable")
         .checked(catalog::is_short_name, "a name in small letters, such as beta");
-    flags.toggle("--downloaded", options_.only_applies, "Only apply an update that has been downloaded, if there is one")
-        .excludes("--from").excludes("--check").excludes("--download-only").excludes("--variant").excludes("--channel");
+    flags
+        .toggle("--downloaded", options_.only_applies, "Only apply an update that has been downloaded, if there is one")
+        .excludes("--from")
+        .excludes("--check")
+        .excludes("--download-only")
+        .excludes("--variant")
+        .excludes("--channel");
     flags.text("--trust-key KEY|FILE", further_key_, "Also take an update that this public key has signed");
     flags.toggle("--allow-downgrade", options_.allows_downgrade, "Take the channel's version even if it is older");
     flags.toggle("--force", force_, "Set aside what you added or changed, where the new version needs its place");
@@ -169,8 +181,9 @@ class UpdateCommand final : public Subcommand {
     operations::Workspace workspace(real_disk(), python::open_environment(folder), {only_checks_, force_}, reporter);
     operations::UpdateOptions options = options_;
     if (further_key_) options.further_key = fetch::load_public_key(*further_key_);
-    const operations::UpdateResult result = operations::update(workspace, options, options.source.variant ? manifest_.catalog() : catalog::load_catalog(std::nullopt),
-                                                               network_.fetcher(reporter, only_checks_));
+    const operations::UpdateResult result = operations::update(
+        workspace, options, options.source.variant ? manifest_.catalog() : catalog::load_catalog(std::nullopt),
+        network_.fetcher(reporter, only_checks_));
     report::warn_of(result.problems, reporter);
     return {.json = {{"environment", workspace.env().root.display()},
                      {"app", result.app.name},
@@ -178,10 +191,14 @@ class UpdateCommand final : public Subcommand {
                      {"to", result.app.new_version},
                      {"available", result.is_available},
                      {"changed", result.changed},
-                     {"downloaded", result.downloaded}, {"variant", result.variant}, {"channel", result.channel}, {"staged", result.is_staged},
+                     {"downloaded", result.downloaded},
+                     {"variant", result.variant},
+                     {"channel", result.channel},
+                     {"staged", result.is_staged},
                      {"size", only_checks_ ? Json(result.size) : Json()},
                      {"saved", Json::array()}},
-            .lines = options.only_applies && !result.changed ? report::Lines() : report::last_words(result, workspace.env())};
+            .lines = options.only_applies && !result.changed ? report::Lines()
+                                                             : report::last_words(result, workspace.env())};
   }
 
  private:

@@ -67,7 +67,8 @@ class StatusCommand final : public Subcommand {
                          {"problems", problems_json(problems)}},
                 .lines = report::describe_status(found),
                 .found_problem = assess::has_error(of_install)};
-    if (const auto& app = seen.payload.app) reply.json.update({{"app", app_json(*app)}, {"variant", app->variant.name}});
+    if (const auto& app = seen.payload.app)
+      reply.json.update({{"app", app_json(*app)}, {"variant", app->variant.name}});
     reply.lines.add(report::describe_problems(problems));
     return reply;
   }

@@ -31,7 +31,8 @@ Events::~Events() {
 
 void Events::progress(const Progress& progress) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(unsent_, [&](const Progress& each) { return each.phase == progress.phase && each.label == progress.label; });
+  std::erase_if(unsent_,
+                [&](const Progress& each) { return each.phase == progress.phase && each.label == progress.label; });
   unsent_.push_back(progress);
 }
 

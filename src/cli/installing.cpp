@@ -190,7 +190,8 @@ class SetupCommand final : public Subcommand {
 
   void declare(Flags& flags) override {
     flags.path("FOLDER", folder_, "Your app's folder (default: ask for it)").called("the folder");
-    flags.toggle("--if-needed", only_if_needed_, "Do nothing if a shipped app can start on this PC; its launcher passes this");
+    flags.toggle("--if-needed", only_if_needed_,
+                 "Do nothing if a shipped app can start on this PC; its launcher passes this");
     flags.toggle("--remove", removes_, "Ask, and then remove a shipped app").excludes("--if-needed");
     declare_sources(flags, request_);
     manifest_.declare(flags);
@@ -200,7 +201,9 @@ class SetupCommand final : public Subcommand {
   Reply run(const OutputOptions& output, Reporter& reporter) const override {
     const wizard::WizardSettings chosen = settings();
     const auto obstacle = [&] {
-      return only_if_needed_ ? operations::obstacle_to_start(python::open_environment(absolute(folder_.value_or(Path(".")))), chosen.catalog) : std::nullopt;
+      return only_if_needed_ ? operations::obstacle_to_start(
+                                   python::open_environment(absolute(folder_.value_or(Path(".")))), chosen.catalog)
+                             : std::nullopt;
     };
     const bool can_ask = has_keyboard() && !output.json;
     if (const auto found = obstacle(); only_if_needed_ && (!found || !can_ask)) return {.error = found};
@@ -212,7 +215,9 @@ class SetupCommand final : public Subcommand {
     }
     const auto view = wizard::make_terminal_view(reporter);
     wizard::Wizard wizard(*view, chosen);
-    const auto named = folder_ ? folder_ : chosen.offer ? wizard::usual_folder_for(*chosen.offer) : view->ask_for_folder();
+    const auto named = folder_        ? folder_
+                       : chosen.offer ? wizard::usual_folder_for(*chosen.offer)
+                                      : view->ask_for_folder();
     if (!named) return {.lines = {"Nothing was changed."}};
     Path folder = absolute(*named);
     const wizard::Ending ending = wizard.run(folder);
@@ -223,7 +228,9 @@ class SetupCommand final : public Subcommand {
   }
 
   wizard::WizardSettings settings() const {
-    const auto purpose = removes_ ? wizard::Purpose::Remove : only_if_needed_ ? wizard::Purpose::LetStart : wizard::Purpose::SetUp;
+    const auto purpose = removes_          ? wizard::Purpose::Remove
+                         : only_if_needed_ ? wizard::Purpose::LetStart
+                                           : wizard::Purpose::SetUp;
     return {request_, manifest_.catalog(), network_.settings(), purpose, wizard::own_offer()};
   }
 

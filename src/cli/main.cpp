@@ -20,12 +20,15 @@ bool on_terminal() {
 /// Everything that goes to stderr. Whatever it is given is shown as text.
 class Console final : public report::Recorder {
  public:
-  explicit Console(const OutputOptions& options) : options_(options), events_(options.progress ? std::make_unique<Events>() : nullptr) {}
+  explicit Console(const OutputOptions& options)
+      : options_(options), events_(options.progress ? std::make_unique<Events>() : nullptr) {}
 
   void note(const std::string& line) override;
   void detail(const std::string& line) override;
   void end_progress() override;
-  void progress(const Progress& progress) override { events_ ? events_->progress(progress) : Recorder::progress(progress); }
+  void progress(const Progress& progress) override {
+    events_ ? events_->progress(progress) : Recorder::progress(progress);
+  }
   void report(const Error& error);
 
  private:
@@ -156,7 +159,8 @@ std::string output_of(const Reply& reply, const OutputOptions& options, const Co
 int run_command(const Strings& arguments) {
   // Before parsing, so that a usage error is JSON too.
   OutputOptions options{.json = is_switched_on("ZLUDAPACK_JSON") || contains(arguments, "--json")};
-  if (has_text(lower(" " + replace_all(join(arguments, " "), "=", " ") + " "), " --progress json ")) options.progress = "json";
+  if (has_text(lower(" " + replace_all(join(arguments, " "), "=", " ") + " "), " --progress json "))
+    options.progress = "json";
   Console console(options);
   Reply reply;
   if (auto error = error_of([&] { reply = parse_and_run(arguments, options, console); })) reply = {.error = error};

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "util/url.hpp"
+
 namespace zludapack::cli {
 
 void EnvironmentArgument::declare(Flags& flags) {
@@ -32,7 +34,8 @@ void declare_gfx(Flags& flags, MaybeText& target) {
                            text.find_first_not_of("0123456789abcdef", 3) == std::string::npos;
     return is_target ? std::optional(text) : std::nullopt;
   };
-  flags.parsed("--gfx TARGET", target, gfx, "a target such as gfx1030", "The card's target, where it cannot be detected");
+  flags.parsed("--gfx TARGET", target, gfx, "a target such as gfx1030",
+               "The card's target, where it cannot be detected");
 }
 
 void declare_torch_index(Flags& flags, MaybeText& target) {

@@ -41,7 +41,8 @@ pack::RuntimeRecipe recipe_of(const PackOptions& options, const catalog::Catalog
   pack::RuntimeRecipe recipe{.spec = catalog.runtime, .jobs = options.jobs.count()};
   catalog::RuntimeSpec& spec = recipe.spec;
   if (options.base || !options.python.empty()) spec.base = options.base;
-  if (options.lock || options.requirements) std::tie(spec.lock, spec.requirements) = std::pair(options.lock, options.requirements);
+  if (options.lock || options.requirements)
+    std::tie(spec.lock, spec.requirements) = std::pair(options.lock, options.requirements);
   for (const auto& wheel : options.wheels) add_matches(spec.wheels, wheel);
   std::ranges::copy(options.exclude_files, std::back_inserter(spec.exclude_files));
   std::ranges::copy(values_of(options.extras), std::back_inserter(spec.extras));
@@ -54,7 +55,8 @@ pack::RuntimeRecipe recipe_of(const PackOptions& options, const catalog::Catalog
 
 void require_consistent(const pack::PackRequest& request, const catalog::MatrixSpec& matrix, bool has_variants) {
   const catalog::RuntimeSpec& spec = request.runtime.spec;
-  if (!matrix.axes.contains("python") && (spec.lock || spec.requirements || !spec.wheels.empty() || !spec.exclude_files.empty())) {
+  if (!matrix.axes.contains("python") &&
+      (spec.lock || spec.requirements || !spec.wheels.empty() || !spec.exclude_files.empty())) {
     throw usage_error("wheels, a lock file and --exclude-files are for a runtime",
                       "name its Python with --python or --base");
   }
@@ -79,25 +81,30 @@ void PackOptions::declare_cells(Flags& flags) {
   flags.text("--config AXES", config, "Replace axes of the matrix: 'rocm:5,6;python:3.12.10'");
   flags.text("--exclude CELLS", exclude, "Drop cells: 'rocm:5,python:3.12.10;format:zip'");
   flags.text("--app-version V", app_version, "Replace the app's version, as with a tag such as v1.2.0")
-      .checked([](const std::string& text) { return python::PackageVersion::parse(text).has_value(); }, "a version such as 1.2.0 or v1.3rc1");
+      .checked([](const std::string& text) { return python::PackageVersion::parse(text).has_value(); },
+               "a version such as 1.2.0 or v1.3rc1");
 }
 
 catalog::Catalog PackOptions::catalog_of(const ManifestOption& manifest) const {
   catalog::Catalog catalog = manifest.catalog();
   if (!catalog.app && (app_version || previous || channel))
-    throw usage_error("--app-version, --previous and --channel are for an app", to_pass("name a manifest with [app], by", {"--manifest", "FILE"}));
+    throw usage_error("--app-version, --previous and --channel are for an app",
+                      to_pass("name a manifest with [app], by", {"--manifest", "FILE"}));
   if (app_version) catalog.app.value().version = python::PackageVersion::parse(*app_version).value().normal_form();
   return catalog;
 }
 
-void name_unserved_cards(const pack::PackRequest& request, const std::vector<pack::CellResult>& results, const catalog::Catalog& catalog, Reporter& reporter) {
+void name_unserved_cards(const pack::PackRequest& request, const std::vector<pack::CellResult>& results,
+                         const catalog::Catalog& catalog, Reporter& reporter) {
   std::map<std::string, std::string> torches;
   for (const auto& result : results) torches[result.cell.variant] = result.torch;
-  const Strings cards = request.variants.empty() ? Strings() : assess::unserved_cards(request.variants, torches, catalog);
+  const Strings cards =
+      request.variants.empty() ? Strings() : assess::unserved_cards(request.variants, torches, catalog);
   if (cards.empty()) return;
   const std::string message = "no variant serves " + join(cards, ", ");
   // An app without variants is meant for ZLUDA alone.
-  catalog.variants.empty() ? reporter.note(report::as_sentence(message)) : reporter.warn(message, "add a [[variant]] without `cards`, with a torch for the CPU");
+  catalog.variants.empty() ? reporter.note(report::as_sentence(message))
+                           : reporter.warn(message, "add a [[variant]] without `cards`, with a torch for the CPU");
 }
 
 /// The manifest's matrix and recipe with the flags on top, which `pack` builds and `matrix` prints.
@@ -150,7 +157,8 @@ pack::PackRequest pack_request_of(const PackOptions& options, const catalog::Cat
   if (const auto& app = catalog.app) {
     fetch::PublicKeys keys;
     if (request.key) keys.push_back(request.key->public_key());
-    std::ranges::copy_if(app->keys, std::back_inserter(keys), [&](const auto& key) { return request.key && !contains(keys, key); });
+    std::ranges::copy_if(app->keys, std::back_inserter(keys),
+                         [&](const auto& key) { return request.key && !contains(keys, key); });
     request.runtime.app = {*app, keys, request.output};
     if (keys.empty() && url_scheme(app->updates) == "http" && !fetch::is_safe_channel(app->updates))
       reporter.warn("an app that is not signed takes no updates over plain HTTP", "pack it with --sign, or use HTTPS");
@@ -188,7 +196,10 @@ class PackCommand final : public Subcommand {
     flags.text("--cell NAME", options_.cell, "Build only this cell of the matrix");
     flags.paths("--wheel FILE", options_.wheels, "Add wheels to the runtime");
     flags.path("--lock FILE", options_.lock, "Add the packages of a PEP 751 pylock.toml to the runtime");
-    flags.path("--requirements FILE", options_.requirements, "Add those of a requirements.txt or pyproject.toml, which uv resolves").excludes("--lock");
+    flags
+        .path("--requirements FILE", options_.requirements,
+              "Add those of a requirements.txt or pyproject.toml, which uv resolves")
+        .excludes("--lock");
     declare_torch_index(flags, options_.torch_index);
     flags.texts("--extra NAME", options_.extras, "Add an extra of the lock file");
     flags.texts("--group NAME", options_.groups, "Add a dependency group of the lock file");
@@ -200,8 +211,11 @@ class PackCommand final : public Subcommand {
                  "a size under GitHub's limit of 2 GiB, such as 1900M",
                  "Cut each bundle into parts of this size, such as 1900M");
     flags.path("--reuse BUNDLE", options_.reuse, "Copy the chunks that have not changed from an earlier .tar.br");
-    flags.text("--previous URL", options_.previous, "Reuse the last release in this folder, and check that its users can take this one")
-        .checked(names_a_path, "a folder or its URL").excludes("--reuse");
+    flags
+        .text("--previous URL", options_.previous,
+              "Reuse the last release in this folder, and check that its users can take this one")
+        .checked(names_a_path, "a folder or its URL")
+        .excludes("--reuse");
     flags.text("--channel NAME", options_.channel, "Publish it for those who follow this channel, such as beta")
         .checked(catalog::is_short_name, "a name in small letters, such as beta");
     flags.path("--sign KEY", options_.secret_key, "Sign with this secret key of minisign's");
@@ -217,7 +231,9 @@ class PackCommand final : public Subcommand {
     pack::PackRequest request = pack_request_of(options_, catalog, fetcher, reporter);
     if (options_.previous) request.previous = ship::read_previous(*options_.previous, request, fetcher);
     resolve::RuntimeLocks locks(catalog, options_.torch_index, fetcher);
-    request.make_lock = [&](const catalog::RuntimeSpec& spec, const pack::Cell& cell) { return locks.lock(spec, cell.python, cell.rocm != 0); };
+    request.make_lock = [&](const catalog::RuntimeSpec& spec, const pack::Cell& cell) {
+      return locks.lock(spec, cell.python, cell.rocm != 0);
+    };
     const std::vector<pack::CellResult> results = pack::pack(real_disk(), request, catalog, fetcher, reporter);
     name_unserved_cards(request, results, catalog, reporter);
     Reply reply;

@@ -42,7 +42,9 @@ struct BundleOptions {
     return ship::fetch_bundle(url, voucher(), fetcher);
   }
 
-  ship::Voucher voucher() const { return {key ? fetch::PublicKeys{fetch::load_public_key(*key)} : fetch::PublicKeys(), sha256}; }
+  ship::Voucher voucher() const {
+    return {key ? fetch::PublicKeys{fetch::load_public_key(*key)} : fetch::PublicKeys(), sha256};
+  }
 
   /// Nothing unless the source is a channel file, or a list of those.
   std::optional<ship::OpenChannel> open_channel(const fetch::Fetcher& fetcher) const {
@@ -55,7 +57,8 @@ struct BundleOptions {
       });
     }
     if (is_variant_named() && (!open || open->channel.variant != variant.name))
-      throw usage_error("--variant chooses from a list of variants, and this is none", "name a file such as paint-win32-x64.json");
+      throw usage_error("--variant chooses from a list of variants, and this is none",
+                        "name a file such as paint-win32-x64.json");
     return open;
   }
 
@@ -88,8 +91,10 @@ Reply describe_bundle(const bundle::BundleSummary& summary, const std::string& d
   const bool has_app = index && index->app;
   if (has_app) reply.json.update({{"app", app_json(*index->app)}, {"variant", index->app->variant.name}});
   reply.lines.say("{}: {}{}{}, {}, {}", done, has_app ? index->app->label() + " on a " : "", kind,
-                  build ? " of " + build->label() : has_app ? " for " + index->app->variant.name : "", count_of(summary.files, "file"),
-                  format_size(summary.size));
+                  build     ? " of " + build->label()
+                  : has_app ? " for " + index->app->variant.name
+                            : "",
+                  count_of(summary.files, "file"), format_size(summary.size));
   return reply;
 }
 
@@ -104,7 +109,8 @@ class UnpackCommand final : public Subcommand {
   }
 
   void declare(Flags& flags) override {
-    source_.declare_source(flags, "SOURCE", "The path or URL of a bundle, its first part, a channel file or a list of variants");
+    source_.declare_source(flags, "SOURCE",
+                           "The path or URL of a bundle, its first part, a channel file or a list of variants");
     flags.path("DIR", folder_, "A new or empty folder").called("the folder").required();
     source_.declare(flags);
   }

@@ -119,7 +119,8 @@ std::optional<Error> lack_of_nvidia_dlls(const Scene& scene) {
     return std::nullopt;
   return Error(Fault::Unsuitable, "shipped-runtime",
                "this runtime was packed without NVIDIA's DLLs, so there are none to go back to",
-               scene.env.is_shipped_app() ? to_remove_app(scene.env.root) : python::PackageTool(scene.env, "torch").reinstall_torch(torch->build));
+               scene.env.is_shipped_app() ? to_remove_app(scene.env.root)
+                                          : python::PackageTool(scene.env, "torch").reinstall_torch(torch->build));
 }
 
 }  // namespace zludapack::components

@@ -11,20 +11,21 @@ constexpr std::string_view kHookSource = "installer/hook/";
 
 std::string hook_config(const std::string& root, const std::optional<catalog::ZludaFiles>& zluda,
                         const Choices& choices, const Strings& preloaded_aliases) {
-  Json config = {{"format", 1},
-                 {"root", root},
-                 {"backend", choices.backend},
-                 {"gpu", gpu_json(choices.gpu)},
-                 {"adapt", choices.adapt}};
+  Json config = {{"format", 1}, {"root", root}};
+  // In this order, an update writes the same bytes for ZLUDA as every release has packed.
   if (zluda) {
     config.update({{"mode", mode_name(choices.mode)},
                    {"build", zluda->build},
                    {"alias_sizes", Json::object()},
                    {"runtime", hip::runtime_name(zluda->build.rocm)},
-                   {"hip_path", choices.hip_path},
-                   {"rocblas", choices.rocblas.empty() ? Json() : Json(kernel_pack_folder())}});
+                   {"hip_path", choices.hip_path}});
     for (const auto& [name, content] : zluda->aliases()) config["alias_sizes"][name.str()] = content.size;
+  } else {
+    config["backend"] = choices.backend;
   }
+  config.update({{"gpu", gpu_json(choices.gpu)},
+                 {"adapt", choices.adapt},
+                 {"rocblas", choices.rocblas.empty() ? Json() : Json(kernel_pack_folder())}});
   if (!choices.gfx.empty()) config["gfx"] = choices.gfx;
   if (choices.gpu) config["integrated_first"] = choices.is_integrated_first;
   if (!choices.kept_packages.empty()) config["torch"] = choices.kept_packages;

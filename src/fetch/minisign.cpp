@@ -117,7 +117,8 @@ void PublicKey::verify(std::string_view signed_text, std::string_view signature,
     refuse("does not match its signature");
 }
 
-void verify_by_any(const PublicKeys& keys, std::string_view text, std::string_view signature, const std::string& subject) {
+void verify_by_any(const PublicKeys& keys, std::string_view text, std::string_view signature,
+                   const std::string& subject) {
   const auto named = std::ranges::find(keys, signer_of(signature).value_or(PublicKey()).id, &PublicKey::id);
   (named != keys.end() ? *named : keys.at(0)).verify(text, signature, subject);
 }

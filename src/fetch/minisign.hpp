@@ -31,7 +31,8 @@ struct PublicKey {
 using PublicKeys = std::vector<PublicKey>;
 
 /// As `verify`, by whichever of the keys has made it. There must be one.
-void verify_by_any(const PublicKeys& keys, std::string_view text, std::string_view signature, const std::string& subject);
+void verify_by_any(const PublicKeys& keys, std::string_view text, std::string_view signature,
+                   const std::string& subject);
 Strings texts_of(const PublicKeys& keys);
 /// Throws if one is no key.
 PublicKeys parse_keys(const Strings& texts);

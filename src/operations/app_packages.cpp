@@ -114,7 +114,14 @@ void AppPackages::resolve(const assess::InstallPlan& plan) {
   requirements.failure = std::move(answer.failure);
 }
 
-void AppPackages::begin(const resolve::Lock& lock) const {
+void AppPackages::begin(resolve::Lock lock) const {
+  // So that a rollback of torch alone leaves nothing to bring up to date.
+  const resolve::Lock* last = seen_.is_unfinished ? nullptr : seen_.requirements.value().current();
+  const auto stays = [&](const auto& package) { return package.version.empty() || package.is_among(seen_.packages); };
+  if (last != nullptr && std::ranges::all_of(lock.packages, stays)) {
+    lock.also_fits = last->also_fits;
+    if (!contains(lock.also_fits, last->torch)) lock.also_fits.push_back(last->torch);
+  }
   if (!env_.is_planned) change::require_unused({env_.python});
   if (!python::is_unfinished(env_))
     write_file(workspace_.disk(), env_.root / python::kUnfinishedName, bytes_of(std::string(python::kUnfinishedText)));

@@ -17,7 +17,7 @@ class AppPackages {
   /// Asks uv once, about the plan's torch. It first fetches that Python and uv, where it may.
   void resolve(const assess::InstallPlan& plan);
   /// From here until `install` has ended, the venv does not pass for whole, and knows what it is to get.
-  void begin(const resolve::Lock& lock) const;
+  void begin(resolve::Lock lock) const;
   void install(const resolve::Lock& lock) const;
 
  private:

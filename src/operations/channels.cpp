@@ -1,6 +1,7 @@
 // Following an app's channel: finding an update, downloading it, and noting what the user and the maker have changed.
 #include "operations/operations.hpp"
 
+#include "platform/system.hpp"
 #include "python/requirement.hpp"
 
 namespace zludapack::operations {
@@ -12,14 +13,19 @@ bool is_older(const std::string& version, const std::string& other) {
 
 class Updater {
  public:
-  Updater(Workspace& workspace, const UpdateOptions& options, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher)
+  Updater(Workspace& workspace, const UpdateOptions& options, const catalog::Catalog& catalog,
+          const fetch::Fetcher& fetcher)
       : workspace_(workspace), options_(options), catalog_(catalog), fetcher_(fetcher) {
     if (options.further_key && !contains(keys_, *options.further_key)) keys_.push_back(*options.further_key);
   }
 
   UpdateResult run() {
     const ship::ChannelRequest& source = options_.source;
-    const bool is_plain = !source.from && !source.channel && !source.variant && !options_.only_downloads && !is_dry_run_;
+    const bool is_plain =
+        !source.from && !source.channel && !source.variant && !options_.only_downloads && !is_dry_run_;
+    // The app's second start leaves the update for a later one.
+    if (options_.only_applies && find_busy_file({workspace_.env().python}))
+      return result_for(tree_.app().version, tree_.app().variant.name);
     if (const auto staged = is_plain ? staged_.open(tree_) : std::nullopt) return take(*staged, true);
     if (options_.only_applies) {
       staged_.drop(workspace_.disk());
@@ -42,8 +48,10 @@ class Updater {
 
  private:
   UpdateResult result_for(const std::string& version, const std::string& variant) const {
-    return {.app = {tree_.app().name, tree_.app().version, version}, .variant = variant,
-            .channel = options_.source.channel.value_or(tree_.subscription.channel), .changes_variant = variant != tree_.app().variant.name};
+    return {.app = {tree_.app().name, tree_.app().version, version},
+            .variant = variant,
+            .channel = options_.source.channel.value_or(tree_.subscription.channel),
+            .changes_variant = variant != tree_.app().variant.name};
   }
 
   UpdateResult take(const ship::OpenChannel& open, bool allows_downgrade) {
@@ -100,7 +108,8 @@ class Updater {
     const std::string latest = std::max({app.version, tree_.app().version, noted.keys_of}, is_older);
     const bool names_keys = result.changed && !keys_.empty() && !app.keys.empty() && !is_older(app.version, latest);
     const fetch::PublicKeys& keys = names_keys ? app.keys : keys_;
-    if (keys != tree_.keys() || (result.changed && keys != app.keys && !keys.empty())) std::tie(noted.keys, noted.keys_of) = std::pair(keys, latest);
+    if (keys != tree_.keys() || (result.changed && keys != app.keys && !keys.empty()))
+      std::tie(noted.keys, noted.keys_of) = std::pair(keys, latest);
     ship::write_subscription(workspace_.disk(), workspace_.env().root, noted);
   }
 

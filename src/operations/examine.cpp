@@ -8,6 +8,7 @@ Examination examine(const python::Environment& env, const catalog::Catalog& cata
   found.seen = observe::observe_as_it_is(observe::observe_environment(env, state, catalog), state, catalog, depth);
   found.problems = assess::assess(found.seen, catalog);
   if (depth < observe::Depth::Full || state.steps.empty()) return found;
+  if (!found.seen.is_shipped) found.changes_of_backend = assess::changes_of_backend(found.seen, catalog);
   found.kept = observe::kept_for_undoing(env, state);
   if (const change::Replacement* update = state.current()->update();
       update != nullptr && !update->is_gone(change::DiskTree({env.root})))

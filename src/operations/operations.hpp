@@ -102,7 +102,8 @@ struct Examination {
   observe::Observation seen;
   assess::Problems problems;
 
-  /// These three are looked at from `Depth::Full` on.
+  /// These are looked at from `Depth::Full` on.
+  std::vector<Fix> changes_of_backend;
   observe::KeptPackages kept;
   std::optional<change::VersionChange> earlier_version;  ///< of a shipped app, if a rollback can bring it back
   std::optional<Path> launcher;
@@ -148,7 +149,8 @@ AppRepair repair_app(Workspace& workspace, const ship::AppTree& tree,
                      const std::function<ship::AppVersion&()>& open_version);
 
 /// The files of that version which the update has to fetch. It changes nothing, and works while the app runs.
-std::vector<const FileRecord*> files_to_fetch(const Workspace& workspace, const ship::AppTree& tree, const bundle::BundleIndex& index);
+std::vector<const FileRecord*> files_to_fetch(const Workspace& workspace, const ship::AppTree& tree,
+                                              const bundle::BundleIndex& index);
 
 struct UpdateOptions {
   ship::ChannelRequest source;  ///< without `choose`
@@ -183,9 +185,11 @@ struct VariantRequest {
 };
 
 /// The named one, or else the first that this PC can run. Throws if there is none.
-ship::OpenChannel choose_variant(const ship::Release& release, const VariantRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher);
+ship::OpenChannel choose_variant(const ship::Release& release, const VariantRequest& request,
+                                 const catalog::Catalog& catalog, const fetch::Fetcher& fetcher);
 /// `is_named` is whether the user has asked for this variant, whatever the card.
-bundle::BundleSummary unpack_app(const ship::OpenChannel& channel, const Path& folder, bool is_named, unsigned jobs, const fetch::Fetcher& fetcher);
+bundle::BundleSummary unpack_app(const ship::OpenChannel& channel, const Path& folder, bool is_named, unsigned jobs,
+                                 const fetch::Fetcher& fetcher);
 /// Puts it into the Start menu and into Windows' list of apps.
 void list_installed_app(const Path& root, const bundle::BundleIndex& index);
 /// Why a shipped app would end in a traceback on this PC. It is quick where there is no reason.

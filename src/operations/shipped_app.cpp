@@ -26,7 +26,8 @@ change::Trash trash_of_app(const Path& removed) {
   try_to([&] {
     const components::State state = components::load_state(removed);
     for (const auto& step : state.steps) trash.evidence.add(step.files);
-    for (const auto& [file, kept_at, hash] : state.originals) trash.evidence.add({.path = kept_at, .sha256 = file.sha256});
+    for (const auto& [file, kept_at, hash] : state.originals)
+      trash.evidence.add({.path = kept_at, .sha256 = file.sha256});
   });
   return trash;
 }
@@ -38,8 +39,30 @@ void tidy_before_removal(Disk& disk, const Path& root, Reporter& reporter) {
   ship::StagedUpdate(root).drop(disk);
   std::vector<components::Step> steps = workspace.state().steps;
   for (auto& step : steps) step.replacements.clear();
-  if (!steps.empty()) workspace.change_to({.command = "prune", .steps = steps, .gives_up_undoing = true, .saves_what_was_kept = true});
+  if (!steps.empty())
+    workspace.change_to({.command = "prune", .steps = steps, .gives_up_undoing = true, .saves_what_was_kept = true});
   disk.make_folder(root / kRemovedApp);
+}
+
+Path judged_folder(const Path& root) { return root / fmt::format("{}{}", kRemovedApp, change::kJudgedEnding); }
+
+/// Windows lets a program that runs be moved, and not deleted.
+bool move_to_temporary_folder(Disk& disk, const Path& program) {
+  return try_to([&] { disk.rename(program, temporary_folder() / (temporary_name() + "-" + program.name())); });
+}
+
+void clear_removed(Disk& disk, const Path& root, Reporter& reporter) {
+  const auto clear = [&] { change::Gate(disk, root, reporter).clear(trash_of_app(root / kRemovedApp)); };
+  const auto failure = failure_of(clear);
+  if (!failure) return;
+  const Path judged = judged_folder(root);
+  if (!is_folder(judged)) throw Error(*failure);
+  // This program may have loaded a DLL that lay beside it.
+  for (const auto& name : list_folder(judged)) {
+    if (is_file(judged / name) && !try_to([&] { disk.remove_file(judged / name); }))
+      move_to_temporary_folder(disk, judged / name);
+  }
+  clear();
 }
 
 std::optional<std::string> listed_name_of(const Path& root) {
@@ -51,7 +74,8 @@ std::optional<std::string> listed_name_of(const Path& root) {
 
 }  // namespace
 
-ship::OpenChannel choose_variant(const ship::Release& release, const VariantRequest& request, const catalog::Catalog& catalog, const fetch::Fetcher& fetcher) {
+ship::OpenChannel choose_variant(const ship::Release& release, const VariantRequest& request,
+                                 const catalog::Catalog& catalog, const fetch::Fetcher& fetcher) {
   if (request.name && request.name != kAuto) return release.open(*request.name, fetcher);
   const observe::Machine machine = observe::observe_machine(hip::find_sdks(), catalog);
   Strings reasons;
@@ -65,14 +89,18 @@ ship::OpenChannel choose_variant(const ship::Release& release, const VariantRequ
     }
     fetcher.reporter().detail(reasons.emplace_back(problem->what()));
   }
-  throw Error(Fault::Unsuitable, "variant-unfit", fmt::format("{} has no build for this PC: {}", release.list.app, join(reasons, "; ")),
-              Fix("ask the app's maker for one").or_else(to_pass("take one all the same, with", {"--variant", "NAME"})));
+  throw Error(
+      Fault::Unsuitable, "variant-unfit",
+      fmt::format("{} has no build for this PC: {}", release.list.app, join(reasons, "; ")),
+      Fix("ask the app's maker for one").or_else(to_pass("take one all the same, with", {"--variant", "NAME"})));
 }
 
-bundle::BundleSummary unpack_app(const ship::OpenChannel& channel, const Path& folder, bool is_named, unsigned jobs, const fetch::Fetcher& fetcher) {
+bundle::BundleSummary unpack_app(const ship::OpenChannel& channel, const Path& folder, bool is_named, unsigned jobs,
+                                 const fetch::Fetcher& fetcher) {
   bundle::BundleSummary summary = ship::unpack_channel(channel, folder, jobs, fetcher);
   const InterruptShield shield;
-  ship::write_subscription(fetcher.disk(), folder, {.channel = channel.channel.name, .named_variant = is_named ? channel.channel.variant : ""});
+  ship::write_subscription(fetcher.disk(), folder,
+                           {.channel = channel.channel.name, .named_variant = is_named ? channel.channel.variant : ""});
   return summary;
 }
 
@@ -82,8 +110,10 @@ void list_installed_app(const Path& root, const bundle::BundleIndex& index) {
   const Path icon = is_file(root / bundle::kIconName) ? root / bundle::kIconName : Path();
   uint64_t size = 0;
   for (const auto& file : index.files) size += file.size;
-  list_app({app.name, app.title, root, icon, fmt::format(R"("{}" setup "{}" --remove)", updater.display(), root.display()), size});
-  make_shortcut(ShortcutPlace::StartMenu, is_bare_name(app.title) ? app.title : app.name, root / (app.name + ".cmd"), icon);
+  list_app({app.name, app.title, root, icon,
+            fmt::format(R"("{}" setup "{}" --remove)", updater.display(), root.display()), size});
+  make_shortcut(ShortcutPlace::StartMenu, is_bare_name(app.title) ? app.title : app.name, root / (app.name + ".cmd"),
+                icon);
 }
 
 std::optional<Error> obstacle_to_start(const python::Environment& env, const catalog::Catalog& catalog) {
@@ -96,7 +126,8 @@ std::optional<Error> obstacle_to_start(const python::Environment& env, const cat
     std::erase_if(sdks, [&](const hip::HipSdk& sdk) { return !step->build->loads_with(sdk.version); });
     if (!sdks.empty() && std::ranges::any_of(machine.cards, &hip::Card::is_amd)) return std::nullopt;
     machine = observe::observe_machine(sdks, catalog);
-    if (std::ranges::any_of(machine.sdks, [](const auto& view) { return !view.seen.gpus.empty() || view.seen.unknown_because; }))
+    if (std::ranges::any_of(machine.sdks,
+                            [](const auto& view) { return !view.seen.gpus.empty() || view.seen.unknown_because; }))
       return std::nullopt;
   }
   const auto index = observe::read_runtime_index(env.root, state);
@@ -105,17 +136,18 @@ std::optional<Error> obstacle_to_start(const python::Environment& env, const cat
   const auto torch = step->build ? python::find_torch(env) : std::nullopt;
   const auto problem = assess::variant_problem(app.variant, torch ? torch->build.version : "", machine, {}, catalog);
   if (problem && (step->build || ship::read_subscription(env.root).named_variant != app.variant.name)) {
-    return Error(problem->fault(), problem->code(), fmt::format("{} cannot run here: its variant {}", app.title, problem->what()),
+    return Error(problem->fault(), problem->code(),
+                 fmt::format("{} cannot run here: its variant {}", app.title, problem->what()),
                  to_change_variant(env.root));
   }
   if (!step->build) return std::nullopt;
-  return Error(Fault::Unsuitable, "hip-sdk-missing", fmt::format("{} needs AMD's HIP SDK {}, which this PC lacks", app.title, step->build->rocm),
-               to_install(env.root, {.is_auto = true, .accepts_amd_terms = true}, "to accept AMD's terms and get it, run"));
+  return Error(
+      Fault::Unsuitable, "hip-sdk-missing",
+      fmt::format("{} needs AMD's HIP SDK {}, which this PC lacks", app.title, step->build->rocm),
+      to_install(env.root, {.is_auto = true, .accepts_amd_terms = true}, "to accept AMD's terms and get it, run"));
 }
 
-bool is_half_removed(const Path& root) {
-  return exists(root / kRemovedApp) || exists(root / fmt::format("{}{}", kRemovedApp, change::kJudgedEnding));
-}
+bool is_half_removed(const Path& root) { return exists(root / kRemovedApp) || exists(judged_folder(root)); }
 
 void remove_app(Disk& disk, const Path& root, Reporter& reporter) {
   const python::Environment env{.root = root};
@@ -133,13 +165,12 @@ void remove_app(Disk& disk, const Path& root, Reporter& reporter) {
     if (name.starts_with(kRemovedApp) || same_name(name, kSavedFolder) || same_name(name, updater.name())) continue;
     disk.rename(root / name, removed / name);
   }
-  change::Gate(disk, root, reporter).clear(trash_of_app(removed));
+  clear_removed(disk, root, reporter);
   for (const auto& shortcut : shortcuts_into(root)) disk.remove_file(shortcut);
   if (const auto name = listed_name_of(root)) unlist_app(*name);
   try_to([&] { observe::forget_app(disk, note); });
   if (is_own_program(updater)) {
-    // Windows lets a program that runs be moved, and not deleted.
-    if (!try_to([&] { disk.rename(updater, temporary_folder() / (temporary_name() + ".exe")); }))
+    if (!move_to_temporary_folder(disk, updater))
       reporter.warn(updater.display() + " stays, since it is running", "delete it yourself");
   } else if (is_file(updater) && bundle::knows_offers(read_file(updater, 256 * kMiB))) {
     disk.remove_file(updater);

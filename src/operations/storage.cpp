@@ -81,11 +81,11 @@ uint64_t remove_unpacked(Disk& disk, Stored kind, const std::string& version, bo
         to_force("to remove it all the same"));
   }
   if (item != all.end() && !force && change::has_unknown_users(folder_of(kind), version)) {
-    throw Error(Fault::Unsuitable, "still-needed",
-                fmt::format("{} may still be needed: an earlier zludapack unpacked it, and kept no list of its apps",
-                            item->name),
-                to_force(fmt::format("to remove it all the same, and move whatever may be yours in it to {}",
-                                     kSavedFolder)));
+    throw Error(
+        Fault::Unsuitable, "still-needed",
+        fmt::format("{} may still be needed: an earlier zludapack unpacked it, and kept no list of its apps",
+                    item->name),
+        to_force(fmt::format("to remove it all the same, and move whatever may be yours in it to {}", kSavedFolder)));
   }
   if (kind == Stored::Sdk) return sdk::remove_sdk(disk, folder_of(kind), version, reporter);
   change::SharedStore store(change::Gate(disk, folder_of(kind), reporter));

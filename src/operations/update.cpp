@@ -239,14 +239,16 @@ components::Goal goal_for(const components::Step& step, const ship::AppTree& tre
   const bundle::BundleIndex& index = version.index();
   if (!index.build) return {.choices = components::Choices::of_variant()};
   const bool is_users_zluda = keeps_users_zluda(step, tree, index);
-  const FileSet files = in_memory(Gatherer(survey, step.files).gather(zluda_and_hook_in(index, is_users_zluda), version));
+  const FileSet files =
+      in_memory(Gatherer(survey, step.files).gather(zluda_and_hook_in(index, is_users_zluda), version));
   const catalog::ZludaFiles zluda = is_users_zluda
                                         ? components::recorded_zluda(step)
                                         : catalog::ZludaFiles{*index.build, files.below(bundle::zluda_folder())};
   for (const auto& alias : zluda.build.aliases) {
     if (zluda.files.find(RelPath(alias.to)) == nullptr) throw bad_archive("the new version lacks " + alias.to);
   }
-  components::Goal goal{zluda, index.app.value().variant.name == tree.app().variant.name ? step.choices : components::Choices()};
+  components::Goal goal{
+      zluda, index.app.value().variant.name == tree.app().variant.name ? step.choices : components::Choices()};
   if (!goal.choices.rocblas.empty())
     goal.kernel_pack = components::recorded_files(step, components::kernel_pack_folder());
   goal.hook_code = files.below(python::bundled_site_packages());
@@ -301,7 +303,8 @@ ship::AppTree open_app_tree(const Workspace& workspace) {
   const auto identity = read_text(env.root / components::app_identity_path());
   auto index = observe::read_runtime_index(env.root, workspace.state());
   if (identity && index && index->app)
-    return {components::parse_app_identity(*identity), std::move(*index), hash_file(env.root / bundle::kIndexName), ship::read_subscription(env.root)};
+    return {components::parse_app_identity(*identity), std::move(*index), hash_file(env.root / bundle::kIndexName),
+            ship::read_subscription(env.root)};
   if (!identity && (!index || !index->app)) {
     throw Error(Fault::Unsuitable, "not-an-app", env.root.display() + " is not an app that was packed with zludapack",
                 "only such an app has a channel to download from; update any other in its own way");
@@ -316,16 +319,19 @@ ship::AppTree open_app_tree(const Workspace& workspace) {
               "unpack the app afresh, into another folder");
 }
 
-std::vector<const FileRecord*> files_to_fetch(const Workspace& workspace, const ship::AppTree& tree, const bundle::BundleIndex& index) {
+std::vector<const FileRecord*> files_to_fetch(const Workspace& workspace, const ship::AppTree& tree,
+                                              const bundle::BundleIndex& index) {
   const change::DiskTree disk_tree({workspace.env().root, workspace.state().app});
   change::Survey survey(disk_tree, components::components_of({workspace.env()}));
   const Difference difference(workspace.env(), survey, workspace.state(), tree.index, index);
   // The launcher could not apply it, and would say so at every start.
   if (!workspace.options().dry_run)
-    change::require_consent({tree.app().name, tree.app().version, index.app.value().version}, difference.in_the_way, workspace.options().force);
+    change::require_consent({tree.app().name, tree.app().version, index.app.value().version}, difference.in_the_way,
+                            workspace.options().force);
   const components::Step& step = *workspace.state().current();
   const Records old_payload = observe::payload_of(tree.index);
-  auto files = Gatherer(survey, step.files).sources_for(zluda_and_hook_in(index, keeps_users_zluda(step, tree, index)), index);
+  auto files =
+      Gatherer(survey, step.files).sources_for(zluda_and_hook_in(index, keeps_users_zluda(step, tree, index)), index);
   std::ranges::copy(Gatherer(survey, old_payload).sources_for(difference.arriving, index), std::back_inserter(files));
   return files;
 }
@@ -432,7 +438,8 @@ RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const
   const ship::AppTree tree = open_app_tree(workspace);
   std::optional<ship::PublishedVersion> version;
   const auto open_version = [&]() -> ship::AppVersion& {
-    return version.emplace(ship::open_channel_of(tree, tree.keys(), {from}, fetcher), fetcher, ship::StagedUpdate(env.root).chunks());
+    return version.emplace(ship::open_channel_of(tree, tree.keys(), {from}, fetcher), fetcher,
+                           ship::StagedUpdate(env.root).chunks());
   };
   RepairResult result{repair_app(workspace, tree, open_version), tree.app().label()};
   if (!version) return result;

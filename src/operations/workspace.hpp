@@ -23,8 +23,8 @@ struct Destination {
   /// All that the steps have kept for undoing is given up.
   bool gives_up_undoing = false;
   bool saves_what_was_kept = false;  ///< the user's files among that are saved, with no question
-  bool removes_venv = false;  ///< the venv goes once the change is made, and nothing is saved inside it
-  Strings edits_to_discard;   ///< the names of those that the replacements give up by `--force`
+  bool removes_venv = false;         ///< the venv goes once the change is made, and nothing is saved inside it
+  Strings edits_to_discard;          ///< the names of those that the replacements give up by `--force`
   std::optional<std::vector<RelPath>> rewritten;  ///< for the state, if they have been looked at
 };
 

@@ -49,7 +49,9 @@ void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions, 
   files.add(RelPath(app.name + ".cmd"), embedded_text("launcher.cmd"));
   files.add(RelPath("start-app.py"), embedded_text("start.py"));
   files.add(RelPath("start-app.json"), Content::of_text(dump_json({{"run", app.run}, {"args", app.args}}) + "\n"));
-  files.add(components::app_identity_path(), Content::of_text(components::format_app_identity({app.name, recipe.keys.empty() ? std::nullopt : std::optional(recipe.keys[0])})));
+  files.add(components::app_identity_path(),
+            Content::of_text(components::format_app_identity(
+                {app.name, recipe.keys.empty() ? std::nullopt : std::optional(recipe.keys[0])})));
   if (app.icon) {
     require_file(*app.icon, "the icon");
     files.add(RelPath(std::string(bundle::kIconName)), Content::of_bytes(open_file(*app.icon)));
@@ -58,7 +60,8 @@ void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions, 
     // An older one would complain of that line at every start.
     const std::string check = R"("%~dp0zludapack.exe" setup)";
     if (!bundle::knows_offers(updater))
-      files.put(RelPath(app.name + ".cmd"), Content::of_text(replace_all(embedded_text("launcher.cmd").read(), check, "rem " + check)));
+      files.put(RelPath(app.name + ".cmd"),
+                Content::of_text(replace_all(embedded_text("launcher.cmd").read(), check, "rem " + check)));
     files.add(components::updater_path(), Content::of_text(std::move(updater)));
     files.add(RelPath("update.cmd"), embedded_text("update.cmd"));
   }

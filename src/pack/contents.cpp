@@ -13,7 +13,9 @@ python::TorchBuild require_patchable(const FileSet& files, const catalog::Build&
   const auto found = torch_in(files);
   const std::string hint =
       fmt::format("put a Windows torch for CUDA {} into the runtime", join(build.torch_cuda, " or "));
-  if (!found) throw Error(Fault::Unsuitable, "torch-missing", "the runtime has no torch", hint);
+  if (!found)
+    throw Error(Fault::Unsuitable, "torch-missing", "the runtime has no torch",
+                Fix(hint).or_else("to pack only an app's variants, take `rocm` out of [matrix]"));
   const python::TorchBuild& torch = *found;
   if (const auto problem = python::build_problem(torch, build.torch_cuda, build.name())) throw problem->with_fix(hint);
 
@@ -123,7 +125,8 @@ bundle::BundleContents variant_contents(RuntimeBase base, const catalog::Variant
     if (card.starts_with("gfx") ? !torch->is_rocm() : torch->cuda.empty())
       refuse(fmt::format("is for {}, which its torch {} cannot use", card, torch->version));
   }
-  bundle::BundleContents contents{with_site_packages_on(std::move(base.files)), {.is_runtime = true, .inputs = base.inputs}};
+  bundle::BundleContents contents{with_site_packages_on(std::move(base.files)),
+                                  {.is_runtime = true, .inputs = base.inputs}};
   const components::State state{.steps = {{.choices = components::Choices::of_variant()}}, .shipped = true};
   contents.files.add(change::state_path("state.json"), Content::of_text(components::format_state(state)));
   return contents;
@@ -142,16 +145,17 @@ bundle::BundleContents overlay_contents(const catalog::ZludaFiles& release, cons
     files.add_all(python::bundled_site_packages(),
                   components::hook_files(bundle::kInstalledHook, "../../..", goal, preloaded));
   const bundle::BundleIndex index{.build = release.build};
-  // An overlay is extracted over somebody else's files, so this name is ZLUDA's own.
-  files.add(RelPath("ZLUDA-NOTICES.txt"), notices_for(files, index));
+  // The top folder of an overlay is somebody else's.
+  files.put(bundle::zluda_folder() / bundle::kNoticesName, notices_for(files, index));
   return {std::move(files), index};
 }
 
 bundle::BundleContents runtime_contents(RuntimeBase base, const catalog::ZludaFiles& release,
                                         const catalog::Catalog& catalog, Reporter& reporter) {
   const python::Torch torch{require_patchable(base.files, release.build)};
-  bundle::BundleContents contents{with_site_packages_on(without_replaced_dlls(std::move(base.files), release.build, catalog)),
-                                  {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
+  bundle::BundleContents contents{
+      with_site_packages_on(without_replaced_dlls(std::move(base.files), release.build, catalog)),
+      {.is_runtime = true, .build = release.build, .inputs = base.inputs}};
   const FileSet files = components::files_of({release, {}, catalog::facts_for_hook(catalog, catalog.profiles)}, {});
   const components::Step step{release.build, {}, files.records()};
   const change::SetTree tree(contents.files);

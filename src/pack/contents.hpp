@@ -13,18 +13,20 @@ namespace zludapack::pack {
 struct AppRecipe {
   catalog::AppSpec spec;
   fetch::PublicKeys keys;  ///< the one that signs it first; none if it is not signed
-  Path output;  ///< passed over, if it lies among the app's files
+  Path output;             ///< passed over, if it lies among the app's files
 };
 
 /// Adds the app's folder, its launcher, its identity and its updater to a runtime.
 void add_app(FileSet& runtime, const AppRecipe& recipe, Exclusions& exclusions, PrivateFiles& private_files);
 
 /// Throws unless `run` is in the runtime, and compiles. Without a Python on this machine, it only looks for the file.
-void check_entry_point(Disk& disk, const FileSet& runtime, const catalog::AppSpec& app, const Version& python, Reporter& reporter);
+void check_entry_point(Disk& disk, const FileSet& runtime, const catalog::AppSpec& app, const Version& python,
+                       Reporter& reporter);
 /// The zludapack.exe that the app ships. Empty if it has none. Throws if it is no program for Windows.
 std::string read_updater(const catalog::AppSpec& app);
 /// The app's setup program, by its name and its bytes. Nothing without an updater or an address for updates.
-std::optional<std::pair<std::string, std::string>> setup_program(const AppRecipe& recipe, const std::string& channel, bool has_variants, Reporter& reporter);
+std::optional<std::pair<std::string, std::string>> setup_program(const AppRecipe& recipe, const std::string& channel,
+                                                                 bool has_variants, Reporter& reporter);
 
 /// Lists all that the files hold under its licence. It has the texts that are not among them.
 Content notices_for(const FileSet& files, const bundle::BundleIndex& index);

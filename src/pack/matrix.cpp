@@ -35,7 +35,7 @@ bool is_excluded(const Cell& cell, const std::vector<catalog::Axes>& exclusions)
                              {"release", {cell.release}},
                              {"python", {cell.python}},
                              {"format", {cell.format}},
-{"variant", {cell.rocm != 0 ? std::string(catalog::kZludaVariants) : cell.variant}}};
+                             {"variant", {cell.rocm != 0 ? std::string(catalog::kZludaVariants) : cell.variant}}};
   return std::ranges::any_of(exclusions, [&](const catalog::Axes& exclusion) {
     return std::ranges::all_of(exclusion,
                                [&](const auto& axis) { return has_name(axis.second, values.at(axis.first)[0]); });
@@ -59,7 +59,8 @@ void require_fit_for_app(const Cell& cell, const std::vector<Cell>& others) {
         (other.python == cell.python && other.release == cell.release))
       continue;
     throw usage_error(
-        fmt::format("[app] takes one Python and one release for each ROCm version or variant, and {} has more", cell.variant),
+        fmt::format("[app] takes one Python and one release for each ROCm version or variant, and {} has more",
+                    cell.variant),
         "list one of each, or exclude the other cells");
   }
 }
@@ -88,7 +89,8 @@ Strings default_variants(const catalog::MatrixSpec& matrix, const catalog::Catal
 
 std::vector<catalog::Variant> variants_of(const std::vector<Cell>& cells, const catalog::Catalog& catalog) {
   const auto has_channel = [&](const std::string& name) {
-    return std::ranges::any_of(cells, [&](const Cell& cell) { return cell.variant == name && cell.format == "tar.br"; });
+    return std::ranges::any_of(cells,
+                               [&](const Cell& cell) { return cell.variant == name && cell.format == "tar.br"; });
   };
   std::vector<catalog::Variant> variants;
   for (const auto& cell : cells) {
@@ -99,7 +101,8 @@ std::vector<catalog::Variant> variants_of(const std::vector<Cell>& cells, const 
     if (has_channel(spec.variant.name)) variants.push_back(spec.variant);
   }
   const auto own = variants.begin() + static_cast<std::ptrdiff_t>(of_zluda);
-  std::rotate(variants.begin(), own, std::find_if(own, variants.end(), [](const auto& each) { return each.cards.empty(); }));
+  std::rotate(variants.begin(), own,
+              std::find_if(own, variants.end(), [](const auto& each) { return each.cards.empty(); }));
   return variants;
 }
 
@@ -164,7 +167,8 @@ std::vector<Cell> expand(const catalog::MatrixSpec& matrix, const catalog::Catal
   for (const auto& python : values("python", {""})) {
     for (const auto& release : contains(variants, catalog::kZludaVariants) ? releases : Strings()) {
       for (const auto& rocm : values("rocm", default_majors(release, catalog))) {
-        for (const auto& format : values("format", {"tar.br"})) add({Version(rocm)[0], release, python, format, "", catalog::Variant::of_zluda(Version(rocm)[0]).name});
+        for (const auto& format : values("format", {"tar.br"}))
+          add({Version(rocm)[0], release, python, format, "", catalog::Variant::of_zluda(Version(rocm)[0]).name});
       }
     }
     for (const auto& name : variants) {

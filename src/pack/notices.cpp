@@ -40,9 +40,12 @@ Content notices_for(const FileSet& files, const bundle::BundleIndex& index) {
     text += printable(fmt::format("{} {}: {}", package.name, package.version, or_unknown(package.license))) + "\n";
   }
   text += "zludapack, for the launcher, the hook and zludapack.exe where there are those: MIT\n";
-  if (!texts_inside.empty()) text += "\nThese files have the texts of the licences:\n\n" + join(texts_inside, "\n") + "\n";
+  if (!texts_inside.empty())
+    text += "\nThese files have the texts of the licences:\n\n" + join(texts_inside, "\n") + "\n";
 
-  const auto add = [&](std::string_view title, std::string_view body) { text += fmt::format("\n======== {} ========\n\n{}", title, body); };
+  const auto add = [&](std::string_view title, std::string_view body) {
+    text += fmt::format("\n======== {} ========\n\n{}", title, body);
+  };
   if (index.build && has_text(index.build->license, "Apache-2.0")) add("ZLUDA", embedded_files().at("Apache-2.0"));
   add("zludapack", embedded_files().at("LICENSE"));
   // The exe is linked with other libraries than the program that packs it may be.

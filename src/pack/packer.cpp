@@ -41,7 +41,8 @@ void check_signing(const PackRequest& request) {
   const auto& app = request.runtime.app;
   for (const auto& cell : request.cells) {
     if (!app || cell.python.empty()) continue;
-    require_same_signer(request.output / bundle::channel_file_name(app->spec.name, cell.variant, request.channel), request.key.get());
+    require_same_signer(request.output / bundle::channel_file_name(app->spec.name, cell.variant, request.channel),
+                        request.key.get());
     if (request.key || app->spec.updates.empty() || !app->spec.is_signed) continue;
     throw Error(
         Fault::Usage, "bad-key",
@@ -60,7 +61,8 @@ class Packer {
     const fetch::Fetcher fetcher = fetcher_.reporting_to(log);
     bundle::BundleSettings settings = request_.settings;
     settings.format = cell.format;
-    archive::PartWriter out(disk_, request_.output / cell.name, cell.format == "whl" ? std::nullopt : request_.part_size);
+    archive::PartWriter out(disk_, request_.output / cell.name,
+                            cell.format == "whl" ? std::nullopt : request_.part_size);
     if (!cell.python.empty()) {
       const bundle::BundleContents contents = runtime_for(cell, fetcher, log);
       result.torch = torch_in(contents.files).value_or(python::TorchBuild()).version;
@@ -94,13 +96,16 @@ class Packer {
     return catalog_.select(cell.release.empty() ? std::nullopt : std::optional(cell.release), cell.rocm);
   }
 
-  catalog::ZludaFiles zluda_for(const Cell& cell, size_t in_memory, const fetch::Fetcher& fetcher, Reporter& log) const {
-    return request_.release ? *request_.release : catalog::fetch_zluda(build_for(cell), request_.sha256, fetcher, log, in_memory);
+  catalog::ZludaFiles zluda_for(const Cell& cell, size_t in_memory, const fetch::Fetcher& fetcher,
+                                Reporter& log) const {
+    return request_.release ? *request_.release
+                            : catalog::fetch_zluda(build_for(cell), request_.sha256, fetcher, log, in_memory);
   }
 
   bundle::BundleContents runtime_for(const Cell& cell, const fetch::Fetcher& fetcher, Reporter& log) {
     RuntimeRecipe recipe = request_.runtime;
-    const auto own = std::ranges::find_if(catalog_.variants, [&](const auto& each) { return each.variant.name == cell.variant; });
+    const auto own =
+        std::ranges::find_if(catalog_.variants, [&](const auto& each) { return each.variant.name == cell.variant; });
     if (own != catalog_.variants.end()) take_packages(own->packages, recipe.spec);
     if (recipe.spec.requirements) recipe.spec.lock = request_.make_lock(recipe.spec, cell);
     bundle::BundleContents contents;
@@ -117,12 +122,17 @@ class Packer {
     contents.index = stamped(std::move(contents.index));
     contents.index.python = cell.python;
     if (const auto& app = recipe.app) {
-      contents.index.app = {app->spec.name, app->spec.version, app->spec.updates, app->spec.title,
-                            own != catalog_.variants.end() ? own->variant : catalog::Variant{cell.variant}, app->keys};
+      contents.index.app = {app->spec.name,
+                            app->spec.version,
+                            app->spec.updates,
+                            app->spec.title,
+                            own != catalog_.variants.end() ? own->variant : catalog::Variant{cell.variant},
+                            app->keys};
     }
     const RelPath notices{std::string(bundle::kNoticesName)};
     Content text = notices_for(contents.files, contents.index);
-    if (const Content* makers = contents.files.find(notices)) text = Content::of_text(makers->read() + "\r\n" + text.read());
+    if (const Content* makers = contents.files.find(notices))
+      text = Content::of_text(makers->read() + "\r\n" + text.read());
     contents.files.put(notices, text);
     return contents;
   }
@@ -143,11 +153,13 @@ class Packer {
       const auto failure = failure_of([&] {
         Bytes bytes;
         give_up = previous->open(bytes);
-        reuse(bytes, previous->channel.parts.at(0).name, log, previous->is_vouched_for ? previous->channel.map : bundle::StreamMap());
+        reuse(bytes, previous->channel.parts.at(0).name, log,
+              previous->is_vouched_for ? previous->channel.map : bundle::StreamMap());
       });
       if (failure) log.warn(fmt::format("nothing of the last release is reused: {}", failure->what()));
     }
-    const bundle::WrittenBundle bundle = bundle::write_bundle(out, contents, settings, earlier_.get(), progress_of(cell, log));
+    const bundle::WrittenBundle bundle =
+        bundle::write_bundle(out, contents, settings, earlier_.get(), progress_of(cell, log));
     if (cell.format != "tar.br") {
       result.files = out.commit(replaced);
       return;
@@ -160,7 +172,8 @@ class Packer {
     earlier_.reset();
     give_up();
     const auto& app = contents.index.app;
-    if (previous != nullptr && previous->channel.version == app.value().version && previous->channel.map.index_sha256 != bundle.map.index_sha256) {
+    if (previous != nullptr && previous->channel.version == app.value().version &&
+        previous->channel.map.index_sha256 != bundle.map.index_sha256) {
       throw Error(Fault::Unsuitable, "same-version",
                   fmt::format("{} is published already with other files, so its users would refuse this", app->label()),
                   "raise `version` in [app]");
@@ -169,9 +182,11 @@ class Packer {
     if (cell.name != request_.cells.back().name)
       reuse(archive::open_joined(request_.output / result.files[0].name, "the bundle"), cell.name, log, bundle.map);
     if (!app) return;
-    const bundle::Channel channel{app->name, app->version, cell.variant, result.files, bundle.map, request_.channel, result.torch, app->keys};
+    const bundle::Channel channel{app->name,  app->version,     cell.variant, result.files,
+                                  bundle.map, request_.channel, result.torch, app->keys};
     const Path path = request_.output / bundle::channel_file_name(app->name, cell.variant, request_.channel);
-    std::ranges::copy(publish_signed(disk_, path, bundle::format_channel(channel), request_.key.get()), std::back_inserter(result.files));
+    std::ranges::copy(publish_signed(disk_, path, bundle::format_channel(channel), request_.key.get()),
+                      std::back_inserter(result.files));
   }
 
   bundle::BundleIndex stamped(bundle::BundleIndex index) const {
@@ -182,7 +197,8 @@ class Packer {
   }
 
   /// ZLUDA's cells share one for each Python.
-  const RuntimeBase& base_for(const RuntimeRecipe& recipe, const Cell& cell, const fetch::Fetcher& fetcher, Reporter& log) {
+  const RuntimeBase& base_for(const RuntimeRecipe& recipe, const Cell& cell, const fetch::Fetcher& fetcher,
+                              Reporter& log) {
     if (const std::string key = cell.python + (cell.rocm != 0 ? "" : cell.variant); key != base_key_) {
       base_key_.clear();
       base_ = {};
@@ -206,7 +222,8 @@ std::vector<archive::WrittenFile> publish_entry(Disk& disk, const PackRequest& r
                                                 const std::optional<std::pair<std::string, std::string>>& setup) {
   const catalog::AppSpec& app = request.runtime.app.value().spec;
   auto files = publish_signed(disk, request.output / bundle::channel_file_name(app.name, "", request.channel),
-                              bundle::format_variant_list({app.name, app.version, request.channel, request.variants}), request.key.get());
+                              bundle::format_variant_list({app.name, app.version, request.channel, request.variants}),
+                              request.key.get());
   if (setup) files.push_back(publish_signed(disk, request.output / setup->first, setup->second, nullptr).at(0));
   return files;
 }
@@ -230,9 +247,12 @@ std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const catal
       app && !app->spec.updates.empty() && std::ranges::count(request.cells, "tar.br", &Cell::format) == 0)
     reporter.warn("updates come from a .tar.br and its channel file, and this run writes neither");
   check_signing(request);
-  const auto setup = request.variants.empty() ? std::nullopt : setup_program(request.runtime.app.value(), request.channel, !catalog.variants.empty(), reporter);
+  const auto setup = request.variants.empty() ? std::nullopt
+                                              : setup_program(request.runtime.app.value(), request.channel,
+                                                              !catalog.variants.empty(), reporter);
   Packer packer(disk, request, catalog, fetcher);
-  if (request.reuse) packer.reuse(archive::open_joined(*request.reuse, "the bundle to reuse"), request.reuse->display(), reporter);
+  if (request.reuse)
+    packer.reuse(archive::open_joined(*request.reuse, "the bundle to reuse"), request.reuse->display(), reporter);
   make_folders(disk, request.output / "logs");
   std::vector<CellResult> results;
   for (const auto& cell : request.cells) {
@@ -244,7 +264,8 @@ std::vector<CellResult> pack(Disk& disk, const PackRequest& request, const catal
       const archive::Hashes replaced = listed_bundle(request.output, cell.name);
       packer.build(result, replaced, log);
       warn_of_large_files(result.files, log);
-      const bool has_failed = std::ranges::any_of(results, [](const CellResult& each) { return each.error.has_value(); });
+      const bool has_failed =
+          std::ranges::any_of(results, [](const CellResult& each) { return each.error.has_value(); });
       if (&cell == &request.cells.back() && !has_failed && !request.variants.empty())
         std::ranges::copy(publish_entry(disk, request, setup), std::back_inserter(result.files));
       update_checksums(disk, request.output, result.files, replaced, request.key.get());

@@ -7,11 +7,11 @@ namespace zludapack::pack {
 
 /// One bundle to build.
 struct Cell {
-  int rocm = 0;  ///< 0 for one of the app's variants
+  int rocm = 0;         ///< 0 for one of the app's variants
   std::string release;  ///< empty if the catalogue has no build for that ROCm
   std::string python;   ///< empty for an overlay or a wheel
   std::string format;
-  std::string name;  ///< the bundle's file name
+  std::string name;     ///< the bundle's file name
   std::string variant;  ///< "rocm6" for one of ZLUDA's
 };
 

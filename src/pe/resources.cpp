@@ -116,7 +116,8 @@ std::string with_resources(std::string program, const std::vector<Resource>& res
   if (new_row + 40 > std::min<uint64_t>(get(optional_header + 60), program.size()))
     throw bad_archive("its header has no space for another section");
 
-  if (const uint64_t signature = get(directories + 32); signature > new_row) program.resize(std::min(signature, program.size()));
+  if (const uint64_t signature = get(directories + 32); signature > new_row)
+    program.resize(std::min(signature, program.size()));
   const uint64_t file_unit = std::max<uint64_t>(get(optional_header + 36), 1);
   const uint64_t memory_unit = std::max<uint64_t>(get(optional_header + 32), 1);
   const uint64_t address = rounded_up(get(optional_header + 56), memory_unit);
@@ -124,7 +125,8 @@ std::string with_resources(std::string program, const std::vector<Resource>& res
   const std::string stored = padded(section, file_unit);
   program = padded(std::move(program), file_unit);
   // Initialised data, for reading.
-  set(new_row, padded(".rsrc2", 8) + words({section.size(), address, stored.size(), program.size(), 0, 0, 0, 0x40000040}, 4));
+  set(new_row,
+      padded(".rsrc2", 8) + words({section.size(), address, stored.size(), program.size(), 0, 0, 0, 0x40000040}, 4));
   set(header + 6, words({sections + 1}, 2));
   set(optional_header + 56, words({address + rounded_up(section.size(), memory_unit)}, 4));
   set(optional_header + 64, words({0}, 4));  // the checksum, which only drivers need

@@ -201,10 +201,12 @@ Environment environment_in(const Path& folder) {
   if (!roots.empty()) throw SeveralChoices("Python environment", folder, roots, "name the one that your app uses");
   if (std::ranges::any_of(apps, [](const Path& app) { return !pythons_inside(app).empty(); }))
     throw SeveralChoices("app", folder, apps, "name the folder of the one that you mean");
-  throw Error(
-      Fault::Unsuitable, "no-environment", "there is no Python environment in " + folder.display(),
-      "choose your app's own folder, with files such as main.py or requirements.txt, or its venv, python_embeded "
-      "or conda folder; if the app has an installer of its own, run that first");
+  throw Error(Fault::Unsuitable, "no-environment", "there is no Python environment in " + folder.display(),
+              is_app(folder)
+                  ? "to give the app one, drop its folder on zludapack.exe; or, if it has an installer of its own, run "
+                    "that first"
+                  : "choose your app's own folder, with files such as main.py or requirements.txt, or its venv, "
+                    "python_embeded or conda folder; if the app has an installer of its own, run that first");
 }
 
 std::string list_of(const Paths& paths) {

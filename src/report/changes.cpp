@@ -129,7 +129,7 @@ std::string space_in_words(const std::vector<SpaceNeed>& needs) {
                                        : fmt::format("{} of disk space, and {} has {}", format_size(need.bytes), name,
                                                      format_size(free)));
   }
-  return parts.empty() ? "" : fmt::format("This needs {}.", join(parts, "; and "));
+  return parts.empty() ? "" : fmt::format("This needs {}.", join(parts, ". It also needs "));
 }
 
 Lines describe_change(const operations::ChangeResult& result, bool is_dry_run, bool is_verbose) {
@@ -182,7 +182,8 @@ Lines last_words(const operations::UpdateResult& result, const python::Environme
   const auto& [name, present, latest] = result.app;
   if (!result.is_available) return {fmt::format("{} {} is the latest version.", name, present)};
   const std::string next = latest + (result.changes_variant ? " (" + result.variant + ")" : "");
-  if (result.is_staged) return {fmt::format("{} {} is downloaded. The app's next start or update applies it.", name, next)};
+  if (result.is_staged)
+    return {fmt::format("{} {} is downloaded. The app's next start or update applies it.", name, next)};
   if (!result.changed) {
     Lines lines{fmt::format("{} {} is available; you have {}.", name, next, present)};
     if (result.size > 0) lines.say("It takes a download of {}.", format_size(result.size));

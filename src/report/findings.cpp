@@ -54,6 +54,7 @@ Lines describe_versions(const observe::Observation& seen) {
     if (zluda->sdk) facts.push_back("HIP SDK " + zluda->sdk->sdk.version.str());
     for (const auto& gpu : zluda->sdk.value_or(observe::SdkView()).seen.gpus) facts.push_back(gpu.label());
   }
+  for (const auto& card : seen.zluda ? std::vector<hip::Card>() : seen.machine.cards) facts.push_back(card.label());
   for (const auto& driver : seen.machine.drivers) facts.push_back("driver " + driver);
   return facts.empty() ? Lines() : Lines{"Found " + join(facts, ", ")};
 }

@@ -123,8 +123,9 @@ Error UvFailure::as_error(const std::string& app, const Strings& empty_submodule
             {}};
   }
   // setuptools only warns of an optional extension, and the build has then failed for another reason.
-  if (!package.empty() && !says_any({"warning: build_ext"}) && says_any({"Microsoft Visual C++", "Visual Studio", "vswhere", "CMAKE_C_COMPILER", "NMake",
-                                    "Unknown compiler", "Rust compiler", "cl.exe", "vcvarsall"})) {
+  if (!package.empty() && !says_any({"warning: build_ext"}) &&
+      says_any({"Microsoft Visual C++", "Visual Studio", "vswhere", "CMAKE_C_COMPILER", "NMake", "Unknown compiler",
+                "Rust compiler", "cl.exe", "vcvarsall"})) {
     return {
         Fault::Unsuitable, "compiler-needed",
         fmt::format("{} needs the package {}, which has no build for Windows and this Python, and takes a compiler",

@@ -96,6 +96,7 @@ std::optional<Lock> read_lock(const Path& venv) {
               ours->texts_at("family")};
     for (const auto& demand : ours->items_at("demands"))
       lock.demands.push_back({demand.texts_at("any_of"), demand.text_at("by")});
+    lock.also_fits = ours->texts_at("also_fits");
     found = std::move(lock);
   });
   require_format({{"format", format}}, 1, file.display(), Fault::Unsuitable);
@@ -115,6 +116,7 @@ std::string format_lock(const Lock& lock, const Path& venv) {
                      {"without", lock.inputs.without},
                      {"digest", lock.inputs.digest},
                      {"torch", lock.torch},
+                     {"also_fits", lock.also_fits},
                      {"overrules_app", lock.overrules_app},
                      {"family", lock.family}};
   for (const auto& [key, value] : ours.items()) text += fmt::format("{} = {}\n", key, toml_of(value));

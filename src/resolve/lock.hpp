@@ -35,6 +35,7 @@ struct Lock {
   Strings family;              ///< those of torch, torchvision and torchaudio that the app needs
   std::vector<torch::Demand> demands;
   std::vector<LockedPackage> packages;
+  Strings also_fits;  ///< earlier releases of torch, for which the same packages were chosen
   /// Known only before the user agrees, and never stored: what uv could not look into without building it.
   Strings unbuilt;
 };

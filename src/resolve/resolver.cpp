@@ -200,17 +200,7 @@ class Resolution {
   }
 
   std::optional<std::string> compile() {
-    Strings arguments{"compile",
-                      "--quiet",
-                      "--no-header",
-                      "--python-platform",
-                      "x86_64-pc-windows-msvc",
-                      "--python-version",
-                      question_.python.str(),
-                      "--format",
-                      "pylock.toml",
-                      "--output-file",
-                      write_installed_versions()};
+    Strings arguments = compile_for(question_.python.str(), {"--output-file", write_installed_versions()});
     if (!question_.interpreter.empty())
       arguments.insert(arguments.end(), {"--python", question_.interpreter.display()});
     if (!question_.may_build) arguments.emplace_back("--no-build");

@@ -15,6 +15,7 @@ class RuntimeLocks {
 
  private:
   const Uv& uv();
+  std::optional<std::string> newest_torch_on(const std::string& index, const std::string& python) const;
 
   const catalog::Catalog& catalog_;
   std::optional<std::string> zluda_index_;

@@ -34,4 +34,16 @@ class Uv {
   Reporter& reporter_;
 };
 
+/// The arguments of `uv pip` that make a lock for that Python on Windows, with `more` after them.
+inline Strings compile_for(const std::string& python, const Strings& more) {
+  Strings arguments{"compile",
+                    "--quiet",
+                    "--no-header",
+                    "--format=pylock.toml",
+                    "--python-platform=x86_64-pc-windows-msvc",
+                    "--python-version=" + python};
+  arguments.insert(arguments.end(), more.begin(), more.end());
+  return arguments;
+}
+
 }  // namespace zludapack::resolve

@@ -10,7 +10,10 @@ namespace {
 class ArrivingBundle final : public RandomAccess {
  public:
   ArrivingBundle(const OpenChannel& open, const fetch::Fetcher& fetcher)
-      : parts_(open.downloads()), fetcher_(fetcher), end_(archive::end_of_stream(open.channel.map.chunks)), size_(open.channel.packed_size()) {}
+      : parts_(open.downloads()),
+        fetcher_(fetcher),
+        end_(archive::end_of_stream(open.channel.map.chunks)),
+        size_(open.channel.packed_size()) {}
 
   uint64_t size() const override { return size_; }
 
@@ -55,7 +58,8 @@ class ArrivingBundle final : public RandomAccess {
     size_t part = 0;
     while (offset >= parts_.at(part).size.value()) offset -= parts_[part++].size.value();
     const auto source = arrival(part);
-    const size_t size = source->is_worth_reading_early() ? source->read_at(offset, buffer) : source->wait().bytes->read_at(offset, buffer);
+    const size_t size = source->is_worth_reading_early() ? source->read_at(offset, buffer)
+                                                         : source->wait().bytes->read_at(offset, buffer);
     if (size == 0) throw bad_archive("it is cut off");
     return size;
   }
@@ -81,7 +85,8 @@ class AfterDownload final : public Reporter {
   Reporter& shown_;
 };
 
-bundle::BundleSummary unpack_as_it_arrives(const OpenChannel& open, const Path& folder, unsigned jobs, const fetch::Fetcher& fetcher) {
+bundle::BundleSummary unpack_as_it_arrives(const OpenChannel& open, const Path& folder, unsigned jobs,
+                                           const fetch::Fetcher& fetcher) {
   const auto arriving = std::make_shared<ArrivingBundle>(open, fetcher);
   bundle::BundleFile file{.bytes = arriving, .name = open.channel.parts[0].name, .is_trusted = true};
   file.confirm = [&] {
@@ -107,11 +112,14 @@ std::vector<SpaceNeed> space_to_unpack(const OpenChannel& open, const Path& fold
   return {{folder, open.channel.plain_size()}, {fetcher.cache().folder(), to_fetch}};
 }
 
-bundle::BundleSummary unpack_channel(const OpenChannel& open, const Path& folder, unsigned jobs, const fetch::Fetcher& fetcher) {
+bundle::BundleSummary unpack_channel(const OpenChannel& open, const Path& folder, unsigned jobs,
+                                     const fetch::Fetcher& fetcher) {
   bundle::require_fit_to_unpack_into(folder);
-  if (!bundle::is_half_unpacked(folder)) require_space(space_to_unpack(open, folder, fetcher), "unpacking " + open.channel.parts[0].name);
+  if (!bundle::is_half_unpacked(folder))
+    require_space(space_to_unpack(open, folder, fetcher), "unpacking " + open.channel.parts[0].name);
   if (url_local_path(open.url))
-    return bundle::unpack_bundle(fetcher.disk(), fetch_parts(open.downloads(), fetcher).file, folder, jobs, fetcher.reporter());
+    return bundle::unpack_bundle(fetcher.disk(), fetch_parts(open.downloads(), fetcher).file, folder, jobs,
+                                 fetcher.reporter());
   bundle::BundleSummary summary = unpack_as_it_arrives(open, folder, jobs, fetcher);
   FetchedBundle downloads;
   for (const auto& part : open.channel.parts) downloads.cached.push_back(part.sha256);

@@ -62,14 +62,20 @@ class PublishedVersion::PlainStream final : public RandomAccess {
 };
 
 PublishedVersion::PublishedVersion(OpenChannel channel, const fetch::Fetcher& fetcher, fetch::Cache staged)
-    : open_(std::move(channel)), fetcher_(fetcher), reporter_(fetcher.reporter()), staged_(std::move(staged)), plain_(std::make_shared<PlainStream>(*this)) {
+    : open_(std::move(channel)),
+      fetcher_(fetcher),
+      reporter_(fetcher.reporter()),
+      staged_(std::move(staged)),
+      plain_(std::make_shared<PlainStream>(*this)) {
   for (const auto& chunk : open_.channel.map.chunks.chunks) {
     packed_starts_.push_back(packed_starts_.back() + chunk.packed_size);
     plain_starts_.push_back(plain_starts_.back() + chunk.plain_size);
   }
 }
 
-fetch::ByteSpan PublishedVersion::index_range() const { return {open_.channel.map.index_offset, open_.channel.plain_size()}; }
+fetch::ByteSpan PublishedVersion::index_range() const {
+  return {open_.channel.map.index_offset, open_.channel.plain_size()};
+}
 
 bool PublishedVersion::can_be_read_in_parts() { return fetch_chunks({index_range()}); }
 
@@ -117,8 +123,9 @@ std::vector<Content> PublishedVersion::fetch(const std::vector<const FileRecord*
   std::vector<Content> contents;
   contents.reserve(files.size());
   for (size_t i = 0; i < files.size(); ++i) {
-    contents.push_back({files[i]->size, files[i]->sha256,
-                        [plain = plain_, range = ranges[i]] { return stream_of(plain, range.begin, range.end - range.begin); }});
+    contents.push_back({files[i]->size, files[i]->sha256, [plain = plain_, range = ranges[i]] {
+                          return stream_of(plain, range.begin, range.end - range.begin);
+                        }});
   }
   return contents;
 }
@@ -130,13 +137,15 @@ uint64_t PublishedVersion::bytes_to_fetch(const std::vector<const FileRecord*>& 
 }
 
 void PublishedVersion::stage() const {
-  for (const size_t chunk : wanted_) staged_.store(fetcher_.disk(), open_.channel.map.chunks.chunks[chunk].sha256, bytes_of(packed(chunk)));
+  for (const size_t chunk : wanted_)
+    staged_.store(fetcher_.disk(), open_.channel.map.chunks.chunks[chunk].sha256, bytes_of(packed(chunk)));
 }
 
 std::set<size_t> PublishedVersion::find_lacking(const std::vector<fetch::ByteSpan>& plain_ranges) {
   std::set<size_t> lacking;
   for (const auto& [begin, end] : plain_ranges) {
-    for (size_t chunk = chunk_at(plain_starts_, begin); begin < end && plain_starts_[chunk] < end; ++chunk) lacking.insert(chunk);
+    for (size_t chunk = chunk_at(plain_starts_, begin); begin < end && plain_starts_[chunk] < end; ++chunk)
+      lacking.insert(chunk);
   }
   wanted_.insert(lacking.begin(), lacking.end());
   if (bundle_.file.bytes) return {};
@@ -231,25 +240,34 @@ std::string PublishedVersion::packed(size_t chunk) const {
 
 void PublishedVersion::give_up() { bundle_.give_up(fetcher_); }
 
-OpenChannel open_channel_of(const AppTree& tree, const fetch::PublicKeys& keys, const ChannelRequest& request, const fetch::Fetcher& fetcher) {
+OpenChannel open_channel_of(const AppTree& tree, const fetch::PublicKeys& keys, const ChannelRequest& request,
+                            const fetch::Fetcher& fetcher) {
   const std::string& app = tree.identity.name;
   const bool is_open = request.variant == kAuto;
   const std::string variant = is_open ? "" : request.variant.value_or(tree.app().variant.name);
   std::string channel = request.channel.value_or(tree.subscription.channel);
   const auto name = [&] { return bundle::channel_file_name(app, variant, channel); };
   if (!request.from && tree.app().updates.empty())
-    throw usage_error(tree.app().label() + " does not say where its updates are", to_pass("name its channel file with", {"--from", name()}));
+    throw usage_error(tree.app().label() + " does not say where its updates are",
+                      to_pass("name its channel file with", {"--from", name()}));
   // A maker takes a beta's files away once it has become the stable version.
-  if (!request.from && !request.channel && channel != bundle::kStableChannel && !read_small_file(url_below(tree.app().updates, name()), fetcher))
+  if (!request.from && !request.channel && channel != bundle::kStableChannel &&
+      !read_small_file(url_below(tree.app().updates, name()), fetcher))
     channel = bundle::kStableChannel;
   const std::string url = request.from ? url_of_typed(*request.from) : url_below(tree.app().updates, name());
-  if (!names_channel(url)) throw usage_error("--from takes a channel file", fmt::format("name {}, which lies beside the bundle", name()));
-  const auto choose = [&](const Release& release) { return is_open ? request.choose(release) : release.open(variant, fetcher); };
+  if (!names_channel(url))
+    throw usage_error("--from takes a channel file", fmt::format("name {}, which lies beside the bundle", name()));
+  const auto choose = [&](const Release& release) {
+    return is_open ? request.choose(release) : release.open(variant, fetcher);
+  };
   OpenChannel open = open_channel(url, {keys}, fetcher, choose);
   const bundle::Channel& found = open.channel;
-  if (found.app == app && (is_open || found.variant == variant) && (found.name == channel || found.name == bundle::kStableChannel)) return open;
+  if (found.app == app && (is_open || found.variant == variant) &&
+      (found.name == channel || found.name == bundle::kStableChannel))
+    return open;
   throw Error(Fault::Unsuitable, "wrong-channel",
-              fmt::format("the channel is for {} as {} on {}, and this is {} as {} on {}", found.app, found.variant, found.name, app, tree.app().variant.name, channel),
+              fmt::format("the channel is for {} as {} on {}, and this is {} as {} on {}", found.app, found.variant,
+                          found.name, app, tree.app().variant.name, channel),
               to_pass("name this app's own with", {"--from", name()}));
 }
 

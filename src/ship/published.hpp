@@ -77,7 +77,8 @@ struct ChannelRequest {
 };
 
 /// Throws unless one of the keys vouches for it, and it is that app's, variant's and channel's own.
-OpenChannel open_channel_of(const AppTree& tree, const fetch::PublicKeys& keys, const ChannelRequest& request, const fetch::Fetcher& fetcher);
+OpenChannel open_channel_of(const AppTree& tree, const fetch::PublicKeys& keys, const ChannelRequest& request,
+                            const fetch::Fetcher& fetcher);
 
 /// Whether the maker has published again since it was read.
 bool has_moved_on(const OpenChannel& channel, const fetch::PublicKeys& keys, const fetch::Fetcher& fetcher);

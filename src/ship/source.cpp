@@ -75,11 +75,13 @@ SignedText read_vouched(const std::string& url, const Voucher& voucher, const fe
 }
 
 /// One key signs them all, so only its content tells one from another. A browser's "(1)" makes no other name.
-void require_own_name(const std::string& url, const std::string& app, const std::string& variant, const std::string& channel) {
+void require_own_name(const std::string& url, const std::string& app, const std::string& variant,
+                      const std::string& channel) {
   const std::string name = url_file_name(url);
   const std::string own = bundle::channel_file_name(app, variant, channel);
   if (!matches_glob("*-win32-x64*.json", name) || contains(name, '(') || same_name(name, own)) return;
-  throw Error(Fault::Unsuitable, "wrong-channel", fmt::format("{} holds what its maker has published as {}", shown(url), own),
+  throw Error(Fault::Unsuitable, "wrong-channel",
+              fmt::format("{} holds what its maker has published as {}", shown(url), own),
               "check the address, or ask the app's maker");
 }
 
@@ -89,7 +91,8 @@ OpenChannel Release::open(const std::string& variant, const fetch::Fetcher& fetc
   Strings names(list.variants.size());
   std::ranges::transform(list.variants, names.begin(), &catalog::Variant::name);
   if (!contains(names, variant))
-    throw usage_error(fmt::format("{} {} has no variant {}", list.app, list.version, variant), "name one of " + join(names, ", "));
+    throw usage_error(fmt::format("{} {} has no variant {}", list.app, list.version, variant),
+                      "name one of " + join(names, ", "));
   return open_channel(url_beside(url, bundle::channel_file_name(list.app, variant, list.channel)), {keys}, fetcher);
 }
 
@@ -139,12 +142,14 @@ SignedText read_signed(const std::string& url, const fetch::PublicKeys& keys, co
   return {text, signature->text};
 }
 
-OpenChannel open_channel(const std::string& url, const Voucher& voucher, const fetch::Fetcher& fetcher, const ChooseVariant& choose) {
+OpenChannel open_channel(const std::string& url, const Voucher& voucher, const fetch::Fetcher& fetcher,
+                         const ChooseVariant& choose) {
   const SignedText file = read_vouched(url, voucher, fetcher);
   if (const auto list = choose ? bundle::parse_variant_list(file.text, shown(url)) : std::nullopt) {
     require_own_name(url, list->app, "", list->channel);
     if (voucher.sha256 && voucher.keys.empty())
-      throw usage_error("--sha256 covers one file, and this is a list of others", "name one variant's channel file, or pass --key");
+      throw usage_error("--sha256 covers one file, and this is a list of others",
+                        "name one variant's channel file, or pass --key");
     return choose({*list, url, voucher.keys});
   }
   OpenChannel open{bundle::parse_channel(file.text, shown(url)), url, file};

@@ -2,8 +2,8 @@
 
 // Getting at what a maker has published: a channel file, and a whole bundle.
 
-#include "bundle/reader.hpp"
 #include "bundle/channel.hpp"
+#include "bundle/reader.hpp"
 #include "fetch/fetcher.hpp"
 #include "fetch/minisign.hpp"
 #include "util/url.hpp"
@@ -55,7 +55,8 @@ SignedText read_signed(const std::string& url, const fetch::PublicKeys& keys, co
 using ChooseVariant = std::function<OpenChannel(const Release&)>;
 /// With nothing to vouch for it, only a file, HTTPS and loopback are believed. Throws if the file is published under
 /// the name of another variant or channel than its own.
-OpenChannel open_channel(const std::string& url, const Voucher& voucher, const fetch::Fetcher& fetcher, const ChooseVariant& choose = {});
+OpenChannel open_channel(const std::string& url, const Voucher& voucher, const fetch::Fetcher& fetcher,
+                         const ChooseVariant& choose = {});
 
 /// A bundle, and the cache's entries that hold it.
 struct FetchedBundle {

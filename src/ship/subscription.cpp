@@ -27,13 +27,17 @@ Subscription read_subscription(const Path& root) {
 
 void write_subscription(Disk& disk, const Path& root, const Subscription& subscription) {
   if (subscription == read_subscription(root)) return;
-  const Json json = {{"format", 1}, {"channel", subscription.channel}, {"keys", fetch::texts_of(subscription.keys)},
-                     {"keys_of", subscription.keys_of}, {"named_variant", subscription.named_variant}};
+  const Json json = {{"format", 1},
+                     {"channel", subscription.channel},
+                     {"keys", fetch::texts_of(subscription.keys)},
+                     {"keys_of", subscription.keys_of},
+                     {"named_variant", subscription.named_variant}};
   write_file(disk, subscription_in(root), bytes_of(dump_json(json) + "\n"));
 }
 
 fetch::PublicKeys AppTree::keys() const {
-  const bool is_noted_later = python::PackageVersion::parse(subscription.keys_of) >= python::PackageVersion::parse(app().version);
+  const bool is_noted_later =
+      python::PackageVersion::parse(subscription.keys_of) >= python::PackageVersion::parse(app().version);
   if (!subscription.keys.empty() && (is_noted_later || app().keys.empty())) return subscription.keys;
   if (!identity.key && subscription.keys.empty()) return {};
   return app().keys.empty() ? fetch::PublicKeys{identity.key.value()} : app().keys;
@@ -44,7 +48,8 @@ std::optional<OpenChannel> StagedUpdate::open(const AppTree& tree) const {
     require_format(json, 1, "the downloaded update", Fault::Unsuitable);
     if (json.at("over").get<Digest>() != tree.index_sha256) return std::nullopt;
     const SignedText file{json.at("channel").get<std::string>(), json.at("signature").get<std::string>()};
-    if (const auto keys = tree.keys(); !keys.empty()) fetch::verify_by_any(keys, file.text, file.signature, marker().name());
+    if (const auto keys = tree.keys(); !keys.empty())
+      fetch::verify_by_any(keys, file.text, file.signature, marker().name());
     return OpenChannel{bundle::parse_channel(file.text, marker().name()), json.at("url").get<std::string>(), file};
   };
   std::optional<OpenChannel> staged;
@@ -55,8 +60,11 @@ std::optional<OpenChannel> StagedUpdate::open(const AppTree& tree) const {
 }
 
 void StagedUpdate::mark_ready(Disk& disk, const AppTree& tree, const OpenChannel& channel) const {
-  const Json json = {{"format", 1}, {"over", tree.index_sha256}, {"url", channel.url},
-                     {"channel", channel.file.text}, {"signature", channel.file.signature}};
+  const Json json = {{"format", 1},
+                     {"over", tree.index_sha256},
+                     {"url", channel.url},
+                     {"channel", channel.file.text},
+                     {"signature", channel.file.signature}};
   disk.sync_tree(chunks_.folder(), {});
   write_file(disk, marker(), bytes_of(dump_json(json) + "\n"));
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "python/requirement.hpp"
 #include "python/wheel.hpp"
 #include "util/url.hpp"
 
@@ -107,6 +108,21 @@ std::string flat_page_url(const std::string& index) {
 bool lists_wheels(std::string_view page) {
   const std::string text = lower(page);
   return has_text(text, ".whl") || has_text(text, python::kSourceEnding);
+}
+
+std::optional<std::string> newest_listed(std::string_view page, const std::string& page_url, const Version& python) {
+  const std::string text = decode_text(page);
+  std::optional<python::PackageVersion> newest;
+  TagReader reader(text);
+  while (auto tag = reader.next()) {
+    if (!lists_wheels(tag->attributes["href"])) continue;
+    const auto name = python::WheelName::parse(url_file_name(url_join(page_url, tag->attributes["href"])));
+    const auto version = name && name->fit(python) ? python::PackageVersion::parse(name->version) : std::nullopt;
+    if (version && (!newest || *newest < *version)) newest = version;
+  }
+  if (!newest) return std::nullopt;
+  newest->local.clear();
+  return newest->normal_form();
 }
 
 IndexedWheel find_wheel(std::string_view page, const std::string& page_url, const WantedWheel& wanted,

@@ -135,6 +135,8 @@ std::string index_page_url(const std::string& index, const std::string& package)
 /// For a mirror that is one page of all its wheels.
 std::string flat_page_url(const std::string& index);
 bool lists_wheels(std::string_view page);
+/// The newest version on a package's page that has a wheel for this Python, without its label.
+std::optional<std::string> newest_listed(std::string_view page, const std::string& page_url, const Version& python);
 
 /// The wheel that suits this Python best; a pinned one comes first. `page_url` is where the page was found, after any
 /// redirect. Throws `wheel-missing` if the page has none.

@@ -16,6 +16,7 @@ std::string cost_of(const operations::InstallResult& result) {
 
 std::string label_of(const Request& request) {
   const InstallRequest& install = request.install;
+  if (request.force && request.operation == Operation::Update) return "Go on, and set those changes aside";
   if (request.force) return "Go on, and discard those changes";
   if (request.downloads) return "Download the lost files";
   if (!install.unhide.empty()) return "Let the app use " + join(install.unhide, " and ");
@@ -203,10 +204,9 @@ Page menu_page(const operations::Examination& found, const std::string& app, boo
   if (found.seen.start_candidates.size() > 1)
     page.options.push_back({"choose", "Choose what starts it", found.seen.app->script});
   if (!is_led_by_problem) page.text.push_back(fmt::format("Its Python and packages take {}.", format_size(size)));
+  for (const auto& way : is_led_by_problem ? std::vector<Fix>() : found.changes_of_backend)
+    page.options.push_back({"other", way.steps.at(0).button, "You can change back", way.steps});
   for (const auto& problem : found.problems) {
-    if (problem.code == "native-rocm-available" && !is_led_by_problem)
-      page.options.push_back(
-          {"other", problem.fix.steps.at(0).button, "It needs no ZLUDA, and you can change back", problem.fix.steps});
     if (problem.code != "newer-zluda" || is_led_by_problem) continue;
     page.text.push_back(report::as_sentence(problem.message));
     page.options.push_back(
@@ -215,6 +215,7 @@ Page menu_page(const operations::Examination& found, const std::string& app, boo
   const bool has_backend = !has_new_card && !found.seen.is_variant();
   if (has_backend) page.options.push_back({"repair", "Run the setup again", "Adds whatever the app lacks"});
   if (found.seen.payload.app) page.options.push_back({"get", "Get its latest version"});
+  if (found.earlier_version) page.options.push_back({"back", "Go back to " + found.earlier_version->old_version});
   if (has_backend) page.options.push_back({"test", "Test it on the GPU", "This also prepares the card"});
   if (found.kept.size > 0 && !has_new_card)
     page.options.push_back({"free", "Free " + format_size(found.kept.size), "Deletes what is kept for undoing"});

@@ -6,10 +6,12 @@
 namespace zludapack::wizard {
 namespace {
 
-Page offer_page(const bundle::AppOffer& offer, const bundle::Channel& channel, const Path& folder, const std::vector<SpaceNeed>& space) {
+Page offer_page(const bundle::AppOffer& offer, const bundle::Channel& channel, const Path& folder,
+                const std::vector<SpaceNeed>& space) {
   Page page{.heading = fmt::format("Install {} {}?", offer.title, channel.version),
             .text = {fmt::format("It downloads {}. {}", format_size(space.at(1).bytes), report::space_in_words(space)),
-                     fmt::format("You get its build \"{}\", which fits this PC. It needs no administrator.", channel.variant)},
+                     fmt::format("You get its build \"{}\", which fits this PC. It needs no administrator.",
+                                 channel.variant)},
             .options = {{"install", "Install it", "Into " + folder.display()}, {"choose", "Choose another place"}}};
   if (catalog::Variant{channel.variant}.rocm() != 0)
     page.text.emplace_back("For your AMD card it may then need AMD's HIP SDK too. It asks before it downloads that.");
@@ -32,7 +34,8 @@ std::optional<bundle::AppOffer> own_offer() {
 
 Path usual_folder_for(const bundle::AppOffer& offer) {
   const auto listed = listed_apps();
-  if (const auto known = listed.find(offer.name); known != listed.end() && is_folder(known->second)) return known->second;
+  if (const auto known = listed.find(offer.name); known != listed.end() && is_folder(known->second))
+    return known->second;
   return Path(variable("LOCALAPPDATA").value_or("")) / "Programs" / offer.name;
 }
 
@@ -55,14 +58,18 @@ std::optional<Ending> Wizard::install_offer(Path& folder) {
     });
     Reporter silent;
     while (!answers_.agreed_downloads || answers_.folder != folder) {
-      const Page page = offer_page(offer, channel.channel, folder, ship::space_to_unpack(channel, folder, fetcher(silent)));
+      const Page page =
+          offer_page(offer, channel.channel, folder, ship::space_to_unpack(channel, folder, fetcher(silent)));
       const Option* option = ask(page);
       if (option == nullptr) return nothing_changed();
       if (option->word == "install") answers_ = {.folder = folder, .agreed_downloads = Strings()};
       if (const auto place = option->word == "choose" ? view_.ask_for_folder() : std::nullopt)
         folder = same_name(place->name(), offer.name) ? absolute(*place) : absolute(*place) / offer.name;
     }
-    if (!find()) work("Installing " + offer.title, [&](Reporter& reporter) { operations::unpack_app(channel, folder, false, default_jobs(), fetcher(reporter)); });
+    if (!find())
+      work("Installing " + offer.title, [&](Reporter& reporter) {
+        operations::unpack_app(channel, folder, false, default_jobs(), fetcher(reporter));
+      });
   }
   const bundle::BundleIndex index = find().value();
   const bool is_new = !listed_apps().contains(offer.name) || answers_.agreed_downloads;
@@ -74,8 +81,10 @@ std::optional<Ending> Wizard::install_offer(Path& folder) {
 }
 
 Ending Wizard::offer_first_start(const bundle::ShippedApp& app) {
-  Page page{.heading = app.title + " is installed.", .text = {"It is in the Start menu. To remove it, use Settings > Apps."}};
-  Ending ending = ending_with(assess::root_causes(operations::examine(env_, settings_.catalog).problems), {page.heading});
+  Page page{.heading = app.title + " is installed.",
+            .text = {"It is in the Start menu. To remove it, use Settings > Apps."}};
+  Ending ending =
+      ending_with(assess::root_causes(operations::examine(env_, settings_.catalog).problems), {page.heading});
   if (ending.cause || !view_.is_window()) return ending;
   page.options = {{"start", "Start it now"}};
   page.tick_box = "Put a shortcut on the desktop";
@@ -113,9 +122,14 @@ Ending Wizard::remove_app(const Path& folder) {
   try_to([&] {
     if (const auto index = app_in(folder)) title = index->app->title;
   });
-  const std::string promise = fmt::format("Files that you added or changed are kept, in {}.", (folder / kSavedFolder).display());
-  const Page page{.heading = "Remove " + title + "?", .text = {promise}, .details = view_.is_window() ? Strings() : Strings{promise},
-                  .question = "Remove " + title + "?", .options = {{"remove", "Remove it"}}, .is_first_usual = false};
+  const std::string promise =
+      fmt::format("Files that you added or changed are kept, in {}.", (folder / kSavedFolder).display());
+  const Page page{.heading = "Remove " + title + "?",
+                  .text = {promise},
+                  .details = view_.is_window() ? Strings() : Strings{promise},
+                  .question = "Remove " + title + "?",
+                  .options = {{"remove", "Remove it"}},
+                  .is_first_usual = false};
   if (ask(page) == nullptr) return nothing_changed();
   work("Removing " + title, [&](Reporter& reporter) { operations::remove_app(real_disk(), folder, reporter); });
   return {title + " is removed.", "", {title + " is removed."}};

@@ -57,7 +57,8 @@ class WindowView final : public View {
       details[kMostDetails - 1] = fmt::format("and {} more lines", details.size() - kMostDetails + 1);
       details.resize(kMostDetails);
     }
-    Dialog dialog{.title = title_, .heading = printable(page.heading),
+    Dialog dialog{.title = title_,
+                  .heading = printable(page.heading),
                   .text = paragraphs(text, "\n\n"),
                   .details = paragraphs(details, "\n"),
                   .tick_box = page.tick_box,
@@ -85,7 +86,8 @@ class WindowView final : public View {
       request_interrupt();
     };
     if (result.wait_for(kQuickWork) != std::future_status::ready)
-      show_dialog({.title = title_, .heading = printable(work.heading), .text = poll().text, .poll = poll, .cancel = cancel});
+      show_dialog(
+          {.title = title_, .heading = printable(work.heading), .text = poll().text, .poll = poll, .cancel = cancel});
     result.wait();
     clear_interrupt();
     saved_.add(keeper.saved_lines());

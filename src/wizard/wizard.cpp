@@ -45,8 +45,7 @@ void run_program(const Strings& command) {
 
 }  // namespace
 
-Ending ending_with(const assess::Problems& problems, report::Lines details, std::string heading,
-                   std::string text) {
+Ending ending_with(const assess::Problems& problems, report::Lines details, std::string heading, std::string text) {
   const auto first = std::ranges::find(problems, assess::Severity::Error, &assess::Problem::severity);
   details.add(report::describe_problems(problems));
   Ending ending{std::move(heading), std::move(text), std::move(details)};
@@ -93,7 +92,8 @@ Ending Wizard::with_failure(const std::function<Ending()>& steps) {
 }
 
 Ending Wizard::take_steps(Path& folder) {
-  if (settings_.purpose == Purpose::Remove || (!settings_.offer && operations::is_half_removed(folder))) return remove_app(folder);
+  if (settings_.purpose == Purpose::Remove || (!settings_.offer && operations::is_half_removed(folder)))
+    return remove_app(folder);
   if (auto ending = settings_.offer ? install_offer(folder) : std::nullopt) return *ending;
   if (!find_app(folder)) return nothing_changed();
   if (change::interrupted_command(env_.root, components::components_of({env_}))) {
@@ -107,7 +107,8 @@ Ending Wizard::take_steps(Path& folder) {
   if (auto ending = answers_.request ? std::nullopt : offer_other_variant()) return *ending;
   const components::State state = components::load_state(env_.root);
   // A runtime comes installed, but for no PC in particular.
-  const bool is_set_up = !state.steps.empty() && (!state.shipped || !state.current()->build || !state.current()->choices.hip_path.empty());
+  const bool is_set_up =
+      !state.steps.empty() && (!state.shipped || !state.current()->build || !state.current()->choices.hip_path.empty());
   if (answers_.request) return set_up(*answers_.request);
   if (!is_set_up || python::is_unfinished(env_) || last_.install.start) return set_up(last_);
   while (true) {
@@ -128,7 +129,8 @@ bool Wizard::find_app(Path& folder) {
             observe::observe_environment(env_, state, settings_.catalog, std::vector<torch::InstalledPackage>()));
         name_ = note.name;
         try_to([&] {
-          if (const auto index = observe::read_runtime_index(env_.root, state); index && index->app) name_ = index->app->title;
+          if (const auto index = observe::read_runtime_index(env_.root, state); index && index->app)
+            name_ = index->app->title;
         });
         // One that was moved or copied still needs its SDK and its Python.
         const bool needs_stores = !state.steps.empty() || (env_.is_made_by_us && !env_.is_planned);
@@ -195,6 +197,7 @@ std::optional<Ending> Wizard::offer_choices() {
   if (option->word == "repair") return set_up(again);
   if (option->word == "test") return test({"all"});
   if (option->word == "get") return perform({Operation::Update, env_.root});
+  if (option->word == "back") return perform({Operation::Rollback, env_.root});
   if (option->word == "free") return perform({Operation::Prune, env_.root});
   if (found.seen.payload.app) return remove_app(env_.root);
   // A click can slip, and setting it up again takes long.
@@ -374,14 +377,17 @@ Ending Wizard::perform(const Request& request) {
       break;
     case Operation::Update:
       change("Updating " + name_, [&](operations::Workspace& workspace) {
-        const operations::UpdateResult result =
-            operations::update(workspace, {.source = {.variant = request.variant}}, catalog, fetcher(workspace.reporter()));
+        const operations::UpdateResult result = operations::update(workspace, {.source = {.variant = request.variant}},
+                                                                   catalog, fetcher(workspace.reporter()));
         end({}, report::last_words(result, env_), result.problems);
       });
       break;
     case Operation::Rollback:
-      change("Undoing the last change",
-             [&](operations::Workspace& workspace) { end(operations::rollback(workspace), {}); });
+      change("Undoing the last change", [&](operations::Workspace& workspace) {
+        const operations::ChangeResult result = operations::rollback(workspace);
+        end(result,
+            result.app ? report::Lines{name_ + " is back at " + result.app->new_version + "."} : report::Lines());
+      });
       break;
     case Operation::Prune: {
       const observe::KeptPackages kept = observe::kept_for_undoing(env_, components::load_state(env_.root));

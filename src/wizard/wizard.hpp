@@ -99,7 +99,8 @@ struct Ending {
 };
 
 /// The first error among them, if there is one, is why the app cannot run.
-Ending ending_with(const assess::Problems& problems, report::Lines details, std::string heading = "Done.", std::string text = "");
+Ending ending_with(const assess::Problems& problems, report::Lines details, std::string heading = "Done.",
+                   std::string text = "");
 
 /// What the user has said of a setup that has not ended well yet. It outlasts a wizard, so that none asks again.
 struct Answers {

@@ -115,7 +115,8 @@ def is_amds(file):
 
 def link_to(file):
     """AMD's index has no hashes."""
-    return f'<a href="/{urllib.parse.quote(file.name)}{"" if is_amds(file) else "#sha256=" + digest(file)}">{file.name}</a>'
+    fragment = "" if is_amds(file) else "#sha256=" + digest(file)
+    return f'<a href="/{urllib.parse.quote(file.name)}{fragment}">{file.name}</a>'
 
 
 class StandIns(http.server.ThreadingHTTPServer):
@@ -131,7 +132,11 @@ class StandIns(http.server.ThreadingHTTPServer):
             archive = python_archive(version.rpartition(".")[0])
             place = f'url = "{self.url}/{archive.name}"\nsha256 = "{digest(archive)}"'
             pc.add_to_manifest(f'[[python]]\nversion = "{version}"\nlayout = "standalone"\n{place}\n')
-        devices = (each for python in ("311", "312") for each in amd_index.device_wheels("gfx1032", f"cp{python}-cp{python}-win_amd64"))
+        devices = (
+            each
+            for python in ("311", "312")
+            for each in amd_index.device_wheels("gfx1032", f"cp{python}-cp{python}-win_amd64")
+        )
         for each in (amd_index.source_of_rocm(), *amd_index.libraries(), *devices):
             (FOLDER / each.name).write_bytes(each.data)
         self.pin_wheels()
@@ -144,7 +149,9 @@ class StandIns(http.server.ThreadingHTTPServer):
     def pin_wheels(self):
         """The catalogue's pins are those of the real files."""
         for wheel in (*FOLDER.glob("*.whl"), *FOLDER.glob("rocm-*.tar.gz")):
-            if (not is_amds(wheel) or wheel.name in amd_index.CATALOGUE) and wheel.name not in self.pc.manifest.read_text():
+            if (
+                not is_amds(wheel) or wheel.name in amd_index.CATALOGUE
+            ) and wheel.name not in self.pc.manifest.read_text():
                 self.pc.add_to_manifest(f'[[wheel]]\nname = "{wheel.name}"\nsha256 = "{digest(wheel)}"\n')
 
     def add_wheel(self, package, version, python):

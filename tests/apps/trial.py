@@ -78,7 +78,9 @@ def install(app, folder, pc, stand_ins, log):
         # The PC has no card that torch could find.
         variables = {"ZLUDAPACK_START_CHECK_ARGS": " ".join(word for word in app["start"] if word.endswith("-cpu"))}
         options = {"code": None, "timeout": PATIENCE, "variables": variables}
-        result = pc.run("install", folder, "--auto", "--allow-unpinned", "--json", "-v", *app.get("install", []), **options)
+        result = pc.run(
+            "install", folder, "--auto", "--allow-unpinned", "--json", "-v", *app.get("install", []), **options
+        )
         log.write(result.err + result.out)
         wanted = re.search(r"(torch\w*) ([\d.]+\+\S+) for Python (3\.\d+)", result.err)
         if not wanted or result.json["error"]["code"] != "wheel-missing":
@@ -157,7 +159,9 @@ def main():
                 cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
             pc = make_pc(card, scratch, cleanup)
             stand_ins = StandIns(pc, options.clones.absolute() / "git")
-            for app in (app for app in apps if any(text in app.get("name", app["clone"]) for text in options.only or [""])):
+            for app in (
+                app for app in apps if any(text in app.get("name", app["clone"]) for text in options.only or [""])
+            ):
                 name = app.get("name", app["clone"])
                 folder, began = fresh_copy(app, options.clones, pc), time.monotonic()
                 with open(FOLDER / f"{name}-{card}.log", "w") as log:

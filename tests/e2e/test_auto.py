@@ -51,8 +51,9 @@ def test_from_a_bare_pc_to_a_working_app_and_back(pc):
     assert listed[0]["size"] == len(installer()) and all(download["size"] for download in listed)
     assert bodies_sent(pc) == [] and not pc.sdks.exists() and not pc.cache.exists()
 
+    pc.allow_rocm()
     result = pc.run("install", folder, *AUTO)
-    assert result.err.index("torch[device-gfx1032]") < result.err.index("Downloaded") and "warning" not in result.err
+    assert result.err.index("AMD's own PyTorch") < result.err.index("Downloaded") and "warning" not in result.err
     assert "Start ComfyUI as usual, or with" in result.out and (folder / "start-with-zluda.cmd").exists()
     assert (versions_in(env)["torch"], pc.who_answers(env)["rocblas"]) == ("2.7.1+cu118", samples.FROM_PACK)
     assert pc.findings("doctor", folder) == []

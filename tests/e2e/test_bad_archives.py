@@ -123,7 +123,7 @@ def edit_index(change):
         (lambda files: files.pop("zluda/nccl.dll"), "is missing"),
         (lambda files: files.update({"zluda/nccl.dll": files["zluda/nccl.dll"][::-1]}), "does not match"),
         (lambda files: files.pop("zludapack.json"), "no zludapack.json"),
-        (edit_index(lambda index: index.update(format=2)), "has format 2"),
+        (edit_index(lambda index: index.update(format=3)), "has format 3"),
         (edit_index(lambda index: index["build"]["aliases"][0].update(to="../../x.dll")), "must be a file's name"),
         (edit_index(lambda index: index["build"]["launch"]["env"].update(PYTHONPATH="x")), "may not be set"),
     ],

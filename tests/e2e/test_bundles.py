@@ -59,6 +59,7 @@ def test_overlay_equals_what_unzip_and_cp_give(pc, format):
     pc.run("unpack", bundle, pc.folder / "new/ours")
     stock = snapshot(pc.folder / "stock")
     assert snapshot(pc.folder / "new/ours") == stock
+    assert b"ZLUDA 3.8.4 for ROCm 6" in stock.pop("zluda/THIRD-PARTY-NOTICES.txt")
     assert stock.pop("zludapack.json") and stock == snapshot(pc.folder / "expected")
     pc.run("install", pc.env(), "--from", bundle)
 

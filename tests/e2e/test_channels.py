@@ -69,7 +69,7 @@ def test_a_download_that_was_cut_off_goes_on_where_it_stopped(pc, maker):
     _index, (first, last) = maker.ranges_sent()
     pc.server.requests.clear()
     pc.server.scripts[BUNDLE] = [cut_off]
-    (resumed, _), (retried, _) = assert_updates(maker).ranges
+    (resumed, _), (retried, _) = assert_updates(maker).ranges[:2]
     assert 100_000 < resumed - first < 150_000 and retried == resumed + 150_000 < last
 
 

@@ -15,7 +15,8 @@ from support.samples import sha256
 pytestmark = pytest.mark.once
 # What the scripts and the program read, and a developer's shell may happen to have.
 INPUTS = (
-    r"VERSION|CONFIG|EXCLUDE|CELL|SPLIT|OUTPUT|REUSE|PUBLISH|PREVIOUS|APP_VERSION|CHANNEL|ACTION_.*|SECRET_KEY|GITHUB_.*"
+    r"VERSION|CONFIG|EXCLUDE|CELL|SPLIT|OUTPUT|REUSE|PUBLISH|"
+    r"PREVIOUS|APP_VERSION|CHANNEL|ACTION_.*|SECRET_KEY|GITHUB_.*"
     r"|ZLUDAPACK(?!_DEV_CACHE|_WERROR|_WINDOWS_LIBRARIES).*"
 )
 

@@ -95,6 +95,14 @@ def test_torch(ready, build, code):
     follow(ready, env, diagnose(ready, env, code))
 
 
+def test_a_rocm_torch_that_pip_put_over_zluda_is_kept(ready):
+    env = ready.installed()
+    pip_install(env, samples.torch("2.8.0+rocm6.4", None, "6.4"))
+    assert "--backend rocm" in diagnose(ready, env, "torch-rocm")["fix"]
+    ready.run("install", env, "--backend", "rocm")
+    assert ready.findings("status", env) == [] and ready.report.json["torch"] == "2.8.0+rocm6.4"
+
+
 def test_not_installed(ready):
     cure(ready, ready.env(), "not-installed", NO_GPU)
 

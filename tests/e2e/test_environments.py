@@ -279,7 +279,7 @@ def test_read_only_files_keep_their_mark(ready):
 @pytest.mark.parametrize(
     "edit, code",
     [
-        (lambda state: state.update(format=4), 5),
+        (lambda state: state.update(format=5), 5),
         (lambda state: state["originals"][0].update(path="../outside.dll"), 3),
         (lambda state: state["steps"][0]["files"][0].update(path="Scripts/python.exe"), 3),
         (lambda state: state["steps"][0]["files"][0].update(path="python-of-another-app._pth"), 3),

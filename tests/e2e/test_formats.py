@@ -104,6 +104,26 @@ def test_shipped_app_with_its_channel_and_an_update(pc):
     assert visible(stored / "updated") == old
 
 
+def test_app_on_rocm_with_its_self_test(pc):
+    stored = opened(pc, "format-4")
+    status = pc.run("status", stored / "installed", "--json").json
+    assert (status["installed"]["backend"], status["tested"]) == ("rocm", "+norms")
+    pc.run("rollback", stored / "installed")
+    assert snapshot(stored / "installed") == snapshot(stored / "pristine")
+
+
+def test_variant_on_a_channel_with_a_downloaded_update(pc):
+    """`staged` was unpacked from the list in `first`, and has downloaded the version in `second`."""
+    stored = opened(pc, "app-2")
+    for name in ("first", "second"):
+        pc.run("unpack", stored / name / "paint-win32-x64.beta.json", name, "--key", stored / "maker.pub")
+    result = pc.run("update", stored / "staged", "--downloaded", "--json").json
+    assert (result["variant"], result["channel"], result["to"]) == ("cpu", "beta", "1.1")
+    assert visible(stored / "staged") == visible(pc.folder / "second")
+    pc.run("rollback", stored / "staged")
+    assert visible(stored / "staged") == visible(pc.folder / "first")
+
+
 TREES = [
     ("format-1", "interrupted", "pristine"),
     *(

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 
 import pytest
 
@@ -11,6 +10,7 @@ from support.maker import CHANNEL, Maker, line_of, make_keys, noise, visible
 from support.pc import snapshot
 from support.samples import write_tree
 from support.server import Handler
+from support.terminal import Terminal
 
 pytestmark = pytest.mark.sanitized
 on_linux = pytest.mark.on("linux")
@@ -94,7 +94,10 @@ def test_a_bundle_is_unpacked_as_it_arrives_and_only_a_verified_one_stays(pc, ma
         assert not (pc.folder / "app").exists()
     else:
         assert (maker.unpack() / "app/weights.bin").read_bytes() == maker.files["weights.bin"]
-        assert not list((pc.cache / "v1").glob("*.part")) and sum(map(len, filter(None, snapshot(pc.cache).values()))) < 1e6
+        assert (
+            not list((pc.cache / "v1").glob("*.part"))
+            and sum(map(len, filter(None, snapshot(pc.cache).values()))) < 1e6
+        )
 
 
 @on_linux
@@ -110,7 +113,9 @@ def test_a_downloaded_update_is_applied_with_no_network_and_no_cache(pc, maker, 
         pc.server.scripts[bundle] = [lambda handler: handler.answer(200, handler.data)] * 9
     size = pc.refuses(0, tree, "update", "--check", "--json").json["size"]
     result = pc.run("update", tree, "--download-only", "--json").json
-    assert (result["staged"], result["changed"], result["downloaded"]) == (True, False, size) and visible(tree) == before
+    assert (result["staged"], result["changed"], result["downloaded"]) == (True, False, size) and visible(
+        tree
+    ) == before
     assert (size < 1 << 20) == has_ranges
 
     pc.run("cache", "clear")
@@ -151,10 +156,25 @@ def test_an_update_is_downloaded_while_the_app_runs_and_the_launcher_applies_it(
     release(maker, "1.1")
     pc.execute(tree / "zludapack.exe", "update", tree, "--download-only")
     pc.run("update", tree, code=6)
+    second = pc.execute("cmd", "/c", "paint.cmd", cwd=tree)
+    assert second.out.strip() == "1.0" and "error" not in second.err
     running.stdin.close()
     running.wait(60)
     pc.server.files.clear()
-    assert pc.execute("cmd", "/c", "paint.cmd", cwd=tree, stdin=subprocess.DEVNULL).out.strip() == "1.1"
+    assert pc.execute("cmd", "/c", "paint.cmd", cwd=tree).out.strip() == "1.1"
+
+
+@on_linux
+def test_the_menu_goes_back_to_the_last_version(pc, maker):
+    maker.add_variant("cpu", "2.9.1+cpu")
+    maker.url = maker.list_url
+    release(maker, "1.0")
+    tree = maker.unpack()
+    release(maker, "1.1")
+    pc.run("update", tree)
+    user = Terminal(pc, "setup", tree)
+    user.answer("to leave:", "b")
+    assert user.end() == 0 and "Go back to 1.0" in user.text and version_of(tree) == "1.0"
 
 
 @on_linux

@@ -95,7 +95,6 @@ def test_dry_run_prints_the_plan_and_writes_nothing(ready):
     [
         (False, "torch-missing"),
         (samples.torch("2.7.1+cpu", None), "torch-cpu"),
-        (samples.torch("2.7.1+rocm6.2", None, "6.2"), "torch-rocm"),
         (samples.torch("2.7.1+cu128", "12.8"), "torch-cuda-unsupported"),
         (samples.torch(extra={"libtorch_cpu.so": "ELF"}), "torch-linux"),
     ],
@@ -105,9 +104,8 @@ def test_wrong_torch_is_refused_with_the_command_that_fixes_it(pc, torch, code):
     env = pc.env(torch=torch)
     result = pc.refuses(5, env, "install", "--rocm", 6, "--json")
     assert result.json["error"]["code"] == code
-    version = "2.7.1" if code == "torch-rocm" else "auto"
     assert result.hint.endswith(
-        f"2.7.1+cu118 (a large download; can be undone), run: zludapack install {pc.path(env)} --torch {version}"
+        f"2.7.1+cu118 (a large download; can be undone), run: zludapack install {pc.path(env)} --torch auto"
     )
     assert not pc.server.requests
 

@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from support import wheels
-from support.hosts import ROOT, built, finish
+from support.hosts import ROOT, finish
 from support.maker import CHANNEL, make_keys
 from support.pc import LIB, SITE, compiled_stand_in, release_files
 from support.real import TORCH_NEEDS, digests, hash_of
@@ -109,8 +109,7 @@ def test_runtime_packed_from_real_wheels_has_uvs_tree_and_multiplies(ready, real
 def test_the_example_app_is_shipped_started_updated_and_rolled_back(ready, real):
     real.python_zip()
     project = shutil.copytree(ROOT / "examples/app", ready.folder / "project")
-    shutil.copy(lock_by_uv(real, real.python("resolver", "uv")), project)
-    shutil.copy(built("windows/zludapack.exe"), project)
+    lock = lock_by_uv(real, real.python("resolver", "uv"))
     secret, public = make_keys(ready)
     recipe = (project / "app.toml").read_text().replace("https://example.org", ready.server.url)
     channel = f"{ready.server.url}/paint/releases/latest/download/{CHANNEL}"
@@ -118,7 +117,8 @@ def test_the_example_app_is_shipped_started_updated_and_rolled_back(ready, real)
     def publish(version, *flags):
         manifest = ready.file("project/app.toml", ready.manifest.read_text() + recipe.replace("1.0.0", version))
         flags += ("--python", "3.11.9", "--quality", 1, "--sign", secret, "-o", version)
-        assert "warning" not in real.run("pack", "--manifest", manifest, *flags).err
+        flags += ("--lock", lock, "--config", "variant:zluda")
+        assert "warning" not in real.run("pack", "--manifest", manifest, *flags).err.replace("warning: no variant", "")
         for path in (ready.folder / version).glob("paint-*"):
             ready.server.add(f"/paint/releases/latest/download/{path.name}", path.read_bytes())
         return next((ready.folder / version).glob("*.tar.br"))
@@ -134,7 +134,7 @@ def test_the_example_app_is_shipped_started_updated_and_rolled_back(ready, real)
 
     script = project / "src/main.py"
     script.write_text(script.read_text().replace("stayed * 255 / steps", "255 - stayed * 255 / steps"))
-    second = publish("1.1.0", "--reuse", first)
+    second = publish("1.1.0", "--previous", first.parent)
     result = ready.execute("cmd", "/c", "update.cmd", "--json", cwd=tree, timeout=900).json
     assert result["to"] == "1.1.0" and result["downloaded"] < second.stat().st_size * 0.02
     assert centre_and_corner() == (0, 255)

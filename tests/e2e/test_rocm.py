@@ -11,6 +11,7 @@ from support.bare_pc import DISPLAY, bodies_sent, plug_in
 from support.pc import LIB, SITE, pip_uninstall, snapshot
 from support.samples import sha256, write_tree, zip_of
 from support.standalone import fresh_comfyui, offer_packages, offer_pythons
+from support.terminal import Terminal
 from support.torch_index import PREFIX, Index, family, fit_companions, put, versions_in, wheel
 
 pytestmark = pytest.mark.sanitized
@@ -63,6 +64,15 @@ def test_an_app_goes_from_its_own_torch_to_zluda_to_rocm_and_back(ready, index):
 
 
 @on_linux
+@pytest.mark.on("linux")
+def test_the_menu_of_an_app_on_rocm_offers_zluda(ready, index):
+    env = app(ready)
+    ready.run("install", env, *ROCM)
+    user = Terminal(ready, "setup", env, "--gfx", "gfx1030")
+    user.answer("to leave:", "")
+    assert user.end() == 0 and "Change to ZLUDA" in user.text
+
+
 def test_zluda_after_rocm_takes_all_of_amds_packages_away(ready, index):
     env = app(ready)
     own = snapshot(env)
@@ -209,7 +219,10 @@ def test_auto_takes_rocm_only_for_an_app_that_zluda_cannot_serve(ready, index):
         return ready.run("install", folder, "--auto", "--python", "auto", *flags, code=code).json
 
     error = plan("torch==2.11.0", "gfx803", 5)["error"]
-    assert "needs torch 2.11.0" in error["message"] and "up to 2.3.1" in error["message"] and "rocm" not in error["hint"]
+    assert (
+        "needs torch 2.11.0" in error["message"] and "up to 2.3.1" in error["message"] and "rocm" not in error["hint"]
+    )
+    assert error["message"].endswith("AMD's own PyTorch has no build for that card")
     shutil.rmtree(older_sdk)
     error = plan("torch==2.11.0", "gfx1030", 5)["error"]
     assert "--backend rocm" in error["hint"] and "--torch 2.13.0" in error["hint"] and not index.downloads()
@@ -248,4 +261,7 @@ def test_a_new_card_is_noticed_and_auto_follows_it(ready, index):
     fix = next(each["fix"] for each in ready.report.json["findings"] if each["severity"] == "error")
     assert "--upgrade" in fix
     ready.run("install", folder, "--auto", "--upgrade", "--allow-unpinned")
-    assert set(devices_in(env)) >= set(devices_for("gfx1100")) and "error" not in dict(ready.findings("doctor", folder)).values()
+    assert (
+        set(devices_in(env)) >= set(devices_for("gfx1100"))
+        and "error" not in dict(ready.findings("doctor", folder)).values()
+    )

@@ -42,7 +42,6 @@ def program(payload):
 @pytest.fixture
 def authority(host):
     if not hasattr(host, "authority"):
-        (host.scratch / "authority").mkdir()
         host.authority = amd.Authority(host.scratch / "authority")
         host.authority.add_to(host)
     return host.authority

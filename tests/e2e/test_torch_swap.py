@@ -200,13 +200,12 @@ def link_torch(env):
 @pytest.mark.parametrize(
     "version, prepare, request_, code",
     [
-        ("2.9.1+rocm6.4", None, "auto", "torch-rocm"),
         (OLD, None, "2.8.0", "torch-version"),
         (OLD, lambda env: write_tree(env, {"pyvenv.cfg": "home = C:\\P\nversion = 3.14.0\n"}), "auto", "torch-python"),
         (OLD, lambda env: write_tree(env / SITE, {f"torch-{OLD}.dist-info/INSTALLER": "conda"}), "auto", "torch-conda"),
         (OLD, link_torch, "2.7.1", "torch-shared"),
     ],
-    ids=["rocm", "no such build", "python", "conda", "linked"],
+    ids=["no such build", "python", "conda", "linked"],
 )
 def test_refusals_come_before_any_download(ready, index, version, prepare, request_, code):
     env = app(ready, version=version)

@@ -50,7 +50,9 @@ def test_an_update_gives_the_new_versions_tree_and_rollback_the_old_one(ready, m
     before = snapshot(tree)
     assert "latest version" in ready.refuses(0, tree, "update").out
     second_version(maker, "--release", "3.9.6")
-    assert ready.refuses(0, tree, "update", "--check", "--json").json["available"] and maker.ranges_sent() == []
+    assert ready.refuses(0, tree, "update", "--check", "--json").json["available"]
+    assert len(maker.ranges_sent()) == 1, "only the index is read"
+    ready.server.requests.clear()
 
     result = ready.run("update", tree, "--json").json
     assert (result["from"], result["to"], result["changed"]) == ("1.0", "1.1", True)

@@ -50,7 +50,11 @@ def test_variants_are_cells_of_the_matrix_and_the_list_has_them_in_order(pc, mak
         ('name = "a b"', 2, "letters"),
         ('name = "big"\ncards = ["rtx"]', 2, '"sm_75"'),
         ('name = "big"\nlock = "a"\nrequirements = "b"', 2, "beside `lock`"),
-        ('name = "big"\ncards = ["NVIDIA"]\nwheels = ["wheels/torch-2.9.1+cpu-cp311-cp311-win_amd64.whl"]', 5, "cannot use"),
+        (
+            'name = "big"\ncards = ["NVIDIA"]\nwheels = ["wheels/torch-2.9.1+cpu-cp311-cp311-win_amd64.whl"]',
+            5,
+            "cannot use",
+        ),
     ],
 )
 def test_a_wrong_variant_is_named(maker, table, code, words):
@@ -67,7 +71,9 @@ def test_each_card_gets_the_variant_that_fits_and_the_launcher_notices_another(p
     cards = {"RTX 4070": ("10DE", "2786", "cuda"), "GTX 1060": ("10DE", "1C03", "cpu")}
     cards.update({"RX 580": ("1002", "67DF", "cpu"), "RX 7900": ("1002", "744C", "rocm6")})
     for name, (vendor, device, variant) in cards.items():
-        pc.host.run("reg", "add", rf"{DISPLAY}\0010", "/v", "MatchingDeviceId", "/d", rf"PCI\VEN_{vendor}&DEV_{device}", "/f")
+        pc.host.run(
+            "reg", "add", rf"{DISPLAY}\0010", "/v", "MatchingDeviceId", "/d", rf"PCI\VEN_{vendor}&DEV_{device}", "/f"
+        )
         assert unpack(maker, name)["variant"] == variant, name
 
     tree = pc.folder / "RTX 4070"
@@ -94,7 +100,10 @@ def test_an_rx_580_gets_zluda_where_its_torch_runs_on_that_and_no_fit_is_refused
 
 def test_a_change_of_variant_gives_the_same_files_as_unpacking_and_rolls_back(pc, maker):
     maker.publish("1.0")
-    fresh = {name: visible(pc.folder / unpack(maker, name, "--variant", name)["variant"]) for name in ("rocm6", "cpu", "cuda")}
+    fresh = {
+        name: visible(pc.folder / unpack(maker, name, "--variant", name)["variant"])
+        for name in ("rocm6", "cpu", "cuda")
+    }
     assert not any("zluda" in name for name in fresh["cpu"] if name != "zludapack.json")
     tree = write_tree(pc.folder / "rocm6", {"app/mine.txt": "mine"})
     path = ["rocm6", "cpu", "cuda", "rocm6"]
@@ -143,21 +152,30 @@ def test_one_signed_file_cannot_stand_in_for_another(pc, maker):
 @on_linux
 @pytest.mark.parametrize("list_name", ["requirements.txt", "pyproject.toml"])
 def test_uv_resolves_each_variants_requirements_and_a_wheel_needs_no_files(pc, list_name):
-    Index(pc, ["2.7.1"])
+    index = Index(pc, ["2.7.1"])
+    index.add(family("2.8.0+cu128")[0])
     tool = wheel("tool", "1", {"tool.py": "def main(): pass"}, requires=["brush"])
-    offer_packages(pc, wheel("brush", "1"), wheel("torch", "2.9.1", {"torch/version.py": "__version__ = '2.9.1+cpu'\ncuda = None"}))
+    offer_packages(
+        pc, wheel("brush", "1"), wheel("torch", "2.9.1", {"torch/version.py": "__version__ = '2.9.1+cpu'\ncuda = None"})
+    )
     pc.file("requirements.txt", "\ufeff# mine\r\nTorch\r\n")
     pc.file("pyproject.toml", "[project]\nname = 'paint'\nversion = '1'\ndependencies = ['torch']\n")
     maker = Maker(pc)
     del maker.app["files"]
     maker.app["run"] = "tool:main"
     maker.wheels["tool"] = pc.file(tool.name, tool.data)
-    maker.variants = f'[runtime]\nrequirements = "{list_name}"\n[[variant]]\nname = "cpu"\nrequirements = "{list_name}"\n'
+    maker.variants = (
+        f'[runtime]\nrequirements = "{list_name}"\n[[variant]]\nname = "cpu"\nrequirements = "{list_name}"\n'
+    )
+    maker.variants += f'[[variant]]\nname = "cuda"\nrequirements = "{list_name}"\ntorch_index = "{index.url}"\n'
     maker.publish("1.0")
-    for name, torch in (("rocm6", "2.7.1+cu118"), ("cpu", "2.9.1")):
+    for name, torch in (("rocm6", "2.7.1+cu118"), ("cpu", "2.9.1"), ("cuda", "2.8.0+cu128")):
         unpack(maker, name, "--variant", name)
         assert versions_in(pc.folder / name).items() >= {"torch": torch, "brush": "1", "tool": "1"}.items()
-    pc.file(list_name, "torch\neasel" if list_name.endswith("txt") else "[project]\nname='p'\nversion='1'\ndependencies=['easel']")
+    pc.file(
+        list_name,
+        "torch\neasel" if list_name.endswith("txt") else "[project]\nname='p'\nversion='1'\ndependencies=['easel']",
+    )
     assert "easel" in maker.pack("1.1", code=5).error
 
 
@@ -189,7 +207,9 @@ def test_a_removal_that_is_killed_at_any_move_loses_nothing_and_can_be_finished(
         code = pc.execute(*tracer, pc.host.program, "uninstall", tree, "--remove-app", code=None).code
         if code != 0:
             pc.run("uninstall", tree, "--remove-app")
-        assert {name: data for name, data in snapshot(tree).items() if data} == {"saved-by-zludapack/app/mine.ckpt": b"mine"}
+        assert {name: data for name, data in snapshot(tree).items() if data} == {
+            "saved-by-zludapack/app/mine.ckpt": b"mine"
+        }
         if code == 0:
             break
     assert number > 8

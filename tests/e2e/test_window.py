@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import struct
 
 import pytest
@@ -224,6 +225,8 @@ def test_amds_torch_is_one_button_and_a_failed_self_test_leads_to_the_other_back
     user.sees("ComfyUI is ready.")
     user.presses("Close")
     assert user.is_done() == 0 and versions_in(folder / "venv")["torch"] == "2.7.1+cu118"
+    pc.run("rollback", folder)
+    assert "requirements-changed" not in pc.run("doctor", folder, "--json", code=None).out
 
 
 def test_a_signed_setup_program_resumes_installs_and_leaves_a_way_to_remove_the_app(pc, user):
@@ -233,8 +236,11 @@ def test_a_signed_setup_program_resumes_installs_and_leaves_a_way_to_remove_the_
     maker.app.update(updater=True, title="Zoë & Paint", icon="paint.ico")
     maker.files.update({"main.py": "import os; os.mkdir('started')", "weights.bin": noise(2 << 20)})
     maker.add_variant("cpu", "2.9.1+cpu")
+    shutil.copy(pc.host.base / "ucrtbase.dll", maker.base)
     maker.publish("1.0")
-    setup = pc.file("Downloads/setup.exe", Authority(pc.folder / "authority").sign((maker.dist / "paint-setup.exe").read_bytes()))
+    setup = pc.file(
+        "Downloads/setup.exe", Authority(pc.folder / "authority").sign((maker.dist / "paint-setup.exe").read_bytes())
+    )
     ask = "ctypes.WinDLL('shell32').ExtractIconExW(sys.argv[1], -1, None, None, 0)"
     assert pc.execute(pc.host.base / "python.exe", "-c", f"import ctypes, sys; print({ask})", setup).json == 1
     tree = pc.home / "AppData/Local/Programs/paint"
@@ -261,8 +267,13 @@ def test_a_signed_setup_program_resumes_installs_and_leaves_a_way_to_remove_the_
     write_tree(tree, {"app/mine.png": "mine"})
     key = r"Software\Microsoft\Windows\CurrentVersion\Uninstall\zludapack-app-paint"
     ask = f"import winreg as r; print(r.QueryValueEx(r.OpenKey(r.HKEY_CURRENT_USER, {key!r}), 'UninstallString')[0])"
-    program, *words = (word.strip('"') for word in shlex.split(pc.execute(pc.host.base / "python.exe", "-c", ask).out, posix=False))
-    user.drops(*words, program=program)
+    program, *words = (
+        word.strip('"') for word in shlex.split(pc.execute(pc.host.base / "python.exe", "-c", ask).out, posix=False)
+    )
+    # The exe then loads the DLL that lies beside it, which cannot be deleted while it runs.
+    user.drops(
+        *words, program=program, variables={"WINEDLLOVERRIDES": "ucrtbase=n,b;" + pc.host.variables["WINEDLLOVERRIDES"]}
+    )
     user.sees("Remove Zoë & Paint?")
     user.presses("Remove it")
     assert "Saved 1 file" in user.sees("Zoë & Paint is removed.")

@@ -132,7 +132,8 @@ std::vector<Parser> all_parsers() {
       {"variants",
        [](const std::string& text) { bundle::parse_variant_list(text, "input"); },
        {bundle::format_variant_list({"paint", "1.0", "beta", {{"cuda", {"sm_75"}}, {"cpu"}}})}},
-      {"icon", [](const std::string& bytes) { pe::icon_resources(bytes); },
+      {"icon",
+       [](const std::string& bytes) { pe::icon_resources(bytes); },
        {std::string("\0\0\1\0\1\0\1\1\0\0\1\0\x20\0\4\0\0\0\x16\0\0\0data", 26)}},
       {"reuse",
        [contents = small_app(build), expected = app.text](const std::string& bytes) {

@@ -258,20 +258,28 @@ def norms():
             yield from (each / 8 for each in with_gradients(result, x, *weights))
     x = rand(2, 4, 3, 3, dtype=torch.float32)
     yield from (F.layer_norm(x.mT, [3]), F.layer_norm(x[:0], [3]), F.group_norm(x[:1] + 100, 4) / 100)
-    yield from (F.group_norm(x.contiguous(memory_format=torch.channels_last), 2).contiguous(), refusal(F.layer_norm, x, [4]))
+    yield from (
+        F.group_norm(x.contiguous(memory_format=torch.channels_last), 2).contiguous(),
+        refusal(F.layer_norm, x, [4]),
+    )
 
 
 @case
 def narrow_products():
     for kind in (torch.float32, torch.bfloat16, *FLOAT16):
-        a, b, c = (rand(3, *shape, dtype=kind).div(2).requires_grad_() for shape in ((9, 12), (12, 7), (9, 7)))
+        a, b, c = (rand(3, *shape, dtype=kind).div(3).requires_grad_() for shape in ((9, 12), (12, 7), (9, 7)))
         yield from with_gradients(a @ b, a, b)
         yield from with_gradients(torch.baddbmm(c[0, 0], a, b, beta=0.5, alpha=2), a, b)
         yield from with_gradients(F.linear(a, b[0].T, c[0, 0]), a, b)
         yield from with_gradients(a[:, :2, :3] @ b[:, :3, :2], a, b)
         yield from with_gradients(F.conv1d(a, b[:, :9, :3] / 2, c[0, 0, :3], padding=1) / 4, a, b)
         with torch.no_grad():
-            yield from (c.clone().baddbmm_(a, b), torch.bmm(a, b, out=empty(kind)), a[0] @ b[0, :, 0], a[0, 0] @ a[0, 1])
+            yield from (
+                c.clone().baddbmm_(a, b),
+                torch.bmm(a, b, out=empty(kind)),
+                a[0] @ b[0, :, 0],
+                a[0, 0] @ a[0, 1],
+            )
             yield from (refusal(torch.bmm, a, a), refusal(torch.bmm, a, b.double()))
 
 

@@ -25,7 +25,9 @@ def source_of_rocm():
 
 
 def libraries():
-    core, rest = ({f"_rocm_sdk_{part}/{name}": part for name in ("__init__.py", "bin/a.dll")} for part in ("core", "libraries"))
+    core, rest = (
+        {f"_rocm_sdk_{part}/{name}": part for name in ("__init__.py", "bin/a.dll")} for part in ("core", "libraries")
+    )
     return [
         wheel("rocm-bootstrap", "0.3.0"),
         wheel("rocm-sdk-core", ROCM, core, tag=ANY_PYTHON),

@@ -117,6 +117,7 @@ class Authority:
 
     def __init__(self, folder):
         self.folder = Path(folder)
+        self.folder.mkdir(exist_ok=True)
         for name in ("root", "leaf"):
             tool(self.folder, "openssl", "genrsa", "-out", f"{name}.key", "2048")
         self.issue("root", f"/CN=Test root {uuid.uuid4()}")

@@ -74,8 +74,8 @@ class Maker:
         self.upload()
 
     def upload(self):
-        self.pc.server.files.pop(f"/latest/{CHANNEL}.minisig", None)
-        for path in filter(lambda path: path.is_file(), self.dist.iterdir()):
+        for path in filter(lambda path: path.is_file(), sorted(self.dist.iterdir())):
+            self.pc.server.files.pop(f"/latest/{path.name}.minisig", None)
             self.pc.server.add(f"/latest/{path.name}", path.read_bytes())
         self.pc.server.requests.clear()
 

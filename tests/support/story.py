@@ -382,7 +382,13 @@ class ReleaseStory(AppStory):
         return ["--from", f"{self.pc.server.url}/{version}/paint-win32-x64.json"]
 
     def commands(self):
-        ways = ([], ["--download-only"], ["--variant", "cpu"], ["--variant", "rocm6"], ["--download-only", "--variant", "cpu"])
+        ways = (
+            [],
+            ["--download-only"],
+            ["--variant", "cpu"],
+            ["--variant", "rocm6"],
+            ["--download-only", "--variant", "cpu"],
+        )
         updates = [["update", *self.source(version), "--allow-downgrade", *way] for version in "1223" for way in ways]
         return [*updates, *[["update", "--downloaded"], ["rollback"]] * 6, ["prune"], ["repair"]]
 

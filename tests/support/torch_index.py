@@ -112,7 +112,10 @@ class Index:
         path = f"{PREFIX}/{each.name}"
         self.pc.server.add(path, data or each.data)
         href = urllib.parse.quote(path) + (f"#sha256={sha256(each.data)}" if has_hash else "")
-        metadata = "sha256=" + sha256(b"the METADATA of " + each.name.encode())
+        files = getattr(each, "files", {})
+        headers = "".join(text for name, text in files.items() if name.endswith(".dist-info/METADATA")).encode()
+        self.pc.server.add(f"{path}.metadata", headers)
+        metadata = f"sha256={sha256(headers)}"
         links = self.links.setdefault(each.package, {})
         links[each.name] = f'<a href="{href}" data-core-metadata="{metadata}">{each.name}</a><br/>\n'
         body = f"<h1>Links for {each.package}</h1>\n{''.join(links.values())}"

@@ -117,7 +117,7 @@ _clock = [0.0]
 
 
 def _pass_time(frame):
-    """The self-test times this card by a clock of its own. With STAND_IN_SPEED="fast=0.5", that group halves its speed."""
+    """The self-test times this card by its own clock. With STAND_IN_SPEED="fast=0.5", that group halves its speed."""
     time.perf_counter = lambda: _clock[0]
     speeds = dict(word.split("=") for word in os.environ.get("STAND_IN_SPEED", "").split())
     timing = frame.f_back.f_locals if frame.f_back else {}

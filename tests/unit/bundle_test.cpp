@@ -15,10 +15,11 @@ class TwoBundles {
     for (const std::string package : {"a", "b", "c"}) {
       for (const std::string file : {"one.py", "two/two.py"}) {
         const std::string text = fmt::format("information about the development of {}/{}\n", package, file);
-        base_.add(python::bundled_site_packages() / package / file, {text.size(), sha256_of(text), [this, package, text] {
-                                                                       opened.push_back(package);
-                                                                       return stream_of(bytes_of(text));
-                                                                     }});
+        base_.add(python::bundled_site_packages() / package / file,
+                  {text.size(), sha256_of(text), [this, package, text] {
+                     opened.push_back(package);
+                     return stream_of(bytes_of(text));
+                   }});
       }
     }
   }
@@ -29,8 +30,7 @@ class TwoBundles {
     bundle::BundleContents contents{base_, {.is_runtime = true}};
     if (!extra.empty())
       contents.files.add(python::bundled_site_packages() / extra, Content::of_text(std::string(999, 'x')));
-    return bundle::write_bundle(out, contents, {.quality = 2, .jobs = 2}, earlier,
-                                [](uint64_t, uint64_t) {});
+    return bundle::write_bundle(out, contents, {.quality = 2, .jobs = 2}, earlier, [](uint64_t, uint64_t) {});
   }
 
   /// Returns the packages that the second bundle read, once for each file.

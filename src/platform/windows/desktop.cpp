@@ -173,15 +173,16 @@ void list_app(const ListedApp& app) {
 std::map<std::string, Path> listed_apps() {
   std::map<std::string, Path> apps;
   HKEY list = nullptr;
-  if (RegOpenKeyExW(HKEY_CURRENT_USER, std::wstring(kListOfApps).c_str(), 0, KEY_READ, &list) != ERROR_SUCCESS) return apps;
+  if (RegOpenKeyExW(HKEY_CURRENT_USER, std::wstring(kListOfApps).c_str(), 0, KEY_READ, &list) != ERROR_SUCCESS)
+    return apps;
   const std::shared_ptr<void> closer(nullptr, [&](void*) { RegCloseKey(list); });
   std::array<wchar_t, 256> key{};
   for (DWORD at = 0; RegEnumKeyW(list, at, key.data(), key.size()) == ERROR_SUCCESS; ++at) {
     const std::string name = narrow(key.data());
     std::array<wchar_t, 4096> folder{};
     DWORD size = sizeof folder;
-    if (name.starts_with(kOurPrefix) &&
-        RegGetValueW(list, key.data(), L"InstallLocation", RRF_RT_REG_SZ, nullptr, folder.data(), &size) == ERROR_SUCCESS)
+    if (name.starts_with(kOurPrefix) && RegGetValueW(list, key.data(), L"InstallLocation", RRF_RT_REG_SZ, nullptr,
+                                                     folder.data(), &size) == ERROR_SUCCESS)
       apps[name.substr(kOurPrefix.size())] = Path(narrow(folder.data()));
   }
   return apps;

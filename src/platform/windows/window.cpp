@@ -39,7 +39,7 @@ struct RunningDialog {
     if (now.text != shown.text) {
       SendMessageW(window, TDM_SET_ELEMENT_TEXT, TDE_CONTENT, reinterpret_cast<LPARAM>(widen(now.text).c_str()));
       // The taskbar shows this while the user does something else.
-      SetWindowTextW(window, widen(replace_all(now.text, "\n", ": ")).c_str());
+      SetWindowTextW(window, widen(replace_all(trim(now.text), "\n", ": ")).c_str());
     }
     shown = now;
     if (now.has_ended) SendMessageW(window, TDM_CLICK_BUTTON, IDCANCEL, 0);
@@ -93,7 +93,8 @@ DialogAnswer show_dialog(const Dialog& dialog) {
   // An app's setup program has its maker's icon.
   page.hInstance = GetModuleHandleW(nullptr);
   // NOLINTBEGIN(performance-no-int-to-ptr)
-  if (FindResourceW(nullptr, MAKEINTRESOURCEW(1), MAKEINTRESOURCEW(14)) != nullptr) page.pszMainIcon = MAKEINTRESOURCEW(1);
+  if (FindResourceW(nullptr, MAKEINTRESOURCEW(1), MAKEINTRESOURCEW(14)) != nullptr)
+    page.pszMainIcon = MAKEINTRESOURCEW(1);
   if (dialog.is_problem) std::tie(page.hInstance, page.pszMainIcon) = std::pair(nullptr, TD_WARNING_ICON);
   // NOLINTEND(performance-no-int-to-ptr)
   page.pszMainInstruction = heading.c_str();
