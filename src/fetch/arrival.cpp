@@ -62,7 +62,6 @@ void Arrival::run(const Download& download) {
     const uint64_t before = arrived_.exchange(arrived);
     if (size_ == 0) {
       file_ = open_file(file);
-      file_path_ = file;
       source_ = source;
       size_ = size;
     }

@@ -28,8 +28,8 @@ class Arrival final : public RandomAccess {
   bool has_ended() const { return has_ended_; }
   /// Watches it to its end, and throws what the fetch threw.
   Fetched wait();
-  /// After `wait`: whether every read was of the very file in the cache that has now been verified.
-  bool has_read_verified_file() const { return !is_lost_ && file_path_ == fetched_.value().path; }
+  /// After `wait` and the last read: whether every read was of the very file that has now been verified.
+  bool has_read_verified_file() const { return size_ > 0 && !is_lost_ && parts_.empty(); }
 
   uint64_t size() const override { return size_; }
   size_t read_at(uint64_t offset, std::span<char> buffer) const override;
@@ -52,7 +52,6 @@ class Arrival final : public RandomAccess {
   std::atomic<bool> is_lost_ = false;
 
   Download source_;  ///< with the address that has answered; these and `file_` are set before the size is
-  Path file_path_;
   std::atomic<uint64_t> size_ = 0;
 
   std::optional<Fetched> fetched_;  ///< one of these two is set before it has ended

@@ -99,6 +99,7 @@ bundle::BundleSummary unpack_as_it_arrives(const OpenChannel& open, const Path& 
     // Whatever is wrong with bytes that are not verified, the whole file has the last word.
     const Bytes verified = error.fault() == Fault::BadData ? arriving->finish() : nullptr;
     if (!verified) throw;
+    fetcher.reporter().detail("Unpacking it again, from the verified download");
     return bundle::unpack_bundle(fetcher.disk(), {verified, file.name, true}, folder, jobs, fetcher.reporter());
   }
 }

@@ -93,7 +93,9 @@ def test_a_bundle_is_unpacked_as_it_arrives_and_only_a_verified_one_stays(pc, ma
         pc.run("unpack", maker.url, "app", "--key", maker.public, code=3)
         assert not (pc.folder / "app").exists()
     else:
-        assert (maker.unpack() / "app/weights.bin").read_bytes() == maker.files["weights.bin"]
+        told = pc.run("unpack", maker.url, "app", "--key", maker.public, "-v").err
+        assert fault == "restart" or "Unpacking it again" not in told
+        assert (pc.folder / "app/app/weights.bin").read_bytes() == maker.files["weights.bin"]
         assert (
             not list((pc.cache / "v1").glob("*.part"))
             and sum(map(len, filter(None, snapshot(pc.cache).values()))) < 1e6

@@ -261,8 +261,9 @@ def test_a_signed_setup_program_resumes_installs_and_leaves_a_way_to_remove_the_
     user.presses("Start it now")
     assert user.is_done() == 0
     wait_until_there(tree / "started")
-    shortcuts = list(pc.home.glob("**/Zoë & Paint.lnk"))
-    assert len(shortcuts) == 2
+    places = ("Desktop", "AppData/Roaming/Microsoft/Windows/Start Menu/Programs")
+    shortcuts = [pc.home / place / "Zoë & Paint.lnk" for place in places]
+    assert [each for each in shortcuts if not each.exists()] == []
 
     write_tree(tree, {"app/mine.png": "mine"})
     key = r"Software\Microsoft\Windows\CurrentVersion\Uninstall\zludapack-app-paint"
