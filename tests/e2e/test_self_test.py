@@ -168,7 +168,8 @@ def test_warm_finds_the_groups_that_cure_a_card_and_apps_get_them(ready):
     assert groups_in(ready, env) == usual - {"fast"} | {"norms", "topk", "scores", "products"}
     assert probe(ready, env, faults) == []
 
-    ready.run("install", env, "--release", "3.9.6")
+    ready.sdk("6.1")
+    ready.run("install", env, "--release", "3.8.4")
     assert groups_in(ready, env) == usual, "what was found with one ZLUDA says nothing of another"
 
 
