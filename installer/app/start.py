@@ -45,6 +45,19 @@ def lacks_sdk() -> bool:
     return not importlib.import_module("_zludapack.on_zluda").sdk_for(config)
 
 
+def advice_on_lost_files() -> str:
+    """The updater can tell a lost file from one that pip or the user took out."""
+    import subprocess
+
+    updater = os.path.join(ROOT, "zludapack.exe")
+    try:
+        report = json.loads(subprocess.run([updater, "status", ROOT, "--json"], capture_output=True).stdout)
+        lost = next(each["message"] for each in report["problems"] if each["code"] == "file-missing")
+    except (OSError, ValueError, KeyError, StopIteration):
+        return ""
+    return f"\nThis app has lost files: {lost}.\nTo get them back, drop its folder on {updater}."
+
+
 def stop(code: int, reason: str = "") -> NoReturn:
     if reason:
         print(reason, file=sys.stderr)
@@ -69,7 +82,7 @@ def main() -> None:
                 UNSUITABLE, "This build of the app finds no graphics card that it can use. Install your card's driver."
             )
         sys.excepthook(*sys.exc_info())
-        stop(1)
+        stop(1, advice_on_lost_files() if isinstance(error, (ImportError, OSError)) else "")
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ Diagnosis diagnose_start(const Case& c, const observe::StartFailure& failure) {
 }
 
 std::string name_of_app(const observe::Observation& seen) {
-  return seen.app ? seen.app->name() : seen.payload.app ? seen.payload.app->name : "the app";
+  return seen.app ? seen.app->name() : seen.payload.app ? seen.payload.app->title : "the app";
 }
 
 Problem problem_of_start(const Case& c, const observe::StartFailure& failure) {

@@ -36,13 +36,6 @@ BundleSummary read_proven(const BundleFile& bundle, Phase phase, unsigned jobs, 
                           Reporter& reporter);
 
 BundleSummary verify_bundle(const BundleFile& bundle, unsigned jobs, Reporter& reporter);
-/// Whether an `unpack_bundle` has begun there, and not ended.
-bool is_half_unpacked(const Path& folder);
-/// Throws unless the folder is empty or new, or holds what a killed `unpack_bundle` left.
-void require_fit_to_unpack_into(const Path& folder);
-/// Fills a folder that is empty or new. After a failure nothing is left, and after a kill the same call goes on.
-BundleSummary unpack_bundle(Disk& disk, const BundleFile& bundle, const Path& folder, unsigned jobs,
-                            Reporter& reporter);
 
 /// For a file with no index, no pin and no `--sha256`.
 Error lacks_hash(const std::string& name);

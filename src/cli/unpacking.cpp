@@ -2,6 +2,7 @@
 #include "cli/command.hpp"
 #include "pack/checksums.hpp"
 #include "python/wheel.hpp"
+#include "ship/unpack.hpp"
 
 namespace zludapack::cli {
 namespace {
@@ -118,13 +119,13 @@ class UnpackCommand final : public Subcommand {
   Reply run(const OutputOptions& /*output*/, Reporter& reporter) const override {
     const Path folder = absolute(folder_.value());
     const fetch::Fetcher fetcher = source_.network.fetcher(reporter);
-    if (source_.path().empty()) bundle::require_fit_to_unpack_into(folder);
+    if (source_.path().empty()) ship::require_fit_to_unpack_into(folder);
     bundle::BundleSummary summary;
     if (const auto channel = source_.open_channel(fetcher)) {
       summary = operations::unpack_app(*channel, folder, source_.is_variant_named(), source_.jobs.count(), fetcher);
     } else {
       ship::FetchedBundle bundle = source_.open(fetcher);
-      summary = bundle::unpack_bundle(real_disk(), bundle.file, folder, source_.jobs.count(), reporter);
+      summary = ship::unpack_bundle(real_disk(), bundle.file, folder, source_.jobs.count(), reporter);
       bundle.give_up(fetcher);
     }
     if (const auto long_path = summary.index ? observe::find_long_module(folder, *summary.index) : std::nullopt)
@@ -204,7 +205,7 @@ class VerifyCommand final : public Subcommand {
     if (source_.key || source_.sha256)
       throw usage_error("--key and --sha256 are for a file, and this is a folder", "leave them out");
     const auto index = observe::read_runtime_index(root, components::load_state(root));
-    if (!index && bundle::is_half_unpacked(root)) {
+    if (!index && ship::is_half_unpacked(root)) {
       throw Error(Fault::Usage, "not-found", root.display() + " is only partly unpacked",
                   to_run({"zludapack", "unpack", "BUNDLE", root.display()}, "finish it with"));
     }

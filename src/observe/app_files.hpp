@@ -75,8 +75,7 @@ FileFaults compare_files(const python::Environment& env, const components::State
 
 /// The files that torch and the packages that hold its parts need to run, and that are gone. For a torch for CUDA, the
 /// DLLs are left out: they are looked at where they are loaded.
-std::vector<FileRecord> find_lost_files(const python::Torch& torch,
-                                        const std::vector<torch::InstalledPackage>& packages);
+std::vector<FileRecord> find_lost_files(const python::Torch& torch);
 
 /// What swaps and updates have set aside.
 struct KeptPackages {

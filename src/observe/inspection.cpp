@@ -229,7 +229,7 @@ Inspection inspect_files(const Observation& seen, const components::State& state
   Inspection found{.torch_lib = torch.lib()};
   if (seen.installed) found.files = compare_files(env, state, torch, depth);
   // A shipped app has a list of its own.
-  if (!seen.is_shipped) found.lost_files = find_lost_files(torch, seen.packages);
+  if (!seen.is_shipped) found.lost_files = find_lost_files(torch);
   const auto pth =
       env.layout == python::Layout::Embedded && env.pth_file ? read_text(env.root / *env.pth_file) : std::nullopt;
   found.lacks_import_site = pth && !python::imports_site(*pth);

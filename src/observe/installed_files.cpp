@@ -80,11 +80,10 @@ FileFaults compare_files(const python::Environment& env, const components::State
   return faults;
 }
 
-std::vector<FileRecord> find_lost_files(const python::Torch& torch,
-                                        const std::vector<torch::InstalledPackage>& packages) {
+std::vector<FileRecord> find_lost_files(const python::Torch& torch) {
   const Path site = torch.folder.parent();
   std::vector<FileRecord> lost;
-  const auto look_through = [&](const python::Record& record) {
+  torch.for_each_record([&](const python::Record& record) {
     for (const auto& [path, hash, size] : record.rows()) {
       const bool is_module = path.ends_with(".py") || path.ends_with(".pyd");
       const bool is_needed = torch.build.is_rocm() ? !has_text(path, "/include/") && !path.ends_with(".lib") &&
@@ -95,12 +94,7 @@ std::vector<FileRecord> find_lost_files(const python::Torch& torch,
       if (!is_file(site / path) && !is_file(locate(site, path)))
         lost.push_back({python::bundled_site_packages() / RelPath(path), size.value_or(0), *sha256});
     }
-  };
-  if (torch.record) look_through(*torch.record);
-  for (const auto& package : packages) {
-    if (torch.build.is_rocm() && hip::matches_any({"rocm", "rocm-sdk-*", "amd-torch*-device-*"}, package.name))
-      look_through(python::Record(read_text(site / package.info / "RECORD", python::Record::kMaxSize).value_or("")));
-  }
+  });
   return lost;
 }
 

@@ -178,13 +178,16 @@ std::vector<ListedDownload> list_downloads(const InstallRequest& request, const 
     add(Kind::Kernels, download_of(*plan.pack_to_fetch, plan.pack_gfx), kSmallArchiveGrowth);
   if (const auto& swap = plan.torch_swap) {
     const auto wheels = wheel_downloads(request, plan, seen.env, catalog, fetcher);
+    auto others = swap->brings_torch() ? observe::find_other_torches(seen.env, observe::Reach::Link).sizes
+                                       : std::map<std::string, uint64_t>();
+    uint64_t linked = 0;
+    for (const auto& wheel : swap->wheels) linked += wheel.package == "torch" ? others[wheel.version] : 0;
     for (size_t i = 0; i < wheels.size(); ++i) {
       ListedDownload& listed = add(Kind::Wheel, wheels[i], plan.torches->growth);
       listed.package = swap->wheels[i].package;
-      if (listed.package != "torch") continue;
-      const uint64_t linked =
-          observe::find_other_torches(seen.env, observe::Reach::Link).sizes[swap->wheels[i].version];
-      listed.unpacked -= std::min(listed.unpacked, linked);
+      const uint64_t spared = std::min(listed.unpacked, linked);
+      listed.unpacked -= spared;
+      linked -= spared;
     }
   }
   Reporter silent;

@@ -204,6 +204,7 @@ struct RepairResult : AppRepair {
   std::optional<uint64_t> downloaded;  ///< nothing if the channel was not needed
   assess::Problems problems;           ///< those of the install that are left
   bool has_lost_files = false;
+  bool has_recovered = false;  ///< from a run that was cut off
 };
 
 /// If it `downloads`, a shipped app gets its own missing and damaged files from its channel.

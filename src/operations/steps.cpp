@@ -137,7 +137,7 @@ ChangeResult repair_install(Workspace& workspace, const catalog::Catalog& catalo
                               python::PackageTool(env, "torch").reinstall_torch(torch->build));
   }
   if (torch->installer == "zludapack" && !workspace.state().shipped) {
-    const auto lost = observe::find_lost_files(*torch, torch::read_packages(env));
+    const auto lost = observe::find_lost_files(*torch);
     std::ranges::move(find_sound_copies(lost, env, cache), std::back_inserter(copies));
   }
   Destination destination{.command = "repair", .steps = workspace.state().steps, .may_forget_lost_backups = true};

@@ -284,16 +284,7 @@ void warn_of_old_packages(const python::Environment& env, const bundle::BundleIn
 }
 
 bool is_start_of(const Content& part, const Content& whole) {
-  if (part.size >= whole.size) return false;
-  Sha256 hash;
-  const auto source = whole.open();
-  for (uint64_t left = part.size; left > 0;) {
-    const auto block = source->next().substr(0, left);
-    if (block.empty()) return false;
-    hash.write(block);
-    left -= block.size();
-  }
-  return hash.finish() == part.digest();
+  return part.size < whole.size && HashingSource(*whole.open(), part.size).finish() == part.digest();
 }
 
 }  // namespace
@@ -428,6 +419,7 @@ RepairResult repair(Workspace& workspace, const catalog::Catalog& catalog, const
   const python::Environment& env = workspace.env();
   if (!downloads) {
     RepairResult result{{repair_install(workspace, catalog, fetcher.cache())}};
+    result.has_recovered = workspace.has_recovered();
     // NVIDIA's files and the SDK's are not the install's to bring back.
     if (!workspace.options().dry_run) result.problems = examine(env, catalog).problems;
     std::erase_if(result.problems, [](const assess::Problem& each) {

@@ -102,6 +102,7 @@ Workspace::Workspace(Disk& disk, python::Environment env, ChangeOptions options,
   }
   if (!options_.dry_run) {
     acquire();
+    has_recovered_ = interrupted.has_value();
   } else if (interrupted) {
     throw Error(Fault::Unsuitable, "interrupted",
                 fmt::format("an interrupted {} has to be settled first, and --dry-run writes nothing", *interrupted),

@@ -57,6 +57,8 @@ class Workspace {
   const ChangeOptions& options() const { return options_; }
   Disk& disk() const { return disk_; }
   Reporter& reporter() const { return reporter_; }
+  /// Whether it began by undoing or finishing a run that was cut off.
+  bool has_recovered() const { return has_recovered_; }
 
   /// For a venv that is only planned, this keeps another run from making it.
   void lock();
@@ -92,6 +94,7 @@ class Workspace {
   std::unique_ptr<FileLock> lock_;
   components::State state_;
   change::EarlyHashes early_;
+  bool has_recovered_ = false;
 };
 
 }  // namespace zludapack::operations

@@ -43,6 +43,15 @@ std::optional<Path> dist_info(const Path& site, const std::string& package, cons
   return info.empty() ? std::nullopt : std::optional(site / info);
 }
 
+void Torch::for_each_record(const std::function<void(const Record&)>& visit) const {
+  if (record) visit(*record);
+  if (!build.is_rocm()) return;
+  for (const char* package : {"rocm-*", "rocm_sdk_*", "amd_torch*_device_*"}) {
+    for (const auto& info : list_folder(folder.parent(), std::string(package) + ".dist-info"))
+      visit(Record(read_text(folder.parent() / info / "RECORD", Record::kMaxSize).value_or("")));
+  }
+}
+
 TorchBuild parse_torch_version(std::string_view text) {
   TorchBuild build;
   for (const auto& line : split(text, '\n')) {

@@ -33,6 +33,8 @@ struct Torch {
   bool from_conda() const { return installer == "conda"; }
   Path lib() const { return locate(folder, "lib"); }
   const RecordRow* row_of_dll(const std::string& name) const;
+  /// Visits its RECORD, and for AMD's torch those of the packages that hold its libraries and kernels.
+  void for_each_record(const std::function<void(const Record&)>& visit) const;
 };
 
 /// How a site-packages is read. A dry run reads it as it would be.

@@ -199,8 +199,8 @@ Lines last_words(const operations::RepairResult& result) {
   if (result.files > 0) return {fmt::format("Put back {} of {}.", count_of(result.files, "file"), result.app)};
   if (!result.app.empty()) return result.downloaded ? Lines() : Lines{"Nothing needed a download."};
   if (result.change.changed) return {fmt::format("Repaired {}.", result.change.after.value().label())};
-  return {assess::has_error(result.problems) ? "There was nothing that zludapack can repair."
-                                             : "Nothing needed repair."};
+  if (assess::has_error(result.problems)) return {"There was nothing that zludapack can repair."};
+  return {result.has_recovered ? "Nothing else needed repair." : "Nothing needed repair."};
 }
 
 Lines last_words_of_uninstall(const operations::ChangeResult& result, const python::Environment& env, bool is_dry_run) {

@@ -300,14 +300,26 @@ void install_packages(const Uv& uv, const Lock& lock, const python::Environment&
     arguments.insert(arguments.end(), {"--build-constraints", file_url(limits)});
   std::map<std::string, uint64_t> sizes;
   for (const auto& package : lock.packages) sizes[package.name] = package.size.value_or(0);
-  Progress progress{Phase::Install, "the packages of " + app};
+  const auto count_installed = [&] {
+    const auto is_locked = [&](const std::string& info) {
+      return sizes.contains(python::normalise_package(info.substr(0, info.find('-'))));
+    };
+    return static_cast<uint64_t>(std::ranges::count_if(list_folder(env.site(), "*.dist-info"), is_locked));
+  };
+  Progress download{Phase::Download, "the packages of " + app};
+  Progress install{Phase::Install, download.label, 0, lock.packages.size()};
+  auto next_count = std::chrono::steady_clock::now();
   const auto printed = uv.pip(arguments, env.root.parent(), [&](const std::string& line) {
-    // uv names the large ones as they start and as they arrive.
+    // uv names the large ones as they start and as they arrive, and says nothing while it lays them down.
     const Strings words = split(line, ' ');
     const bool is_download = words.size() > 1 && sizes.contains(words[1]) && words[0].starts_with("Download");
-    if (is_download) (words[0] == "Downloading" ? progress.total : progress.done) += sizes[words[1]];
-    progress.phase = progress.done < progress.total ? Phase::Download : Phase::Install;
-    reporter.progress(progress.phase == Phase::Download ? progress : Progress{Phase::Install, progress.label});
+    if (is_download) (words[0] == "Downloading" ? download.total : download.done) += sizes[words[1]];
+    if (download.done < download.total) return reporter.progress(download);
+    if (const auto now = std::chrono::steady_clock::now(); now >= next_count) {
+      next_count = now + std::chrono::milliseconds(500);
+      install.done = count_installed();
+    }
+    reporter.progress(install);
   });
   if (printed) throw UvFailure(*printed).as_error(app, {});
 }

@@ -79,6 +79,9 @@ class AfterDownload final : public Reporter {
   void progress(const Progress& progress) override {
     if (!bundle_.is_downloading()) shown_.progress(progress);
   }
+  void saved(const Path& root, const Strings& paths, bool is_dry_run) override {
+    shown_.saved(root, paths, is_dry_run);
+  }
 
  private:
   const ArrivingBundle& bundle_;
@@ -94,13 +97,13 @@ bundle::BundleSummary unpack_as_it_arrives(const OpenChannel& open, const Path& 
   };
   try {
     AfterDownload reporter(*arriving, fetcher.reporter());
-    return bundle::unpack_bundle(fetcher.disk(), file, folder, jobs, reporter);
+    return unpack_bundle(fetcher.disk(), file, folder, jobs, reporter);
   } catch (const Error& error) {
     // Whatever is wrong with bytes that are not verified, the whole file has the last word.
     const Bytes verified = error.fault() == Fault::BadData ? arriving->finish() : nullptr;
     if (!verified) throw;
     fetcher.reporter().detail("Unpacking it again, from the verified download");
-    return bundle::unpack_bundle(fetcher.disk(), {verified, file.name, true}, folder, jobs, fetcher.reporter());
+    return unpack_bundle(fetcher.disk(), {verified, file.name, true}, folder, jobs, fetcher.reporter());
   }
 }
 
@@ -115,12 +118,11 @@ std::vector<SpaceNeed> space_to_unpack(const OpenChannel& open, const Path& fold
 
 bundle::BundleSummary unpack_channel(const OpenChannel& open, const Path& folder, unsigned jobs,
                                      const fetch::Fetcher& fetcher) {
-  bundle::require_fit_to_unpack_into(folder);
-  if (!bundle::is_half_unpacked(folder))
+  require_fit_to_unpack_into(folder);
+  if (!is_half_unpacked(folder))
     require_space(space_to_unpack(open, folder, fetcher), "unpacking " + open.channel.parts[0].name);
   if (url_local_path(open.url))
-    return bundle::unpack_bundle(fetcher.disk(), fetch_parts(open.downloads(), fetcher).file, folder, jobs,
-                                 fetcher.reporter());
+    return unpack_bundle(fetcher.disk(), fetch_parts(open.downloads(), fetcher).file, folder, jobs, fetcher.reporter());
   bundle::BundleSummary summary = unpack_as_it_arrives(open, folder, jobs, fetcher);
   FetchedBundle downloads;
   for (const auto& part : open.channel.parts) downloads.cached.push_back(part.sha256);

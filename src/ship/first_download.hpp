@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ship/source.hpp"
+#include "ship/unpack.hpp"
 
 namespace zludapack::ship {
 

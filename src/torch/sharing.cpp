@@ -19,25 +19,28 @@ std::optional<Path> Lenders::find(const FileRecord& file) const {
 }
 
 bool may_be_shared(const RelPath& path, uint64_t size, const std::vector<catalog::AliasRule>& aliases) {
-  if (size < kSmallestLinkedFile || !path.below(python::bundled_site_packages() / "torch")) return false;
+  const auto inside = size < kSmallestLinkedFile ? std::nullopt : path.below(python::bundled_site_packages());
+  if (!inside || (!inside->key().starts_with("torch/") && !inside->key().starts_with("_rocm_sdk_"))) return false;
   const std::string name = path.name();
   const auto is_its_kind = [&](const char* pattern) { return matches_glob(pattern, name); };
   const auto takes_its_place = [&](const catalog::AliasRule& alias) {
     return same_name(alias.to, name) || same_name(alias.keep_original_as, name);
   };
-  return std::ranges::any_of(std::array{"*.dll", "*.lib", "*.pyd", "*.exe"}, is_its_kind) &&
+  return std::ranges::any_of(std::array{"*.dll", "*.lib", "*.pyd", "*.exe", "*.kpack"}, is_its_kind) &&
          std::ranges::none_of(aliases, takes_its_place);
 }
 
 std::vector<FileRecord> shareable_files(const python::Torch& torch, const std::vector<catalog::AliasRule>& aliases) {
   if (!torch.record || torch.place != python::TorchPlace::Own) return {};
   std::vector<FileRecord> files;
-  for (const auto& row : torch.record->rows()) {
-    if (row.size < kSmallestLinkedFile || RelPath::problem(row.path)) continue;
-    const RelPath path = python::bundled_site_packages() / RelPath(row.path);
-    const auto sha256 = python::parse_record_hash(row.hash);
-    if (sha256 && may_be_shared(path, *row.size, aliases)) files.push_back({path, *row.size, *sha256});
-  }
+  torch.for_each_record([&](const python::Record& record) {
+    for (const auto& row : record.rows()) {
+      if (row.size < kSmallestLinkedFile || RelPath::problem(row.path)) continue;
+      const RelPath path = python::bundled_site_packages() / RelPath(row.path);
+      const auto sha256 = python::parse_record_hash(row.hash);
+      if (sha256 && may_be_shared(path, *row.size, aliases)) files.push_back({path, *row.size, *sha256});
+    }
+  });
   return files;
 }
 

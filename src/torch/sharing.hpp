@@ -18,7 +18,7 @@ struct Lenders {
 /// Whether it is a large binary of torch that no alias replaces: a script's `copy /y` would write through a link.
 /// `path` is from the environment's root.
 bool may_be_shared(const RelPath& path, uint64_t size, const std::vector<catalog::AliasRule>& aliases);
-/// Those of an installed torch, as its RECORD describes them.
+/// Those of an installed torch, as their RECORDs describe them.
 std::vector<FileRecord> shareable_files(const python::Torch& torch, const std::vector<catalog::AliasRule>& aliases);
 
 }  // namespace zludapack::torch

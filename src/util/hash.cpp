@@ -80,6 +80,23 @@ std::string Md5::finish() {
   return bytes;
 }
 
+std::string_view HashingSource::next() {
+  if (rest_.empty()) rest_ = source_.next();
+  // A whole chunk at once would leave whoever writes it idle during the hashing, and the reverse.
+  const auto block = rest_.substr(0, kMiB);
+  rest_.remove_prefix(block.size());
+  const auto hashed = block.substr(0, left_);
+  hash_.write(hashed);
+  left_ -= hashed.size();
+  return block;
+}
+
+Digest HashingSource::finish() {
+  while (left_ > 0 && !next().empty()) {
+  }
+  return hash_.finish();
+}
+
 Digest sha256_of(std::string_view bytes) {
   Sha256 hash;
   hash.write(bytes);

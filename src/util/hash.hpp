@@ -47,6 +47,21 @@ class Md5 final : public Sink {
   std::shared_ptr<evp_md_ctx_st> context_;
 };
 
+/// Passes a source on, and hashes as many of its first bytes as `limit` says.
+class HashingSource final : public Source {
+ public:
+  explicit HashingSource(Source& source, uint64_t limit = UINT64_MAX) : source_(source), left_(limit) {}
+  std::string_view next() override;
+  /// Reads what is left of those bytes.
+  Digest finish();
+
+ private:
+  Source& source_;
+  uint64_t left_;
+  std::string_view rest_;
+  Sha256 hash_;
+};
+
 Digest sha256_of(std::string_view bytes);
 Digest sha256_of(Source& source);
 

@@ -32,6 +32,12 @@ std::optional<bundle::AppOffer> own_offer() {
   return text.empty() ? std::nullopt : std::optional(bundle::parse_offer(text));
 }
 
+std::optional<std::string> title_of_app_in(const Path& folder) {
+  std::optional<bundle::BundleIndex> index;
+  try_to([&] { index = app_in(folder); });
+  return index ? std::optional(index->app->title) : std::nullopt;
+}
+
 Path usual_folder_for(const bundle::AppOffer& offer) {
   const auto listed = listed_apps();
   if (const auto known = listed.find(offer.name); known != listed.end() && is_folder(known->second))
@@ -44,7 +50,7 @@ std::optional<Ending> Wizard::install_offer(Path& folder) {
   if (operations::is_half_removed(folder))
     work("Tidying up", [&](Reporter& reporter) { operations::remove_app(real_disk(), folder, reporter); });
   const auto find = [&] {
-    const bool is_whole = !bundle::is_half_unpacked(folder) && python::Environment{.root = folder}.is_shipped_app();
+    const bool is_whole = !ship::is_half_unpacked(folder) && python::Environment{.root = folder}.is_shipped_app();
     const auto found = is_whole ? app_in(folder) : std::nullopt;
     return found && found->app->name == offer.name ? found : std::nullopt;
   };
@@ -118,10 +124,7 @@ std::optional<Ending> Wizard::offer_other_variant() {
 }
 
 Ending Wizard::remove_app(const Path& folder) {
-  std::string title = folder.name();
-  try_to([&] {
-    if (const auto index = app_in(folder)) title = index->app->title;
-  });
+  const std::string title = title_of_app_in(folder).value_or(folder.name());
   const std::string promise =
       fmt::format("Files that you added or changed are kept, in {}.", (folder / kSavedFolder).display());
   const Page page{.heading = "Remove " + title + "?",

@@ -23,7 +23,8 @@ class Window {
     std::optional<bundle::AppOffer> offer;
     try_to([&] { offer = own_offer(); });
     if (offer) folder_ = folder_ ? *folder_ / offer->name : usual_folder_for(*offer);
-    if (offer) view_ = make_window_view(offer->title);
+    if (const auto title = offer ? offer->title : folder_ ? title_of_app_in(*folder_) : std::nullopt)
+      view_ = make_window_view(*title);
     wizard_ = std::make_unique<Wizard>(*view_, WizardSettings());
   }
 

@@ -127,11 +127,7 @@ bool Wizard::find_app(Path& folder) {
         const components::State state = components::load_state(env_.root);
         const observe::KnownApp note = operations::note_on(
             observe::observe_environment(env_, state, settings_.catalog, std::vector<torch::InstalledPackage>()));
-        name_ = note.name;
-        try_to([&] {
-          if (const auto index = observe::read_runtime_index(env_.root, state); index && index->app)
-            name_ = index->app->title;
-        });
+        name_ = title_of_app_in(env_.root).value_or(note.name);
         // One that was moved or copied still needs its SDK and its Python.
         const bool needs_stores = !state.steps.empty() || (env_.is_made_by_us && !env_.is_planned);
         if (needs_stores && windows_system_folder() && !observe::is_remembered(env_))

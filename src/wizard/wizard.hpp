@@ -170,6 +170,8 @@ class Wizard {
 std::optional<bundle::AppOffer> own_offer();
 /// Where that app is installed, or else is to be.
 Path usual_folder_for(const bundle::AppOffer& offer);
+/// Nothing unless it holds a shipped app that can be read.
+std::optional<std::string> title_of_app_in(const Path& folder);
 
 /// In a window, for the folders that were dropped on the program, if any. Returns the exit code.
 int run_window(const Strings& dropped, const std::function<WizardSettings()>& read_settings);

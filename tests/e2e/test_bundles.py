@@ -113,7 +113,6 @@ def test_unpack_takes_an_empty_folder_and_no_other(pc):
     pc.run("unpack", f"dist/{NAME}", folder, code=2)
     assert snapshot(folder) == {"mine.txt": b"mine"}
     (folder / "mine.txt").unlink()
-    write_tree(folder, {".zludapack-unpack/left by a kill": ""})
     pc.run("unpack", f"dist/{NAME}", folder)
     assert sorted(path.name for path in folder.iterdir()) == ["Lib", "zluda", "zludapack.json"]
 

@@ -59,11 +59,47 @@ def test_half_moved_tree_is_finished_by_its_own_bundle_alone(pc):
     out, whole = pc.folder / "out", snapshot(pc.folder / "out")
     (out / ".zludapack-unpack").mkdir()
     (out / "zluda").rename(out / ".zludapack-unpack/zluda")
-    half = snapshot(out)
     assert "not an empty folder" in pc.run("unpack", BUNDLE.replace("rocm6", "rocm5"), "out", code=2).error
-    assert snapshot(out) == half
+    assert not (out / "zluda").exists()
     pc.run("unpack", BUNDLE, "out")
     assert snapshot(out) == whole
+
+
+def left_by_a_kill(pc, name):
+    """With what the user has done there since. Returns the tree that unpacking is to end with."""
+    whole = snapshot(pc.folder / "expected")
+    left = {"zluda/nvcuda.dll": whole["zluda/nvcuda.dll"][:100], "zluda/cublas.dll": whole["zluda/cublas.dll"]}
+    users = {"zluda/my model.pth": b"mine", "zludapack.json": whole["zludapack.json"] + b"edited"}
+    write_tree(pc.folder / name / ".zludapack-unpack", {**left, **users})
+    write_tree(pc.folder / name, {"notes.txt": "beside it"})
+    return {**whole, "notes.txt": b"beside it", **{f"saved-by-zludapack/{path}": data for path, data in users.items()}}
+
+
+def files_of(tree):
+    return {path: data for path, data in tree.items() if isinstance(data, bytes)}
+
+
+def test_what_the_user_puts_among_a_killed_runs_files_is_saved(pc):
+    pc.run("pack", "--rocm", 6)
+    pc.run("unpack", BUNDLE, "expected")
+    expected = left_by_a_kill(pc, "out")
+    pc.run("unpack", pc.file("cut.tar.br", (pc.folder / BUNDLE).read_bytes()[:-200]), "out", code=3)
+    assert len(pc.run("unpack", BUNDLE, "out", "--json").json["saved"]) == 2
+    assert files_of(snapshot(pc.folder / "out")) == files_of(expected)
+
+
+@with_strace
+@pytest.mark.parametrize("call", [RENAME, "rmdir", "unlink"])
+def test_it_is_saved_once_whenever_the_next_run_is_killed_too(pc, call):
+    pc.run("pack", "--rocm", 6)
+    pc.run("unpack", BUNDLE, "expected")
+    for number in itertools.count(1):
+        expected = left_by_a_kill(pc, f"out{number}")
+        if not killed_at(pc, call, number, "unpack", BUNDLE, f"out{number}"):
+            break
+        pc.run("unpack", BUNDLE, f"out{number}")
+        assert files_of(snapshot(pc.folder / f"out{number}")) == files_of(expected)
+    assert number > 1
 
 
 @with_strace

@@ -54,7 +54,7 @@ def test_killed_install_and_uninstall_are_undone(ready):
     ready.run("install", env, *flags)
     installed = snapshot(env)
     kill_in_the_middle(ready, env, "uninstall", [], lambda: ready.run("install", env, *flags))
-    ready.run("repair", env)
+    assert "Nothing else needed repair" in ready.run("repair", env).out
     assert snapshot(env) == installed
 
 

@@ -1,6 +1,7 @@
 """`install --python`, on a stand-in that has a standalone Python's layout."""
 
 import itertools
+import json
 import shutil
 import signal
 
@@ -37,7 +38,10 @@ def test_a_fresh_clone_gets_a_python_and_its_packages(pc):
 
     assert "brush" in pc.refuses(5, folder, "install", "--auto").error
     offer_packages(pc, wheel("brush", "1", requires=["easel", "torch"]))
-    assert "Start ComfyUI with" in pc.run("install", folder, "--auto").out and pc.findings("doctor", folder) == []
+    result = pc.run("install", folder, "--auto", "--progress", "json")
+    assert "Start ComfyUI with" in result.out and pc.findings("doctor", folder) == []
+    counts = [event for event in map(json.loads, result.err.splitlines()) if event["phase"] == "install"]
+    assert counts and all(event["done"] <= event["total"] >= 2 for event in counts)
     versions = pc.evaluate(folder / "venv", "[easel.__version__, torch.who_answers()['cublas']]", "import easel, torch")
     assert versions == ["2", 395] and versions_in(folder / "venv")["torch"] == "2.7.1+cu118"
     assert apps.start(pc, folder / "start-with-zluda.cmd")["python"] == pc.path(folder / "venv/Scripts/python.exe")

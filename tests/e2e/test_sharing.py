@@ -8,7 +8,8 @@ import stat
 import pytest
 
 from support import samples
-from support.pc import LIB, script_patch, snapshot
+from support.amd_index import offer_rocm
+from support.pc import LIB, SITE, script_patch, snapshot
 from support.pe import dll
 from support.samples import write_tree
 from support.torch_index import NATIVE, Index, fit_companions, put, torch, wheel
@@ -28,9 +29,9 @@ def large_torch():
 
 class Apps:
     def __init__(self, pc):
-        self.pc, self.wheel, index = pc, large_torch(), Index(pc, versions=())
-        index.add(self.wheel)
-        index.pin(self.wheel)
+        self.pc, self.wheel, self.index = pc, large_torch(), Index(pc, versions=())
+        self.index.add(self.wheel)
+        self.index.pin(self.wheel)
         self.sound = self.wheel.files["torch/lib/large.dll"]
 
     def add(self, name, *flags, has_torch=False):
@@ -63,6 +64,22 @@ def test_a_second_app_links_what_no_alias_replaces(ready, apps, has_torch):
     assert ready.findings("status", first) == ready.findings("status", second) == []
     script_patch(second)
     assert snapshot(first) == before
+
+
+def test_apps_on_rocm_share_amds_libraries_and_kernels(ready, apps):
+    large = {"_rocm_sdk_libraries/bin/rocblas.dll": b"library", "_rocm_sdk_libraries/.kpack/all.kpack": b"kernels"}
+    large = {name: data * 200_000 for name, data in large.items()}
+    offer_rocm(apps.index, libraries_with=large)
+    flags = ["--backend", "rocm", "--gfx", "gfx1030", "--allow-unpinned"]
+    first, second = (apps.add(name, *flags) for name in ("first", "second"))
+    assert all((first / SITE / name).samefile(second / SITE / name) for name in large)
+
+    library = f"{SITE}/_rocm_sdk_libraries/bin/rocblas.dll"
+    (first / library).write_bytes(b"written through the link")
+    assert ("file-changed", "error") in ready.findings("status", second)
+    ready.run("repair", second)
+    ready.run("uninstall", first)
+    assert all((second / SITE / name).read_bytes() == data for name, data in large.items())
 
 
 @pytest.mark.parametrize("gone", ["first", "second"])

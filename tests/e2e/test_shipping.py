@@ -50,6 +50,11 @@ def test_a_function_is_run_and_a_pc_with_no_card_or_sdk_is_told_so(pc):
     pc.sdk()
     assert start(pc, tree / "paint.cmd", code=4).err == ""
 
+    (tree / "app/tool/cli.py").unlink()
+    assert "lost files: app\\tool\\cli.py is missing" in start(pc, tree / "paint.cmd", code=1).err
+    (tree / "app/tool/cli.py").write_text(maker.files["tool/cli.py"].replace("print('ran')", "import absent") * 2)
+    assert "lost files" not in start(pc, tree / "paint.cmd", code=1).err
+
 
 STARTS_OTHERS = """import subprocess, sys, os
 subprocess.run([sys.executable, os.path.join(os.path.dirname(__file__), "tools/child.py")], check=True)

@@ -24,14 +24,14 @@ def source_of_rocm():
     return SimpleNamespace(name=f"rocm-{ROCM}.tar.gz", package="rocm", data=data)
 
 
-def libraries():
+def libraries(more=None):
     core, rest = (
         {f"_rocm_sdk_{part}/{name}": part for name in ("__init__.py", "bin/a.dll")} for part in ("core", "libraries")
     )
     return [
         wheel("rocm-bootstrap", "0.3.0"),
         wheel("rocm-sdk-core", ROCM, core, tag=ANY_PYTHON),
-        wheel("rocm-sdk-libraries", ROCM, rest, tag=ANY_PYTHON),
+        wheel("rocm-sdk-libraries", ROCM, {**rest, **(more or {})}, tag=ANY_PYTHON),
     ]
 
 
@@ -56,10 +56,11 @@ def amd_family():
     return [torch(LABELLED["torch"]), *others]
 
 
-def offer_rocm(index, targets=("gfx1030",)):
+def offer_rocm(index, targets=("gfx1030",), libraries_with=None):
     """Adds them to the PC's index of torch. Returns them by package."""
     index.pc.allow_rocm()
-    files = [source_of_rocm(), *libraries(), *amd_family(), *(each for gfx in targets for each in device_wheels(gfx))]
+    files = [source_of_rocm(), *libraries(libraries_with), *amd_family()]
+    files += [each for gfx in targets for each in device_wheels(gfx)]
     for each in files:
         index.add(each, has_hash=False)
         if f'"{each.name}"' in CATALOGUE:
