@@ -47,10 +47,7 @@ components::Choices settle_choices(const Case& c) {
     if (!profile.users_text.empty()) choices.profiles[profile.name] = profile.users_text;
   }
   choices.start = seen.start;
-  for (const auto& package : request.unhide) {
-    if (package == "none") choices.unhidden.clear();
-    if (package != "none") choices.unhidden.insert(package);
-  }
+  choices.unhidden = request.unhidden_after(choices.unhidden);
   return choices;
 }
 

@@ -26,12 +26,23 @@ Fix way_round_torch(const Case& c) {
       .or_else("get an older version of the app");
 }
 
+/// A venv of ours does not get a package that the hook would hide in every version.
+std::optional<Diagnosis> left_out(const Case& c, const catalog::HidingRule& rule) {
+  const auto& seen = c.seen.requirements;
+  if (!seen || !seen->installed || seen->inputs.unhidden.contains(rule.package) || !rule.since.empty() ||
+      contains(rule.module, '.'))
+    return std::nullopt;
+  return Diagnosis{fmt::format("it needs {}, which was left out since {}", rule.package, rule.why),
+                   c.install({.is_auto = true, .unhide = {rule.package}}, "to give it that package all the same, run")};
+}
+
 std::optional<Diagnosis> hidden_package_in(const Case& c, const std::string& error) {
   if (!c.seen.torch || !c.seen.installed) return std::nullopt;
   for (const auto& rule : catalog::package_rules(c.backend->name()).hidden) {
     const auto package = std::ranges::find(c.seen.packages, rule.package, &torch::InstalledPackage::name);
-    if (absent_module(error) != rule.module || package == c.seen.packages.end() ||
-        contains(c.seen.installed->choices.unhidden, rule.package) ||
+    if (absent_module(error) != rule.module) continue;
+    if (package == c.seen.packages.end()) return left_out(c, rule);
+    if (contains(c.seen.installed->choices.unhidden, rule.package) ||
         !rule.holds(Version(package->version), Version(c.seen.torch->build.version)))
       continue;
     const std::string cause = fmt::format("it needs {}, which is hidden from it since {}", rule.package, rule.why);

@@ -4,6 +4,7 @@
 
 #include "platform/system.hpp"
 #include "python/project.hpp"
+#include "python/torch.hpp"
 
 namespace zludapack::observe {
 namespace {
@@ -50,6 +51,11 @@ Requirements observe_requirements(const apps::App& app, const python::Environmen
   Strings without = recorded.without;
   without.insert(without.end(), request.without.begin(), request.without.end());
   seen.inputs = resolve::read_inputs(app.folder, files, without);
+  seen.inputs.unhidden = request.torch ? request.unhidden_after(recorded.unhidden) : recorded.unhidden;
+  // One that the user has installed stays theirs.
+  std::erase_if(seen.inputs.unhidden, [&](const std::string& name) {
+    return !recorded.unhidden.contains(name) && python::dist_info(env.site(), replace_all(name, "-", "_"));
+  });
   if (const resolve::Lock* lock = seen.current()) seen.demands = lock->demands;
   return seen;
 }

@@ -61,4 +61,12 @@ Fix with_failed_request(Fix fix, const Request& failed) {
   return fix;
 }
 
+std::set<std::string> InstallRequest::unhidden_after(std::set<std::string> recorded) const {
+  for (const auto& package : unhide) {
+    if (package == "none") recorded.clear();
+    if (package != "none") recorded.insert(package);
+  }
+  return recorded;
+}
+
 }  // namespace zludapack::inline request

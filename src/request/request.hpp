@@ -1,6 +1,8 @@
 // What can be asked of zludapack for one app. The views make requests, and so does a fix.
 #pragma once
 
+#include <set>
+
 #include "error/error.hpp"
 #include "util/hash.hpp"
 #include "util/text.hpp"
@@ -52,6 +54,8 @@ struct InstallRequest {
   bool ignore_compatibility = false;
 
   bool goes_beyond_zluda() const { return torch || sdk || sdk_file || rocblas_auto || launcher; }
+  /// The recorded packages, as `unhide` changes them.
+  std::set<std::string> unhidden_after(std::set<std::string> recorded) const;
   bool checks_start() const { return (is_auto || start || !unhide.empty()) && !skips_start_check; }
   bool operator==(const InstallRequest&) const = default;
 };

@@ -97,6 +97,7 @@ std::optional<Lock> read_lock(const Path& venv) {
     for (const auto& demand : ours->items_at("demands"))
       lock.demands.push_back({demand.texts_at("any_of"), demand.text_at("by")});
     lock.also_fits = ours->texts_at("also_fits");
+    for (const auto& name : ours->texts_at("unhidden")) lock.inputs.unhidden.insert(name);
     found = std::move(lock);
   });
   require_format({{"format", format}}, 1, file.display(), Fault::Unsuitable);
@@ -114,6 +115,7 @@ std::string format_lock(const Lock& lock, const Path& venv) {
   const Json ours = {{"format", 1},
                      {"requirements", lock.inputs.requirements},
                      {"without", lock.inputs.without},
+                     {"unhidden", lock.inputs.unhidden},
                      {"digest", lock.inputs.digest},
                      {"torch", lock.torch},
                      {"also_fits", lock.also_fits},

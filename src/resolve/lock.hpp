@@ -21,9 +21,10 @@ struct LockedPackage {
 
 /// What uv is given to read.
 struct Inputs {
-  Strings requirements;  ///< files, by their paths from the app's folder
-  Strings without;       ///< packages that the user has left out
-  std::string digest;    ///< of what those files say
+  Strings requirements;            ///< files, by their paths from the app's folder
+  Strings without;                 ///< packages that the user has left out
+  std::string digest;              ///< of what those files say
+  std::set<std::string> unhidden;  ///< packages that the app is to get, though its backend cannot run them
 
   bool operator==(const Inputs&) const = default;
 };

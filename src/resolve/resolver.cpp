@@ -39,6 +39,10 @@ class Resolution {
     for (const auto& rule : catalog::package_rules().hidden) {
       if (!app_.has_profile && imported.contains(rule.module)) std::erase(useless_, rule.package);
     }
+    for (const auto& package : question.inputs.unhidden) {
+      std::erase(useless_, package);
+      added_.push_back(package);
+    }
     prefer_for({"torch", question.release.version});
   }
 

@@ -305,6 +305,17 @@ def test_builds_come_before_torch_and_one_that_needs_a_compiler_can_be_left_out(
 
 
 @pytest.mark.on("wine")
+def test_a_left_out_package_that_a_library_imports_is_installed_by_the_fix(bare):
+    library = wheel("composer", "1", {"composer/__init__.py": "import xformers"}, requires=["xformers"])
+    offer_packages(bare, library, wheel("xformers", "0.9"))
+    folder = app_with(bare, "torch\ncomposer", code="import torch, composer\n")
+    failed = bare.run("install", folder, "--auto", "--python", "3.11", code=1)
+    assert "xformers, which was left out" in failed.err and "--auto --unhide xformers" in failed.err
+    assert "is ready" in bare.run("install", folder, "--auto", "--unhide", "xformers").out
+    assert bare.findings("status", folder) == [] and versions_in(folder / "venv")["xformers"] == "0.9"
+
+
+@pytest.mark.on("wine")
 def test_an_app_that_is_a_package_is_installed_as_one_and_writes_its_text_as_on_linux(bare):
     editable = wheel("painter", "1", {"painter.pth": "../../../src"}, requires=["brush"])
     project = "[project]\nname = 'painter'\nversion = '1'\ndependencies = ['brush']\n"
