@@ -55,7 +55,8 @@ def advice_on_lost_files() -> str:
         lost = next(each["message"] for each in report["problems"] if each["code"] == "file-missing")
     except (OSError, ValueError, KeyError, StopIteration):
         return ""
-    return f"\nThis app has lost files: {lost}.\nTo get them back, drop its folder on {updater}."
+    command = f'"{updater}" repair "{ROOT}" --download'
+    return f"\nThis app has lost files: {lost}.\nTo get them back, run its setup again, or run: {command}"
 
 
 def stop(code: int, reason: str = "") -> NoReturn:

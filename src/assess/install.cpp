@@ -39,7 +39,8 @@ void check_installed_files(Case& c) {
   // First, since a plain `repair` refuses while there is one.
   if (!files.changed.empty()) {
     c.error("file-changed",
-            list_with_verb(files.changed, "has", "have") + " changed since the install; the fix discards the changes",
+            list_with_verb(files.changed, "has", "have") +
+                " changed since the install; the fix moves the changes to saved-by-zludapack",
             c.repair(true));
   }
   if (!files.put_back_by_pip.empty()) {

@@ -69,7 +69,8 @@ Diagnosis diagnose_start(const Case& c, const observe::StartFailure& failure) {
   if (const std::string module = absent_module(failure.error); !module.empty())
     return {"", fmt::format("look in the app's README for how to install {}", module)};
   if (failure.is_plain_exit) return {"", "start it again, and read the last lines in its window"};
-  return {"", Fix("look for this error in the app's README and among its issues")
+  return {"", (c.seen.has_changed_backend ? ways_to_other_backends(c) : Fix())
+                  .or_else("look for this error in the app's README and among its issues")
                   .or_else(to_do({.operation = Operation::Doctor, .environment = c.env.root, .reports = true},
                                  "to ask for help, get a report with"))};
 }

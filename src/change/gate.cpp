@@ -35,7 +35,8 @@ std::vector<Candidate> candidates_in(const Tree& tree, const Trash& trash) {
     while (end != std::string::npos && !trash.parts.contains(path.substr(0, end))) end = path.rfind('/', end - 1);
     const Trash::Part part = end == std::string::npos ? Trash::Part{place} : trash.parts.at(path.substr(0, end));
     const std::string origin = joined_path(part.origin, end < path.size() ? path.substr(end + 1) : "");
-    if (part.rule != Trash::Rule::Delete) candidates.push_back({place, origin, info, part.rule == Trash::Rule::Save});
+    if (part.rule != Trash::Rule::Delete)
+      candidates.push_back({place, origin.empty() ? place : origin, info, part.rule == Trash::Rule::Save});
   }
   return candidates;
 }

@@ -65,7 +65,6 @@ struct Plan {
   std::map<int, Content> staged;  ///< the slots that start out with new bytes
   std::vector<Change> changes;
   std::vector<Warning> warnings;
-  Strings discards;  ///< the names of the user's files that `--force` gives up
 
   bool empty() const { return takes.empty() && puts.empty() && moves.empty(); }
 };
@@ -129,7 +128,6 @@ class PlanBuilder {
   void remove_if_empty(const RelPath& folder) { unused_.insert(survey_.place(folder)); }
 
   Change& show(Change::Kind kind, const RelPath& path);
-  void tell_of_discarding(std::string name) { plan_.discards.push_back(std::move(name)); }
   void warn(std::string message, Fix fix = {});
 
   bool is_empty() const { return plan_.empty(); }

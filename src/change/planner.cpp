@@ -38,8 +38,8 @@ struct PlannedPath {
 class Backups {
  public:
   /// With `force`, a damaged backup is not saved.
-  Backups(PlanBuilder& plan, const Ledger& before, bool force)
-      : plan_(plan), survey_(plan.survey()), before_(before.originals), ours_(before.files), force_(force) {}
+  Backups(PlanBuilder& plan, const Ledger& before)
+      : plan_(plan), survey_(plan.survey()), before_(before.originals), ours_(before.files) {}
 
   /// Whether the present install keeps a backup at the path.
   bool holds(const RelPath& path) const {
@@ -112,7 +112,7 @@ class Backups {
     if (!is_private(kept->path) && !is_intact && is_foreign(kept->path, survey_.components().of(kept->path))) return;
     plan_.discard(kept->path, original.file.path);
     is_spare = is_spare || survey_.components().of(original.file.path).can_be_had_again(original);
-    if ((is_intact ? is_spare : force_) || std::ranges::count(ours_, kept->sha256, &FileRecord::sha256) > 0)
+    if ((is_intact && is_spare) || std::ranges::count(ours_, kept->sha256, &FileRecord::sha256) > 0)
       plan_.give_up(*kept, original.file.path);
   }
 
@@ -134,7 +134,6 @@ class Backups {
   Survey& survey_;
   const std::vector<Original>& before_;
   const std::vector<FileRecord>& ours_;
-  bool force_;
   std::vector<RelPath> lost_;
   std::vector<RelPath> tampered_;
 };
@@ -148,7 +147,7 @@ class Planner {
         store_(store),
         before_(before),
         options_(options),
-        backups_(plan, before, options.force),
+        backups_(plan, before),
         folders_(before.folders.begin(), before.folders.end()) {}
 
   Ledger run(const std::vector<FileRecord>& wanted) {
@@ -274,15 +273,12 @@ class Planner {
     return whose == Owner::PackageManager || (whose == Owner::User && planned.had == nullptr && !planned.original);
   }
 
-  /// Gives up a file that is ours, or that the user has put in the place of ours.
+  /// Takes out a file that is ours, or that the user has put in the place of ours. The gate saves the latter.
   void remove(const PlannedPath& planned, const FileRecord& found) {
     const bool is_users = owner(planned, found) != Owner::Us;
     if (is_users) changed_.push_back(display_name(found.path));
     plan_.take(found.path, false);
-    // With no file of ours there, it is no edit of one, and is saved.
-    if (is_users && planned.had == nullptr) return;
-    if (is_users) plan_.tell_of_discarding(changed_.back());
-    plan_.give_up(found);
+    if (!is_users) plan_.give_up(found);
   }
 
   void clear(PlannedPath& planned) {
@@ -345,9 +341,9 @@ class Planner {
   void refuse_losses() {
     if (!changed_.empty() && !options_.force) {
       throw Error(Fault::Unsuitable, "file-changed",
-                  fmt::format("{} changed after zludapack installed {}", join_some(changed_, kMostNamed),
+                  fmt::format("{} changed after zludapack installed {}", join_some(changed_),
                               changed_.size() == 1 ? "it" : "them"),
-                  to_force("copy what you want to keep; to discard the changes"));
+                  to_force(std::string(kToSaveChanges)));
     }
     if (const auto& lost = backups_.lost(); !lost.empty()) {
       const std::string message =

@@ -23,9 +23,6 @@ class Store {
   std::map<Digest, Content> fresh_;
 };
 
-/// Whoever is told to copy what they want to keep needs the whole list.
-inline constexpr size_t kMostNamed = 200;
-
 struct PlanOptions {
   bool force = false;
   /// By force, gives up the damaged backups that nothing can bring back: only that makes `status` clean again.

@@ -35,8 +35,8 @@ std::optional<std::set<std::string>> recorded_files(const Tree& tree, const Repl
   return unseen > 0 ? std::nullopt : std::optional(std::move(keys));
 }
 
-Error changed_by_user(const std::string& message, const std::string& advice) {
-  return {Fault::Unsuitable, "file-changed", message, to_force(advice)};
+Error changed_by_user(const std::string& message) {
+  return {Fault::Unsuitable, "file-changed", message, to_force(std::string(kToSaveChanges))};
 }
 
 /// What stands at the paths, spelled as in the tree, and each thing once.
@@ -180,7 +180,6 @@ void Rounds::run(Plan plan) {
   if (!plan.moves.empty()) plan.packages = packages_;
   has_changed_ = has_changed_ || !plan.empty();
   warnings_.insert(warnings_.end(), plan.warnings.begin(), plan.warnings.end());
-  discards_.insert(discards_.end(), plan.discards.begin(), plan.discards.end());
   transaction_.run(std::move(plan));
 }
 
@@ -235,12 +234,24 @@ Replacement Rounds::replace(const ReplacementOrder& order, const std::string& na
   made.listing_sha256 = sha256_of(text);
   made.users = join_some(users);
   if (order.packages.empty()) return made;
+  if (order.policy.yields_to_pip) warn_of_added_files({order.packages, order.policy, home}, listing, made.folder);
   for_last_round_.emplace_back([=, this, folder = made.folder](PlanBuilder& builder) {
     if (builder.survey().kind(home / "new") != FileKind::Missing)
       builder.move(home / "new", free_in_work(kRemovedEnding));
     builder.move(home, folder);
   });
   return made;
+}
+
+void Rounds::warn_of_added_files(const Replacement& replacement, const Listing& listing, const RelPath& final_folder) {
+  const auto recorded = recorded_files(tree_, replacement, listing);
+  Strings added;
+  for (const auto& file : listing.other_files) {
+    if (recorded && !recorded->contains(file.path.key())) added.push_back(file.path.name());
+  }
+  if (added.empty()) return;
+  warnings_.push_back({fmt::format("what you added to the old packages is kept with them, in {}: {}",
+                                   transaction_.roots().of(final_folder / "old").display(), join_some(added))});
 }
 
 Listing Rounds::list(const ReplacementOrder& order, const Arrivals& arrivals, Strings& users) {
@@ -384,11 +395,7 @@ void Rounds::take_out(const Undoing& undoing, ReplacementPolicy policy, const st
     const std::vector<RelPath> leaving = things_at(survey, paths, policy);
     if (policy.protects_edits) survey.prefetch(leaving);
     for (const auto& path : leaving) {
-      if (policy.protects_edits && !is_covered(survey, path, unchanged)) {
-        changed.push_back(path.display());
-        builder.tell_of_discarding(changed.back());
-        if (const auto found = survey.file(path)) builder.give_up(*found);
-      }
+      if (policy.protects_edits && !is_covered(survey, path, unchanged)) changed.push_back(path.display());
       if (!is_own_program(survey.location(path))) {
         builder.move(path, removed / path);
         continue;
@@ -398,10 +405,7 @@ void Rounds::take_out(const Undoing& undoing, ReplacementPolicy policy, const st
       if (survey.kind(parked) != FileKind::Missing) builder.move(parked, removed / parked);
       builder.move(path, parked);
     }
-    if (!changed.empty() && !options_.force) {
-      throw changed_by_user(join_some(changed, kMostNamed) + " changed after the update",
-                            "copy what you want to keep; to discard the changes");
-    }
+    if (!changed.empty() && !options_.force) throw changed_by_user(join_some(changed) + " changed after the update");
   });
 }
 
@@ -416,16 +420,9 @@ void Rounds::forget(const Replacement& replacement, bool asks) {
   if (has_users && !options_.force) {
     const VersionChange& app = replacement.packages.at(0);
     throw changed_by_user(fmt::format("the kept {} {} holds what you had added or changed: {}", app.name,
-                                      app.old_version, replacement.users),
-                          "rollback brings that back; to delete it");
+                                      app.old_version, replacement.users));
   }
-  const auto given_up =
-      has_users ? replacement.read_listing(tree_).value_or(Listing()).other_files : std::vector<KnownFile>();
   for_last_round_.emplace_back([=, this, home = folder_of(replacement)](PlanBuilder& builder) {
-    for (const auto& file : given_up) {
-      builder.give_up(file);
-      builder.tell_of_discarding(file.path.display());
-    }
     if (!home.below(work_folder()) && builder.survey().kind(home) != FileKind::Missing)
       builder.move(home, free_in_work(kReplacementEnding));
     builder.remove_if_empty(state_path("aside"));

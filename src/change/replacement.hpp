@@ -112,14 +112,13 @@ class Rounds {
   /// Returns the packages that went back, from what they were to what they are: none if it had to be given up.
   /// `ours` are files that zludapack has since put in the place of some that arrived.
   std::vector<VersionChange> undo(const Replacement& replacement, const std::vector<FileRecord>& ours);
-  /// Gives up what it keeps. If it `asks`, what it keeps of the user's stops it, or with `force` is deleted.
+  /// Gives up what it keeps. If it `asks`, what it keeps of the user's stops it, or with `force` is saved.
   void forget(const Replacement& replacement, bool asks);
   /// The last round. Returns what the user is shown of it.
   std::vector<Change> place(const std::function<void(PlanBuilder&, const Ledger&)>& fill);
 
   bool has_changed() const { return has_changed_; }
   const std::vector<Warning>& warnings() const { return warnings_; }
-  const Strings& discards() const { return discards_; }
 
  private:
   using Fill = std::function<void(PlanBuilder&)>;
@@ -130,6 +129,8 @@ class Rounds {
   RelPath free_in_work(std::string_view kind);
 
   Listing list(const ReplacementOrder& order, const Arrivals& arrivals, Strings& users);
+  /// Whoever misses a model that lay in the old torch would think it lost.
+  void warn_of_added_files(const Replacement& replacement, const Listing& listing, const RelPath& final_folder);
   void take_out(const Undoing& undoing, ReplacementPolicy policy, const std::vector<RelPath>& paths,
                 const std::vector<FileRecord>& ours);
   void make_way(const std::vector<RelPath>& coming, const std::vector<RelPath>& gone);
@@ -148,7 +149,6 @@ class Rounds {
   int numbered_ = 0;
   bool has_changed_ = false;
   std::vector<Warning> warnings_;
-  Strings discards_;
 };
 
 }  // namespace zludapack::change

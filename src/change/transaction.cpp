@@ -252,9 +252,9 @@ void Round::undo_take(const Take& take, Survey& survey, bool force) {
       throw Error(Fault::Unsuitable, "file-changed",
                   fmt::format("{} changed after an interrupted {}, so its original cannot be restored", path.display(),
                               plan_.command),
-                  to_force("copy it if you want to keep it; to discard it"));
+                  to_force(std::string(kToSaveChanges)));
     }
-    gate_.drop(path, take.path.str(), those_bytes);
+    leave_to_gate(path, take.path);
   }
   move_back(slot(take.slot), take.path, survey);
 }

@@ -42,7 +42,7 @@ class Transaction {
   void discard_staged(const RelPath& part) const;
   /// After a dry run: reports what the gate would save if these paths were then moved into the trash's folder.
   void preview_removal(const std::vector<RelPath>& paths, Trash trash);
-  /// Finishes or undoes an interrupted run. `force` may discard a file that the user has since put in the way.
+  /// Finishes or undoes an interrupted run. With `force` it saves a file that the user has since put in the way.
   void recover(const ComponentSource& components, bool force);
 
  private:

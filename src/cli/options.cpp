@@ -14,7 +14,8 @@ void EnvironmentArgument::declare(Flags& flags) {
 void WorkspaceOptions::declare(Flags& flags) {
   environment.declare(flags);
   flags.toggle("--dry-run", dry_run, "Show what would change, and write nothing");
-  flags.toggle("--force", force, "Discard files that you changed, and go on without a damaged backup");
+  flags.toggle("--force", force,
+               "Move files that you changed to saved-by-zludapack, and go on without a damaged backup");
 }
 
 operations::Workspace WorkspaceOptions::open(Reporter& reporter) const {

@@ -102,6 +102,8 @@ Observation observe_environment(const python::Environment& env, const components
                    .recorded_app = state.app};
   if (step != nullptr) {
     seen.installed = *step;
+    seen.has_changed_backend = std::ranges::any_of(
+        state.steps, [&](const components::Step& each) { return each.choices.backend != step->choices.backend; });
     if (const auto sdk = bound_sdk(env, step->choices)) seen.bound_sdk = sdk->path;
     if (!step->choices.rocblas.empty())
       seen.pack =

@@ -71,6 +71,7 @@ struct Observation {
 
   std::optional<std::string> interrupted;  ///< the operation that did not end
   std::optional<components::Step> installed;
+  bool has_changed_backend = false;  ///< an earlier step was on another
   bool is_shipped = false;
   std::optional<Error> lack_of_nvidia_dlls;
   std::optional<python::PackageTool> wheel_tool;  ///< if ZLUDA comes from the package zluda-runtime

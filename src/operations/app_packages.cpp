@@ -147,7 +147,9 @@ void AppPackages::discard(const std::vector<RelPath>& paths) const {
 void AppPackages::remove_outdated(const resolve::Lock& lock) const {
   Strings names;
   std::vector<RelPath> paths;
-  for (const auto& package : seen_.packages) {
+  // The swap of torch has changed them since they were seen.
+  const std::vector<torch::InstalledPackage> installed = torch::read_packages(env_);
+  for (const auto& package : installed) {
     const auto next = std::ranges::find(lock.packages, package.name, &resolve::LockedPackage::name);
     if (next == lock.packages.end()) continue;
     const bool is_other = !next->version.empty() && !next->is_among({package});
@@ -159,8 +161,7 @@ void AppPackages::remove_outdated(const resolve::Lock& lock) const {
       paths.push_back(env_.site_packages / package.info);
     }
   }
-  if (!names.empty())
-    std::ranges::copy(torch::paths_of_packages(env_, seen_.packages, names), std::back_inserter(paths));
+  if (!names.empty()) std::ranges::copy(torch::paths_of_packages(env_, installed, names), std::back_inserter(paths));
   // A package is known by that folder, so after a kill the next run finds the rest.
   std::ranges::stable_sort(paths, {}, [](const RelPath& path) { return path.str().ends_with("-info"); });
   discard(paths);

@@ -26,7 +26,7 @@ class Updater {
     // The app's second start leaves the update for a later one.
     if (options_.only_applies && find_busy_file({workspace_.env().python}))
       return result_for(tree_.app().version, tree_.app().variant.name);
-    if (const auto staged = is_plain ? staged_.open(tree_) : std::nullopt) return take(*staged, true);
+    if (const auto staged = is_plain ? staged_.open(tree_) : std::nullopt) return take_staged(*staged);
     if (options_.only_applies) {
       staged_.drop(workspace_.disk());
       return result_for(tree_.app().version, tree_.app().variant.name);
@@ -52,6 +52,17 @@ class Updater {
             .variant = variant,
             .channel = options_.source.channel.value_or(tree_.subscription.channel),
             .changes_variant = variant != tree_.app().variant.name};
+  }
+
+  UpdateResult take_staged(const ship::OpenChannel& open) {
+    try {
+      return take(open, true);
+    } catch (const Error& error) {
+      if (!options_.only_applies || error.code() != "file-changed") throw;
+      // The launcher has asked, so the user has no command to repeat.
+      throw error.with_fix(to_do({Operation::Update, workspace_.env().root, {}, true},
+                                 "to set that aside and update, run the app's setup again, or run"));
+    }
   }
 
   UpdateResult take(const ship::OpenChannel& open, bool allows_downgrade) {

@@ -65,6 +65,23 @@ void clear_removed(Disk& disk, const Path& root, Reporter& reporter) {
   clear();
 }
 
+/// Without these, no Python runs that could tell what is wrong.
+std::optional<Error> lost_starters(const python::Environment& env, const bundle::BundleIndex& index) {
+  const auto is_starter = [](const std::string& name) {
+    return name == "python.exe" || name.starts_with("start-app.") || matches_glob("python3*.dll", name) ||
+           matches_glob("python3*.zip", name);
+  };
+  Strings lost;
+  for (const auto& file : index.files) {
+    if (!file.path.parent() && is_starter(file.path.str()) && !is_file(env.root / file.path))
+      lost.push_back(file.path.str());
+  }
+  if (lost.empty()) return std::nullopt;
+  return Error(Fault::Unsuitable, "file-missing",
+               fmt::format("{} has lost {}", index.app.value().title, join_some(lost)),
+               to_do({.operation = Operation::Repair, .environment = env.root, .downloads = true}));
+}
+
 std::optional<std::string> listed_name_of(const Path& root) {
   for (const auto& [name, folder] : listed_apps()) {
     if (same_name(folder.str(), root.str())) return name;
@@ -120,6 +137,9 @@ std::optional<Error> obstacle_to_start(const python::Environment& env, const cat
   const components::State state = components::load_state(env.root);
   const components::Step* step = state.current();
   if (step == nullptr || !env.is_shipped_app()) return std::nullopt;
+  const auto index = observe::read_runtime_index(env.root, state);
+  if (!index || !index->app) return std::nullopt;
+  if (auto lost = lost_starters(env, *index)) return lost;
   observe::Machine machine = observe::observe_machine({}, catalog);
   if (step->build) {
     std::vector<hip::HipSdk> sdks = observe::sdks_with(observe::bound_sdk(env, step->choices));
@@ -130,8 +150,6 @@ std::optional<Error> obstacle_to_start(const python::Environment& env, const cat
                             [](const auto& view) { return !view.seen.gpus.empty() || view.seen.unknown_because; }))
       return std::nullopt;
   }
-  const auto index = observe::read_runtime_index(env.root, state);
-  if (!index || !index->app) return std::nullopt;
   const bundle::ShippedApp& app = *index->app;
   const auto torch = step->build ? python::find_torch(env) : std::nullopt;
   const auto problem = assess::variant_problem(app.variant, torch ? torch->build.version : "", machine, {}, catalog);

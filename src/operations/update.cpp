@@ -336,11 +336,7 @@ ChangeResult update_app(Workspace& workspace, const ship::AppTree& tree, ship::A
   const std::string label = version.index().app.value().label();
   Difference difference(env, survey, workspace.state(), tree.index, version.index());
   const change::VersionChange versions{tree.app().name, tree.app().version, version.index().app.value().version};
-  try {
-    change::require_consent(versions, difference.in_the_way, workspace.options().force);
-  } catch (const Error& refusal) {
-    throw workspace.with_all_discards(refusal, {"update", workspace.state().steps});
-  }
+  change::require_consent(versions, difference.in_the_way, workspace.options().force);
   require_space_for(difference.arriving, env, label);
 
   components::Goal goal = goal_for(*workspace.state().current(), tree, version, survey);
@@ -385,7 +381,6 @@ AppRepair repair_app(Workspace& workspace, const ship::AppTree& tree,
 
   Destination destination{.command = "repair", .steps = state.steps, .may_forget_lost_backups = true};
   destination.rewritten.emplace();
-  for (const auto& file : changed) destination.edits_to_discard.push_back(file.path.display());
   if (lost.empty() && changed.empty() && ours.empty()) return {workspace.change_to(destination)};
   ship::AppVersion& version = open_version();
   const RecordsByKey maybe_edited = by_key(changed);
@@ -400,7 +395,6 @@ AppRepair repair_app(Workspace& workspace, const ship::AppTree& tree,
   const bool force = workspace.options().force;
   for (auto& entry : Gatherer(survey, {}).gather(wanted, version)) {
     const auto found = survey.file(entry.path);
-    if (found && force) files.order.replaceable.add(Records{*found});
     // A download that was cut off looks just like a file that the user has shortened, so the gate saves it.
     const bool is_cut_off = found && !force && is_start_of(survey.content_at(*found), entry.content);
     if (force || is_cut_off || !maybe_edited.contains(entry.path.key())) {

@@ -222,17 +222,7 @@ ChangeResult Workspace::change_to(const Destination& destination) {
   lock();
   ChangeResult result;
   change::Transaction change = transaction(destination.app, options_.dry_run, reporter_, destination.removes_venv);
-  try {
-    change.perform([&] { result = run_rounds(destination, change, options_.force, std::exchange(early_, {})); },
-                   components({}));
-  } catch (const Error& error) {
-    if (error.code() != "file-changed" || options_.force) throw;
-    throw with_all_discards(error, destination);
-  }
-  if (options_.force && !result.discards.empty()) {
-    reporter_.warn(fmt::format("--force {} your changes to {}", options_.dry_run ? "would discard" : "has discarded",
-                               join_some(result.discards, change::kMostNamed)));
-  }
+  change.perform([&] { result = run_rounds(destination, change, std::exchange(early_, {})); }, components({}));
   // It was of the environment as that was before.
   if (result.changed && !options_.dry_run) try_to([&] { observe::forget_last_start(disk_, env_.root); });
   if (destination.removes_venv) remove_venv(change);
@@ -242,21 +232,7 @@ ChangeResult Workspace::change_to(const Destination& destination) {
   return result;
 }
 
-Error Workspace::with_all_discards(const Error& refusal, Destination destination) const {
-  destination.replacements.clear();
-  Reporter silent;
-  change::Transaction change = transaction(destination.app, true, silent);
-  Strings others;
-  try_to([&] { others = run_rounds(destination, change, true, {}).discards; });
-  std::erase_if(others, [&](const std::string& name) { return has_text(refusal.what(), name); });
-  if (others.empty()) return refusal;
-  return {refusal.fault(), refusal.code(),
-          fmt::format("{}; going on also discards your changes to {}", refusal.what(),
-                      join_some(others, change::kMostNamed)),
-          refusal.fix()};
-}
-
-ChangeResult Workspace::run_rounds(const Destination& destination, change::Transaction& change, bool force,
+ChangeResult Workspace::run_rounds(const Destination& destination, change::Transaction& change,
                                    change::EarlyHashes early) const {
   components::State after{.steps = destination.steps,
                           .shipped = state_.shipped && !destination.steps.empty(),
@@ -266,10 +242,10 @@ ChangeResult Workspace::run_rounds(const Destination& destination, change::Trans
   Bytes updater;
   if (is_file(env_.root / components::updater_path()))
     updater = open_file(windows_system_folder() ? own_program() : env_.root / components::updater_path());
-  const change::PlanOptions options{force, destination.may_forget_lost_backups,
+  const change::PlanOptions options{options_.force, destination.may_forget_lost_backups,
                                     after.steps.empty() ? Fix() : way_to_get_ours(env_, after.steps.back())};
   change::Rounds rounds(change, components(after), destination.command, state_.ledger(), options, std::move(early));
-  ChangeResult result{.discards = destination.edits_to_discard};
+  ChangeResult result;
   const auto tell = [&](change::ReplacementPolicy policy, const std::vector<change::VersionChange>& packages) {
     if (policy.is_app_version && !packages.empty()) result.app = packages[0];
     if (policy.yields_to_pip) result.packages.insert(result.packages.end(), packages.begin(), packages.end());
@@ -304,7 +280,6 @@ ChangeResult Workspace::run_rounds(const Destination& destination, change::Trans
   });
 
   for (const auto& [message, fix] : rounds.warnings()) change.reporter().warn(message, fix);
-  std::ranges::copy(rounds.discards(), std::back_inserter(result.discards));
   result.changed = rounds.has_changed();
   if (const components::Step* step = state_.current()) result.before = *step;
   if (const components::Step* step = after.current()) result.after = *step;

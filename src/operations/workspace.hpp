@@ -24,7 +24,6 @@ struct Destination {
   bool gives_up_undoing = false;
   bool saves_what_was_kept = false;  ///< the user's files among that are saved, with no question
   bool removes_venv = false;         ///< the venv goes once the change is made, and nothing is saved inside it
-  Strings edits_to_discard;          ///< the names of those that the replacements give up by `--force`
   std::optional<std::vector<RelPath>> rewritten;  ///< for the state, if they have been looked at
 };
 
@@ -36,7 +35,6 @@ struct ChangeResult {
   std::vector<change::Change> changes;
   std::vector<change::VersionChange> packages;  ///< from what it was to what it is
   std::optional<change::VersionChange> app;     ///< likewise
-  Strings discards;                             ///< as in `Plan`
   bool has_removed_venv = false;
 };
 
@@ -69,16 +67,12 @@ class Workspace {
   /// Plans the way there, and unless this is a dry run, takes it.
   ChangeResult change_to(const Destination& destination);
 
-  /// A refusal comes at the first changed file in the way. This adds all others that `--force` would discard.
-  Error with_all_discards(const Error& refusal, Destination destination) const;
-
  private:
   change::Transaction transaction(const std::string& app, bool is_dry_run, Reporter& reporter,
                                   bool saves_in_app = false) const;
   /// With the rules for a change that ends at `after`, which has to outlast it.
   change::ComponentSource components(const components::State& after) const;
-  ChangeResult run_rounds(const Destination& destination, change::Transaction& change, bool force,
-                          change::EarlyHashes early) const;
+  ChangeResult run_rounds(const Destination& destination, change::Transaction& change, change::EarlyHashes early) const;
   void remove_venv(change::Transaction& change);
   void lock_app();
   void clear_removed_venv() const;

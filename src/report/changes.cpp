@@ -203,6 +203,13 @@ Lines last_words(const operations::RepairResult& result) {
   return {result.has_recovered ? "Nothing else needed repair." : "Nothing needed repair."};
 }
 
+std::optional<std::string> torch_left_in(const python::Environment& env) {
+  const auto torch = python::own_torch(env);
+  if (!torch || torch->installer != "zludapack" || env.is_shipped_app()) return std::nullopt;
+  return fmt::format("torch {} stays in {}, since what it replaced is no longer kept.", torch->build.version,
+                     env.root.display());
+}
+
 Lines last_words_of_uninstall(const operations::ChangeResult& result, const python::Environment& env, bool is_dry_run) {
   Lines lines;
   if (!result.before && !result.has_removed_venv) lines.say("Nothing is installed in {}.", env.root.display());

@@ -58,6 +58,8 @@ std::string label_after(const components::Step& step, const std::optional<compon
 Lines last_words(const operations::InstallResult& result, Operation undo);
 Lines last_words(const operations::UpdateResult& result, const python::Environment& env);
 Lines last_words(const operations::RepairResult& result);
+/// After an uninstall, a sentence on a torch of ours that could not be taken out.
+std::optional<std::string> torch_left_in(const python::Environment& env);
 Lines last_words_of_uninstall(const operations::ChangeResult& result, const python::Environment& env, bool is_dry_run);
 Lines last_words_of_prune(const observe::KeptPackages& kept, const python::Environment& env, bool is_dry_run);
 

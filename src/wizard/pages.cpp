@@ -17,7 +17,7 @@ std::string cost_of(const operations::InstallResult& result) {
 std::string label_of(const Request& request) {
   const InstallRequest& install = request.install;
   if (request.force && request.operation == Operation::Update) return "Go on, and set those changes aside";
-  if (request.force) return "Go on, and discard those changes";
+  if (request.force) return "Go on, and save those changes elsewhere";
   if (request.downloads) return "Download the lost files";
   if (!install.unhide.empty()) return "Let the app use " + join(install.unhide, " and ");
   if (install.build.release) return "Change to ZLUDA " + *install.build.release;
@@ -156,11 +156,12 @@ Page terms_page(const catalog::SdkRelease& release) {
 
 Page ready_page(const operations::InstallResult& result, const std::string& app, bool can_start) {
   const bool compiles_kernels = result.assessment.plan.needs_build;
+  const bool knows_start = can_start && !assess::has_code(result.problems, "start-unknown");
   Page page{.heading = app + (result.start.has_passed() ? " is ready." : " is installed."),
             .details = report::describe_change(result.change.value(), false, false),
             .question = fmt::format("Prepare and test the card now?{}",
                                     compiles_kernels ? " It spares the app's first run up to 30 minutes." : ""),
-            .options = {{"warm", can_start ? "Prepare the card, then start it" : "Prepare the card",
+            .options = {{"warm", knows_start ? "Prepare the card, then start it" : "Prepare the card",
                          "The first time takes some minutes"}}};
   std::ranges::copy(report::last_words(result, Operation::Uninstall), std::back_inserter(page.details));
   for (const auto& problem : result.problems) {
@@ -172,7 +173,7 @@ Page ready_page(const operations::InstallResult& result, const std::string& app,
     if (!result.launcher) page.text.emplace_back("Start it as you always do.");
     return page;
   }
-  if (!assess::has_code(result.problems, "start-unknown"))
+  if (knows_start)
     page.options.push_back(
         {"start", "Start it now", compiles_kernels ? "Its first picture or answer can then take 30 minutes" : ""});
   if (result.seen.env.is_made_by_us) page.options.push_back(command_window());
@@ -186,6 +187,7 @@ Page menu_page(const operations::Examination& found, const std::string& app, boo
   const bool has_new_card = assess::has_code(problems, "card-changed");
   const bool is_led_by_problem = assess::has_error(problems) || has_new_card;
   Page page{.heading = app + " is set up."};
+  if (const auto& shipped = found.seen.payload.app) page.text.push_back("This is version " + shipped->version + ".");
   if (is_led_by_problem)
     page = problem_page(has_new_card ? *std::ranges::find(problems, Code("card-changed"), &assess::Problem::code)
                                      : problems[0]);

@@ -8,8 +8,10 @@ namespace {
 
 Page offer_page(const bundle::AppOffer& offer, const bundle::Channel& channel, const Path& folder,
                 const std::vector<SpaceNeed>& space) {
+  const std::string download =
+      space.at(1).bytes == 0 ? "" : fmt::format("It downloads {}. ", format_size(space[1].bytes));
   Page page{.heading = fmt::format("Install {} {}?", offer.title, channel.version),
-            .text = {fmt::format("It downloads {}. {}", format_size(space.at(1).bytes), report::space_in_words(space)),
+            .text = {download + report::space_in_words(space),
                      fmt::format("You get its build \"{}\", which fits this PC. It needs no administrator.",
                                  channel.variant)},
             .options = {{"install", "Install it", "Into " + folder.display()}, {"choose", "Choose another place"}}};
@@ -106,12 +108,13 @@ void Wizard::put_shortcut_on_desktop(const Path& program) const {
   make_shortcut(ShortcutPlace::Desktop, is_bare_name(name_) ? name_ : "App", program, is_file(icon) ? icon : Path());
 }
 
-std::optional<Ending> Wizard::offer_other_variant() {
+std::optional<Ending> Wizard::remove_obstacle() {
   auto obstacle = operations::obstacle_to_start(env_, settings_.catalog);
-  if (obstacle && obstacle->code() == "variant-unfit") {
+  const bool has_lost_files = obstacle && obstacle->code() == "file-missing";
+  if (has_lost_files || (obstacle && obstacle->code() == "variant-unfit")) {
     Page page = problem_page(assess::Problem::of(*obstacle));
     page.details = page.text;
-    page.question = "Get the build for this PC?";
+    page.question = has_lost_files ? "Download the lost files?" : "Get the build for this PC?";
     const Option* option = ask(page);
     if (option == nullptr) return nothing_changed();
     Ending ending = perform(*option->steps.at(0).request);

@@ -104,7 +104,7 @@ Ending Wizard::take_steps(Path& folder) {
     work("Tidying up",
          [&](Reporter& reporter) { const operations::Workspace tidied(real_disk(), env_, {}, reporter); });
   }
-  if (auto ending = answers_.request ? std::nullopt : offer_other_variant()) return *ending;
+  if (auto ending = answers_.request ? std::nullopt : remove_obstacle()) return *ending;
   const components::State state = components::load_state(env_.root);
   // A runtime comes installed, but for no PC in particular.
   const bool is_set_up =
@@ -331,7 +331,7 @@ Ending Wizard::offer_first_start(const operations::InstallResult& result) {
   if (option->word == "start") return start();
   if (option->word == "window") return open_window();
   Ending ending = test({});
-  return ending.cause || !program ? ending : start();
+  return ending.cause || !program || assess::has_code(result.problems, "start-unknown") ? ending : start();
 }
 
 Ending Wizard::perform(const Request& request) {
@@ -402,10 +402,11 @@ Ending Wizard::perform(const Request& request) {
       });
       ending.text = request.removes_venv
                         ? fmt::format("The venv {} is removed.", env_.root.display())
-                        : fmt::format("All that zludapack had put into {} is taken out.", env_.root.display());
+                        : report::torch_left_in(env_).value_or(
+                              fmt::format("All that zludapack had put into {} is taken out.", env_.root.display()));
       ending.details.push_back(ending.text);
       if (std::ranges::none_of(observe::known_apps(), &observe::KnownApp::is_set_up))
-        return offer_to_clear("Your app is as it was. Remove the rest too?", ending);
+        return offer_to_clear("The setup is undone. Remove the rest too?", ending);
       break;
   }
   return ending;

@@ -132,7 +132,7 @@ class Wizard {
   Ending take_steps(Path& folder);
   // For a shipped app. Nothing from these means that the usual steps follow.
   std::optional<Ending> install_offer(Path& folder);
-  std::optional<Ending> offer_other_variant();
+  std::optional<Ending> remove_obstacle();
   Ending offer_first_start(const bundle::ShippedApp& app);
   Ending remove_app(const Path& folder);
   void put_shortcut_on_desktop(const Path& program) const;

@@ -84,7 +84,9 @@ def test_what_the_user_puts_among_a_killed_runs_files_is_saved(pc):
     pc.run("unpack", BUNDLE, "expected")
     expected = left_by_a_kill(pc, "out")
     pc.run("unpack", pc.file("cut.tar.br", (pc.folder / BUNDLE).read_bytes()[:-200]), "out", code=3)
-    assert len(pc.run("unpack", BUNDLE, "out", "--json").json["saved"]) == 2
+    write_tree(pc.folder / "out", {".zludapack-unpack.old/late.txt": "late"})
+    expected["saved-by-zludapack/.zludapack-unpack.old/late.txt"] = b"late"
+    assert len(pc.run("unpack", BUNDLE, "out", "--json").json["saved"]) == 3
     assert files_of(snapshot(pc.folder / "out")) == files_of(expected)
 
 

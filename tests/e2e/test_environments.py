@@ -10,7 +10,17 @@ import time
 import pytest
 
 from support import samples
-from support.pc import LIB, SITE, asset, pip_install, pip_uninstall, release_files, script_patch, snapshot
+from support.pc import (
+    LIB,
+    SITE,
+    asset,
+    pip_install,
+    pip_uninstall,
+    release_files,
+    script_patch,
+    snapshot,
+    without_saved,
+)
 from support.samples import write_tree
 
 NVIDIAS_NVRTC = samples.torch()["torch/lib/nvrtc64_112_0.dll"]
@@ -194,7 +204,7 @@ def test_repair_refuses_a_torch_that_it_cannot_patch(ready):
 
 
 @pytest.mark.parametrize("name", [f"{LIB}/cublas64_11.dll", "zluda/nvcuda.dll", f"{SITE}/_zludapack/launch.py"])
-def test_changed_file_is_not_discarded_without_force(ready, name):
+def test_changed_file_gives_way_only_by_force_and_is_saved(ready, name):
     env = ready.env()
     before = snapshot(env)
     ready.run("install", env)
@@ -205,7 +215,8 @@ def test_changed_file_is_not_discarded_without_force(ready, name):
         for command in ("install", "repair", "rollback", "uninstall"):
             assert "--force" in ready.refuses(5, env, command).hint
         ready.run(forced, env, "--force")
-        assert snapshot(env) == tree
+        assert without_saved(env) == tree
+    assert list(snapshot(env / "saved-by-zludapack").values()).count(b"my own work") == 2
 
 
 def test_users_file_in_our_folder_is_left(ready):
@@ -223,7 +234,7 @@ def test_damaged_backup_is_never_restored(ready, backup):
     assert ready.findings("status", env) == [("file-changed", "error")]
     assert "pip install" in ready.refuses(3, env, "rollback").hint
     assert "cannot be restored" in ready.run("uninstall", env, "--force").line("warning: ")
-    assert damaged not in [data for name, data in snapshot(env).items() if "nvrtc_cuda" not in name]
+    assert damaged not in [data for name, data in without_saved(env).items() if "nvrtc_cuda" not in name]
 
 
 def test_damaged_store_is_mended_from_the_live_files_or_refused(ready):

@@ -147,6 +147,17 @@ def test_a_staged_update_that_was_changed_or_is_outdated_is_not_applied(pc, make
     assert not pc.run("update", tree, "--downloaded", "--json").json["changed"] and version_of(tree) == "1.0"
 
 
+@on_linux
+def test_the_launcher_names_a_whole_command_for_an_update_that_an_edit_blocks(pc, maker):
+    release(maker, "1.0")
+    tree = maker.unpack()
+    release(maker, "1.1")
+    pc.run("update", tree, "--download-only")
+    (tree / "app/beside.py").write_text("mine")
+    assert pc.refuses(5, tree, "update", "--downloaded").hint.endswith(f"zludapack update '{tree}' --force")
+    assert pc.run("update", tree, "--force", "--json").json["to"] == "1.1"
+
+
 @pytest.mark.on("exe")
 def test_an_update_is_downloaded_while_the_app_runs_and_the_launcher_applies_it(pc, maker):
     maker.app["updater"] = True

@@ -292,25 +292,26 @@ def test_the_state_does_not_grow_with_the_files_that_updates_change(ready, maker
 
 
 @on_linux
-def test_a_refusal_names_all_that_force_would_discard(ready, maker):
+def test_force_saves_every_change_that_is_in_the_way(ready, maker):
     tree, hook = maker.tree, f"{SITE}/_zludapack/config.json"
     write_tree(tree, {"app/beside.py": "my first edit", hook: "my second"})
-    error = ready.refuses(5, tree, "update").error
-    assert "beside.py" in error and "going on also discards your changes to " + hook in error
-    assert "has discarded your changes to " + hook in ready.run("update", tree, "--force").err
+    assert "beside.py" in ready.refuses(5, tree, "update").error
+    ready.run("update", tree, "--force")
+    assert saved_in(tree) == {hook: b"my second"}
 
-    maker.files.update({"utils.py": "third", **{f"more{number}.py": "new" for number in range(5)}})
+    maker.files.update({"utils.py": "third", "more.py": "new"})
     maker.publish("3")
     write_tree(tree, {"app/utils.py": "my third"})
     ready.run("update", tree, "--force")
-    error = ready.refuses(5, tree, "prune").error
-    assert "app/utils.py" in error and "app/beside.py" in error
-    assert "would discard your changes to app/" in ready.refuses(0, tree, "prune", "--force", "--dry-run").err
+    write_tree(tree, dict.fromkeys(["app/more.py", "zluda/nccl.dll"], "mine"))
+    assert "saved-by-zludapack" in ready.refuses(5, tree, "rollback").hint
+    ready.run("rollback", tree, "--force")
+    assert (tree / "app/utils.py").read_text() == "my third"
 
-    edits = [*(f"app/more{number}.py" for number in range(5)), "zluda/nccl.dll"]
-    write_tree(tree, dict.fromkeys(edits, "mine"))
-    error = ready.refuses(5, tree, "rollback").error
-    assert [name for name in edits if name not in error] == []
+    assert "app/beside.py" in ready.refuses(5, tree, "prune").error
+    ready.run("prune", tree, "--force")
+    edits = {hook: b"my second", "app/more.py": b"mine", "zluda/nccl.dll": b"mine", "app/beside.py": b"my first edit"}
+    assert saved_in(tree) == edits
 
 
 @on_linux
@@ -325,7 +326,9 @@ def test_a_new_file_in_the_place_of_one_that_comes_back_is_saved(ready):
 @on_linux
 def test_the_user_can_take_a_model_back_out_of_the_kept_torch(ready, env):
     before = snapshot(env)
-    swap(ready, write_tree(env, {MODEL: "model"}))
+    write_tree(env, {MODEL: "model"})
+    warning = ready.run("install", env, "--torch", "auto").line("warning: what you added")
+    assert warning.endswith(": " + os.path.basename(MODEL))
     kept(env, MODEL).unlink()
     assert ready.findings("status", env) == []
     ready.run("rollback", env)

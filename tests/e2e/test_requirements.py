@@ -307,12 +307,18 @@ def test_builds_come_before_torch_and_one_that_needs_a_compiler_can_be_left_out(
 @pytest.mark.on("wine")
 def test_a_left_out_package_that_a_library_imports_is_installed_by_the_fix(bare):
     library = wheel("composer", "1", {"composer/__init__.py": "import xformers"}, requires=["xformers"])
-    offer_packages(bare, library, wheel("xformers", "0.9"))
+    offer_packages(bare, library, wheel("xformers", "0.9", requires=["torch==2.7.1"]))
     folder = app_with(bare, "torch\ncomposer", code="import torch, composer\n")
     failed = bare.run("install", folder, "--auto", "--python", "3.11", code=1)
     assert "xformers, which was left out" in failed.err and "--auto --unhide xformers" in failed.err
     assert "is ready" in bare.run("install", folder, "--auto", "--unhide", "xformers").out
     assert bare.findings("status", folder) == [] and versions_in(folder / "venv")["xformers"] == "0.9"
+
+    # The swap of torch takes it, and then it is installed anew.
+    offer_packages(bare, library, wheel("xformers", "0.8", requires=["torch==2.3.1"]))
+    write_tree(folder, {"requirements.txt": "torch==2.3.1\ncomposer\nxformers<0.9"})
+    assert "is ready" in bare.run("install", folder, "--auto").out
+    assert versions_in(folder / "venv")["xformers"] == "0.8"
 
 
 @pytest.mark.on("wine")

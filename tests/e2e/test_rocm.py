@@ -265,3 +265,14 @@ def test_a_new_card_is_noticed_and_auto_follows_it(ready, index):
         set(devices_in(env)) >= set(devices_for("gfx1100"))
         and "error" not in dict(ready.findings("doctor", folder)).values()
     )
+
+
+@pytest.mark.on("wine")
+def test_an_app_that_fails_after_a_change_of_backend_is_offered_the_way_back(ready, index):
+    plug_in(ready, "AMD Radeon RX 6800", "1002:73bf")
+    folder, env = apps.portable_comfyui(ready, torch=False)
+    write_tree(folder / "ComfyUI", {"main.py": "import torch, picky"})
+    write_tree(env / SITE, {"picky.py": "raise ImportError('no DLL')"})
+    first = ready.run("install", folder, "--auto", "--backend", "rocm", "--allow-unpinned", code=1)
+    assert "--backend" not in first.err
+    assert "--backend rocm" in ready.run("install", folder, "--auto", "--backend", "zluda", code=1).err

@@ -97,6 +97,18 @@ def test_an_app_that_is_set_up_is_shown_and_repaired(ready):
     assert user.end() == 0 and snapshot(folder) == sound and versions_in(env)["torch"] == "2.7.1+cu118"
 
 
+@pytest.mark.on("linux")
+def test_an_undo_tells_of_a_torch_that_it_cannot_take_out(ready):
+    Index(ready)
+    folder, env = cuda12_comfyui(ready)
+    ready.run("install", folder, "--torch", "auto")
+    ready.run("prune", env)
+    ready.run("cache", "clear")
+    user = Terminal(ready, "setup", folder)
+    user.answer(MENU, "u")
+    assert user.end() == 0 and "torch 2.7.1+cu118 stays" in user.text and "is taken out" not in user.text
+
+
 def test_without_a_terminal_it_names_the_command(ready):
     result = ready.refuses(2, ready.env(), "setup")
     assert re.search(r"zludapack install \S+venv --auto$", result.hint)

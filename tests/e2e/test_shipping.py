@@ -50,6 +50,10 @@ def test_a_function_is_run_and_a_pc_with_no_card_or_sdk_is_told_so(pc):
     pc.sdk()
     assert start(pc, tree / "paint.cmd", code=4).err == ""
 
+    for name in ("start-app.py", "python311.dll", "python.exe"):
+        (tree / name).unlink()
+        assert f"has lost {name}" in start(pc, tree / "paint.cmd", code=None).error
+        pc.run("repair", tree, "--download")
     (tree / "app/tool/cli.py").unlink()
     assert "lost files: app\\tool\\cli.py is missing" in start(pc, tree / "paint.cmd", code=1).err
     (tree / "app/tool/cli.py").write_text(maker.files["tool/cli.py"].replace("print('ran')", "import absent") * 2)

@@ -9,7 +9,7 @@ from support import samples
 from support.bare_pc import offer_kernels
 from support.hosts import built, finish
 from support.maker import CHANNEL, Maker, noise, visible
-from support.pc import LIB, RX_6700, RX_7900, SITE, pip_install, release_files, snapshot
+from support.pc import LIB, RX_6700, RX_7900, SITE, pip_install, release_files, snapshot, without_saved
 from support.pe import dll
 from support.samples import package, write_tree
 
@@ -281,7 +281,7 @@ def test_lost_files_are_noticed_and_come_back_from_the_channel(ready, maker):
     ready.run("repair", tree, "--download")
     assert ready.findings("status", tree) == [] and (tree / "app/settings.ini").read_text() == "cut"
     ready.run("repair", tree, "--download", "--force")
-    assert snapshot(tree) == sound
+    assert without_saved(tree) == sound and (tree / "saved-by-zludapack/app/settings.ini").read_text() == "cut"
     (tree / "zludapack.json").unlink()
     assert ready.findings("status", tree) == [("file-missing", "error")]
 

@@ -13,7 +13,7 @@ from support.amd_installer import Authority
 from support.bare_pc import RX_6600, bodies_sent, cuda12_comfyui, installer, make_bare, offer_sdk
 from support.hosts import wait_until_there
 from support.maker import Maker, noise
-from support.pc import snapshot
+from support.pc import snapshot, without_saved
 from support.samples import write_tree
 from support.screen import User, WineWithScreen
 from support.server import Handler
@@ -96,7 +96,7 @@ def test_a_double_click_lists_the_apps_and_a_button_fixes_an_error(pc, user):
     user.presses("Details", stays=True)
     (problem,) = pc.run("doctor", folder, "--json", code=1).json["problems"]
     assert problem["message"] in user.sees(problem["fix"])
-    user.presses("Go on, and discard those changes")
+    user.presses("Go on, and save those changes elsewhere")
     user.sees("ComfyUI is set up.")
     user.presses("Details", stays=True)
     assert pc.run("status", folder).out.splitlines()[1] in user.sees("is installed in")
@@ -105,12 +105,13 @@ def test_a_double_click_lists_the_apps_and_a_button_fixes_an_error(pc, user):
     user.sees("Undo the setup of ComfyUI?")
     user.presses("Undo it")
     user.sees("A file has changed.")
-    user.presses("Go on, and discard those changes")
+    user.presses("Go on, and save those changes elsewhere")
     user.sees("Remove the rest too?")
     user.presses("Remove the downloads")
     user.sees("The downloads are removed.")
     user.presses("Close")
-    assert user.is_done() == 0 and snapshot(folder) == before and pc.run("cache", "--json").json["entries"] == []
+    assert user.is_done() == 0 and without_saved(folder) == before and pc.run("cache", "--json").json["entries"] == []
+    assert b"mine again" in snapshot(env / "saved-by-zludapack").values()
 
 
 def test_a_folder_with_several_apps_asks_which_and_closing_changes_nothing(pc, user):

@@ -55,6 +55,11 @@ def snapshot(folder):
     return {name: data for name, data in found.items() if "torch/__pycache__" not in name}
 
 
+def without_saved(folder):
+    """Its snapshot, but for what zludapack has saved of the user's."""
+    return {name: data for name, data in snapshot(folder).items() if "saved-by-zludapack" not in name}
+
+
 class Result:
     def __init__(self, process):
         self.code, self.out, self.err = (

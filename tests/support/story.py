@@ -144,7 +144,7 @@ class Story:
         self.random.choices([*deeds, self.deletes_what_was_kept], [5, 3, 1.5, 1, 1.5])[0]()
 
     def run(self, command, *flags, fault=None):
-        """Whatever happens to it, no byte of the user's goes, but for an edit that `--force` was asked to discard."""
+        """Whatever happens to it, no byte of the user's goes."""
         words = [command, self.root, *flags, "--json"]
         if fault:
             tracer = ["strace", "-o", os.devnull, "-e", f"trace={fault.split(':')[0]}", "-e", f"inject={fault}"]
@@ -158,9 +158,6 @@ class Story:
         assert "has a bug" not in result.err
         self.files = files_of(self.root)
         there = set(self.files.values())
-        if "--force" in flags:
-            # What a forced run leaves in its work folder, the next one deletes.
-            self.edits &= {data for name, data in self.files.items() if not name.startswith(".zludapack/work")}
         assert self.edits | self.models <= there, f"lost: {[data[:22] for data in (self.edits | self.models) - there]}"
         return result
 

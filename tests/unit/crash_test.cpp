@@ -523,7 +523,7 @@ TEST_CASE("NVIDIA's DLLs come back after a kill, though torch's RECORD has been 
   }
 }
 
-TEST_CASE("a file that the user puts in an original's place after a kill is not discarded without force") {
+TEST_CASE("a file that the user puts in an original's place after a kill moves only by force, and is saved") {
   Bench bench;
   bench.write(venv());
   const Snapshot before = bench.read();
@@ -538,7 +538,10 @@ TEST_CASE("a file that the user puts in an original's place after a kill is not 
   CHECK(bench.run(disk, Bench::nothing) == "file-changed");
   CHECK(bench.read().at(name) == "mine");
   CHECK(bench.run(disk, Bench::nothing, true).empty());
-  CHECK(bench.read() == before);
+  Snapshot after = bench.read();
+  CHECK(after.at("saved-by-zludapack/" + name) == "mine");
+  std::erase_if(after, [](const auto& entry) { return entry.first.starts_with("saved-by-zludapack"); });
+  CHECK(after == before);
 }
 
 TEST_CASE("a scanner that removes a new file fails the install only if the file is needed") {
