@@ -23,6 +23,8 @@ struct Case {
   bool is_torch_refused = false;  ///< one was asked for, and a problem says why none could be chosen
 
   const catalog::TorchFacts& torches() const { return *plan.torches; }
+  /// The target of the plan's card. Empty if there is none.
+  std::string gfx() const { return plan.card ? plan.card->model.value().gfx : ""; }
   /// The install that is there, unless the plan leaves its backend.
   const components::Step* step() const {
     return seen.installed && seen.installed->choices.backend == plan.choices.backend ? &*seen.installed : nullptr;

@@ -10,14 +10,12 @@ namespace {
 
 constexpr size_t kMaxPath = 259;
 
-std::string target_of(const Case& c) { return c.plan.card ? c.plan.card->model.value().gfx : ""; }
-
 /// Only where Windows lists several of AMD's cards. No SDK is there to number them, so the hook does.
 void bind_card(Case& c) {
   components::Choices& choices = c.plan.choices;
   const auto& cards = c.machine.cards;
   if (!c.plan.card || std::ranges::count_if(cards, &hip::Card::is_amd) < 2) return;
-  choices.gpu = hip::Gpu{.index = -1, .name = c.plan.card->name, .gfx = target_of(c)};
+  choices.gpu = hip::Gpu{.index = -1, .name = c.plan.card->name, .gfx = c.gfx()};
   choices.is_integrated_first = std::ranges::any_of(
       cards, [&](const hip::Card& card) { return card.integrated && card.name != c.plan.card->name; });
 }
@@ -28,7 +26,7 @@ Strings lacking_by_metadata(const Case& c) {
   for (const auto& package : c.seen.packages) {
     for (const auto& text : package.requirements) {
       const python::Requirement need(text);
-      if (has_text(need.package, "-device-") && need.applies(c.env.python_version, "device-" + target_of(c)) &&
+      if (has_text(need.package, "-device-") && need.applies(c.env.python_version, "device-" + c.gfx()) &&
           std::ranges::count(c.seen.packages, need.package, &torch::InstalledPackage::name) == 0)
         lacking.push_back(need.text());
     }
@@ -69,14 +67,14 @@ class RocmBackend final : public Backend {
                    "no AMD graphics card was found, so there is no telling which wheels to get",
                    to_pass("name the card's target, as in", {"--gfx", "gfx1030"}));
     }
-    if (hip::matches_any(c.catalog.gpus.native_torch, target_of(c))) return std::nullopt;
+    if (hip::matches_any(c.catalog.gpus.native_torch, c.gfx())) return std::nullopt;
     return Error(Fault::Unsuitable, "card-unserved",
                  fmt::format("AMD's own PyTorch has no build for the {}", c.plan.card->label()), {});
   }
 
   /// An app that was made for one of ZLUDA's torches may not run on a far newer one.
   bool is_recommended(const Case& c) const override {
-    return hip::matches_any(c.catalog.rocm_facts.recommended, target_of(c)) && !is_for_older_torch(c);
+    return hip::matches_any(c.catalog.rocm_facts.recommended, c.gfx()) && !is_for_older_torch(c);
   }
 
   bool runs_alone(const Case& c) const override {

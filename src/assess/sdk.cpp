@@ -86,7 +86,7 @@ void take_release(Case& c, const catalog::SdkRelease& release) {
                         {},
                         true,
                         folder / "bin/rocblas/library"};
-  const std::string gfx = c.plan.card ? c.plan.card->model.value().gfx : "";
+  const std::string gfx = c.gfx();
   if (c.plan.card && release.may_serve(gfx) &&
       catalog::find_kernels(c.catalog.kernels, gfx, release.version) == nullptr)
     view.kernels = hip::kernel_files(gfx);

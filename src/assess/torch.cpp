@@ -18,7 +18,7 @@ std::optional<Error> swap_problem(const python::Torch& torch) {
 }
 
 Fix way_by_pip(const Case& c, const catalog::TorchRelease& release) {
-  const std::string extra = release.parts.empty() ? "" : fmt::format("[device-{}]", swap_question(c).gfx);
+  const std::string extra = release.parts.empty() ? "" : fmt::format("[device-{}]", c.gfx());
   Strings requirements{fmt::format("torch{}=={}{}", extra, release.version, release.label)};
   for (const auto& [name, version] :
        {std::pair("torchvision", release.torchvision), {"torchaudio", release.torchaudio}}) {
@@ -95,7 +95,7 @@ torch::TorchChoice torch_for(const Case& c, const std::string& wanted,
 torch::TorchChoice advised_torch(const Case& c) { return torch_for(c, std::string(kAuto), c.present_torch()); }
 
 torch::SwapQuestion swap_question(const Case& c) {
-  return {c.torches(), c.env.python_version, c.seen.packages, c.plan.card ? c.plan.card->model.value().gfx : ""};
+  return {c.torches(), c.env.python_version, c.seen.packages, c.gfx()};
 }
 
 Fix leave_torch_alone(const python::Environment& env) {
@@ -253,7 +253,7 @@ void check_packages(Case& c) {
     const bool may_be_cached = seen.installed && seen.torch->installer == "zludapack";
     c.error("torch-incomplete", "torch has lost " + join_some(names),
             (may_be_cached ? c.repair() : Fix())
-                .or_else(seen.torch_tool.reinstall_torch(torch, "", swap_question(c).gfx).then(c.install())));
+                .or_else(seen.torch_tool.reinstall_torch(torch, "", c.gfx()).then(c.install())));
   }
   const bool can_swap = !seen.wheel_tool && !swap_problem(*seen.torch) && !seen.is_shipped;
   for (const auto& [package, wanted, only_lacks_cuda] :

@@ -6,7 +6,10 @@
 namespace zludapack::catalog {
 namespace {
 
-Json described_groups() { return parse_json(embedded_files().at("installer/hook/adapt.json")); }
+const Json& described_groups() {
+  static const Json groups = parse_json(embedded_files().at("installer/hook/adapt.json"));
+  return groups;
+}
 
 bool is_whole_choice(const std::string& word) { return word == "all" || word == "none" || word == "default"; }
 
@@ -26,8 +29,7 @@ Json all_checks() { return parse_json(embedded_files().at("installer/checks.json
 
 Strings adapt_groups() {
   Strings names;
-  const Json groups = described_groups();
-  for (const auto& group : groups.items()) names.push_back(group.key());
+  for (const auto& group : described_groups().items()) names.push_back(group.key());
   return names;
 }
 
@@ -66,8 +68,7 @@ bool has_group(const std::string& backend, const std::string& group) {
 
 Strings groups_on_trial(const std::string& backend) {
   Strings names;
-  const Json groups = described_groups();
-  for (const auto& group : groups.items()) {
+  for (const auto& group : described_groups().items()) {
     if (group.value().at("on").value(backend, Json()) == "if quicker") names.push_back(group.key());
   }
   return names;
@@ -75,8 +76,7 @@ Strings groups_on_trial(const std::string& backend) {
 
 Strings remedies_for_error(const std::string& error, const std::string& backend) {
   Strings words;
-  const Json groups = described_groups();
-  for (const auto& group : groups.items()) {
+  for (const auto& group : described_groups().items()) {
     const std::string sign = group.value().value("after", "");
     if (!sign.empty() && has_text(error, sign) && has_group(backend, group.key())) words.push_back("+" + group.key());
   }

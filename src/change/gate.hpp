@@ -15,9 +15,6 @@ inline constexpr std::string_view kJudgedEnding = ".gone";
 /// The file in the hook's folder where it notes that it has warned of the slow first run.
 inline constexpr std::string_view kHookMarker = "announced.txt";
 
-/// What `--force` is for, where a change of the user's is in the way.
-inline constexpr std::string_view kToSaveChanges = "to move your changes to saved-by-zludapack and go on";
-
 /// A file as it was once seen.
 struct KnownFile {
   RelPath path;

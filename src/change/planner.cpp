@@ -37,7 +37,6 @@ struct PlannedPath {
 /// Plans the moves of the files that an install displaces. The planner decides when each is due.
 class Backups {
  public:
-  /// With `force`, a damaged backup is not saved.
   Backups(PlanBuilder& plan, const Ledger& before)
       : plan_(plan), survey_(plan.survey()), before_(before.originals), ours_(before.files) {}
 
@@ -340,10 +339,8 @@ class Planner {
 
   void refuse_losses() {
     if (!changed_.empty() && !options_.force) {
-      throw Error(Fault::Unsuitable, "file-changed",
-                  fmt::format("{} changed after zludapack installed {}", join_some(changed_),
-                              changed_.size() == 1 ? "it" : "them"),
-                  to_force(std::string(kToSaveChanges)));
+      throw changed_by_user(fmt::format("{} changed after zludapack installed {}", join_some(changed_),
+                                        changed_.size() == 1 ? "it" : "them"));
     }
     if (const auto& lost = backups_.lost(); !lost.empty()) {
       const std::string message =

@@ -35,10 +35,6 @@ std::optional<std::set<std::string>> recorded_files(const Tree& tree, const Repl
   return unseen > 0 ? std::nullopt : std::optional(std::move(keys));
 }
 
-Error changed_by_user(const std::string& message) {
-  return {Fault::Unsuitable, "file-changed", message, to_force(std::string(kToSaveChanges))};
-}
-
 /// What stands at the paths, spelled as in the tree, and each thing once.
 std::vector<RelPath> things_at(Survey& survey, const std::vector<RelPath>& paths, ReplacementPolicy policy) {
   std::vector<RelPath> things;

@@ -249,10 +249,8 @@ void Round::undo_take(const Take& take, Survey& survey, bool force) {
     gate_.drop(slot(take.slot), take.path.str(), those_bytes);
     if (!is_there(slot(take.slot)) || python::record_hash(found) == take.recorded_hash) return;
     if (!force) {
-      throw Error(Fault::Unsuitable, "file-changed",
-                  fmt::format("{} changed after an interrupted {}, so its original cannot be restored", path.display(),
-                              plan_.command),
-                  to_force(std::string(kToSaveChanges)));
+      throw changed_by_user(fmt::format("{} changed after an interrupted {}, so its original cannot be restored",
+                                        path.display(), plan_.command));
     }
     leave_to_gate(path, take.path);
   }

@@ -101,6 +101,10 @@ Ledger Ledger::extract(const std::vector<RelPath>& paths) {
           extract_if(folders, [&](const RelPath& folder) { return is_at_or_below(folder, paths); })};
 }
 
+Error changed_by_user(const std::string& message) {
+  return {Fault::Unsuitable, "file-changed", message, to_force("to move your changes to saved-by-zludapack and go on")};
+}
+
 Error damaged_state(const std::string& file, const std::string& problem) {
   return {Fault::BadData, "state-damaged", fmt::format("{} is damaged: {}", state_path(file).display(), problem),
           Fix("restore it from a backup")

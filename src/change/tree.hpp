@@ -59,6 +59,8 @@ struct Ledger {
 
 bool is_at_or_below(const RelPath& path, const std::vector<RelPath>& folders);
 
+/// The refusal where a change of the user's is in the way, which `--force` then saves.
+Error changed_by_user(const std::string& message);
 Error damaged_state(const std::string& file, const std::string& problem);
 /// Throws unless `read` accepts a text that is about to be stored, since nothing could open it later.
 void require_readable(const std::function<void()>& read);

@@ -24,12 +24,11 @@ class Updater {
     const bool is_plain =
         !source.from && !source.channel && !source.variant && !options_.only_downloads && !is_dry_run_;
     // The app's second start leaves the update for a later one.
-    if (options_.only_applies && find_busy_file({workspace_.env().python}))
-      return result_for(tree_.app().version, tree_.app().variant.name);
+    if (options_.only_applies && find_busy_file({workspace_.env().python})) return unchanged();
     if (const auto staged = is_plain ? staged_.open(tree_) : std::nullopt) return take_staged(*staged);
     if (options_.only_applies) {
       staged_.drop(workspace_.disk());
-      return result_for(tree_.app().version, tree_.app().variant.name);
+      return unchanged();
     }
     ship::ChannelRequest request = source;
     request.choose = [&](const ship::Release& release) { return choose_variant(release, {}, catalog_, fetcher_); };
@@ -54,6 +53,8 @@ class Updater {
             .changes_variant = variant != tree_.app().variant.name};
   }
 
+  UpdateResult unchanged() const { return result_for(tree_.app().version, tree_.app().variant.name); }
+
   UpdateResult take_staged(const ship::OpenChannel& open) {
     try {
       return take(open, true);
@@ -70,7 +71,7 @@ class Updater {
     UpdateResult result = result_for(channel.version, channel.variant);
     // A tester waits for the stable version to catch up.
     if (channel.name != result.channel && !allows_downgrade && is_older(channel.version, tree_.app().version))
-      return result_for(tree_.app().version, tree_.app().variant.name);
+      return unchanged();
     result.is_available = ship::offers_update(channel, tree_, allows_downgrade);
     if (result.is_available) version_.emplace(open, fetcher_, staged_.chunks());
     if (is_dry_run_) {

@@ -40,17 +40,24 @@ def large_release(pc, size):
     return ["--from", pc.file("large.zip", data), "--sha256", sha256(data)]
 
 
-@with_strace
-@pytest.mark.parametrize("call", [RENAME, "rmdir", "unlink"])
-def test_unpack_goes_on_after_a_kill_at_any_step(pc, call):
+def unpacked_after_each_kill(pc, call, prepare=lambda name: None):
+    """Yields the tree that a second run has left, and what `prepare` returned before the first."""
     pc.run("pack", "--rocm", 6)
     pc.run("unpack", BUNDLE, "expected")
     for number in itertools.count(1):
+        prepared = prepare(f"out{number}")
         if not killed_at(pc, call, number, "unpack", BUNDLE, f"out{number}"):
             break
         pc.run("unpack", BUNDLE, f"out{number}")
-        assert snapshot(pc.folder / f"out{number}") == snapshot(pc.folder / "expected")
+        yield snapshot(pc.folder / f"out{number}"), prepared
     assert number > 1
+
+
+@with_strace
+@pytest.mark.parametrize("call", [RENAME, "rmdir", "unlink"])
+def test_unpack_goes_on_after_a_kill_at_any_step(pc, call):
+    for tree, _ in unpacked_after_each_kill(pc, call):
+        assert tree == snapshot(pc.folder / "expected")
 
 
 def test_half_moved_tree_is_finished_by_its_own_bundle_alone(pc):
@@ -93,15 +100,8 @@ def test_what_the_user_puts_among_a_killed_runs_files_is_saved(pc):
 @with_strace
 @pytest.mark.parametrize("call", [RENAME, "rmdir", "unlink"])
 def test_it_is_saved_once_whenever_the_next_run_is_killed_too(pc, call):
-    pc.run("pack", "--rocm", 6)
-    pc.run("unpack", BUNDLE, "expected")
-    for number in itertools.count(1):
-        expected = left_by_a_kill(pc, f"out{number}")
-        if not killed_at(pc, call, number, "unpack", BUNDLE, f"out{number}"):
-            break
-        pc.run("unpack", BUNDLE, f"out{number}")
-        assert files_of(snapshot(pc.folder / f"out{number}")) == files_of(expected)
-    assert number > 1
+    for tree, expected in unpacked_after_each_kill(pc, call, lambda name: left_by_a_kill(pc, name)):
+        assert files_of(tree) == files_of(expected)
 
 
 @with_strace
